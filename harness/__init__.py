@@ -1,0 +1,1 @@
+"""Topple by Proof: mutation testing and property verification for Abelian sandpiles."""

@@ -1,0 +1,1 @@
+"""The sandpile itself. Nothing here imports from the rest of the harness."""
