@@ -1,0 +1,1 @@
+"""What must be true of any stabilization, and the lattices to test it on."""

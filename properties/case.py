@@ -1,0 +1,90 @@
+"""A case: a lattice to stabilize, and the runs that the invariants need of it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from operator import add
+
+from harness.model.result import Result, Rows, Schedule
+from harness.properties.form import is_grid
+
+
+class Role(StrEnum):
+    QUEUE = "queue"
+    STACK = "stack"
+    RESEEDED = "reseeded"
+    TURNED = "turned"
+    FIRST_STAGE = "first-stage"
+    SECOND_STAGE = "second-stage"
+
+
+Runs = Mapping[Role, Result]
+Stabilizer = Callable[[Rows, Schedule, int, int], Result]
+
+
+def turned(rows: Rows, turn: int) -> Rows:
+    """One of the rectangle's eight symmetries: the bits of `turn` mirror, flip and transpose."""
+    if turn & 1:
+        rows = tuple(row[::-1] for row in rows)
+    if turn & 2:
+        rows = rows[::-1]
+    return tuple(zip(*rows, strict=True)) if turn & 4 else rows
+
+
+def plus(left: Rows, right: Rows) -> Rows:
+    return tuple(tuple(map(add, a, b)) for a, b in zip(left, right, strict=True))
+
+
+def total(rows: Rows) -> int:
+    return sum(map(sum, rows))
+
+
+@dataclass(frozen=True)
+class Case:
+    """`added` falls on `initial`. Both schedules always run; the optional fields ask for more runs."""
+
+    initial: Rows
+    added: Rows
+    cap: int
+    seed: int = 0
+    other_seed: int | None = None
+    turn: int | None = None
+    staged: bool = False
+
+    @cached_property
+    def start(self) -> Rows:
+        return plus(self.initial, self.added)
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return len(self.initial), len(self.initial[0])
+
+    @cached_property
+    def totals(self) -> tuple[int, int]:
+        return total(self.initial), total(self.added)
+
+    @cached_property
+    def unstable_at_start(self) -> tuple[tuple[int, int], ...]:
+        return tuple((r, c) for r, row in enumerate(self.start) for c, height in enumerate(row) if height > 3)
+
+    def shape_of(self, role: Role) -> tuple[int, int]:
+        rows, columns = self.shape
+        return (columns, rows) if role is Role.TURNED and (self.turn or 0) & 4 else (rows, columns)
+
+    def run(self, stabilizer: Stabilizer) -> Runs:
+        """Do every run that this case lists."""
+        queue, cap, seed = Schedule.QUEUE, self.cap, self.seed
+        runs = {
+            Role.QUEUE: stabilizer(self.start, queue, cap, seed),
+            Role.STACK: stabilizer(self.start, Schedule.STACK, cap, seed),
+        }
+        if self.other_seed is not None:
+            runs[Role.RESEEDED] = stabilizer(self.start, queue, cap, self.other_seed)
+        if self.turn is not None:
+            runs[Role.TURNED] = stabilizer(turned(self.start, self.turn), queue, cap, seed)
+        if self.staged:
+            first = runs[Role.FIRST_STAGE] = stabilizer(self.initial, queue, cap, seed)
+            if is_grid(getattr(first, "heights", None), self.shape):
+                runs[Role.SECOND_STAGE] = stabilizer(plus(first.heights, self.added), queue, cap, seed)
+        return runs

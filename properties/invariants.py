@@ -1,0 +1,117 @@
+"""The twelve invariants: which runs and fields each one reads, and when it applies."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from harness.model.result import Result
+from harness.properties import history, relations, state
+from harness.properties.case import Case, Role, Runs
+from harness.properties.finding import Finding, State, fails, holds, unresolved
+from harness.properties.form import flaw
+from harness.properties.relations import HISTORY, OUTCOME
+
+Reading = tuple[Role, str]
+_OneRun = Callable[[Case, Result], Finding]
+
+
+def _on_both_schedules(queue: _OneRun, stack: _OneRun | None = None) -> Callable[[Case, Runs], Finding]:
+    def test(case: Case, runs: Runs) -> Finding:
+        evidence = []
+        for role, test_one in ((Role.QUEUE, queue), (Role.STACK, stack or queue)):
+            finding = test_one(case, runs[role])
+            if finding.state is State.MISMATCH:
+                return fails(f"{role}: {finding.evidence}")
+            evidence.append(finding.evidence)
+        same = evidence[0] == evidence[1]
+        return holds(evidence[0] if same else f"queue: {evidence[0]}; stack: {evidence[1]}")
+
+    return test
+
+
+@dataclass(frozen=True)
+class Invariant:
+    name: str
+    test: Callable[[Case, Runs], Finding]
+    fields: tuple[str, ...]
+    roles: tuple[Role, ...] = (Role.QUEUE, Role.STACK)
+    needs_complete: bool = False
+
+    @cached_property
+    def readings(self) -> tuple[Reading, ...]:
+        return tuple((role, field) for role in self.roles for field in self.fields)
+
+    @cached_property
+    def depends_on(self) -> frozenset[Reading]:
+        gates = [(role, "complete") for role in self.roles if self.needs_complete]
+        return frozenset((*self.readings, *gates))
+
+    def judge(self, case: Case, runs: Runs, flaws: dict[Reading, str]) -> Finding:
+        for role in self.roles:
+            if role not in runs:
+                return unresolved(f"this case has no {role} run")
+            if self.needs_complete and runs[role].complete is not True:
+                return unresolved(f"the {role} run is incomplete")
+        if flaws:
+            for reading in self.readings:
+                if reading in flaws:
+                    return fails(f"{reading[0]}: {flaws[reading]}")
+        return self.test(case, runs)
+
+
+_GRIDS = ("heights", "odometer")
+INVARIANTS = {
+    invariant.name: invariant
+    for invariant in (
+        Invariant("stability", _on_both_schedules(state.stability), _GRIDS, needs_complete=True),
+        Invariant(
+            "legality", _on_both_schedules(history.legality), ("heights", "first_events", "last_events")
+        ),
+        Invariant("conservation", _on_both_schedules(state.conservation), ("heights", "sink_loss")),
+        Invariant("odometer", _on_both_schedules(state.odometer), (*_GRIDS, "sink_loss")),
+        Invariant("least-action", _on_both_schedules(state.least_action), _GRIDS, needs_complete=True),
+        Invariant("schedule-agreement", relations.schedule_agreement, OUTCOME, needs_complete=True),
+        Invariant(
+            "schedule-order", _on_both_schedules(history.queue_order, history.stack_order), ("first_events",)
+        ),
+        Invariant(
+            "seed-independence",
+            relations.seed_independence,
+            ("seed", *OUTCOME, *HISTORY),
+            (Role.QUEUE, Role.RESEEDED),
+        ),
+        Invariant(
+            "ledger", _on_both_schedules(history.ledger), ("odometer", "topplings", "complete", *HISTORY)
+        ),
+        Invariant("cap", _on_both_schedules(history.cap), ("heights", "topplings", "complete")),
+        Invariant("symmetry", relations.symmetry, OUTCOME, (Role.QUEUE, Role.TURNED), needs_complete=True),
+        Invariant(
+            "additivity",
+            relations.additivity,
+            ("heights",),
+            (Role.QUEUE, Role.FIRST_STAGE, Role.SECOND_STAGE),
+            needs_complete=True,
+        ),
+    )
+}
+_EVERY_READING = frozenset().union(*(invariant.depends_on for invariant in INVARIANTS.values()))
+
+
+def judge(
+    case: Case, runs: Runs, names: Iterable[str] = INVARIANTS, changed: frozenset[Reading] = _EVERY_READING
+) -> dict[str, Finding]:
+    """Each named invariant's finding. A field of the wrong type fails the invariants that read it.
+
+    To judge runs that differ from sound ones in only a few fields, name those in `changed`: the
+    invariants that read none of them are left out.
+    """
+    flaws = {
+        (role, field): found
+        for role, field in changed & _EVERY_READING
+        if role in runs and (found := flaw(field, getattr(runs[role], field), case.shape_of(role)))
+    }
+    return {
+        name: INVARIANTS[name].judge(case, runs, flaws)
+        for name in names
+        if not changed.isdisjoint(INVARIANTS[name].depends_on)
+    }
