@@ -1,0 +1,27 @@
+"""Redraw the pictures in the docs from the product's real output: `python docs/draw_pictures.py`."""
+
+import io
+import re
+from pathlib import Path
+
+from rich.console import Console
+
+from harness.audit.settings import Settings
+from harness.auditing import run_audit
+from harness.reports.terminal import audit
+from harness.reports.terminal.page import Page
+
+PICTURES = Path(__file__).parent / "pictures"
+
+
+def draw_audit() -> None:
+    console = Console(record=True, width=80, file=io.StringIO(), force_terminal=True)
+    audit.show(Page(console), run_audit(Settings()))
+    svg = console.export_svg(title="python -m harness audit", unique_id="audit")
+    # rich links a web font, which a picture in a README cannot load.
+    (PICTURES / "audit.svg").write_text(re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL), "utf-8")
+
+
+if __name__ == "__main__":
+    PICTURES.mkdir(exist_ok=True)
+    draw_audit()

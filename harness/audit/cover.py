@@ -1,0 +1,69 @@
+"""A smallest set of checks that still kills every killed mutant: a set cover."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+# Set cover is NP-hard. Twelve invariants are always solved within this; a large test suite may not be.
+_SEARCH_EFFORT = 2_000_000
+
+
+class Cover(NamedTuple):
+    """`exact` is false when the search gave up before it could rule out a smaller set."""
+
+    checks: tuple[str, ...]
+    exact: bool
+
+
+def smallest_cover(checks: Sequence[str], killers: Iterable[Collection[str]]) -> Cover:
+    """`killers` holds, for each mutant, the checks that kill it. Ties go to the earlier check."""
+    index = {check: position for position, check in enumerate(checks)}
+    needs = sorted(
+        {tuple(sorted(index[check] for check in group)) for group in killers}, key=lambda n: (len(n), n)
+    )
+    forced = {need[0] for need in needs if len(need) == 1}
+    open_needs = [frozenset(need) for need in needs if forced.isdisjoint(need)]
+    best, exact = _search(open_needs, _greedy(open_needs))
+    return Cover(tuple(checks[position] for position in sorted(forced | best)), exact)
+
+
+def _greedy(needs: list[frozenset[int]]) -> frozenset[int]:
+    chosen, left = set(), needs
+    while left:
+        uses = Counter(check for need in left for check in need)
+        check = max(sorted(uses), key=uses.__getitem__)
+        chosen.add(check)
+        left = [need for need in left if check not in need]
+    for check in sorted(chosen, reverse=True):
+        if all(len(need & chosen) > 1 for need in needs if check in need):
+            chosen.remove(check)
+    return frozenset(chosen)
+
+
+def _at_least(needs: list[frozenset[int]]) -> int:
+    """Needs that share no check take one check each."""
+    used: set[int] = set()
+    count = 0
+    for need in needs:
+        if used.isdisjoint(need):
+            used |= need
+            count += 1
+    return count
+
+
+def _search(needs: list[frozenset[int]], best: frozenset[int]) -> tuple[frozenset[int], bool]:
+    effort = 0
+    branches: list[tuple[frozenset[int], list[frozenset[int]]]] = [(frozenset(), needs)]
+    while branches:
+        chosen, before = branches.pop()
+        effort += len(before) + 1
+        if effort > _SEARCH_EFFORT:
+            return best, False
+        left = [need for need in before if chosen.isdisjoint(need)]
+        if len(chosen) + _at_least(left) >= len(best):
+            continue
+        if left:
+            branches += [(chosen | {check}, left) for check in sorted(left[0], reverse=True)]
+        else:
+            best = chosen
+    return best, True

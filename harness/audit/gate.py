@@ -1,0 +1,46 @@
+"""The kill rate, and whether it is enough."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from fractions import Fraction
+
+from harness.audit.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Gate:
+    counts: Counter[Verdict]
+    min_kill_rate: float
+
+    @property
+    def detected(self) -> int:
+        return self.counts[Verdict.KILLED] + self.counts[Verdict.CRASHED] + self.counts[Verdict.HUNG]
+
+    @property
+    def judged(self) -> int:
+        return self.detected + self.counts[Verdict.SURVIVED]
+
+    @property
+    def kill_rate(self) -> Fraction:
+        return Fraction(100 * self.detected, self.judged or 1)
+
+    @property
+    def passed(self) -> bool:
+        """With no mutant to judge nothing was shown, so that is a failure at any gate."""
+        return self.judged > 0 and self.kill_rate >= Fraction(str(self.min_kill_rate))
+
+    @property
+    def state(self) -> str:
+        return "pass" if self.passed else "mismatch"
+
+    @property
+    def summary(self) -> str:
+        if not self.judged:
+            return "no mutant was judged, so nothing was shown"
+        # Rounded down, so that a survivor among thousands never reads as 100%.
+        rate = math.floor(self.kill_rate * 10) / 10
+        parts = " + ".join(
+            f"{self.counts[verdict]} {verdict}" for verdict in (Verdict.KILLED, Verdict.CRASHED, Verdict.HUNG)
+        )
+        return f"kill rate {rate:g}% ({parts} of {self.judged}), gate {self.min_kill_rate:g}%"

@@ -1,0 +1,65 @@
+"""Tasks spread over the cores. A lane is a long-lived process that runs our own code, never a mutant's."""
+
+import os
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from multiprocessing.connection import wait
+from typing import Any, TypeVar
+
+from harness.audit.worker import Channel, forked
+from harness.errors import HarnessError, IncompleteError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _lane(task: Callable[[T], Any], items: Sequence[T], channel: Channel) -> None:
+    try:
+        while True:
+            index = channel.recv()
+            channel.send((index, task(items[index])))
+    except HarnessError as error:
+        channel.send(error)
+    except Exception:
+        channel.send(RuntimeError(f"a lane failed:\n{traceback.format_exc()}"))
+
+
+def _finished(channels: list[Channel], indices: Iterator[int]) -> Iterator[tuple[int, Any]]:
+    while channels:
+        ready = wait(channels)
+        for channel in [channel for channel in channels if channel in ready]:
+            try:
+                message = channel.recv()
+                if isinstance(message, Exception):
+                    raise message
+                if (following := next(indices, None)) is None:
+                    channels.remove(channel)
+                else:
+                    channel.send(following)
+            except (EOFError, OSError):
+                raise IncompleteError("a worker process was killed from outside; run again") from None
+            yield message
+
+
+def in_parallel(
+    task: Callable[[T], R], items: Sequence[T], jobs: int, on_done: Callable[[int], None] = lambda done: None
+) -> list[R]:
+    """`task` of every item, in the items' order. `on_done` hears how many are finished."""
+    results: dict[int, R] = {}
+    indices = iter(range(len(items)))
+    with ExitStack() as stack:
+        channels = []
+        for _ in range(min(jobs, len(items))):
+            lane = stack.enter_context(forked(partial(_lane, task, items), trusted=True))
+            lane.channel.send(next(indices))
+            channels.append(lane.channel)
+        for index, result in _finished(channels, indices):
+            results[index] = result
+            on_done(len(results))
+    return [results[index] for index in range(len(items))]

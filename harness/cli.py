@@ -1,0 +1,34 @@
+"""The command line: the table of commands, and errors turned into exit codes."""
+
+import io
+import sys
+
+import typer
+
+from harness.commands import audit
+from harness.errors import HarnessError
+from harness.signals import unwind_on_stop_signals
+
+app = typer.Typer(
+    help="Mutation testing and proof for Abelian sandpile stabilizers.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (audit.audit, audit.explain):
+    app.command()(command)
+
+
+def main() -> None:
+    unwind_on_stop_signals()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="harness")
+    except HarnessError as error:
+        from harness.reports.terminal.page import Page, state
+
+        Page(stderr=True).line(state(error.label), f": {error}")
+        sys.exit(error.exit_code)

@@ -1,0 +1,41 @@
+"""Exit codes, and the errors that end a command with a message in place of a traceback."""
+
+import difflib
+from collections.abc import Collection
+from enum import IntEnum
+
+
+class ExitCode(IntEnum):
+    PASS = 0
+    MISMATCH = 1
+    USAGE = 2
+    BASELINE = 3
+    INCOMPLETE = 4
+
+
+class HarnessError(Exception):
+    exit_code = ExitCode.USAGE
+    label = "error"
+
+
+class UsageError(HarnessError, ValueError):
+    """Bad usage or input. The message names the cause and the mend."""
+
+
+class BaselineError(HarnessError):
+    """The unmutated code fails its own checks, so no mutant was judged."""
+
+    exit_code = ExitCode.BASELINE
+
+
+class IncompleteError(HarnessError):
+    """A cap or limit was reached, and nothing is claimed."""
+
+    exit_code = ExitCode.INCOMPLETE
+    label = "incomplete"
+
+
+def require_known(name: str, known: Collection[str], kind: str) -> None:
+    if name not in known:
+        nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)
+        raise UsageError(f"unknown {kind} {name!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else ""))

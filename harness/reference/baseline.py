@@ -1,0 +1,83 @@
+"""A case with the unmutated code's answer to it, and the comparison of a mutant with that answer."""
+
+import marshal
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from operator import attrgetter
+
+from harness.audit.budget import OverBudget, cpu_timer
+from harness.audit.verdict import Observation, Trouble, Verdict, describe
+from harness.model.result import Event, Result, Schedule
+from harness.properties.case import Case, Runs
+from harness.properties.drafts import MOST_TOPPLINGS, Draft
+from harness.properties.finding import State
+from harness.properties.invariants import Reading, judge
+from harness.reference.loader import LoadedStabilizer
+
+FIELDS = tuple(field.name for field in fields(Result))
+_values = attrgetter(*FIELDS)
+
+
+def _exactly(value: object) -> bytes:
+    """Bytes that are equal only for equal values of equal types: to `==`, 4.0 is 4 and True is 1."""
+    if type(value) is tuple and value and type(value[0]) is Event:
+        value = [tuple(event) if type(event) is Event else None for event in value]
+    try:
+        return marshal.dumps(value, 2)  # type: ignore[arg-type]
+    except ValueError:
+        return b""
+
+
+def trouble_from(error: BaseException) -> Trouble:
+    if isinstance(error, OverBudget):
+        return Trouble(Verdict.HUNG, str(error))
+    return Trouble(Verdict.CRASHED, f"raised {describe(error)}")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    case: Case
+    runs: Runs
+    work: int
+    cpu: float
+
+    @classmethod
+    def of(cls, draft: Draft, original: LoadedStabilizer) -> "Baseline":
+        began = time.process_time()
+        original.limit(1_000 * MOST_TOPPLINGS)
+        case = draft.capped(original(draft.case.start, Schedule.QUEUE, MOST_TOPPLINGS, 0).topplings)
+        runs, work = original.measure(lambda: case.run(original))
+        return cls(case, runs, work, time.process_time() - began)
+
+    def run(self, stabilizer: LoadedStabilizer, cpu: float) -> Runs | Trouble:
+        # A mutant may rightly do more than the original: up to the cap, in each of six runs.
+        stabilizer.limit(4 * self.work + 60 * self.case.cap + 200)
+        try:
+            with cpu_timer(cpu):
+                return self.case.run(stabilizer)
+        except BaseException as error:
+            return trouble_from(error)
+
+    def changes(self, runs: Runs) -> frozenset[Reading]:
+        """Every field of every run that is not what the original gave."""
+        changed = []
+        for role, right in self.runs.items():
+            if role not in runs:
+                changed += [(role, name) for name in FIELDS]
+                continue
+            for name, expected, found in zip(FIELDS, _values(right), _values(runs[role]), strict=True):
+                if found is not expected and (found != expected or _exactly(found) != _exactly(expected)):
+                    changed.append((role, name))
+        return frozenset(changed)
+
+    def observe(self, step: int, runs: Runs | Trouble, invariants: Sequence[str]) -> Observation:
+        if isinstance(runs, Trouble):
+            return Observation(step, trouble=runs)
+        changed = self.changes(runs)
+        # The original passed, so an invariant that reads nothing that changed passes again.
+        findings = judge(self.case, runs, invariants, changed) if changed else {}
+        failures = tuple(
+            (name, found.evidence) for name, found in findings.items() if found.state is State.MISMATCH
+        )
+        return Observation(step, failures, differs=bool(changed))

@@ -1,0 +1,52 @@
+"""Stabilizer source text made runnable, with a meter on its loops.
+
+The original and every mutant come through here. The meter counts rounds of loops, so an endless one
+is stopped at the same point on any machine under any load.
+"""
+
+import ast
+from collections.abc import Callable, Iterator
+from itertools import chain, count, repeat
+from typing import Any
+
+from harness.audit.budget import OverBudget
+from harness.model.result import Result, Rows, Schedule
+from harness.properties.case import Runs
+
+_TICK = "__tick__"
+
+
+def _exhausted() -> None:
+    raise OverBudget("ran past its work budget")
+
+
+class LoadedStabilizer:
+    def __init__(self, text: str) -> None:
+        tree = ast.parse(text)
+        for loop in [node for node in ast.walk(tree) if isinstance(node, ast.While | ast.For)]:
+            tick = ast.Expr(ast.Call(ast.Name(_TICK, ast.Load()), [], []))
+            loop.body.insert(0, ast.fix_missing_locations(ast.copy_location(tick, loop)))
+        self._namespace: dict[str, Any] = {"__name__": "stabilizer", _TICK: count().__next__}
+        exec(compile(tree, "<stabilizer>", "exec"), self._namespace)
+
+    def __call__(self, lattice: Rows, schedule: Schedule, cap: int, seed: int) -> Result:
+        run = self._namespace["Run"](lattice, schedule, cap, seed)
+        # In two steps, so that pausing a run is audited as well.
+        run.advance(1)
+        run.advance(cap)
+        result = run.result()
+        if not isinstance(result, Result):
+            raise TypeError(f"the run's result is {result!r:.40}")
+        return result
+
+    def limit(self, work: int) -> None:
+        """Raise OverBudget once the loops have gone round `work` more times."""
+        self._meter(chain(repeat(None, work), iter(_exhausted, True)))
+
+    def measure(self, job: Callable[[], Runs]) -> tuple[Runs, int]:
+        rounds = count()
+        self._meter(rounds)
+        return job(), next(rounds)
+
+    def _meter(self, ticks: Iterator[object]) -> None:
+        self._namespace[_TICK] = ticks.__next__

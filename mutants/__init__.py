@@ -1,0 +1,1 @@
+"""Mutants: named edits to source text, written by hand or generated."""

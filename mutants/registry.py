@@ -1,0 +1,128 @@
+"""The deliberate mutants of the reference stabilizer, each with the invariants meant to kill it."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+
+from harness.mutants.mutant import Edit, Source
+
+
+@dataclass(frozen=True)
+class Entry(Edit):
+    """`spared_by` names invariants that must hold all the same, or the mutant is cruder than claimed."""
+
+    killed_by: tuple[str, ...]
+    spared_by: tuple[str, ...]
+
+
+def reference_source() -> Source:
+    return Source("model/stabilizer.py", (files("harness.model") / "stabilizer.py").read_text("utf-8"))
+
+
+_INSIDE = "if 0 <= to_row < self.rows and 0 <= to_column < self.columns:"
+_POP = "cell = self.worklist.popleft() if self.schedule is Schedule.QUEUE else self.worklist.pop()"
+_BALANCE = ("conservation", "odometer")
+
+REGISTRY = (
+    Entry(
+        "threshold-five",
+        "a cell topples only from 5 grains",
+        old=">= THRESHOLD",
+        new=">= 5",
+        killed_by=("stability",),
+        spared_by=_BALANCE,
+    ),
+    Entry(
+        "three-grain-emission",
+        "nothing goes west, to the lattice or to the sink",
+        old="in NORTH_EAST_SOUTH_WEST:",
+        new="in NORTH_EAST_SOUTH_WEST[:3]:",
+        killed_by=_BALANCE,
+        spared_by=("stability",),
+    ),
+    Entry(
+        "dropped-neighbor",
+        "the east neighbour gets nothing; the sink is counted right",
+        old="self.heights[to_row][to_column] += 1",
+        new="self.heights[to_row][to_column] += 0 if right == 1 else 1",
+        killed_by=_BALANCE,
+        spared_by=("stability",),
+    ),
+    Entry(
+        "lost-sink-grain",
+        "grains that leave over the north edge are not counted",
+        old="self.sink_loss += 1",
+        new="self.sink_loss += 0 if to_row < 0 else 1",
+        killed_by=_BALANCE,
+        spared_by=("stability", "least-action"),
+    ),
+    Entry(
+        "early-stop",
+        "a cell still unstable after toppling does not return to the worklist",
+        old="[*neighbours, (row, column)]",
+        new="neighbours",
+        killed_by=("stability",),
+        spared_by=_BALANCE,
+    ),
+    Entry(
+        "seeded-tie-corruption",
+        "the seed picks among the waiting cells; every toppling is legal",
+        old=_POP,
+        new=f"self.worklist.rotate(self.seed)\n        {_POP}",
+        killed_by=("seed-independence",),
+        spared_by=("stability", *_BALANCE, "least-action", "schedule-agreement"),
+    ),
+    Entry(
+        "threshold-three",
+        "a cell topples from 3 grains",
+        old=">= THRESHOLD",
+        new=">= 3",
+        killed_by=("legality",),
+        spared_by=_BALANCE,
+    ),
+    Entry(
+        "false-sink-credit",
+        "the east neighbour's grain is booked to the sink",
+        old=_INSIDE,
+        new=_INSIDE.replace(":", " and right != 1:"),
+        killed_by=("odometer",),
+        spared_by=("conservation",),
+    ),
+    Entry(
+        "forged-odometer",
+        "the heights are right, but the odometer stops at 1",
+        old="self.odometer[row][column] += 1",
+        new="self.odometer[row][column] |= 1",
+        killed_by=("odometer",),
+        spared_by=("stability", "conservation"),
+    ),
+    Entry(
+        "over-toppling",
+        "after a complete run all cells topple once more, if no height ends negative",
+        old="        return Result(\n",
+        new="""\
+        after = [
+            [
+                height - (r == 0) - (r == self.rows - 1) - (c == 0) - (c == self.columns - 1)
+                for c, height in enumerate(row)
+            ]
+            for r, row in enumerate(self.heights)
+        ]
+        if not self.worklist and min(map(min, after)) >= 0:
+            self.heights = after
+            self.odometer = [[count + 1 for count in row] for row in self.odometer]
+            self.sink_loss += 2 * (self.rows + self.columns)
+            self.topplings += self.rows * self.columns
+        return Result(
+""",
+        killed_by=("least-action",),
+        spared_by=("stability", *_BALANCE, "schedule-agreement"),
+    ),
+    Entry(
+        "stack-is-queue",
+        "the stack takes the oldest cell",
+        old="else self.worklist.pop()",
+        new="else self.worklist.popleft()",
+        killed_by=("schedule-order",),
+        spared_by=("stability", *_BALANCE, "schedule-agreement"),
+    ),
+)

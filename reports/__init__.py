@@ -1,0 +1,1 @@
+"""Reports render outcomes and decide nothing."""

@@ -1,0 +1,55 @@
+"""An audit as JSON, for programs. docs/reports.md lists the keys."""
+
+import json
+from typing import Any
+
+from harness.audit.outcome import Audit, MutantOutcome
+from harness.audit.verdict import Verdict
+
+FORMAT = 1
+
+
+def json_text(facts: dict[str, Any]) -> str:
+    return json.dumps({"format": FORMAT, **facts}, indent=2) + "\n"
+
+
+def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
+    mutant = outcome.mutant
+    return {
+        "id": mutant.id,
+        "origin": mutant.origin,
+        "verdict": outcome.verdict,
+        "killed_by": audit.killed_by(outcome),
+        "differs": outcome.differs,
+        "description": mutant.description,
+        "file": mutant.source.path,
+        "line": mutant.span[0].line,
+        "diff": mutant.diff(),
+        "tried": outcome.tried,
+        "shown_on": len(outcome.shown_by),
+        "kills": {
+            name: {"count": kill.count, "evidence": kill.evidence} for name, kill in outcome.kills.items()
+        },
+        "detail": outcome.detail,
+        "reason": outcome.reason,
+        "smallest": outcome.witness.example if outcome.witness else None,
+    }
+
+
+def render(audit: Audit) -> str:
+    return json_text(
+        {
+            "subject": audit.scope.subject,
+            "passed": audit.gate.passed,
+            "kill_rate": float(audit.gate.kill_rate),
+            "min_kill_rate": audit.min_kill_rate,
+            "counts": {verdict: audit.gate.counts[verdict] for verdict in Verdict},
+            "command": audit.command,
+            "notes": audit.scope.notes,
+            "invariants": audit.scope.checks,
+            "minimal_set": audit.minimal_set.checks,
+            "minimal_set_exact": audit.minimal_set.exact,
+            "sole_kills": {check: ids for check, ids in audit.sole_kills.items() if ids},
+            "mutants": [_mutant(audit, outcome) for outcome in audit.outcomes],
+        }
+    )

@@ -1,0 +1,129 @@
+"""The few shapes that terminal reports are made of. All text stays text, and all drawing is ASCII."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from harness.audit.outcome import Panel
+from harness.reports.wording import printable
+
+Span = str | tuple[str, str]
+"""Text, or text with a style."""
+
+_STATE_STYLES = {
+    "pass": "green",
+    "killed": "green",
+    "crashed": "cyan",
+    "hung": "cyan",
+    "accepted": "yellow",
+    "unresolved": "yellow",
+    "incomplete": "yellow",
+    "survived": "bold red",
+    "mismatch": "bold red",
+    "error": "bold red",
+}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
+_MOST_PANEL_ROWS = 24
+
+
+def state(word: str) -> tuple[str, str]:
+    return word, _STATE_STYLES.get(word, "")
+
+
+def _text(*spans: Span) -> Text:
+    styled = [(span, "") if isinstance(span, str) else span for span in spans]
+    return Text.assemble(*((printable(words), style) for words, style in styled))
+
+
+class Page:
+    def __init__(self, console: Console | None = None, *, stderr: bool = False) -> None:
+        self.console = console or Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+        self.width = min(self.console.width, 110)
+
+    def line(self, *spans: Span) -> None:
+        """One line, never broken, so that it can be searched for or pasted."""
+        self._print(_text(*spans))
+
+    def _print(self, text: Text) -> None:
+        text.rstrip()
+        self.console.print(text, soft_wrap=True)
+
+    def heading(self, title: str) -> None:
+        self.line()
+        self.paragraph(title, style="bold")
+
+    def paragraph(self, words: str, indent: int = 0, style: str = "") -> None:
+        for line in self._wrapped(words, self.width - indent):
+            self.line(" " * indent, (line, style))
+
+    def verbatim(self, text: str, indent: int = 2) -> None:
+        for line in text.split("\n"):
+            self.line(" " * indent, line)
+
+    def closing(self, word: str, summary: str) -> None:
+        self.line()
+        self.line((word, f"bold {state(word)[1]}"), ": ", (summary, "bold"))
+
+    @staticmethod
+    def _wrapped(words: str, width: int) -> list[str]:
+        return textwrap.wrap(words, max(width, 20), break_long_words=False, break_on_hyphens=False)
+
+    def table(
+        self, rows: Iterable[Sequence[Span]], header: Sequence[str] = (), right: Sequence[int] = ()
+    ) -> None:
+        """Aligned columns. The last one wraps; those in `right` are aligned to the right."""
+        head = [[(title, "dim") for title in header]] if header else []
+        cells = [[_text(cell) for cell in row] for row in (*head, *rows)]
+        widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+        last_wraps = len(widths) - 1 not in right
+        margin = 2 + sum(width + 2 for width in widths[:-1])
+        for row in cells:
+            line = Text("  ")
+            for index, cell in enumerate(row[:-1] if last_wraps else row):
+                cell.align("right" if index in right else "left", widths[index])
+                line += cell + "  "
+            if last_wraps and margin + row[-1].cell_len <= self.width:
+                self._print(line + row[-1])
+                continue
+            rest = self._wrapped(row[-1].plain, self.width - margin) if last_wraps else []
+            self._print(line + Text(rest[0] if rest else ""))
+            for more in rest[1:]:
+                self.line(" " * margin, more)
+
+    def diff(self, hunks: str, indent: int = 2) -> None:
+        for line in hunks.split("\n"):
+            self.line(" " * indent, (line, _DIFF_STYLES.get(line[:1], "")))
+
+    def panels(self, panels: Sequence[Panel]) -> None:
+        """Side by side where they fit. A marked cell carries a star as well as a colour."""
+        blocks = [_block(panel, self.width - 4) for panel in panels]
+        widths = [max(line.cell_len for line in block) + 3 for block in blocks]
+        if len(panels) > 1 and 2 + sum(widths) - 3 > self.width:
+            for panel in panels:
+                self.panels([panel])
+            return
+        self.line()
+        for index in range(max(map(len, blocks))):
+            line = Text("  ")
+            for block, width in zip(blocks, widths, strict=True):
+                part = block[index].copy() if index < len(block) else Text()
+                part.align("left", width)
+                line += part
+            self._print(line)
+
+
+def _block(panel: Panel, room: int) -> list[Text]:
+    digits = max(len(value) for row in panel.rows for value in row)
+    columns = max(room // (digits + 2), 1)
+    lines = [_text((panel.title, "dim"))]
+    for r, row in enumerate(panel.rows[:_MOST_PANEL_ROWS]):
+        cells: list[Span] = [
+            (f"{value:>{digits}}* ", "bold red") if (r, c) in panel.marked else f"{value:>{digits}}  "
+            for c, value in enumerate(row[:columns])
+        ]
+        lines.append(_text(*cells))
+    if len(panel.rows) > _MOST_PANEL_ROWS or len(panel.rows[0]) > columns:
+        lines.append(_text((f"(top left of {len(panel.rows)}x{len(panel.rows[0])})", "dim")))
+    return lines

@@ -1,0 +1,35 @@
+"""Phrases that every report format shares."""
+
+from harness.audit.outcome import Audit, MutantOutcome
+from harness.audit.verdict import Verdict
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelt out, so that it cannot steer a terminal or break a document."""
+    return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def account(audit: Audit, outcome: MutantOutcome) -> str:
+    """Why the mutant got its verdict, claiming no more than was searched."""
+    tried = counted(outcome.tried, audit.scope.step_noun)
+    share = f"{len(outcome.shown_by)} of {tried}"
+    if outcome.verdict is Verdict.KILLED:
+        return f"{share} failed"
+    if outcome.detail:
+        return f"on {share}; it {outcome.detail}"
+    if outcome.differs:
+        return f"differs from the original on {share}, and no {audit.scope.check_noun} notices"
+    return f"no difference seen on {tried}"
+
+
+def minimal_set_title(audit: Audit) -> str:
+    cover = audit.minimal_set
+    size = counted(len(cover.checks), audit.scope.check_noun)
+    killed = f"all {audit.gate.counts[Verdict.KILLED]} killed mutants"
+    if cover.exact:
+        return f"A smallest set that kills {killed} ({size})"
+    return f"A small set that kills {killed} ({size}; approximate, a smaller one may exist)"

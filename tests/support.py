@@ -1,0 +1,62 @@
+"""Running the real command, and building small subjects, for the tests."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from harness.audit.run import audit
+from harness.audit.settings import Settings
+from harness.model.stabilizer import Run
+from harness.mutants.mutant import Edit
+from harness.properties.drawing import scratch_storage
+from harness.reference.subject import ReferenceSubject
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+COMMAND = [sys.executable, "-m", "harness"]
+
+
+def harness(*words, cwd, **environment):
+    return subprocess.run(
+        [*COMMAND, *map(str, words)],
+        cwd=cwd,
+        env={**os.environ, "COLUMNS": "80", **environment},
+        capture_output=True,
+        text=True,
+        stdin=subprocess.DEVNULL,
+        timeout=600,
+    )
+
+
+def with_json(*words, cwd):
+    """The finished command, and the JSON that it wrote."""
+    done = harness(*words, "--json", cwd / "facts.json", cwd=cwd)
+    assert (cwd / "facts.json").exists(), done.stderr
+    return done, json.loads((cwd / "facts.json").read_text())
+
+
+def assert_refused(done, *phrases, code=2):
+    assert done.returncode == code, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    for phrase in phrases:
+        assert phrase in done.stderr
+
+
+def stabilizer(lattice, schedule, cap, seed):
+    run = Run(lattice, schedule, cap, seed)
+    run.advance(cap)
+    return run.result()
+
+
+def before_toppling(name, *lines):
+    """An edit that runs these lines at the start of each toppling."""
+    first = "height = self.heights[row][column]"
+    return Edit(name, name, first, "\n        ".join([*lines, first]))
+
+
+def audit_edits(edits, source=None, **settings):
+    settings = Settings(**{"examples": 12, "jobs": 2, "only": ("registry",), **settings})
+    with scratch_storage():
+        return audit(ReferenceSubject(settings, source, edits), settings)

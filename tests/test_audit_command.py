@@ -1,0 +1,119 @@
+import subprocess
+import sys
+
+import pytest
+
+from harness.errors import BaselineError
+from harness.mutants.mutant import Source
+from harness.mutants.registry import REGISTRY, reference_source
+from support import assert_refused, audit_edits, before_toppling, harness, with_json
+
+WEAK = "stability,conservation,odometer,schedule-agreement"
+
+
+def test_the_default_audit_passes_in_plain_80_columns_and_leaves_nothing(tmp_path):
+    for name in ("model.py", "random.py"):
+        (tmp_path / name).write_text("raise SystemExit('not the harness')")
+    done = harness("audit", cwd=tmp_path, PYTHONIOENCODING="ascii")
+    assert (done.returncode, done.stderr) == (0, "")
+    lines = done.stdout.splitlines()
+    assert "reference stabilizer" in lines[0]
+    assert lines[-1].startswith("pass: kill rate 100%")
+    assert max(map(len, lines)) <= 80
+    assert "\\" not in done.stdout
+    assert "\x1b" not in done.stdout
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model.py", "random.py"]
+
+
+def test_four_obvious_invariants_miss_three_mutants(tmp_path):
+    done, facts = with_json("audit", "--only", "registry", "--invariants", WEAK, cwd=tmp_path)
+    survivors = {mutant["id"]: mutant for mutant in facts["mutants"] if mutant["verdict"] == "survived"}
+    assert (done.returncode, facts["passed"], facts["invariants"]) == (1, False, WEAK.split(","))
+    assert list(survivors) == ["seeded-tie-corruption", "over-toppling", "stack-is-queue"]
+    assert facts["kill_rate"] == pytest.approx(100 - 300 / len(REGISTRY))
+    for name, mutant in survivors.items():
+        assert f"survived: {name}" in done.stdout
+        assert (mutant["differs"], mutant["killed_by"]) == (True, [])
+
+
+def test_the_printed_command_repeats_the_report_whatever_the_jobs_or_profile(tmp_path):
+    first = harness("audit", "--only", "registry", "--seed", 5, "--examples", 40, "--jobs", 1, cwd=tmp_path)
+    command = next(line for line in first.stdout.splitlines() if "python -m harness audit" in line)
+    again = harness(*command.split()[3:], cwd=tmp_path, CI="true", PYTHONHASHSEED="7")
+    other = harness("audit", "--only", "registry", "--seed", 6, "--examples", 40, cwd=tmp_path)
+    assert first.stdout == again.stdout
+    assert first.stdout.split("Repeat with")[0] != other.stdout.split("Repeat with")[0]
+
+
+def test_configuration_is_read_and_the_command_line_wins(tmp_path):
+    (tmp_path / "pyproject.toml").write_bytes(
+        b'\xef\xbb\xbf[tool.harness]\r\nonly = ["early-stop", "stack-is-queue"]\r\n'
+        b'invariants = "stability"\r\nmin-kill-rate = 50\r\nexamples = 40\r\n'
+    )
+    assert harness("audit", cwd=tmp_path).returncode == 0
+    assert harness("audit", "--min-kill-rate", 51, cwd=tmp_path).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "phrase"),
+    [
+        (["audit", "--invariants", "stabilty"], "did you mean 'stability'"),
+        (["audit", "--invariants", ""], "one name or more"),
+        (["audit", "--only", "early-stpo"], "did you mean 'early-stop'"),
+        (["audit", "--examples", "0"], "--examples must be a whole number from 1"),
+        (["audit", "--min-kill-rate", "nan"], "from 0 to 100"),
+        (["audit", "--json", "."], "is a folder"),
+        (["audit", "--json", "pyproject.toml"], "is an input"),
+        (["audit", "--exmples", "3"], "--examples"),
+        (["explain", "over-topling"], "did you mean 'over-toppling'"),
+        (["explain", "registry"], "one mutant's id"),
+    ],
+)
+def test_bad_usage_is_exit_2_with_the_mend(tmp_path, words, phrase):
+    assert_refused(harness(*words, cwd=tmp_path), phrase)
+
+
+@pytest.mark.parametrize(
+    ("line", "phrase"),
+    [
+        ("exmaples = 3", "did you mean 'examples'"),
+        ("seed = true", "seed under [tool.harness]"),
+        ("seed =", "TOML"),
+    ],
+)
+def test_bad_configuration_is_exit_2_with_the_mend(tmp_path, line, phrase):
+    (tmp_path / "pyproject.toml").write_text(f"[tool.harness]\n{line}\n")
+    assert_refused(harness("audit", cwd=tmp_path), phrase)
+
+
+@pytest.mark.parametrize(
+    ("edit", "phrase"),
+    [
+        (REGISTRY[3], "it breaks conservation"),
+        (before_toppling("raises", "1 / 0"), "ZeroDivisionError"),
+        (before_toppling("loops", "while True: pass"), "budget"),
+        (before_toppling("exits", "import os; os._exit(0)"), "exit code 0"),
+    ],
+)
+def test_a_broken_original_is_exit_3_and_judges_nothing(edit, phrase):
+    broken = Source("broken.py", edit.apply(reference_source()).text)
+    with pytest.raises(BaselineError, match=phrase) as caught:
+        audit_edits([], broken)
+    assert caught.value.exit_code == 3
+
+
+def test_explain_shows_the_diff_the_lattices_and_the_evidence(tmp_path):
+    done = harness("explain", "early-stop", cwd=tmp_path)
+    assert done.returncode == 0
+    lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
+    assert "+ pushed = self.push_unstable(neighbours)" in lines
+    assert lines[lines.index("start right heights wrong heights") + 1] == "8 0* 4*"
+    assert "stability queue: cell (0, 0) ends with 4 grains, outside 0-3" in lines
+
+
+def test_help_imports_nothing_heavy(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "harness", "--help"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "hypothesis", "mutmut", "libcst", "pytest", "numba", "scipy", "psutil"}

@@ -1,0 +1,60 @@
+"""The docs are run: each page's `$` commands and Python blocks, in order, in a folder of its own."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.audit.settings import load_settings
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [(language, body) for language, body in found if language in languages]
+
+
+def run(command, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, "COLUMNS": "80"}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=900)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console", "python")], ids=lambda page: page.name
+)
+def test_commands_exit_and_print_as_shown(page, tmp_path):
+    for language, body in blocks(page, "console", "python"):
+        if language == "python":
+            done = run([sys.executable, "-c", body], tmp_path)
+            assert done.returncode == 0, done.stderr
+            continue
+        for exchange in re.split(r"^\$ ", body, flags=re.MULTILINE)[1:]:
+            command, *shown = exchange.splitlines()
+            done = run(["bash", "-c", command], tmp_path)
+            expected = re.search(r"# exit (\d)", command)
+            assert done.returncode == (int(expected[1]) if expected else 0), (
+                command + done.stdout + done.stderr
+            )
+            printed = (done.stdout + done.stderr).splitlines()
+            assert [line for line in shown if line not in ("", "...") and line not in printed] == []
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
+
+
+def test_configuration_examples_load(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    defaults = load_settings()
+    for _, body in (block for page in PAGES for block in blocks(page, "toml")):
+        Path("pyproject.toml").write_text(body)
+        assert load_settings() != defaults

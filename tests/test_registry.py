@@ -1,0 +1,66 @@
+import pytest
+
+from harness.model.result import Schedule
+from harness.mutants.mutant import Edit, EditError, Source
+from harness.mutants.registry import REGISTRY, reference_source
+from harness.properties.drafts import draw_drafts
+from harness.properties.drawing import scratch_storage
+from harness.reference.loader import LoadedStabilizer
+from support import audit_edits
+
+SMALLEST = {
+    "threshold-five": "[[4]]",
+    "three-grain-emission": "[[4]]",
+    "dropped-neighbor": "[[4,0]]",
+    "lost-sink-grain": "[[4]]",
+    "early-stop": "[[8]]",
+    "seeded-tie-corruption": "[[4,4]]",
+    "threshold-three": "[[3]]",
+    "false-sink-credit": "[[4,0]]",
+    "forged-odometer": "[[8]]",
+    "over-toppling": "[[3,3]]",
+    "stack-is-queue": "[[4,4]]",
+}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_each_mutant_is_killed_as_intended_and_shrunk_to_its_smallest_lattice(seed):
+    result = audit_edits(REGISTRY, seed=seed, examples=200)
+    assert result.gate.passed
+    for entry, outcome in zip(REGISTRY, result.outcomes, strict=True):
+        assert set(entry.killed_by) <= set(outcome.kills), entry.id
+        assert not set(entry.spared_by) & set(outcome.kills), entry.id
+        assert outcome.witness.example == SMALLEST[entry.id], entry.id
+
+
+def test_no_two_mutants_behave_alike():
+    source = reference_source()
+    texts = [source.text, *(entry.apply(source).text for entry in REGISTRY)]
+    with scratch_storage():
+        starts = [draft.case.start for draft in draw_drafts(40, 0)] + [((3, 3),)]
+    behaviours = {
+        tuple(stabilizer(start, schedule, 50, 1) for start in starts for schedule in Schedule)
+        for stabilizer in map(LoadedStabilizer, texts)
+    }
+    assert len(behaviours) == len(texts)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("c = 3", "c = 4", "is not in"),
+        ("= 1", "= 2", "more than once"),
+        ("11", "12", "more than once"),
+        ("a =", "a =", "the same"),
+        ("a =", "a = =", "not valid Python"),
+    ],
+)
+def test_an_edit_must_apply_exactly_once_and_compile(old, new, message):
+    with pytest.raises(EditError, match=message):
+        Edit("x", "", old, new).apply(Source("x.py", "a = 1\nb = 111\n"))
+
+
+def test_a_mutant_knows_its_place_and_diff():
+    mutant = Edit("x", "", "2", "3").apply(Source("x.py", "a = 1\nb = 2\n"))
+    assert (mutant.place, mutant.span) == ("x.py:2", ((2, 5), (2, 6)))
+    assert mutant.diff(0) == "@@ -2 +2 @@\n-b = 2\n+b = 3"
