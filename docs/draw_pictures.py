@@ -18,6 +18,7 @@ def draw_audit() -> None:
     console = Console(record=True, width=80, file=io.StringIO(), force_terminal=True)
     audit.show(Page(console), run_audit(Settings()))
     svg = console.export_svg(title="python -m harness audit", unique_id="audit")
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     # rich links a web font, which a picture in a README cannot load.
     (PICTURES / "audit.svg").write_text(re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL), "utf-8")
 

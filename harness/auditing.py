@@ -12,10 +12,10 @@ from harness.properties.drawing import scratch_storage
 from harness.reference.subject import ReferenceSubject
 
 
-def run_audit(settings: Settings, progress: Progress = unwatched) -> Audit:
+def run_audit(settings: Settings, progress: Progress = unwatched, *, explain: bool = False) -> Audit:
     try:
         with scratch_storage():
-            return audit(ReferenceSubject(settings), settings, progress)
+            return audit(ReferenceSubject(settings), settings, progress, explain=explain)
     except EditError as error:
         raise UsageError(str(error)) from None
 
@@ -23,4 +23,4 @@ def run_audit(settings: Settings, progress: Progress = unwatched) -> Audit:
 def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwatched) -> Audit:
     if mutant_id in tuple(Origin):
         raise UsageError(f"explain takes one mutant's id; `audit --only {mutant_id}` lists them")
-    return run_audit(replace(settings, only=(mutant_id,)), progress)
+    return run_audit(replace(settings, only=(mutant_id,)), progress, explain=True)

@@ -1,5 +1,6 @@
 """The command line: the table of commands, and errors turned into exit codes."""
 
+import gc
 import io
 import sys
 
@@ -32,3 +33,6 @@ def main() -> None:
 
         Page(stderr=True).line(state(error.label), f": {error}")
         sys.exit(error.exit_code)
+    finally:
+        # Spares the interpreter a last collection over every library that was loaded.
+        gc.freeze()

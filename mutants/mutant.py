@@ -1,8 +1,13 @@
 """A mutant is a named edit to source text. It lives in memory; the file is never changed."""
 
 import difflib
+import re
+from bisect import bisect_right
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
+from itertools import accumulate, takewhile
+from operator import eq
 from typing import NamedTuple
 
 
@@ -29,8 +34,13 @@ class Source:
     path: str
     text: str
 
+    @cached_property
+    def line_offsets(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+
     def position(self, offset: int) -> Position:
-        return Position(self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset))
+        line = bisect_right(self.line_offsets, offset)
+        return Position(line, offset - self.line_offsets[line - 1] + 1)
 
 
 @dataclass(frozen=True)
@@ -54,13 +64,30 @@ class Mutant:
         return self.source.position(self.start), self.source.position(self.end)
 
     @property
+    def line(self) -> int:
+        """The first line that changes, which in a long statement is not where the span starts."""
+        kept = takewhile(bool, map(eq, self.source.text[self.start : self.end], self.replacement))
+        return self.source.position(self.start + sum(kept)).line
+
+    @property
     def place(self) -> str:
-        return f"{self.source.path}:{self.span[0].line}"
+        return f"{self.source.path}:{self.line}"
 
     def diff(self, context: int = 2) -> str:
         """The hunks of a unified diff, without the file header."""
-        before, after = (text.removesuffix("\n").split("\n") for text in (self.source.text, self.text))
-        return "\n".join(list(difflib.unified_diff(before, after, n=context, lineterm=""))[2:])
+        offsets, (start, end) = self.source.line_offsets, self.span
+        # Only the lines around the edit are compared, or a long file would cost its length for each mutant.
+        skipped = max(start.line - 1 - context, 0)
+        head, tail = offsets[skipped], offsets[min(end.line + context, len(offsets) - 1)]
+        text = self.source.text
+        before, after = text[head:tail], text[head : self.start] + self.replacement + text[self.end : tail]
+        old, new = (part.removesuffix("\n").split("\n") for part in (before, after))
+        return "\n".join(
+            re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + skipped), line)
+            if line[0] == "@"
+            else line
+            for line in list(difflib.unified_diff(old, new, n=context, lineterm=""))[2:]
+        )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The deliberate mutants of the reference stabilizer, each with the invariants meant to kill it."""
 
+import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -16,6 +17,10 @@ class Entry(Edit):
 
 def reference_source() -> Source:
     return Source("model/stabilizer.py", (files("harness.model") / "stabilizer.py").read_text("utf-8"))
+
+
+def reference_acceptances() -> dict[str, str]:
+    return tomllib.loads((files("harness.mutants") / "accepted.toml").read_text("utf-8"))
 
 
 _INSIDE = "if 0 <= to_row < self.rows and 0 <= to_column < self.columns:"

@@ -16,7 +16,7 @@ from harness.properties.case import Case
 from harness.properties.drawing import draw
 
 # A case's cost is its topplings, and every mutant pays it.
-MOST_TOPPLINGS = 300
+MOST_TOPPLINGS = 64
 
 
 class CapRule(Enum):
@@ -73,22 +73,22 @@ _CAP_RULES = st.sampled_from((*CapRule, *[CapRule.ROOMY] * 6))
 def _lattice_drafts(pick: st.DrawFn, family: str, lattices: st.SearchStrategy[strategies.Grid]) -> Draft:
     initial, added = _split(pick(lattices), pick(st.tuples(*[st.sampled_from((2, 1, 0))] * 3)))
     seed = pick(_SEEDS)
-    case = Case(
-        initial,
-        added,
-        MOST_TOPPLINGS,
-        seed,
-        other_seed=seed + pick(st.integers(1, 5)),
-        turn=pick(st.integers(1, 7)),
-        staged=True,
-    )
+    case = Case(initial, added, MOST_TOPPLINGS, seed)
+    # Each case asks for one kind of extra run, which nearly halves what every mutant must do.
+    extra = pick(st.sampled_from(("reseeded", "turned", "staged")))
+    if extra == "reseeded":
+        case = replace(case, other_seed=seed + pick(st.integers(1, 5)))
+    elif extra == "turned":
+        case = replace(case, turn=pick(st.integers(1, 7)))
+    else:
+        case = replace(case, staged=True)
     return Draft(family, case, pick(_CAP_RULES))
 
 
 @st.composite
 def _preset_drafts(pick: st.DrawFn) -> Draft:
     side = 2 * pick(st.integers(4, 32)) + 1
-    grains = pick(st.integers(1, 10)) * 10 ** pick(st.integers(1, 4))
+    grains = pick(st.integers(1, 10)) * 10 ** pick(st.sampled_from((1, 0, 2, 4)))
     seed = pick(_SEEDS)
     initial = presets.filled(side, side, pick(st.integers(0, 3)))
     added = presets.additions(pick(st.sampled_from(presets.Preset)), side, side, grains, seed=seed)
@@ -99,16 +99,19 @@ _LATTICES = {
     "tiny": strategies.near_thresholds(strategies.shapes(max_side=3)),
     "strip": strategies.near_thresholds(strategies.strips()),
     "boundary pile": strategies.boundary_piles(strategies.shapes(min_side=2, max_side=6)),
-    "dense": strategies.dense(strategies.shapes(min_side=2, max_side=5)),
+    "dense": strategies.dense(strategies.shapes(min_side=2, max_side=4)),
 }
-_FAMILIES = {name: _lattice_drafts(name, lattices) for name, lattices in _LATTICES.items()}
-_FAMILIES["preset"] = _preset_drafts()
+FAMILIES = {name: _lattice_drafts(name, lattices) for name, lattices in _LATTICES.items()}
+FAMILIES["preset"] = _preset_drafts()
 
 # Left to itself Hypothesis favours whichever family it tried first, so each gets a share of its own.
 _ROUND = ("tiny", "strip", "boundary pile", "tiny", "dense", "tiny", "strip", "tiny")
-_ROTA = (*_ROUND, "preset", *_ROUND, *_ROUND)
+_ROTA = (*_ROUND, "preset", *_ROUND * 4)
+
+
+def shares(count: int) -> Counter[str]:
+    return Counter(islice(cycle(_ROTA), count))
 
 
 def draw_drafts(count: int, seed: int) -> list[Draft]:
-    shares = Counter(islice(cycle(_ROTA), count))
-    return [draft for family, share in shares.items() for draft in draw(_FAMILIES[family], share, seed)]
+    return [draft for family, share in shares(count).items() for draft in draw(FAMILIES[family], share, seed)]

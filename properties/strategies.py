@@ -46,7 +46,7 @@ def boundary_piles(draw: st.DrawFn, shape: st.SearchStrategy[Shape]) -> Grid:
     boundary = [(r, c) for r in (0, rows // 2, last_row) for c in (0, columns // 2, last_column)]
     del boundary[4]
     row, column = draw(st.sampled_from(boundary))
-    grid[row][column] = draw(st.integers(4, 40))
+    grid[row][column] = draw(st.integers(4, 24))
     return grid
 
 

@@ -23,7 +23,7 @@ def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
         "differs": outcome.differs,
         "description": mutant.description,
         "file": mutant.source.path,
-        "line": mutant.span[0].line,
+        "line": mutant.line,
         "diff": mutant.diff(),
         "tried": outcome.tried,
         "shown_on": len(outcome.shown_by),
@@ -50,6 +50,8 @@ def render(audit: Audit) -> str:
             "minimal_set": audit.minimal_set.checks,
             "minimal_set_exact": audit.minimal_set.exact,
             "sole_kills": {check: ids for check, ids in audit.sole_kills.items() if ids},
+            "stale_accepted": audit.stale,
+            "unmutated_functions": audit.unmutated,
             "mutants": [_mutant(audit, outcome) for outcome in audit.outcomes],
         }
     )

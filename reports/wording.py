@@ -1,5 +1,7 @@
 """Phrases that every report format shares."""
 
+import json
+
 from harness.audit.outcome import Audit, MutantOutcome
 from harness.audit.verdict import Verdict
 
@@ -24,6 +26,11 @@ def account(audit: Audit, outcome: MutantOutcome) -> str:
     if outcome.differs:
         return f"differs from the original on {share}, and no {audit.scope.check_noun} notices"
     return f"no difference seen on {tried}"
+
+
+def acceptance_line(mutant_id: str) -> str:
+    """A line of TOML. Its empty reason is refused until someone writes one."""
+    return f'{json.dumps(mutant_id, ensure_ascii=False)} = ""'
 
 
 def minimal_set_title(audit: Audit) -> str:

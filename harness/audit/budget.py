@@ -1,8 +1,6 @@
 """How much a step may use before it counts as hung or out of memory."""
 
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from types import FrameType
 
@@ -38,17 +36,18 @@ class Budget:
         return 0.25 + 1.5 * self.cpu
 
 
-def _out_of_time(number: int, frame: FrameType | None) -> None:
+def on_cpu_timer(number: int, frame: FrameType | None) -> None:
     raise OverBudget("ran past its CPU budget")
 
 
-@contextmanager
-def cpu_timer(seconds: float) -> Iterator[None]:
-    """Raise OverBudget inside the block once it has used this much CPU time, and again until it ends."""
-    if signal.getsignal(signal.SIGPROF) is not _out_of_time:
-        signal.signal(signal.SIGPROF, _out_of_time)
-    signal.setitimer(signal.ITIMER_PROF, seconds, 0.1)
-    try:
-        yield
-    finally:
+class CpuTimer:
+    """In a worker, raises OverBudget once its block has used this much CPU time, and again until it ends."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def __enter__(self) -> None:
+        signal.setitimer(signal.ITIMER_PROF, self._seconds, 0.1)
+
+    def __exit__(self, *exception: object) -> None:
         signal.setitimer(signal.ITIMER_PROF, 0)

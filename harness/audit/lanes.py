@@ -3,7 +3,7 @@
 import os
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from multiprocessing.connection import wait
 from typing import Any, TypeVar
@@ -47,10 +47,18 @@ def _finished(channels: list[Channel], indices: Iterator[int]) -> Iterator[tuple
             yield message
 
 
+@contextmanager
+def in_background(task: Callable[[], R]) -> Iterator[Callable[[], R]]:
+    """Start `task` in a lane of its own. Call what this yields to wait for the result."""
+    with forked(partial(_lane, lambda _: task(), [None]), trusted=True) as lane:
+        lane.channel.send(0)
+        yield lambda: next(_finished([lane.channel], iter(())))[1]
+
+
 def in_parallel(
-    task: Callable[[T], R], items: Sequence[T], jobs: int, on_done: Callable[[int], None] = lambda done: None
+    task: Callable[[T], R], items: Sequence[T], jobs: int, on_done: Callable[[R], None] = lambda result: None
 ) -> list[R]:
-    """`task` of every item, in the items' order. `on_done` hears how many are finished."""
+    """`task` of every item, in the items' order. `on_done` gets each result as it comes."""
     results: dict[int, R] = {}
     indices = iter(range(len(items)))
     with ExitStack() as stack:
@@ -61,5 +69,5 @@ def in_parallel(
             channels.append(lane.channel)
         for index, result in _finished(channels, indices):
             results[index] = result
-            on_done(len(results))
+            on_done(result)
     return [results[index] for index in range(len(items))]

@@ -8,7 +8,7 @@ from functools import cached_property
 from harness.audit.cover import Cover, smallest_cover
 from harness.audit.gate import Gate
 from harness.audit.verdict import Observation, Verdict, verdict_of
-from harness.mutants.mutant import Mutant
+from harness.mutants.mutant import Mutant, Origin
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,18 @@ class MutantOutcome:
 
 @dataclass(frozen=True)
 class Audit:
+    """`stale` says why an accepted entry is needless; `unmutated` names functions that got no mutants."""
+
     scope: Scope
     outcomes: tuple[MutantOutcome, ...]
     min_kill_rate: float
     command: str
+    stale: Mapping[str, str]
+    unmutated: tuple[str, ...]
+
+    @cached_property
+    def deliberate(self) -> list[MutantOutcome]:
+        return [outcome for outcome in self.outcomes if outcome.mutant.origin is Origin.REGISTRY]
 
     @cached_property
     def gate(self) -> Gate:

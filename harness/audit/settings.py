@@ -23,6 +23,10 @@ class Settings:
     min_kill_rate: float = 100
     jobs: int = field(default_factory=available_cores)
     json: Path | None = None
+    junit: Path | None = None
+    markdown: Path | None = None
+    stryker: Path | None = None
+    accepted: Mapping[str, str] = field(default_factory=dict)
 
     def command(self) -> str:
         """The command that repeats this audit. It spells out the options that decide the verdicts."""
@@ -71,6 +75,17 @@ def _path(value: object) -> Path:
     return Path(value)
 
 
+def _reasons(value: object) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise ValueError("a table of mutant ids and reasons")
+    for mutant_id, reason in value.items():
+        if not isinstance(reason, str) or not reason.strip():
+            raise UsageError(
+                f"{mutant_id!r} under [tool.harness.accepted] needs a written reason why it is harmless"
+            )
+    return value
+
+
 _READERS: dict[str, Callable[[object], Any]] = {
     "invariants": _names,
     "only": _names,
@@ -79,6 +94,10 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "min-kill-rate": _percentage,
     "jobs": _whole(1, MAX_JOBS),
     "json": _path,
+    "junit": _path,
+    "markdown": _path,
+    "stryker": _path,
+    "accepted": _reasons,
 }
 
 

@@ -1,8 +1,10 @@
 """A forked process for code that may loop, eat memory, exit or print, watched from outside."""
 
+import faulthandler
 import gc
 import multiprocessing
 import os
+import resource
 import select
 import signal
 import sys
@@ -16,7 +18,7 @@ from typing import Any, TypeAlias
 
 import psutil
 
-from harness.audit.budget import Budget
+from harness.audit.budget import Budget, on_cpu_timer
 from harness.audit.verdict import Trouble, Verdict
 from harness.signals import STOP_SIGNALS, uninterrupted, unwind_on_stop_signals
 
@@ -103,6 +105,10 @@ def _serve(target: Callable[[Channel], None], channel: Channel, far_end: Channel
     else:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.signal(signal.SIGPROF, on_cpu_timer)
+    # A segfault is a verdict here, not something to dump into the user's folder.
+    faulthandler.disable()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)

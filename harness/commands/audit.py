@@ -26,6 +26,12 @@ def audit(
     ] = None,
     jobs: Annotated[int | None, Option(metavar="N", help="Worker processes.  [default: all cores]")] = None,
     json: Annotated[Path | None, Option(metavar="FILE", help="Write the results as JSON.")] = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    markdown: Annotated[Path | None, Option(metavar="FILE", help="Write a summary in Markdown.")] = None,
+    stryker: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a report for Stryker's viewer.")
+    ] = None,
+    every_mutant: Annotated[bool, Option("--all", help="List generated mutants one by one.")] = False,
 ) -> None:
     """Show which invariant kills which mutant, and gate on the kill rate.
 
@@ -34,7 +40,7 @@ def audit(
     from harness.audit.settings import load_settings
     from harness.auditing import run_audit
     from harness.output import check_destinations, write_texts
-    from harness.reports import json_report
+    from harness.reports.files import requested_files
     from harness.reports.terminal.audit import show
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
@@ -47,13 +53,16 @@ def audit(
         min_kill_rate=min_kill_rate,
         jobs=jobs,
         json=json,
+        junit=junit,
+        markdown=markdown,
+        stryker=stryker,
     )
-    files = [(settings.json, json_report.render)]
+    files = requested_files(settings)
     check_destinations((path for path, _ in files), inputs=[Path("pyproject.toml")])
     with shown_progress() as progress:
         result = run_audit(settings, progress)
-    write_texts({path: render(result) for path, render in files if path})
-    show(Page(), result)
+    write_texts({path: render(result) for path, render in files})
+    show(Page(), result, every_mutant=every_mutant)
     raise Exit(ExitCode.PASS if result.gate.passed else ExitCode.MISMATCH)
 
 

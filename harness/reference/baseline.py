@@ -2,14 +2,14 @@
 
 import marshal
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
-from harness.audit.budget import OverBudget, cpu_timer
+from harness.audit.budget import CpuTimer, OverBudget
 from harness.audit.verdict import Observation, Trouble, Verdict, describe
 from harness.model.result import Event, Result, Schedule
-from harness.properties.case import Case, Runs
+from harness.properties.case import Case, Role, Runs
 from harness.properties.drafts import MOST_TOPPLINGS, Draft
 from harness.properties.finding import State
 from harness.properties.invariants import Reading, judge
@@ -22,7 +22,7 @@ _values = attrgetter(*FIELDS)
 def _exactly(value: object) -> bytes:
     """Bytes that are equal only for equal values of equal types: to `==`, 4.0 is 4 and True is 1."""
     if type(value) is tuple and value and type(value[0]) is Event:
-        value = [tuple(event) if type(event) is Event else None for event in value]
+        value = [type(event) is Event and (*event,) for event in value]
     try:
         return marshal.dumps(value, 2)  # type: ignore[arg-type]
     except ValueError:
@@ -41,6 +41,8 @@ class Baseline:
     runs: Runs
     work: int
     cpu: float
+    expected: Mapping[Role, tuple[list[Reading], tuple[object, ...], list[bytes]]]
+    """`runs` again, laid out once for comparison with every mutant."""
 
     @classmethod
     def of(cls, draft: Draft, original: LoadedStabilizer) -> "Baseline":
@@ -48,13 +50,17 @@ class Baseline:
         original.limit(1_000 * MOST_TOPPLINGS)
         case = draft.capped(original(draft.case.start, Schedule.QUEUE, MOST_TOPPLINGS, 0).topplings)
         runs, work = original.measure(lambda: case.run(original))
-        return cls(case, runs, work, time.process_time() - began)
+        expected = {
+            role: ([(role, name) for name in FIELDS], _values(result), list(map(_exactly, _values(result))))
+            for role, result in runs.items()
+        }
+        return cls(case, runs, work, time.process_time() - began, expected)
 
     def run(self, stabilizer: LoadedStabilizer, cpu: float) -> Runs | Trouble:
         # A mutant may rightly do more than the original: up to the cap, in each of six runs.
         stabilizer.limit(4 * self.work + 60 * self.case.cap + 200)
         try:
-            with cpu_timer(cpu):
+            with CpuTimer(cpu):
                 return self.case.run(stabilizer)
         except BaseException as error:
             return trouble_from(error)
@@ -62,13 +68,15 @@ class Baseline:
     def changes(self, runs: Runs) -> frozenset[Reading]:
         """Every field of every run that is not what the original gave."""
         changed = []
-        for role, right in self.runs.items():
+        for role, (readings, values, exact_values) in self.expected.items():
             if role not in runs:
-                changed += [(role, name) for name in FIELDS]
+                changed += readings
                 continue
-            for name, expected, found in zip(FIELDS, _values(right), _values(runs[role]), strict=True):
-                if found is not expected and (found != expected or _exactly(found) != _exactly(expected)):
-                    changed.append((role, name))
+            for reading, expected, exactly, found in zip(
+                readings, values, exact_values, _values(runs[role]), strict=True
+            ):
+                if found is not expected and (found != expected or _exactly(found) != exactly):
+                    changed.append(reading)
         return frozenset(changed)
 
     def observe(self, step: int, runs: Runs | Trouble, invariants: Sequence[str]) -> Observation:

@@ -20,10 +20,18 @@ def _exhausted() -> None:
     raise OverBudget("ran past its work budget")
 
 
+def _loops(node: ast.AST) -> Iterator[ast.While | ast.For]:
+    if isinstance(node, ast.While | ast.For):
+        yield node
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for statement in getattr(node, block, ()):
+            yield from _loops(statement)
+
+
 class LoadedStabilizer:
     def __init__(self, text: str) -> None:
         tree = ast.parse(text)
-        for loop in [node for node in ast.walk(tree) if isinstance(node, ast.While | ast.For)]:
+        for loop in list(_loops(tree)):
             tick = ast.Expr(ast.Call(ast.Name(_TICK, ast.Load()), [], []))
             loop.body.insert(0, ast.fix_missing_locations(ast.copy_location(tick, loop)))
         self._namespace: dict[str, Any] = {"__name__": "stabilizer", _TICK: count().__next__}

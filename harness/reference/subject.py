@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from harness.audit.budget import MIB, Budget, cpu_timer
+from harness.audit.budget import MIB, Budget, CpuTimer
 from harness.audit.outcome import MutantOutcome, Scope, Witness
 from harness.audit.settings import Settings
-from harness.audit.subject import Report
+from harness.audit.subject import Loaded, Report
 from harness.audit.verdict import Trouble
 from harness.audit.worker import Channel, WorkerLost, forked
 from harness.errors import BaselineError, require_known
-from harness.mutants.mutant import Edit, Mutant, Source
-from harness.mutants.registry import REGISTRY, reference_source
+from harness.mutants.mutant import Edit, Mutant, Origin, Source
+from harness.mutants.registry import REGISTRY, reference_acceptances, reference_source
 from harness.progress import Progress
 from harness.properties.case import Role
 from harness.properties.drafts import Draft, draw_drafts
@@ -31,6 +31,8 @@ _SHRINK_BUDGET = Budget(cpu=20, wall=120, memory=_MEMORY)
 class ReferenceSubject:
     """Use it inside `drawing.scratch_storage`. Tests pass another `source` or other `edits`."""
 
+    batch = 100
+
     def __init__(
         self, settings: Settings, source: Source | None = None, edits: Sequence[Edit] = REGISTRY
     ) -> None:
@@ -43,7 +45,7 @@ class ReferenceSubject:
         self._baselines: list[Baseline] = []
         self.sources: Sequence[Source] = (self._source,)
         self.deliberate: Sequence[Mutant] = [edit.apply(self._source) for edit in edits]
-        self.accepted: Mapping[str, str] = {}
+        self.accepted: Mapping[str, str] = reference_acceptances()
 
     def prepare(self, progress: Progress) -> Scope:
         progress("drawing cases", 0, self._settings.examples)
@@ -98,19 +100,26 @@ class ReferenceSubject:
     def steps(self, mutant: Mutant) -> Sequence[int]:
         return range(len(self._baselines))
 
+    def is_self_contained(self, mutant: Mutant) -> bool:
+        # It is loaded into a namespace of its own and given tuples, and swapping an operator or a constant
+        # gives it no way out of that. A deliberate edit can be any code at all.
+        return mutant.origin is Origin.GENERATED
+
     def budget(self, step: int | None, hung_before: bool) -> Budget:
         # The work meter stops endless loops, so the CPU timer is a backstop and never needs tightening.
         took = 0 if step is None else self._baselines[step].cpu
         return Budget.after(took, took, _MEMORY)
 
-    def attempt(self, mutant: Mutant | None, steps: Sequence[int], hung_before: bool, report: Report) -> None:
+    def attempt(
+        self, mutant: Mutant | None, steps: Sequence[int], hung_before: bool, loaded: Loaded, report: Report
+    ) -> None:
         try:
-            with cpu_timer(self.budget(None, False).cpu):
+            with CpuTimer(self.budget(None, False).cpu):
                 stabilizer = LoadedStabilizer(mutant.text if mutant else self._source.text)
         except BaseException as error:
-            report(trouble_from(error))
+            loaded(trouble_from(error))
             return
-        report(None)
+        loaded(None)
         for step in steps:
             baseline = self._baselines[step]
             runs = baseline.run(stabilizer, self.budget(step, hung_before).cpu)

@@ -1,0 +1,42 @@
+"""An audit as JUnit XML: a test case for each mutant, and one for the gate."""
+
+from xml.etree import ElementTree
+
+from harness.audit.outcome import Audit
+from harness.audit.verdict import Verdict
+from harness.reports.wording import account, printable
+
+
+def _element(parent: ElementTree.Element, tag: str, text: str = "", **attributes: str) -> ElementTree.Element:
+    element = ElementTree.SubElement(
+        parent, tag, {name: printable(value) for name, value in attributes.items()}
+    )
+    element.text = printable(text) or None
+    return element
+
+
+def render(audit: Audit) -> str:
+    gate = audit.gate
+    totals = {
+        "tests": str(len(audit.outcomes) + 1),
+        "failures": str(gate.counts[Verdict.SURVIVED] + (not gate.passed)),
+        "errors": "0",
+        "skipped": str(gate.counts[Verdict.ACCEPTED]),
+    }
+    root = ElementTree.Element("testsuites", totals)
+    suite = _element(root, "testsuite", "", name=f"Audit of {audit.scope.subject}", **totals)
+    for outcome in audit.outcomes:
+        mutant, told = outcome.mutant, f"{outcome.verdict}: {account(audit, outcome)}"
+        path, line = mutant.source.path, str(mutant.line)
+        case = _element(suite, "testcase", classname=path, name=mutant.id, file=path, line=line)
+        if outcome.verdict is Verdict.SURVIVED:
+            _element(case, "failure", f"{mutant.place}\n{mutant.diff()}", message=told, type="survived")
+        elif outcome.verdict is Verdict.ACCEPTED:
+            _element(case, "skipped", message=f"accepted: {outcome.reason}")
+        else:
+            _element(case, "system-out", "\n".join([told, *audit.killed_by(outcome)]))
+    # Without this, an audit of no mutants would look green.
+    case = _element(suite, "testcase", classname="audit", name="gate")
+    _element(case, "system-out" if gate.passed else "failure", f"{gate.state}: {gate.summary}")
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'

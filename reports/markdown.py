@@ -1,0 +1,96 @@
+"""An audit as GitHub-flavoured Markdown, for a pull request or a job summary."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from harness.audit.outcome import Audit, MutantOutcome
+from harness.audit.verdict import Verdict
+from harness.reports.wording import acceptance_line, account, minimal_set_title, printable
+
+# GitHub refuses a comment of more than 65,536 characters.
+_MOST_CHARACTERS = 60_000
+_MOST_ROWS = 40
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    """Outside text goes in a code span, where it cannot become markup, a link or a mention."""
+    text = " ".join(printable(text).split())
+    ticks = _ticks(text, 1)
+    return f"`{text}`" if ticks == "`" else f"{ticks} {text} {ticks}"
+
+
+def _block(text: str, language: str) -> str:
+    return f"{_ticks(text, 3)}{language}\n{printable(text)}\n{_ticks(text, 3)}"
+
+
+def _codes(texts: Sequence[str], most: int = 6) -> str:
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(map(_code, texts[:most])) + more
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    body = list(rows)
+    lines = [header, ["---"] * len(header), *body[:_MOST_ROWS]]
+    table = "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+    return table + (f"\n\nAnd {len(body) - _MOST_ROWS} more." if len(body) > _MOST_ROWS else "")
+
+
+def _survivor(audit: Audit, outcome: MutantOutcome) -> str:
+    mutant = outcome.mutant
+    example = f" Smallest example: {_code(outcome.witness.example)}." if outcome.witness else ""
+    return (
+        f"{_code(mutant.id)} at {_code(mutant.place)}: {account(audit, outcome)}.{example} "
+        f"To accept it: {_code(acceptance_line(mutant.id))}\n\n{_block(mutant.diff(1), 'diff')}"
+    )
+
+
+def _sections(audit: Audit) -> Iterator[str]:
+    noun = audit.scope.check_noun
+    yield f"## Audit of {_code(audit.scope.subject)}"
+    yield f"**{audit.gate.state}**: {audit.gate.summary}"
+    yield _block("\n".join([*audit.scope.notes, audit.command]), "text")
+    if audit.deliberate:
+        yield "### Deliberate mutants"
+        yield _table(
+            ("Mutant", "Verdict", "Killed by"),
+            (
+                (_code(each.mutant.id), each.verdict, _codes(audit.killed_by(each)))
+                for each in audit.deliberate
+            ),
+        )
+    yield f"### What each {noun} kills"
+    ranked = sorted(
+        audit.kills_by_check.items(), key=lambda item: (-len(audit.sole_kills[item[0]]), -len(item[1]))
+    )
+    yield _table(
+        (noun.title(), "Kills", "Kills alone"),
+        ((_code(check), str(len(ids)), str(len(audit.sole_kills[check]))) for check, ids in ranked),
+    )
+    if audit.minimal_set.checks:
+        yield f"{minimal_set_title(audit)}: {_codes(audit.minimal_set.checks, _MOST_ROWS)}."
+    if accepted := audit.with_verdict(Verdict.ACCEPTED):
+        yield "### Accepted"
+        yield _table(
+            ("Mutant", "Reason"), ((_code(each.mutant.id), _code(each.reason or "")) for each in accepted)
+        )
+    if audit.stale:
+        yield "### Accepted entries to remove"
+        yield _table(("Mutant", "Why"), ((_code(id), why) for id, why in audit.stale.items()))
+    if audit.unmutated:
+        yield f"Functions that got no mutants: {_codes(audit.unmutated, _MOST_ROWS)}."
+    if survivors := audit.with_verdict(Verdict.SURVIVED):
+        yield f"### Survivors ({len(survivors)})"
+        yield from (_survivor(audit, outcome) for outcome in survivors)
+
+
+def render(audit: Audit) -> str:
+    text = ""
+    for section in _sections(audit):
+        if len(text) + len(section) > _MOST_CHARACTERS:
+            return text + "The rest does not fit here. The JSON report holds it all.\n"
+        text += section + "\n\n"
+    return text.removesuffix("\n")

@@ -1,0 +1,63 @@
+"""An audit in the Stryker project's report format, which its HTML viewer and dashboard read."""
+
+import json
+import math
+from typing import Any
+
+from harness.audit.outcome import Audit, MutantOutcome
+from harness.audit.verdict import Verdict
+from harness.mutants.mutant import Origin, Position, Source
+from harness.reports.wording import account
+
+# Stryker leaves its own RuntimeError out of the score. A crash counts here, so it goes as Killed, by no test.
+_STATUS = {
+    Verdict.KILLED: "Killed",
+    Verdict.CRASHED: "Killed",
+    Verdict.HUNG: "Timeout",
+    Verdict.SURVIVED: "Survived",
+    Verdict.ACCEPTED: "Ignored",
+}
+
+
+def _position(source: Source, position: Position) -> dict[str, int]:
+    # The viewer is JavaScript, so it counts columns in UTF-16 units.
+    line_start = source.line_offsets[position.line - 1]
+    before = source.text[line_start : line_start + position.column - 1]
+    return {"line": position.line, "column": len(before.encode("utf-16-le")) // 2 + 1}
+
+
+def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
+    mutant = outcome.mutant
+    start, end = (_position(mutant.source, position) for position in mutant.span)
+    return {
+        "id": mutant.id,
+        "mutatorName": mutant.id if mutant.origin is Origin.REGISTRY else mutant.description,
+        "description": mutant.description,
+        "location": {"start": start, "end": end},
+        "replacement": mutant.replacement,
+        "status": _STATUS[outcome.verdict],
+        "statusReason": f"{outcome.verdict}: {outcome.reason or account(audit, outcome)}",
+        "killedBy": audit.killed_by(outcome),
+        "testsCompleted": outcome.tried,
+    }
+
+
+def render(audit: Audit) -> str:
+    files: dict[str, dict[str, Any]] = {}
+    for outcome in audit.outcomes:
+        source = outcome.mutant.source
+        file = files.setdefault(source.path, {"language": "python", "source": source.text, "mutants": []})
+        file["mutants"].append(_mutant(audit, outcome))
+    test_files: dict[str, dict[str, list[dict[str, str]]]] = {}
+    for check in audit.scope.checks:
+        path, _, name = check.partition("::") if "::" in check else ("", "", check)
+        test_files.setdefault(path, {"tests": []})["tests"].append({"id": check, "name": name})
+    gate = math.ceil(audit.min_kill_rate)
+    report = {
+        "schemaVersion": "2",
+        "framework": {"name": "Topple by Proof"},
+        "thresholds": {"high": gate, "low": gate},
+        "files": files,
+        "testFiles": test_files,
+    }
+    return json.dumps(report, indent=2) + "\n"
