@@ -14,9 +14,7 @@ def minor_version(python: Path) -> int:
 
 pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
 folders = [*map(Path, os.get_exec_path()), *pyenv.glob("versions/*/bin")]
-versions = {
-    python: minor_version(python) for folder in folders for python in folder.glob("python3.[1-9][0-9]")
-}
+versions = {python: minor_version(python) for folder in folders for python in folder.glob("python3.[1-9][0-9]")}
 newest = max(versions, key=versions.__getitem__, default=None)
 if newest and versions[newest] > sys.version_info.minor:
     print(newest)

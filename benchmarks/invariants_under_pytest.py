@@ -38,8 +38,6 @@ def test_invariants(family: str, share: int) -> None:
         original = Run(draft.case.start, Schedule.QUEUE, MOST_TOPPLINGS, 0)
         original.advance(MOST_TOPPLINGS)
         case = draft.capped(original.topplings)
-        assert all(
-            finding.state is not State.MISMATCH for finding in judge(case, case.run(stabilize)).values()
-        )
+        assert all(finding.state is not State.MISMATCH for finding in judge(case, case.run(stabilize)).values())
 
     holds()

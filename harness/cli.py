@@ -3,11 +3,13 @@
 import gc
 import io
 import sys
+from typing import NoReturn
 
 import typer
 
-from harness.commands import audit
-from harness.errors import HarnessError
+from harness.commands import audit, large
+from harness.errors import HarnessError, IncompleteError, UsageError
+from harness.model.errors import ModelError
 from harness.signals import unwind_on_stop_signals
 
 app = typer.Typer(
@@ -18,8 +20,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (audit.audit, audit.explain):
+for command in (audit.audit, audit.explain, large.stabilize, large.certify):
     app.command()(command)
+
+
+def _fail(error: HarnessError) -> NoReturn:
+    from harness.reports.terminal.page import Page, state
+
+    Page(stderr=True).line(state(error.label), f": {error}")
+    sys.exit(error.exit_code)
 
 
 def main() -> None:
@@ -29,10 +38,11 @@ def main() -> None:
     try:
         app(prog_name="harness")
     except HarnessError as error:
-        from harness.reports.terminal.page import Page, state
-
-        Page(stderr=True).line(state(error.label), f": {error}")
-        sys.exit(error.exit_code)
+        _fail(error)
+    except ModelError as error:
+        _fail(UsageError(error))
+    except MemoryError:
+        _fail(IncompleteError("this machine ran out of memory"))
     finally:
         # Spares the interpreter a last collection over every library that was loaded.
         gc.freeze()

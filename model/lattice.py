@@ -1,5 +1,6 @@
 """What counts as a lattice. Anything else is rejected, never rounded."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from decimal import Decimal
@@ -8,6 +9,7 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.model.errors import ModelError
 from harness.model.result import Rows
 
 Lattice = NDArray[np.int64]
@@ -16,10 +18,6 @@ Lattice = NDArray[np.int64]
 MAX_SIDE = 32_768
 MAX_CELLS = 8_192 * 8_192
 MAX_GRAINS = 10**12
-
-
-class ModelError(ValueError):
-    """Input that the model does not define."""
 
 
 def whole_number(value: object, name: str, least: int = 0, most: int | None = None) -> int:
@@ -58,6 +56,11 @@ def as_lattice(rows: object) -> Lattice:
 
 def as_rows(lattice: Lattice) -> Rows:
     return tuple(map(tuple, lattice.tolist()))
+
+
+def digest(lattice: Lattice) -> str:
+    """SHA-256 of the cells by rows, each as a little-endian int64."""
+    return hashlib.sha256(np.ascontiguousarray(lattice, dtype="<i8").data).hexdigest()
 
 
 def _height(value: object, row: int, column: int) -> int:

@@ -5,7 +5,8 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.model.lattice import Lattice, ModelError, check_shape, whole_number
+from harness.model.errors import ModelError
+from harness.model.lattice import Lattice, check_shape, whole_number
 
 MAX_PRESET_GRAINS = 100_000
 MAX_SEED = 2**53 - 1  # The largest that survives any JSON reader.

@@ -1,6 +1,7 @@
 """The front door of the reference stabilizer: validation and defaults."""
 
-from harness.model.lattice import ModelError, as_lattice, as_rows, whole_number
+from harness.model.errors import ModelError
+from harness.model.lattice import as_lattice, as_rows, whole_number
 from harness.model.result import Result, Schedule
 from harness.model.stabilizer import Run
 

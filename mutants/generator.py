@@ -53,10 +53,7 @@ def generate(source: Source) -> Generated:
     owners = {line: function.name for function in functions for line in function.lines}
     found = list(changes(source))
     lines = [source.position(change.start).line for change in found]
-    keys = [
-        (owners.get(line, ""), *_content(source, *change[:3]))
-        for line, change in zip(lines, found, strict=True)
-    ]
+    keys = [(owners.get(line, ""), *_content(source, *change[:3])) for line, change in zip(lines, found, strict=True)]
     twins, met = Counter(keys), Counter[tuple[str, ...]]()
     mutants = []
     for key, change in zip(keys, found, strict=True):
@@ -65,9 +62,7 @@ def generate(source: Source) -> Generated:
         # renames them all, and a reason for accepting one never slides on to another.
         digest = hashlib.sha256(repr((source.path, key, met[key], twins[key])).encode()).hexdigest()
         name = key[0].rpartition(".")[2].strip("_") or PurePosixPath(source.path).stem.strip("_")
-        mutants.append(
-            Mutant(f"{name}-{digest[:10]}", Origin.GENERATED, change.operator, source, *change[:3])
-        )
+        mutants.append(Mutant(f"{name}-{digest[:10]}", Origin.GENERATED, change.operator, source, *change[:3]))
     mutated = set(lines)
     unmutated = (f"{source.path}:{name}" for name, span in functions if mutated.isdisjoint(span))
     return Generated(tuple(mutants), tuple(dict.fromkeys(unmutated)))

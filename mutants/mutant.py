@@ -83,9 +83,7 @@ class Mutant:
         before, after = text[head:tail], text[head : self.start] + self.replacement + text[self.end : tail]
         old, new = (part.removesuffix("\n").split("\n") for part in (before, after))
         return "\n".join(
-            re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + skipped), line)
-            if line[0] == "@"
-            else line
+            re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + skipped), line) if line[0] == "@" else line
             for line in list(difflib.unified_diff(old, new, n=context, lineterm=""))[2:]
         )
 
@@ -103,9 +101,7 @@ class Edit:
         start = source.text.find(self.old)
         if start < 0 or source.text.find(self.old, start + 1) >= 0:
             found = "is not in" if start < 0 else "occurs more than once in"
-            raise EditError(
-                f"mutant {self.id}: {self.old!r} {found} {source.path}; it must occur exactly once"
-            )
+            raise EditError(f"mutant {self.id}: {self.old!r} {found} {source.path}; it must occur exactly once")
         if self.old == self.new:
             raise EditError(f"mutant {self.id}: the new text is the same as the old")
         end = start + len(self.old)

@@ -11,9 +11,7 @@ by the least action principle is the true one.
 from collections.abc import MutableSequence
 
 
-def burn(
-    heights: MutableSequence[int], unburnt: MutableSequence[int], width: int, fire: MutableSequence[int]
-) -> None:
+def burn(heights: MutableSequence[int], unburnt: MutableSequence[int], width: int, fire: MutableSequence[int]) -> None:
     """Clear the flag in `unburnt` of every cell that burns.
 
     The lattice is flat, `width` cells to a row, inside a border whose flags are clear. `fire` is

@@ -64,25 +64,19 @@ INVARIANTS = {
     invariant.name: invariant
     for invariant in (
         Invariant("stability", _on_both_schedules(state.stability), _GRIDS, needs_complete=True),
-        Invariant(
-            "legality", _on_both_schedules(history.legality), ("heights", "first_events", "last_events")
-        ),
+        Invariant("legality", _on_both_schedules(history.legality), ("heights", "first_events", "last_events")),
         Invariant("conservation", _on_both_schedules(state.conservation), ("heights", "sink_loss")),
         Invariant("odometer", _on_both_schedules(state.odometer), (*_GRIDS, "sink_loss")),
         Invariant("least-action", _on_both_schedules(state.least_action), _GRIDS, needs_complete=True),
         Invariant("schedule-agreement", relations.schedule_agreement, OUTCOME, needs_complete=True),
-        Invariant(
-            "schedule-order", _on_both_schedules(history.queue_order, history.stack_order), ("first_events",)
-        ),
+        Invariant("schedule-order", _on_both_schedules(history.queue_order, history.stack_order), ("first_events",)),
         Invariant(
             "seed-independence",
             relations.seed_independence,
             ("seed", *OUTCOME, *HISTORY),
             (Role.QUEUE, Role.RESEEDED),
         ),
-        Invariant(
-            "ledger", _on_both_schedules(history.ledger), ("odometer", "topplings", "complete", *HISTORY)
-        ),
+        Invariant("ledger", _on_both_schedules(history.ledger), ("odometer", "topplings", "complete", *HISTORY)),
         Invariant("cap", _on_both_schedules(history.cap), ("heights", "topplings", "complete")),
         Invariant("symmetry", relations.symmetry, OUTCOME, (Role.QUEUE, Role.TURNED), needs_complete=True),
         Invariant(

@@ -1,16 +1,10 @@
 """An audit as JSON, for programs. docs/reports.md lists the keys."""
 
-import json
 from typing import Any
 
 from harness.audit.outcome import Audit, MutantOutcome
 from harness.audit.verdict import Verdict
-
-FORMAT = 1
-
-
-def json_text(facts: dict[str, Any]) -> str:
-    return json.dumps({"format": FORMAT, **facts}, indent=2) + "\n"
+from harness.reports.facts import json_text
 
 
 def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
@@ -27,9 +21,7 @@ def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
         "diff": mutant.diff(),
         "tried": outcome.tried,
         "shown_on": len(outcome.shown_by),
-        "kills": {
-            name: {"count": kill.count, "evidence": kill.evidence} for name, kill in outcome.kills.items()
-        },
+        "kills": {name: {"count": kill.count, "evidence": kill.evidence} for name, kill in outcome.kills.items()},
         "detail": outcome.detail,
         "reason": outcome.reason,
         "smallest": outcome.witness.example if outcome.witness else None,

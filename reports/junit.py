@@ -8,9 +8,7 @@ from harness.reports.wording import account, printable
 
 
 def _element(parent: ElementTree.Element, tag: str, text: str = "", **attributes: str) -> ElementTree.Element:
-    element = ElementTree.SubElement(
-        parent, tag, {name: printable(value) for name, value in attributes.items()}
-    )
+    element = ElementTree.SubElement(parent, tag, {name: printable(value) for name, value in attributes.items()})
     element.text = printable(text) or None
     return element
 

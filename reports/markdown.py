@@ -57,15 +57,10 @@ def _sections(audit: Audit) -> Iterator[str]:
         yield "### Deliberate mutants"
         yield _table(
             ("Mutant", "Verdict", "Killed by"),
-            (
-                (_code(each.mutant.id), each.verdict, _codes(audit.killed_by(each)))
-                for each in audit.deliberate
-            ),
+            ((_code(each.mutant.id), each.verdict, _codes(audit.killed_by(each))) for each in audit.deliberate),
         )
     yield f"### What each {noun} kills"
-    ranked = sorted(
-        audit.kills_by_check.items(), key=lambda item: (-len(audit.sole_kills[item[0]]), -len(item[1]))
-    )
+    ranked = sorted(audit.kills_by_check.items(), key=lambda item: (-len(audit.sole_kills[item[0]]), -len(item[1])))
     yield _table(
         (noun.title(), "Kills", "Kills alone"),
         ((_code(check), str(len(ids)), str(len(audit.sole_kills[check]))) for check, ids in ranked),
@@ -74,9 +69,7 @@ def _sections(audit: Audit) -> Iterator[str]:
         yield f"{minimal_set_title(audit)}: {_codes(audit.minimal_set.checks, _MOST_ROWS)}."
     if accepted := audit.with_verdict(Verdict.ACCEPTED):
         yield "### Accepted"
-        yield _table(
-            ("Mutant", "Reason"), ((_code(each.mutant.id), _code(each.reason or "")) for each in accepted)
-        )
+        yield _table(("Mutant", "Reason"), ((_code(each.mutant.id), _code(each.reason or "")) for each in accepted))
     if audit.stale:
         yield "### Accepted entries to remove"
         yield _table(("Mutant", "Why"), ((_code(id), why) for id, why in audit.stale.items()))

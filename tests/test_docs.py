@@ -39,9 +39,7 @@ def test_commands_exit_and_print_as_shown(page, tmp_path):
             command, *shown = exchange.splitlines()
             done = run(["bash", "-c", command], tmp_path)
             expected = re.search(r"# exit (\d)", command)
-            assert done.returncode == (int(expected[1]) if expected else 0), (
-                command + done.stdout + done.stderr
-            )
+            assert done.returncode == (int(expected[1]) if expected else 0), command + done.stdout + done.stderr
             printed = (done.stdout + done.stderr).splitlines()
             assert [line for line in shown if line not in ("", "...") and line not in printed] == []
 

@@ -59,9 +59,7 @@ def test_constants_and_decorated_functions_are_mutated_but_not_decorators():
 
 
 def test_pragmas_leave_code_out():
-    assert (
-        texts("A = 1  # pragma: no mutate\n@cache\ndef f():  # pragma: no mutate block\n    return 1\n") == []
-    )
+    assert texts("A = 1  # pragma: no mutate\n@cache\ndef f():  # pragma: no mutate block\n    return 1\n") == []
 
 
 def test_ids_last_through_edits_elsewhere():
@@ -76,9 +74,7 @@ def test_twins_get_different_ids_and_a_new_twin_takes_over_none():
 
 
 def test_functions_without_mutants_are_named():
-    code = (
-        "class A:\n    def same(self, x):\n        return x\n    def more(self, x):\n        return x + 1\n"
-    )
+    code = "class A:\n    def same(self, x):\n        return x\n    def more(self, x):\n        return x + 1\n"
     assert generate(Source("a.py", code)).unmutated == ("a.py:A.same",)
 
 
@@ -88,8 +84,6 @@ def test_a_syntax_error_is_named():
 
 
 def test_the_folders_own_mutmut_settings_do_not_thin_the_mutants(tmp_path):
-    (tmp_path / "pyproject.toml").write_text(
-        '[tool.mutmut]\nsource_paths=["x"]\ndisable_mutation_types=["number"]'
-    )
+    (tmp_path / "pyproject.toml").write_text('[tool.mutmut]\nsource_paths=["x"]\ndisable_mutation_types=["number"]')
     script = "from harness.mutants.generator import *; print(len(generate(Source('a.py', 'A = 1')).mutants))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "2\n"

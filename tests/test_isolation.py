@@ -43,9 +43,7 @@ def test_unruly_mutants_harm_neither_the_audit_nor_each_other(jobs, capfd):
 
 @pytest.mark.parametrize("trouble", ["import os; os._exit(1)", "1 / 0", "[1 for _ in iter(int, 1) if 0]"])
 def test_a_crash_or_hang_ends_one_case_only(trouble):
-    edit = before_toppling(
-        "both", f"if self.rows == 1 and self.columns == 2: {trouble}", "self.sink_loss += 1"
-    )
+    edit = before_toppling("both", f"if self.rows == 1 and self.columns == 2: {trouble}", "self.sink_loss += 1")
     [outcome] = audit_edits([edit], examples=30).outcomes
     assert (outcome.verdict, outcome.tried) == ("killed", 30)
 
@@ -72,9 +70,7 @@ def test_the_supervisor_stops_what_no_timer_can(monkeypatch, code, verdict, deta
 
 
 def test_a_hang_that_the_original_shares_is_incomplete_not_a_kill(monkeypatch):
-    monkeypatch.setattr(
-        "harness.reference.loader.LoadedStabilizer.measure", lambda _, job: (job(), -1_000_000)
-    )
+    monkeypatch.setattr("harness.reference.loader.LoadedStabilizer.measure", lambda _, job: (job(), -1_000_000))
     with pytest.raises(IncompleteError, match="hang proves nothing") as caught:
         audit_edits([HARMLESS])
     assert caught.value.exit_code == 4

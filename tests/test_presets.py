@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.model.lattice import ModelError
+from harness.model.errors import ModelError
 from harness.model.presets import Preset, additions, filled, splitmix
 
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import published
 from harness.model import presets
-from harness.model.lattice import ModelError, as_lattice
+from harness.model.errors import ModelError
+from harness.model.lattice import as_lattice
 from harness.model.reference import begin, stabilize
 from harness.properties import strategies
 
@@ -104,9 +105,7 @@ def test_bad_options_are_rejected(options):
 
 
 def test_whole_floats_are_whole_numbers():
-    assert (
-        as_lattice([[4.0, np.uint8(3)]]).tolist() == as_lattice(np.array([[4.0, 3.0]])).tolist() == [[4, 3]]
-    )
+    assert as_lattice([[4.0, np.uint8(3)]]).tolist() == as_lattice(np.array([[4.0, 3.0]])).tolist() == [[4, 3]]
 
 
 @pytest.mark.parametrize(("start", "stable"), published.SMALL_CASES)

@@ -67,9 +67,7 @@ def test_stryker_locations_rebuild_each_mutant(result):
     file = report["files"]["model/stabilizer.py"]
     lines = file["source"].splitlines(keepends=True)
     for mutant, outcome in zip(file["mutants"], result.outcomes, strict=True):
-        start, end = (
-            sum(map(len, lines[: at["line"] - 1])) + at["column"] - 1 for at in mutant["location"].values()
-        )
+        start, end = (sum(map(len, lines[: at["line"] - 1])) + at["column"] - 1 for at in mutant["location"].values())
         assert file["source"][:start] + mutant["replacement"] + file["source"][end:] == outcome.mutant.text
     assert [each["status"] for each in file["mutants"]] == [
         "Killed",
@@ -84,9 +82,7 @@ def test_stryker_locations_rebuild_each_mutant(result):
 
 
 def test_every_format_is_written_also_when_the_gate_is_missed(tmp_path):
-    files = [
-        word for name in ("json", "junit", "markdown", "stryker") for word in (f"--{name}", f"out/{name}")
-    ]
+    files = [word for name in ("json", "junit", "markdown", "stryker") for word in (f"--{name}", f"out/{name}")]
     done = harness("audit", "--only", "stack-is-queue", "--invariants", "cap", *files, cwd=tmp_path)
     assert done.returncode == 1
     assert sum("stack-is-queue" in path.read_text() for path in (tmp_path / "out").iterdir()) == 4

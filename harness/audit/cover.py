@@ -18,9 +18,7 @@ class Cover(NamedTuple):
 def smallest_cover(checks: Sequence[str], killers: Iterable[Collection[str]]) -> Cover:
     """`killers` holds, for each mutant, the checks that kill it. Ties go to the earlier check."""
     index = {check: position for position, check in enumerate(checks)}
-    needs = sorted(
-        {tuple(sorted(index[check] for check in group)) for group in killers}, key=lambda n: (len(n), n)
-    )
+    needs = sorted({tuple(sorted(index[check] for check in group)) for group in killers}, key=lambda n: (len(n), n))
     forced = {need[0] for need in needs if len(need) == 1}
     open_needs = [frozenset(need) for need in needs if forced.isdisjoint(need)]
     best, exact = _search(open_needs, _greedy(open_needs))

@@ -118,9 +118,7 @@ class Audit:
 
     @cached_property
     def minimal_set(self) -> Cover:
-        return smallest_cover(
-            self.scope.checks, [outcome.kills for outcome in self.outcomes if outcome.kills]
-        )
+        return smallest_cover(self.scope.checks, [outcome.kills for outcome in self.outcomes if outcome.kills])
 
     def killed_by(self, outcome: MutantOutcome) -> list[str]:
         return [check for check in self.scope.checks if check in outcome.kills]

@@ -29,9 +29,7 @@ def _groups(subject: Subject, mutants: Sequence[Mutant]) -> list[list[Mutant]]:
     return groups
 
 
-def _judge(
-    subject: Subject, reasons: Mapping[str, str], explain: bool, group: Sequence[Mutant]
-) -> list[MutantOutcome]:
+def _judge(subject: Subject, reasons: Mapping[str, str], explain: bool, group: Sequence[Mutant]) -> list[MutantOutcome]:
     with Bench(subject) as bench:
         outcomes = [accept(bench.judge(mutant), reasons) for mutant in group]
     # Shrinking costs more than judging, so it is kept for the mutants that the report shows in full.
@@ -43,9 +41,7 @@ def _judge(
     ]
 
 
-def audit(
-    subject: Subject, settings: Settings, progress: Progress = unwatched, *, explain: bool = False
-) -> Audit:
+def audit(subject: Subject, settings: Settings, progress: Progress = unwatched, *, explain: bool = False) -> Audit:
     with in_background(partial(catalogue, subject, settings)) as listed:
         scope = subject.prepare(progress)
         progress("generating mutants", 0, len(subject.sources))
@@ -57,9 +53,7 @@ def audit(
         outcomes.update((outcome.mutant.id, outcome) for outcome in judged)
         progress("mutants", len(outcomes), len(mutants.chosen))
 
-    in_parallel(
-        partial(_judge, subject, reasons, explain), _groups(subject, mutants.chosen), settings.jobs, collect
-    )
+    in_parallel(partial(_judge, subject, reasons, explain), _groups(subject, mutants.chosen), settings.jobs, collect)
     in_order = tuple(replace(outcomes[mutant.id], mutant=mutant) for mutant in mutants.chosen)
     stale = stale_entries(reasons, mutants.existing, in_order)
     return Audit(scope, in_order, settings.min_kill_rate, settings.command(), stale, mutants.unmutated)

@@ -80,9 +80,7 @@ def _reasons(value: object) -> dict[str, str]:
         raise ValueError("a table of mutant ids and reasons")
     for mutant_id, reason in value.items():
         if not isinstance(reason, str) or not reason.strip():
-            raise UsageError(
-                f"{mutant_id!r} under [tool.harness.accepted] needs a written reason why it is harmless"
-            )
+            raise UsageError(f"{mutant_id!r} under [tool.harness.accepted] needs a written reason why it is harmless")
     return value
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from harness.commands.options import Json
 from harness.errors import ExitCode
 
 Invariants = Annotated[
@@ -25,12 +26,10 @@ def audit(
         float | None, Option(metavar="PCT", help="Exit 1 below this kill rate.  [default: 100]")
     ] = None,
     jobs: Annotated[int | None, Option(metavar="N", help="Worker processes.  [default: all cores]")] = None,
-    json: Annotated[Path | None, Option(metavar="FILE", help="Write the results as JSON.")] = None,
+    json: Json = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write a summary in Markdown.")] = None,
-    stryker: Annotated[
-        Path | None, Option(metavar="FILE", help="Write a report for Stryker's viewer.")
-    ] = None,
+    stryker: Annotated[Path | None, Option(metavar="FILE", help="Write a report for Stryker's viewer.")] = None,
     every_mutant: Annotated[bool, Option("--all", help="List generated mutants one by one.")] = False,
 ) -> None:
     """Show which invariant kills which mutant, and gate on the kill rate.

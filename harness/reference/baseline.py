@@ -85,7 +85,5 @@ class Baseline:
         changed = self.changes(runs)
         # The original passed, so an invariant that reads nothing that changed passes again.
         findings = judge(self.case, runs, invariants, changed) if changed else {}
-        failures = tuple(
-            (name, found.evidence) for name, found in findings.items() if found.state is State.MISMATCH
-        )
+        failures = tuple((name, found.evidence) for name, found in findings.items() if found.state is State.MISMATCH)
         return Observation(step, failures, differs=bool(changed))

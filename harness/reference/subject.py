@@ -33,9 +33,7 @@ class ReferenceSubject:
 
     batch = 100
 
-    def __init__(
-        self, settings: Settings, source: Source | None = None, edits: Sequence[Edit] = REGISTRY
-    ) -> None:
+    def __init__(self, settings: Settings, source: Source | None = None, edits: Sequence[Edit] = REGISTRY) -> None:
         for name in settings.invariants:
             require_known(name, INVARIANTS, "invariant")
         self._settings = settings
@@ -88,8 +86,7 @@ class ReferenceSubject:
         results = [baseline.runs[Role.QUEUE] for baseline in self._baselines]
         shapes = [baseline.case.shape for baseline in self._baselines]
         return (
-            f"{len(results)} Hypothesis cases: "
-            + ", ".join(f"{count} {family}" for family, count in families.items()),
+            f"{len(results)} Hypothesis cases: " + ", ".join(f"{count} {family}" for family, count in families.items()),
             f"{sum(result.topplings > 0 for result in results)} toppled, "
             f"{sum(result.sink_loss > 0 for result in results)} spilled, "
             f"{sum(not result.complete for result in results)} hit the cap, "
@@ -126,9 +123,7 @@ class ReferenceSubject:
             report(baseline.observe(step, runs, self._invariants))
 
     def witness(self, outcome: MutantOutcome) -> Witness | None:
-        known = min(
-            (self._drafts[step] for step in outcome.shown_by), key=lambda draft: size(draft.case.start)
-        )
+        known = min((self._drafts[step] for step in outcome.shown_by), key=lambda draft: size(draft.case.start))
         search = partial(find_witness, self._source, outcome, known, self._invariants, self._settings.seed)
         with forked(lambda channel: channel.send(search())) as worker:
             try:

@@ -37,9 +37,7 @@ def right_and_wrong(name: str, right: Rows, wrong: Rows) -> tuple[Panel, Panel]:
     return panel(f"right {name}", right, wrong), panel(f"wrong {name}", wrong, right)
 
 
-def find_witness(
-    source: Source, outcome: MutantOutcome, known: Draft, invariants: Sequence[str], seed: int
-) -> Witness:
+def find_witness(source: Source, outcome: MutantOutcome, known: Draft, invariants: Sequence[str], seed: int) -> Witness:
     original = LoadedStabilizer(source.text)
     mutant = LoadedStabilizer(outcome.mutant.text)
     survivor = outcome.verdict in (Verdict.SURVIVED, Verdict.ACCEPTED)
@@ -104,7 +102,5 @@ def _other_differences(names: Sequence[str], right: Result, wrong: Result) -> li
         expected, found = getattr(right, name), getattr(wrong, name)
         cells_only = _told(expected, True) != _told(found, True)
         label = name.replace("_", " ").replace("events", "cells toppled" if cells_only else "events")
-        notes.append(
-            f"{label}: right {_told(expected, cells_only):.200}, wrong {_told(found, cells_only):.200}"
-        )
+        notes.append(f"{label}: right {_told(expected, cells_only):.200}, wrong {_told(found, cells_only):.200}")
     return notes

@@ -65,9 +65,7 @@ def _verdicts(page: Page, audit: Audit, outcomes: Sequence[MutantOutcome]) -> No
 
 
 def _generated(page: Page, audit: Audit, every_mutant: bool) -> None:
-    counts = Counter(
-        outcome.verdict for outcome in audit.outcomes if outcome.mutant.origin is Origin.GENERATED
-    )
+    counts = Counter(outcome.verdict for outcome in audit.outcomes if outcome.mutant.origin is Origin.GENERATED)
     if counts:
         page.heading(counted(counts.total(), "generated mutant"))
         tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict)

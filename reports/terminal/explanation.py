@@ -39,9 +39,7 @@ def show_witness(page: Page, witness: Witness) -> None:
 
 def _other_killers(page: Page, audit: Audit, outcome: MutantOutcome) -> None:
     shown = dict(outcome.witness.evidence) if outcome.witness else {}
-    others = [
-        (check, outcome.kills[check].evidence) for check in audit.killed_by(outcome) if check not in shown
-    ]
+    others = [(check, outcome.kills[check].evidence) for check in audit.killed_by(outcome) if check not in shown]
     if others:
         page.heading(f"Evidence from other {audit.scope.step_noun}s")
         page.table(others)

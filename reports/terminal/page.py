@@ -70,9 +70,7 @@ class Page:
     def _wrapped(words: str, width: int) -> list[str]:
         return textwrap.wrap(words, max(width, 20), break_long_words=False, break_on_hyphens=False)
 
-    def table(
-        self, rows: Iterable[Sequence[Span]], header: Sequence[str] = (), right: Sequence[int] = ()
-    ) -> None:
+    def table(self, rows: Iterable[Sequence[Span]], header: Sequence[str] = (), right: Sequence[int] = ()) -> None:
         """Aligned columns. The last one wraps; those in `right` are aligned to the right."""
         head = [[(title, "dim") for title in header]] if header else []
         cells = [[_text(cell) for cell in row] for row in (*head, *rows)]

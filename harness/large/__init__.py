@@ -1,0 +1,1 @@
+"""Large lattices: their files, the fast engine with its proof, and proof alone."""

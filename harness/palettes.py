@@ -1,0 +1,22 @@
+"""Colours for heights 0 to 3."""
+
+from dataclasses import dataclass
+
+CLASSIC = ("#ffffff", "#00bfff", "#ffd700", "#b03060")
+
+
+@dataclass(frozen=True)
+class Palette:
+    """`ink` is for text, and `texture` for the odometer behind the marks."""
+
+    ground: str
+    ink: str
+    texture: str
+    tones: tuple[str, str, str, str]
+
+
+PALETTES = {
+    "mineral": Palette("#f2ede1", "#23292b", "#d6c8a8", ("#a8702a", "#a1442c", "#245c5e", "#1b2b3a")),
+    "nocturne": Palette("#0d1224", "#e6e3d8", "#27325c", ("#6b7cc0", "#c98aa6", "#7fcfd4", "#f7e7b4")),
+    "paper-ink": Palette("#fbf9f4", "#1a1917", "#d9d5cb", ("#7d7970", "#b3261e", "#3d3b37", "#121110")),
+}

@@ -1,0 +1,13 @@
+"""The report of `stabilize` and `certify`."""
+
+from harness.reports.facts import LatticeFacts
+from harness.reports.terminal.page import Page
+
+
+def show(page: Page, facts: LatticeFacts) -> None:
+    page.line("lattice       {}x{}".format(*facts.shape))
+    if facts.passed:
+        page.line(f"topplings     {facts.topplings:,}")
+        page.line(f"conservation  {facts.balance}")
+        page.line(f"heights hash  {facts.hashes['heights']}")
+    page.closing("pass" if facts.passed else "mismatch", facts.reason)

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+from harness.errors import UsageError
+from harness.large.reading import read_lattice
+
+LATTICE = [[4, 0, 12], [3, 1000, 2]]
+
+
+def read(tmp_path, content, name="lattice.csv", **options):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_lattice(tmp_path / name, **options).tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "4,0,12\n3,1000,2",
+        "\ufeff4;0;12\r\n3;1000;2\r\n;;\r\n",
+        "4\t0\t12\t\r3\t1000\t2\t\r",
+        "# a pile, of sand\n\n  4    0 12  # top\n\n  3 1000  2\n",
+        '"# quoted, by a spreadsheet",,\n"4", "0", "12",\n"3", "1000", "2",\n',
+        "4.0,0.0,12.0\n3.,1e3,+2\n",
+        "4.000 0.000 12.000\n3.000 1000.000 2.000\n",
+    ],
+)
+def test_text_as_people_save_it(tmp_path, text):
+    assert read(tmp_path, text) == LATTICE
+
+
+def test_what_numpy_and_json_write(tmp_path):
+    np.savetxt(tmp_path / "a.txt", LATTICE, header="by numpy")
+    np.save(tmp_path / "a.npy", np.asfortranarray(LATTICE, dtype=">f4"))
+    assert read_lattice(tmp_path / "a.txt").tolist() == read_lattice(tmp_path / "a.npy").tolist() == LATTICE
+    assert read(tmp_path, "\ufeff[[4.0, 0, 12],\r\n[3, 1e3, 2]]", "A.JSON") == LATTICE
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# c\n4,0\n3,2.5", "line 3, column 2: a height must be a whole number"),
+        ("4,4.00000000000000000001", "line 1, column 2"),
+        ("4 -1", "line 1, column 2: a height must be from 0"),
+        ("4,1,1\n4,,1", "line 2, column 2: the cell is empty"),
+        ("4\t1\t1\n4\t\t1", "line 2, column 2: the cell is empty"),
+        ("4,1\n,\n4,1", "line 2, column 1: the cells are empty"),
+        ("4,1,1\n4,1", "line 2, column 3: this row has 2 cells"),
+        ("My pile\n4 1", "line 1, column 1: 'My' is not a number.*title"),
+        ("4,1\n#N/A,1", "line 2, column 1: '#N/A'"),
+        ("4,nan", "'nan' is not a number"),
+        (",0,1\n0,4,4\n1,4,4", "line 1, column 1.*header"),
+        ("0,1,2\n4,4,4", "line 1, column 1: the first row counts up"),
+        ("0,4,4\n1,4,4", "the first column counts up"),
+        ("1,000\n2,000", "part of a larger number"),
+        ("0123\n3210", "several cells"),
+        ("4;1.000", "may mean thousands"),
+        ("4,0;3,0", "'4,0' is not a number"),
+        ("4 1e999", "a height must be"),
+        ("1000000000000 1", "grains are past the limit"),
+        pytest.param("4 " * 40_000, "past the limit of 32,768", id="wide"),
+        pytest.param("4" * 3_000_000, "line 1 is past the limit", id="long"),
+        ("# nothing\n", "no heights"),
+        ("4,0".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, message):
+    with pytest.raises(UsageError, match=message):
+        read(tmp_path, text)
+
+
+def test_a_row_that_counts_up_is_sand_when_that_is_known(tmp_path):
+    for options in ({"no_header": True}, {"known_shape": (2, 2)}):
+        assert read(tmp_path, "0,1\n1,0", **options) == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize("text", ["[[1], [1, 2]]", "[[true]]", '{"a": 1}', "[[1.5]]", "[" * 100_000], ids=range(5))
+def test_bad_json(tmp_path, text):
+    with pytest.raises(UsageError, match=r"a\.json"):
+        read(tmp_path, text, "a.json")
+
+
+def test_a_pickle_is_not_loaded_and_a_huge_array_is_not_read(tmp_path):
+    np.save(tmp_path / "pickled.npy", np.array([[{}]]), allow_pickle=True)
+    with pytest.raises(UsageError, match="pickles are never loaded"):
+        read_lattice(tmp_path / "pickled.npy")
+    np.lib.format.open_memmap(tmp_path / "huge.npy", "w+", np.int8, (20_000, 20_000))
+    with pytest.raises(UsageError, match="past the limit"):
+        read_lattice(tmp_path / "huge.npy")
