@@ -8,10 +8,23 @@ from rich.console import Console
 
 from harness.audit.settings import Settings
 from harness.auditing import run_audit
+from harness.edition.making import make
+from harness.edition.recipe import parse
+from harness.progress import unwatched
 from harness.reports.terminal import audit
 from harness.reports.terminal.page import Page
 
 PICTURES = Path(__file__).parent / "pictures"
+GALLERY = {
+    "mineral": {"size": "33", "grains": "5000"},
+    "nocturne": {"size": "65", "grains": "7000", "scale": "percentile"},
+    "paper-ink": {"size": "41", "grains": "2240", "preset": "ring"},
+}
+
+
+def draw_gallery() -> None:
+    for palette, fields in GALLERY.items():
+        make(parse({**fields, "palette": palette}), PICTURES / palette, unwatched, force=True)
 
 
 def draw_audit() -> None:
@@ -26,3 +39,4 @@ def draw_audit() -> None:
 if __name__ == "__main__":
     PICTURES.mkdir(exist_ok=True)
     draw_audit()
+    draw_gallery()

@@ -22,6 +22,13 @@ class UsageError(HarnessError, ValueError):
     """Bad usage or input. The message names the cause and the mend."""
 
 
+class MismatchError(HarnessError):
+    """A result is wrong, and so the work cannot go on."""
+
+    exit_code = ExitCode.MISMATCH
+    label = "mismatch"
+
+
 class BaselineError(HarnessError):
     """The unmutated code fails its own checks, so no mutant was judged."""
 

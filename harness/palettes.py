@@ -16,7 +16,7 @@ class Palette:
 
 
 PALETTES = {
-    "mineral": Palette("#f2ede1", "#23292b", "#d6c8a8", ("#a8702a", "#a1442c", "#245c5e", "#1b2b3a")),
-    "nocturne": Palette("#0d1224", "#e6e3d8", "#27325c", ("#6b7cc0", "#c98aa6", "#7fcfd4", "#f7e7b4")),
-    "paper-ink": Palette("#fbf9f4", "#1a1917", "#d9d5cb", ("#7d7970", "#b3261e", "#3d3b37", "#121110")),
+    "mineral": Palette("#f2ede1", "#23292b", "#cfbd94", ("#96611f", "#a1442c", "#245c5e", "#1b2b3a")),
+    "nocturne": Palette("#0d1224", "#e6e3d8", "#2d3a6c", ("#6b7cc0", "#c98aa6", "#7fcfd4", "#f7e7b4")),
+    "paper-ink": Palette("#fbf9f4", "#1a1917", "#cdc8bc", ("#7d7970", "#b3261e", "#3d3b37", "#121110")),
 }

@@ -72,7 +72,7 @@ REGISTRY = (
         "seeded-tie-corruption",
         "the seed picks among the waiting cells; every toppling is legal",
         old=_POP,
-        new=f"self.worklist.rotate(self.seed)\n        {_POP}",
+        new=f"self.worklist.rotate(self.seed + 1)\n        {_POP}",
         killed_by=("seed-independence",),
         spared_by=("stability", *_BALANCE, "least-action", "schedule-agreement"),
     ),
