@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from harness.commands import audit, edition, large
+from harness.commands import audit, edition, large, studio
 from harness.errors import HarnessError, IncompleteError, UsageError
 from harness.model.errors import ModelError
 from harness.signals import unwind_on_stop_signals
@@ -20,7 +20,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (audit.audit, audit.explain, large.stabilize, large.certify, edition.edition, edition.verify):
+for command in (
+    audit.audit,
+    audit.explain,
+    large.stabilize,
+    large.certify,
+    edition.edition,
+    edition.verify,
+    studio.studio,
+):
     app.command()(command)
 
 

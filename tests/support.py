@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from harness.audit.run import audit
 from harness.audit.settings import Settings
 from harness.model.stabilizer import Run
@@ -42,6 +44,11 @@ def assert_refused(done, *phrases, code=2):
     assert "Traceback" not in done.stderr
     for phrase in phrases:
         assert phrase in done.stderr
+
+
+def require(program, name):
+    if not program:
+        (pytest.fail if os.environ.get("HARNESS_REQUIRE_ALL") else pytest.skip)(f"{name} is not on PATH")
 
 
 def stabilizer(lattice, schedule, cap, seed):

@@ -1,0 +1,35 @@
+"""A running studio and a headless Chromium, for the benchmark and the tests."""
+
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from playwright.sync_api import Browser, sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+@contextmanager
+def studio() -> Iterator[tuple[str, int]]:
+    """The address and the process id of a studio on a free port."""
+    command = [sys.executable, "-m", "harness", "studio", "--port", "0", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            announced = re.search(r"http://\S+", server.stdout.readline() if server.stdout else "")
+            if not announced:
+                raise RuntimeError("the studio did not start")
+            yield announced[0], server.pid
+        finally:
+            server.send_signal(signal.SIGINT)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        yield browser
+        browser.close()

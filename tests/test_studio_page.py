@@ -1,0 +1,192 @@
+"""The studio in real Chromium. Every test also checks that no request leaves the origin and no script fails."""
+
+import re
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import harness as library
+from harness.model.lattice import digest
+from harness.model.presets import additions
+from studio_session import CHROMIUM, chromium, studio
+from support import harness, require
+
+SMALL = "?size=11&grains=300"
+COLOURS = np.array([(0xFF, 0xFF, 0xFF), (0x00, 0xBF, 0xFF), (0xFF, 0xD7, 0x00), (0xB0, 0x30, 0x60)])
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="module")
+def session():
+    require(CHROMIUM, "Chromium")
+    with studio() as (address, _), chromium() as browser:
+        yield address, browser
+
+
+@pytest.fixture
+def visit(session):
+    address, browser = session
+    requested, errors = [], []
+    with ExitStack() as stack:
+
+        def open_page(suffix, **options):
+            page = stack.enter_context(browser.new_page(**options))
+            page.on("request", lambda request: requested.append(request.url))
+            page.on("pageerror", lambda error: errors.append(error))
+            page.on(
+                "console",
+                lambda message: (
+                    "Content Security" in message.text and "inline" not in message.text and errors.append(message.text)
+                ),
+            )
+            page.requested = requested
+            page.goto(address + suffix)
+            return page
+
+        yield open_page
+    assert requested
+    assert [url for url in requested if not url.removeprefix("blob:").startswith(address)] == []
+    assert errors == []
+
+
+def proved(page):
+    expect(page.locator("#status")).to_contain_text("pass")
+    expect(page.get_by_role("button", name="Download SVG")).to_be_enabled()
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.locator(f"[data-file='{name}']").press("Enter")
+    assert download.value.suggested_filename == name
+    return download.value.path().read_bytes()
+
+
+def test_a_new_look_needs_no_run_and_downloads_what_the_command_writes(visit, tmp_path):
+    page = visit(SMALL)
+    proved(page)
+    before = page.evaluate("document.getElementById('preview').toDataURL()")
+    page.select_option("#palette", "nocturne")
+    page.fill("#crop", "2")
+    proved(page)
+    assert page.evaluate("document.getElementById('preview').toDataURL()") != before
+    assert sum("/api/run" in url for url in page.requested) == 1
+    options = ("--size", 11, "--grains", 300, "--palette", "nocturne", "--crop", 2)
+    assert harness("edition", *options, "--out", ".", cwd=tmp_path).returncode == 0
+    page.reload()
+    proved(page)
+    for name in ("edition.svg", "receipt.json"):
+        assert downloaded(page, name) == (tmp_path / name).read_bytes()
+    expect(page.locator("#mutants tr")).to_have_count(6)
+    expect(page.locator("#facts")).to_contain_text("Largest difference in heights0")
+
+
+def test_errors_stand_beside_their_fields_as_text(visit):
+    page = visit("?size=10&palette=<img src=x>")
+    expect(page.locator("#size")).to_have_accessible_description(re.compile("odd whole number"))
+    expect(page.locator("#palette-problem")).to_contain_text("<img src=x>")
+    expect(page.locator("[aria-invalid=true]")).to_have_count(2)
+    expect(page.locator("[data-file]:disabled")).to_have_count(2)
+
+
+def test_downloads_wait_for_a_proof_of_the_recipe_on_show(visit):
+    page = visit(f"{SMALL}&cap=10")
+    expect(page.locator("#status")).to_contain_text("incomplete")
+    expect(page.locator("#invariants")).to_contain_text("schedule-agreementunresolved")
+    expect(page.locator("[data-file]:disabled")).to_have_count(2)
+    page.click("#raise-cap")
+    proved(page)
+    page.fill("#grains", "301")
+    expect(page.locator("[data-file]:disabled")).to_have_count(2)
+    expect(page.locator("#ledger")).to_be_hidden()
+
+
+def test_a_picture_that_does_not_parse_is_not_offered(visit):
+    def damage(route):
+        drawing = route.fetch().json()
+        drawing["files"]["edition.svg"] = drawing["files"]["edition.svg"][:-20]
+        route.fulfill(json=drawing)
+
+    page = visit(f"{SMALL}#rule")
+    page.route("**/api/draw*", damage)
+    page.get_by_role("link", name="Edition").click()
+    expect(page.locator("#status")).to_contain_text("did not parse")
+    expect(page.locator("[data-file]:disabled")).to_have_count(2)
+
+
+def test_conservation_is_live_and_a_run_can_be_cancelled(visit):
+    page = visit("?size=33&grains=100000&cap=99999999")
+    line = page.locator("#conservation")
+    expect(line).to_contain_text("100,000 added = ")
+    expect(line).not_to_have_text(line.inner_text())
+    page.click("#cancel")
+    expect(page.locator("#status")).to_have_text("Cancelled.")
+
+
+def test_the_rule(visit):
+    page = visit("#rule")
+    figures = page.locator(".topplings figure").all()
+    assert [(each.locator(".given").count(), each.locator(".sink").count()) for each in figures] == [
+        (4, 0),
+        (3, 1),
+        (2, 2),
+    ]
+    expect(page.locator(".sink").first).not_to_have_css("stroke-dasharray", "none")
+    finals = page.get_by_role("table", name="Final").all()
+    assert ["".join(table.locator("td").all_inner_texts()) for table in finals] == ["010101010", "010100000"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "motion"), [((300, 300), "no-preference"), ((150, 400), "no-preference"), ((600, 600), "reduce")]
+)
+def test_the_frame_at_100000_grains_is_what_stabilize_gives(visit, shape, motion):
+    page = visit("#growth", reduced_motion=motion)
+    page.select_option("#shape", "{}x{}".format(*shape))
+    page.select_option("#speed", "2000")
+    page.click("#toggle")
+    truth = library.stabilize(additions("center", *shape, 100_000))
+    expect(page.locator("#growth-status")).to_contain_text(digest(truth.heights))
+    expect(page.locator("#growth-conservation")).to_contain_text(
+        f"100,000 added = {truth.heights.sum():,} on the lattice + {truth.sink_loss:,} lost"
+    )
+    pixels = page.evaluate(
+        "([h, w]) => document.getElementById('pile').getContext('2d').getImageData(0, 0, w, h).data.join()", shape
+    )
+    assert np.array_equal(np.array(pixels.split(","), int).reshape(*shape, 4)[..., :3], COLOURS[truth.heights])
+    assert sum("/api/grow" in url for url in page.requested) == (1 if motion == "reduce" else 50)
+
+
+def test_growth_stops_resumes_and_restarts_by_keyboard(visit):
+    page = visit("#rule")
+    for key in ("Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    counter = page.locator("#grain-count")
+    expect(counter).to_be_visible()
+    for key in ("Tab", "Tab", "Tab", "Space"):
+        page.keyboard.press(key)
+    expect(counter).to_contain_text(",")
+    page.keyboard.press("Space")
+    expect(page.locator(":focus")).to_have_text("Resume")
+    stopped_at = counter.inner_text()
+    page.wait_for_timeout(300)
+    assert counter.inner_text() == stopped_at
+    page.keyboard.press("Space")
+    expect(counter).not_to_have_text(stopped_at)
+    page.select_option("#speed", "1")
+    page.locator("#restart").press("Enter")
+    expect(counter).to_have_text(re.compile(r"^\d{1,3}$"))
+
+
+def test_phone_width_and_forced_colours(visit):
+    page = visit(SMALL, viewport={"width": 320, "height": 600}, forced_colors="active")
+    proved(page)
+    for name in ("Edition", "The rule", "Growth"):
+        page.get_by_role("link", name=name).press("Enter")
+        expect(page.locator("[aria-current]")).to_have_text(name)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    page.keyboard.press("Tab")
+    expect(page.locator(":focus")).to_have_css("outline-width", "3px")
+    background = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
+    for selector, aspect in (("#toggle", "border-top-color"), (":focus", "outline-color"), ("#status", "color")):
+        expect(page.locator(selector)).not_to_have_css(aspect, background)
