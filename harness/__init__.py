@@ -8,15 +8,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from harness.check.assertion import assert_stabilizer
     from harness.large.proven import Stabilization, certify, stabilize
     from harness.properties.certificate import Certificate
+    from harness.properties.strategies import lattices
 
-__all__ = ["Certificate", "Stabilization", "certify", "stabilize"]
+__all__ = ["Certificate", "Stabilization", "assert_stabilizer", "certify", "lattices", "stabilize"]
 
 _HOMES = {
     "Certificate": "harness.properties.certificate",
     "Stabilization": "harness.large.proven",
+    "assert_stabilizer": "harness.check.assertion",
     "certify": "harness.large.proven",
+    "lattices": "harness.properties.strategies",
     "stabilize": "harness.large.proven",
 }
 

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from harness.commands import audit, edition, large, studio
+from harness.commands import audit, check, edition, large, studio
 from harness.errors import HarnessError, IncompleteError, UsageError
 from harness.model.errors import ModelError
 from harness.signals import unwind_on_stop_signals
@@ -23,6 +23,7 @@ app = typer.Typer(
 for command in (
     audit.audit,
     audit.explain,
+    check.check,
     large.stabilize,
     large.certify,
     edition.edition,

@@ -24,6 +24,9 @@ def reference_acceptances() -> dict[str, str]:
 
 
 _INSIDE = "if 0 <= to_row < self.rows and 0 <= to_column < self.columns:"
+_SHARING = f"""{_INSIDE}
+                self.heights[to_row][to_column] += 1
+                neighbours.append((to_row, to_column))"""
 _POP = "cell = self.worklist.popleft() if self.schedule is Schedule.QUEUE else self.worklist.pop()"
 _BALANCE = ("conservation", "odometer")
 
@@ -129,5 +132,61 @@ REGISTRY = (
         new="else self.worklist.popleft()",
         killed_by=("schedule-order",),
         spared_by=("stability", *_BALANCE, "schedule-agreement"),
+    ),
+    # Faults that were found in public stabilizers. One more, a cell that is not put back, is `early-stop`.
+    Entry(
+        "wraps-at-edges",
+        "index -1 wraps around, so grains that should leave north or west land on the far edge",
+        old=_SHARING,
+        new="""\
+if to_row < self.rows and to_column < self.columns:
+                self.heights[to_row][to_column] += 1
+                if (cell := (to_row % self.rows, to_column % self.columns)) not in [*neighbours, (row, column)]:
+                    neighbours.append(cell)""",
+        killed_by=("odometer",),
+        spared_by=("stability", "conservation"),
+    ),
+    Entry(
+        "rows-bound-columns",
+        "the number of rows is the bound on a neighbour's column",
+        old="to_column < self.columns",
+        new="to_column < self.rows",
+        killed_by=("odometer",),
+        spared_by=("stability", "conservation"),
+    ),
+    Entry(
+        "assumes-square",
+        "the number of rows is taken for the number of columns throughout",
+        old="self.push_unstable(product(",
+        new="self.columns = self.rows\n        self.push_unstable(product(",
+        killed_by=("stability", "odometer"),
+        spared_by=("conservation",),
+    ),
+    Entry(
+        "stale-topple",
+        "a cell can wait twice, and topples without being looked at again",
+        old=" and (row, column) not in self.waiting",
+        new="",
+        killed_by=("legality",),
+        spared_by=_BALANCE,
+    ),
+    Entry(
+        "counts-pops",
+        "every neighbour waits, stable or not, and each pop is counted as a toppling",
+        old="self.topple(*self.pop())",
+        new="""\
+row, column = self.pop()
+            if self.heights[row][column] < THRESHOLD:
+                self.topplings += 1
+                continue
+            self.topple(row, column)
+            for down, right in NORTH_EAST_SOUTH_WEST:
+                cell = row + down, column + right
+                if 0 <= cell[0] < self.rows and 0 <= cell[1] < self.columns and cell not in self.waiting:
+                    self.worklist.append(cell)
+                    self.waiting.add(cell)
+                    self.pushes += 1""",
+        killed_by=("ledger",),
+        spared_by=("stability", *_BALANCE, "least-action"),
     ),
 )

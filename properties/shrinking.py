@@ -34,6 +34,10 @@ def size(rows: Rows) -> tuple[int, int]:
     return len(rows) * len(rows[0]), sum(map(sum, rows))
 
 
+def is_large_and_even(rows: Rows) -> bool:
+    return size(rows)[0] > 25 and min(map(min, rows)) == max(map(max, rows))
+
+
 def smallest(known: Rows, shows: Shows, seed: int) -> Rows:
     """The smallest lattice that Hypothesis finds and shrinks, or else `known` pared down."""
     for shape, highest in _LADDER:
@@ -78,6 +82,9 @@ def _reductions(rows: Rows) -> Iterator[Rows]:
     highest = max(map(max, rows))
     for cut in _steps(highest):
         yield tuple(tuple(min(value, highest - cut) for value in row) for row in rows)
+    if is_large_and_even(rows):
+        # With a few grains less here and there, it would be harder to read and no easier to debug.
+        return
     for r, row in enumerate(rows):
         for c, value in enumerate(row):
             for cut in _steps(value):

@@ -1,16 +1,19 @@
 """Hypothesis strategies for lattices, as lists of rows.
 
-Every integer is drawn from a range below 100. Hypothesis mixes larger constants from whatever local
+Our own cases draw every integer from a range below 100. Hypothesis mixes larger constants from whatever local
 modules happen to be imported into wider ranges, and the same seed would then draw other lattices.
 """
 
 from hypothesis import strategies as st
+
+from harness.model.lattice import MAX_GRAINS, MAX_SIDE, whole_number
 
 Grid = list[list[int]]
 Shape = tuple[int, int]
 
 # A fault in a comparison shows only at a threshold or just under it.
 _TELLING_HEIGHTS = st.sampled_from((0, 3, 4, 7, 8, 2, 5))
+_PATCH_SIDE = 8
 
 
 def shapes(*, min_side: int = 1, max_side: int = 6, square: bool = False) -> st.SearchStrategy[Shape]:
@@ -55,3 +58,39 @@ def strips(max_length: int = 9) -> st.SearchStrategy[Shape]:
     return st.tuples(st.integers(2, max_length), st.booleans()).map(
         lambda drawn: (drawn[0], 1) if drawn[1] else (1, drawn[0])
     )
+
+
+def placed(patch: Grid, shape: Shape, anchor: tuple[int, int]) -> Grid:
+    """`patch` on an empty lattice. `anchor` gives its place down and across: 0 first, 1 in the middle, 2 last."""
+    (rows, columns), width = shape, len(patch[0])
+    top, left = (rows - len(patch)) * anchor[0] // 2, (columns - width) * anchor[1] // 2
+    grid = [[0] * columns for _ in range(rows)]
+    for offset, row in enumerate(patch):
+        grid[top + offset][left : left + width] = row
+    return grid
+
+
+def lattices(
+    *, min_side: int = 1, max_side: int | None = None, square: bool = False, max_height: int = 24
+) -> st.SearchStrategy[Grid]:
+    """Lattices that bring out faults, as lists of rows: heights around 4 and 8, dense ones, and piles on edges.
+
+    `max_side` defaults to five more than `min_side`. Hypothesis cannot draw every cell of a large lattice,
+    so past 8×8 the sand lies in a patch, at a corner, on an edge or in the middle.
+    """
+    min_side = whole_number(min_side, "min_side", 1, MAX_SIDE)
+    max_side = min_side + 5 if max_side is None else whole_number(max_side, "max_side", min_side, MAX_SIDE)
+    max_height = whole_number(max_height, "max_height", 0, MAX_GRAINS)
+    return _patched(shapes(min_side=min_side, max_side=max_side, square=square), max_height)
+
+
+@st.composite
+def _patched(draw: st.DrawFn, shape: st.SearchStrategy[Shape], max_height: int) -> Grid:
+    rows, columns = draw(shape)
+    inner = min(rows, _PATCH_SIDE), min(columns, _PATCH_SIDE)
+    kinds = (kind(st.just(inner)) for kind in (near_thresholds, dense, boundary_piles))
+    drawn = draw(st.one_of(*kinds, grids(inner, st.integers(0, max_height))))
+    patch = [[min(height, max_height) for height in row] for row in drawn]
+    if inner == (rows, columns):
+        return patch
+    return placed(patch, (rows, columns), draw(st.tuples(st.integers(0, 2), st.integers(0, 2))))

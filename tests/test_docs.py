@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.audit.settings import load_settings
-from support import ROOT
+from support import ROOT, require
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -30,7 +31,10 @@ def run(command, folder):
     "page", [page for page in PAGES if blocks(page, "console", "python")], ids=lambda page: page.name
 )
 def test_commands_exit_and_print_as_shown(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for language, body in blocks(page, "console", "python"):
+        for program in re.findall(r"\b(cc|node) ", body):
+            require(shutil.which(program), program)
         if language == "python":
             done = run([sys.executable, "-c", body], tmp_path)
             assert done.returncode == 0, done.stderr

@@ -20,6 +20,11 @@ SMALLEST = {
     "forged-odometer": "[[8]]",
     "over-toppling": "[[3,3]]",
     "stack-is-queue": "[[4,4]]",
+    "wraps-at-edges": "[[4]]",
+    "rows-bound-columns": "[[4,0]]",
+    "assumes-square": "[[4,0]]",
+    "stale-topple": "[[4,4]]",
+    "counts-pops": "[[4,0]]",
 }
 
 
@@ -30,7 +35,14 @@ def test_each_mutant_is_killed_as_intended_and_shrunk_to_its_smallest_lattice(se
     for entry, outcome in zip(REGISTRY, result.outcomes, strict=True):
         assert set(entry.killed_by) <= set(outcome.kills), entry.id
         assert not set(entry.spared_by) & set(outcome.kills), entry.id
-        assert outcome.witness.example == SMALLEST[entry.id], entry.id
+        assert outcome.witness.example.split()[0] == SMALLEST[entry.id], entry.id
+
+
+def result_or_error(stabilizer, start, schedule):
+    try:
+        return stabilizer(start, schedule, 50, 1)
+    except IndexError:
+        return IndexError
 
 
 def test_no_two_mutants_behave_alike():
@@ -39,7 +51,7 @@ def test_no_two_mutants_behave_alike():
     with scratch_storage():
         starts = [draft.case.start for draft in draw_drafts(40, 0)] + [((3, 3),)]
     behaviours = {
-        tuple(stabilizer(start, schedule, 50, 1) for start in starts for schedule in Schedule)
+        tuple(result_or_error(stabilizer, start, schedule) for start in starts for schedule in Schedule)
         for stabilizer in map(LoadedStabilizer, texts)
     }
     assert len(behaviours) == len(texts)

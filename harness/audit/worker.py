@@ -48,6 +48,12 @@ class Worker:
         self._readable.register(channel, select.POLLIN)
         self._looked = time.monotonic()
 
+    def send(self, message: object) -> None:
+        try:
+            self.channel.send(message)
+        except OSError:
+            raise WorkerLost(self._death()) from None
+
     def receive(self, budget: Budget) -> Any:
         """The worker's next message, if it comes within the budget."""
         waited, cpu_at_start = 0.0, None

@@ -11,18 +11,20 @@ from harness.mutants.mutant import Source
 from harness.properties.case import Role, Runs
 from harness.properties.drafts import Draft, plain
 from harness.properties.form import is_grid
-from harness.properties.shrinking import size, smallest
+from harness.properties.shrinking import is_large_and_even, size, smallest
 from harness.reference.baseline import FIELDS, Baseline
 from harness.reference.loader import LoadedStabilizer
 
 _CPU_SECONDS = 1
-_MOST_CELLS_WRITTEN = 100
+_MOST_CELLS_WRITTEN = 25
 
 
 def written(rows: Rows) -> str:
     cells, grains = size(rows)
+    if is_large_and_even(rows):
+        return f"{len(rows)}x{len(rows[0])} cells of {rows[0][0]:,} grains each"
     if cells > _MOST_CELLS_WRITTEN:
-        return f"a {len(rows)}x{len(rows[0])} lattice of {grains:,} grains"
+        return f"{len(rows)}x{len(rows[0])} cells with {grains:,} grains in all"
     return json.dumps(rows, separators=(",", ":"))
 
 

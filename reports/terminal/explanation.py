@@ -26,9 +26,10 @@ def show_witness(page: Page, witness: Witness) -> None:
         page.heading(f"Smallest example: {witness.example}")
     for panels in witness.panels:
         page.panels(panels)
-    if witness.notes:
+    marked = any(panel.marked for panels in witness.panels for panel in panels)
+    if witness.notes or marked:
         page.line()
-    if any(panel.marked for panels in witness.panels for panel in panels):
+    if marked:
         page.paragraph("A star marks a cell that differs.", indent=2)
     for note in witness.notes:
         page.paragraph(note, indent=2)

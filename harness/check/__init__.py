@@ -1,0 +1,1 @@
+"""`check`: whether someone else's stabilizer is right, and what is wrong with it."""

@@ -1,0 +1,164 @@
+"""`check` as users meet it: the command, programs, imports, and the assertion."""
+
+import shlex
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness import assert_stabilizer, lattices
+from harness.check import caller
+from harness.check.function import Function
+from harness.check.run import check
+from harness.check.terms import Terms
+from harness.check.truth import truth_of
+from harness.errors import UsageError
+from harness.model import reference
+from support import FIXTURES, ROOT, assert_refused, harness, with_json
+
+FOLDER = FIXTURES / "stabilizers"
+SMALL = ("--max-side", 3, "--max-height", 9)
+RIGHT = "from harness.model.reference import stabilize\n"
+
+
+def test_a_pass_states_its_coverage_and_hides_what_the_code_prints(tmp_path):
+    done, facts = with_json("check", f"{FOLDER}/unruly.py:prints", *SMALL, "--square", cwd=tmp_path)
+    assert (done.returncode, facts["passed"], facts["counterexample"]) == (0, True, None)
+    assert "NOISE" not in done.stdout + done.stderr
+    assert "Narrowed to squares only, sides up to 3, heights up to 9" in done.stdout
+    assert done.stdout.endswith("to side 3 and height 9\n")
+    assert harness(*shlex.split(facts["command"])[3:], cwd=tmp_path).stdout == done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "problem", "line"),
+    [
+        ("exits", "raised SystemExit", "sys.exit(0)"),
+        ("exits_at_once", "ended its process", ""),
+        ("segfaults", "signal 11", "ctypes.string_at(0)"),
+        ("asks", "raised EOFError", "input("),
+        ("raises_markup", "[bold]\\x1b[2J[/nothing]", "raise ValueError"),
+    ],
+)
+def test_a_crash_shows_the_users_lines_and_none_of_ours(name, problem, line, tmp_path):
+    done, facts = with_json("check", f"{FOLDER}/unruly.py:{name}", cwd=tmp_path)
+    assert (done.returncode, facts["passed"], done.stderr) == (1, False, "")
+    assert problem in done.stdout.splitlines()[-1]
+    assert line in facts["trace"]
+    assert facts["trace"].count('File "') == facts["trace"].count("unruly.py")
+    assert "\x1b" not in done.stdout
+
+
+def test_a_plot_does_not_wait_for_a_window(tmp_path):
+    text = "import matplotlib.pyplot as plt\nplt.show()\ndef f(grid):\n    plt.show()\n    return stabilize(grid)\n"
+    (tmp_path / "plots.py").write_text(RIGHT + text + "assert plt.get_backend() == 'agg'")
+    assert harness("check", "plots.py:f", *SMALL, cwd=tmp_path, MPLBACKEND="tkagg").returncode == 0
+
+
+@pytest.mark.parametrize("target", ["pile.rule:f", "pile/rule.py:f", "my-script.py:f"])
+def test_neighbours_are_imported_whatever_their_names_and_nothing_is_left_behind(target, tmp_path):
+    (tmp_path / "pile").mkdir()
+    (tmp_path / "pile" / "__init__.py").write_text("from queue import stabilize")
+    (tmp_path / "pile" / "rule.py").write_text("from . import stabilize as f")
+    (tmp_path / "my-script.py").write_text("from pile.rule import f\nif __name__ == '__main__':\n    input()")
+    (tmp_path / "queue.py").write_text(RIGHT)
+    before = set(tmp_path.rglob("*"))
+    assert harness("check", target, *SMALL, cwd=tmp_path).returncode == 0
+    assert set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("words", "phrase"),
+    [
+        ([], "name one stabilizer"),
+        (["mine.py"], "FILE.py:FUNCTION"),
+        (["absent.py:f"], "there is no file absent.py"),
+        (["absent.module:f"], "there is no module absent.module"),
+        (["mine.py:stabilise"], "did you mean 'stabilize'"),
+        (["mine.py:SIZE"], "not a function"),
+        ([f"{FOLDER}/conventions.py:needs_size"], "cannot be called with a lattice alone"),
+        (["mine.py:stabilize", "--max-height", 3], "nothing would topple"),
+        (["mine.py:stabilize", "--min-side", 5, "--max-side", 4], "below --min-side"),
+        (["mine.py:stabilize", "--min-side", 513], "from 1 to 512"),
+        (["mine.py:stabilize", "--count", "sweeps"], "did you mean 'topplings'"),
+        (["mine.py:stabilize", "--json", "mine.py"], "is an input"),
+        (["--command", "./absent"], "cannot run ./absent"),
+        (["--command", f"{sys.executable} absent.py"], "there is no file absent.py"),
+        (["--command", "cat"], "printed a first line ROWS COLS"),
+        (["--command", "echo 1; touch made"], "not rows of numbers"),
+        (["--command", "true"], "printed nothing"),
+        (["--command", "cat", "--lists"], "for a Python function"),
+    ],
+)
+def test_bad_usage_names_its_cause(words, phrase, tmp_path):
+    (tmp_path / "mine.py").write_text(RIGHT + "SIZE = 3")
+    assert_refused(harness("check", *words, cwd=tmp_path), phrase)
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.py"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause", "advises_guard"),
+    [
+        ("import absent", "No module named 'absent'", False),
+        ("def f(:", "SyntaxError", False),
+        ("size = input()", "EOFError", True),
+        ("while True: pass", "still running", True),
+        ("import time; time.sleep(99)", "still running", True),
+        ("sum(range(10**15))", "still running", True),
+    ],
+)
+def test_a_failure_at_import_is_told_with_its_line(line, cause, advises_guard, tmp_path, monkeypatch):
+    monkeypatch.setattr(caller, "IMPORT_BUDGET", replace(caller.IMPORT_BUDGET, cpu=0.2, wall=4))
+    (tmp_path / "script.py").write_text(f"SIZE = 3\n{line}\n")
+    with pytest.raises(UsageError, match=cause) as refusal:
+        check(Function.named(f"{tmp_path}/script.py:f"), Terms())
+    assert 'script.py", line 2' in str(refusal.value)
+    assert ("__main__" in str(refusal.value)) == advises_guard
+
+
+@pytest.mark.parametrize(
+    ("script", "start", "problem"),
+    [
+        ("tail -n +2", [[4]], "gives the wrong heights"),
+        ("echo sorry >&2; exit 3", [[0]], "ended with exit code 3"),
+        ("kill -SEGV $$", [[0]], "signal 11"),
+    ],
+)
+def test_a_wrong_program_is_a_mismatch_with_a_test_that_fails(script, start, problem, tmp_path):
+    done, facts = with_json("check", "--command", shlex.join(["sh", "-c", script]), cwd=tmp_path)
+    assert (done.returncode, facts["counterexample"]) == (1, start)
+    assert problem in facts["summary"]
+    namespace = {}
+    exec(facts["test"], namespace)
+    with pytest.raises((AssertionError, namespace["subprocess"].CalledProcessError)):
+        namespace["test_stabilizes_1x1_lattice"]()
+
+
+def test_the_assertion_passes_right_code_and_raises_with_the_report(capsys):
+    assert_stabilizer(reference.stabilize, max_side=4, max_height=20)
+    assert "pass: right heights, odometer, sink_loss, topplings" in capsys.readouterr().out
+    with pytest.raises(AssertionError, match=r"mismatch: on \[\[4,0\]\] it gives the wrong heights"):
+        assert_stabilizer(lambda grid: grid % 4)
+    with pytest.raises(ValueError, match="wrapper"):
+        assert_stabilizer(lambda grid: "done")
+
+
+def test_the_engine_passes_in_full():
+    assert harness("check", "harness:stabilize", cwd=ROOT).stdout.splitlines()[-1].startswith("pass: right heights, o")
+
+
+@given(lattices())
+def test_the_expected_result_is_the_references(start):
+    expected = reference.stabilize(start)
+    assert truth_of(start) == (expected.heights, expected.odometer, expected.sink_loss, expected.topplings)
+
+
+@given(st.data(), st.integers(1, 70), st.integers(0, 3), st.booleans(), st.integers(0, 300))
+def test_the_public_strategy_keeps_to_its_bounds(data, least, more, square, tallest):
+    lattice = np.array(data.draw(lattices(min_side=least, max_side=least + more, square=square, max_height=tallest)))
+    assert least <= min(lattice.shape) <= max(lattice.shape) <= least + more
+    assert 0 <= lattice.min() <= lattice.max() <= tallest
+    assert not square or len(set(lattice.shape)) == 1
