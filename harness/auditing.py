@@ -1,21 +1,38 @@
 """The audit joined to the subject that the settings name."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from harness.audit.outcome import Audit
 from harness.audit.run import audit
 from harness.audit.settings import Settings
+from harness.audit.subject import Subject
 from harness.errors import UsageError
 from harness.mutants.mutant import EditError, Origin
 from harness.progress import Progress, unwatched
-from harness.properties.drawing import scratch_storage
-from harness.reference.subject import ReferenceSubject
+
+
+@contextmanager
+def _subject(settings: Settings, explain: bool) -> Iterator[Subject]:
+    # Each is imported only when it is the subject, since the other's libraries take long to load.
+    if settings.source:
+        from harness.project.subject import project_subject
+
+        with project_subject(settings, explain=explain) as subject:
+            yield subject
+    else:
+        from harness.properties.drawing import scratch_storage
+        from harness.reference.subject import ReferenceSubject
+
+        with scratch_storage():
+            yield ReferenceSubject(settings)
 
 
 def run_audit(settings: Settings, progress: Progress = unwatched, *, explain: bool = False) -> Audit:
     try:
-        with scratch_storage():
-            return audit(ReferenceSubject(settings), settings, progress, explain=explain)
+        with _subject(settings, explain) as subject:
+            return audit(subject, settings, progress, explain=explain)
     except EditError as error:
         raise UsageError(str(error)) from None
 
@@ -23,4 +40,6 @@ def run_audit(settings: Settings, progress: Progress = unwatched, *, explain: bo
 def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwatched) -> Audit:
     if mutant_id in tuple(Origin):
         raise UsageError(f"explain takes one mutant's id; `audit --only {mutant_id}` lists them")
-    return run_audit(replace(settings, only=(mutant_id,)), progress, explain=True)
+    return run_audit(
+        replace(settings, only=(mutant_id,), since=None, shard=None, first_kill=False), progress, explain=True
+    )

@@ -1,5 +1,6 @@
 """An audit as JSON, for programs. docs/reports.md lists the keys."""
 
+from dataclasses import asdict
 from typing import Any
 
 from harness.audit.outcome import Audit, MutantOutcome
@@ -15,6 +16,7 @@ def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
         "verdict": outcome.verdict,
         "killed_by": audit.killed_by(outcome),
         "differs": outcome.differs,
+        "reached": outcome.reached,
         "description": mutant.description,
         "file": mutant.source.path,
         "line": mutant.line,
@@ -25,6 +27,21 @@ def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
         "detail": outcome.detail,
         "reason": outcome.reason,
         "smallest": outcome.witness.example if outcome.witness else None,
+    }
+
+
+def _shard(audit: Audit) -> dict[str, Any] | None:
+    """What else `--merge` needs to give every report."""
+    if not audit.shard:
+        return None
+    return {
+        **asdict(audit.shard),
+        "nouns": [audit.scope.check_noun, audit.scope.step_noun],
+        "sources": {outcome.mutant.source.path: outcome.mutant.source.text for outcome in audit.outcomes},
+        "mutants": [
+            {**{key: getattr(each.mutant, key) for key in ("start", "end", "replacement")}, "shown_by": each.shown_by}
+            for each in audit.outcomes
+        ],
     }
 
 
@@ -42,8 +59,11 @@ def render(audit: Audit) -> str:
             "minimal_set": audit.minimal_set.checks,
             "minimal_set_exact": audit.minimal_set.exact,
             "sole_kills": {check: ids for check, ids in audit.sole_kills.items() if ids},
+            "kill_nothing": audit.idle_checks,
+            "first_kill": audit.first_kill,
             "stale_accepted": audit.stale,
             "unmutated_functions": audit.unmutated,
             "mutants": [_mutant(audit, outcome) for outcome in audit.outcomes],
+            "shard": _shard(audit),
         }
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from harness.audit.outcome import Audit, MutantOutcome
 from harness.audit.verdict import Verdict
-from harness.reports.wording import acceptance_line, account, minimal_set_title, printable
+from harness.reports.wording import acceptance_line, account, minimal_set_title, notes, printable
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
@@ -48,17 +48,8 @@ def _survivor(audit: Audit, outcome: MutantOutcome) -> str:
     )
 
 
-def _sections(audit: Audit) -> Iterator[str]:
+def _checks(audit: Audit) -> Iterator[str]:
     noun = audit.scope.check_noun
-    yield f"## Audit of {_code(audit.scope.subject)}"
-    yield f"**{audit.gate.state}**: {audit.gate.summary}"
-    yield _block("\n".join([*audit.scope.notes, audit.command]), "text")
-    if audit.deliberate:
-        yield "### Deliberate mutants"
-        yield _table(
-            ("Mutant", "Verdict", "Killed by"),
-            ((_code(each.mutant.id), each.verdict, _codes(audit.killed_by(each))) for each in audit.deliberate),
-        )
     yield f"### What each {noun} kills"
     ranked = sorted(audit.kills_by_check.items(), key=lambda item: (-len(audit.sole_kills[item[0]]), -len(item[1])))
     yield _table(
@@ -67,6 +58,22 @@ def _sections(audit: Audit) -> Iterator[str]:
     )
     if audit.minimal_set.checks:
         yield f"{minimal_set_title(audit)}: {_codes(audit.minimal_set.checks, _MOST_ROWS)}."
+    if audit.idle_checks:
+        yield f"{noun.title()}s that kill nothing: {_codes(audit.idle_checks, _MOST_ROWS)}."
+
+
+def _sections(audit: Audit) -> Iterator[str]:
+    yield f"## Audit of {_code(audit.scope.subject)}"
+    yield f"**{audit.gate.state}**: {audit.gate.summary}"
+    yield _block("\n".join([*notes(audit), audit.command]), "text")
+    if audit.deliberate:
+        yield "### Deliberate mutants"
+        yield _table(
+            ("Mutant", "Verdict", "Killed by"),
+            ((_code(each.mutant.id), each.verdict, _codes(audit.killed_by(each))) for each in audit.deliberate),
+        )
+    if not audit.first_kill:
+        yield from _checks(audit)
     if accepted := audit.with_verdict(Verdict.ACCEPTED):
         yield "### Accepted"
         yield _table(("Mutant", "Reason"), ((_code(each.mutant.id), _code(each.reason or "")) for each in accepted))

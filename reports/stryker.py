@@ -27,7 +27,7 @@ def _position(source: Source, position: Position) -> dict[str, int]:
 
 
 def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
-    mutant = outcome.mutant
+    mutant, status = outcome.mutant, _STATUS[outcome.verdict]
     start, end = (_position(mutant.source, position) for position in mutant.span)
     return {
         "id": mutant.id,
@@ -35,7 +35,7 @@ def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
         "description": mutant.description,
         "location": {"start": start, "end": end},
         "replacement": mutant.replacement,
-        "status": _STATUS[outcome.verdict],
+        "status": "NoCoverage" if status == "Survived" and outcome.reached is False else status,
         "statusReason": f"{outcome.verdict}: {outcome.reason or account(audit, outcome)}",
         "killedBy": audit.killed_by(outcome),
         "testsCompleted": outcome.tried,

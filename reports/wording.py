@@ -25,7 +25,20 @@ def account(audit: Audit, outcome: MutantOutcome) -> str:
         return f"on {share}; it {outcome.detail}"
     if outcome.differs:
         return f"differs from the original on {share}, and no {audit.scope.check_noun} notices"
+    if outcome.differs is None:
+        return f"no {audit.scope.check_noun} reaches this line" if outcome.reached is False else f"passed {tried}"
     return f"no difference seen on {tried}"
+
+
+def notes(audit: Audit) -> list[str]:
+    """What the reader must know of the audit's scope."""
+    told = list(audit.scope.notes)
+    if audit.first_kill:
+        told.append("Each mutant was stopped at its first kill, so the matrix is not full")
+    if audit.shard:
+        share = f"{len(audit.outcomes):,} of {counted(audit.shard.total, 'mutant')}"
+        told.append(f"Shard {audit.shard}, with {share}; `audit --merge` gates the whole")
+    return told
 
 
 def acceptance_line(mutant_id: str) -> str:

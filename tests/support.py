@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -67,3 +68,13 @@ def audit_edits(edits, source=None, **settings):
     settings = Settings(**{"examples": 12, "jobs": 2, "only": ("registry",), **settings})
     with scratch_storage():
         return audit(ReferenceSubject(settings, source, edits), settings)
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+
+
+def contents(folder):
+    return {path: path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*")}

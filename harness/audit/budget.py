@@ -1,7 +1,8 @@
 """How much a step may use before it counts as hung or out of memory."""
 
+import math
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FrameType
 
 MIB = 1 << 20
@@ -13,11 +14,15 @@ class OverBudget(BaseException):
 
 @dataclass(frozen=True)
 class Budget:
-    """CPU seconds decide, since a busy machine does not change them. The wall clock catches sleepers."""
+    """CPU seconds decide, since a busy machine does not change them. The wall clock is a distant backstop.
+
+    `idle` is for deadlocks: time asleep at a stretch. A process that waits for a core is not asleep.
+    """
 
     cpu: float
     wall: float
     memory: int
+    idle: float = math.inf
 
     @classmethod
     def after(cls, cpu: float, wall: float, memory: int, *, hung_before: bool = False) -> "Budget":
@@ -27,8 +32,12 @@ class Budget:
         they get less slack, or an endless loop would cost a full budget for each of them.
         """
         if hung_before:
-            return cls(0.02 + 4 * cpu, 5 + 20 * wall, memory)
-        return cls(1 + 10 * cpu, 20 + 50 * wall, memory)
+            return cls(0.02 + 4 * cpu, 5 + 20 * wall, memory, idle=0.1 + 2 * wall)
+        return cls(1 + 10 * cpu, 20 + 50 * wall, memory, idle=2 + 10 * wall)
+
+    def once_killed(self) -> "Budget":
+        """The verdict is settled by then, so a deadlock is not waited out for as long."""
+        return replace(self, idle=self.idle / 5)
 
     @property
     def hard_cpu(self) -> float:

@@ -13,7 +13,7 @@ from harness.mutants.mutant import EditError, Mutant, Origin, Source
 
 @dataclass(frozen=True)
 class Catalogue:
-    """`existing` is None when only deliberate mutants were wanted, so that none were generated."""
+    """`existing` is None where some source files were not mutated, so that not every id is known."""
 
     chosen: Sequence[Mutant]
     existing: frozenset[str] | None
@@ -37,7 +37,7 @@ def catalogue(subject: Subject, settings: Settings) -> Catalogue:
     for name in only:
         require_known(name, [*map(str, Origin), *ids], "mutant")
     return Catalogue(
-        [mutant for mutant in mutants if not only or mutant.id in only or mutant.origin in only],
-        None if deliberate_only else frozenset(ids),
+        [each for each in mutants if subject.covers(each) and (not only or each.id in only or each.origin in only)],
+        None if deliberate_only or settings.since else frozenset(ids),
         tuple(name for file in generated for name in file.unmutated),
     )

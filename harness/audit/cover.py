@@ -1,6 +1,6 @@
 """A smallest set of checks that still kills every killed mutant: a set cover."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -18,11 +18,34 @@ class Cover(NamedTuple):
 def smallest_cover(checks: Sequence[str], killers: Iterable[Collection[str]]) -> Cover:
     """`killers` holds, for each mutant, the checks that kill it. Ties go to the earlier check."""
     index = {check: position for position, check in enumerate(checks)}
-    needs = sorted({tuple(sorted(index[check] for check in group)) for group in killers}, key=lambda n: (len(n), n))
-    forced = {need[0] for need in needs if len(need) == 1}
-    open_needs = [frozenset(need) for need in needs if forced.isdisjoint(need)]
+    forced, open_needs = _reduced({frozenset(index[check] for check in group) for group in killers})
     best, exact = _search(open_needs, _greedy(open_needs))
     return Cover(tuple(checks[position] for position in sorted(forced | best)), exact)
+
+
+def _undominated(needs: Collection[frozenset[int]]) -> set[int]:
+    """The checks for which no other meets the same needs and more, or the same and comes earlier."""
+    met: defaultdict[int, int] = defaultdict(int)
+    for position, need in enumerate(needs):
+        for check in need:
+            met[check] |= 1 << position
+    kept: dict[int, int] = {}
+    for check in sorted(met, key=lambda check: (-met[check].bit_count(), check)):
+        if all(met[check] & ~other for other in kept.values()):
+            kept[check] = met[check]
+    return set(kept)
+
+
+def _reduced(needs: set[frozenset[int]]) -> tuple[set[int], list[frozenset[int]]]:
+    """The checks that some smallest cover holds for certain, and the needs that are left, smallest first."""
+    forced: set[int] = set()
+    while True:
+        useful = _undominated(needs)
+        narrowed = {need & useful for need in needs}
+        forced.update(check for need in narrowed if len(need) == 1 for check in need)
+        if (left := {need for need in narrowed if forced.isdisjoint(need)}) == needs:
+            return forced, sorted(left, key=lambda need: (len(need), sorted(need)))
+        needs = left
 
 
 def _greedy(needs: list[frozenset[int]]) -> frozenset[int]:

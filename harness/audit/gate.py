@@ -10,8 +10,11 @@ from harness.audit.verdict import Verdict
 
 @dataclass(frozen=True)
 class Gate:
+    """`others_hold_mutants` is for a shard, which may rightly have none to judge: the merge then decides."""
+
     counts: Counter[Verdict]
     min_kill_rate: float
+    others_hold_mutants: bool = False
 
     @property
     def detected(self) -> int:
@@ -28,7 +31,9 @@ class Gate:
     @property
     def passed(self) -> bool:
         """With no mutant to judge nothing was shown, so that is a failure at any gate."""
-        return self.judged > 0 and self.kill_rate >= Fraction(str(self.min_kill_rate))
+        if not self.judged:
+            return self.others_hold_mutants
+        return self.kill_rate >= Fraction(str(self.min_kill_rate))
 
     @property
     def state(self) -> str:
@@ -37,7 +42,7 @@ class Gate:
     @property
     def summary(self) -> str:
         if not self.judged:
-            return "no mutant was judged, so nothing was shown"
+            return "this shard has no mutant to judge" if self.passed else "no mutant was judged, so nothing was shown"
         # Rounded down, so that a survivor among thousands never reads as 100%.
         rate = math.floor(self.kill_rate * 10) / 10
         parts = " + ".join(

@@ -2,23 +2,34 @@
 
 import shlex
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from harness.audit.lanes import available_cores
+from harness.audit.setting_values import READERS
 from harness.errors import UsageError, require_known
+from harness.mutants.mutant import Edit
 
-MAX_EXAMPLES = 100_000
-MAX_JOBS = 256
+DEFAULT_EXAMPLES = 200
 
 
 @dataclass(frozen=True)
 class Settings:
+    """With `source` and `tests` the subject is the user's project, and otherwise the reference stabilizer."""
+
+    source: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    leave_out: tuple[str, ...] = ()
+    since: str | None = None
+    mutants: tuple[tuple[str, Edit], ...] = ()
+    first_kill: bool = False
+    shard: tuple[int, int] | None = None
     invariants: tuple[str, ...] = ()
     only: tuple[str, ...] = ()
-    examples: int = 200
+    examples: int | None = None
     seed: int = 0
     min_kill_rate: float = 100
     jobs: int = field(default_factory=available_cores)
@@ -30,84 +41,45 @@ class Settings:
 
     def command(self) -> str:
         """The command that repeats this audit. It spells out the options that decide the verdicts."""
-        words = ["--seed", str(self.seed), "--examples", str(self.examples)]
+        words = []
+        for name in ("source", "tests", "exclude", "leave_out"):
+            words += [word for text in getattr(self, name) for word in ("--" + name.replace("_", "-"), text)]
+        words += ["--since", self.since] if self.since else []
+        words += ["--seed", str(self.seed)]
+        if self.examples or not self.source:
+            words += ["--examples", str(self.examples or DEFAULT_EXAMPLES)]
         if self.invariants:
             words += ["--invariants", ",".join(self.invariants)]
         for name in self.only:
             words += ["--only", name]
-        if self.min_kill_rate != 100:
-            words += ["--min-kill-rate", str(self.min_kill_rate).removesuffix(".0")]
-        return f"python -m harness audit {shlex.join(words)}"
+        words += ["--first-kill"] if self.first_kill else []
+        words += ["--shard", "{}/{}".format(*self.shard)] if self.shard else []
+        return f"python -m harness audit {shlex.join(words + self.gate_words())}"
 
+    def gate_words(self) -> list[str]:
+        return [] if self.min_kill_rate == 100 else ["--min-kill-rate", str(self.min_kill_rate).removesuffix(".0")]
 
-def _texts(value: object) -> tuple[str, ...]:
-    texts = [value] if isinstance(value, str) else value
-    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
-        raise ValueError("a string or a list of strings")
-    return tuple(dict.fromkeys(texts))
-
-
-def _names(value: object) -> tuple[str, ...]:
-    names = [name.strip() for text in _texts(value) for name in text.split(",") if name.strip()]
-    if not names:
-        raise ValueError("one name or more")
-    return tuple(dict.fromkeys(names))
-
-
-def _whole(least: int, most: int) -> Callable[[object], int]:
-    def read(value: object) -> int:
-        if type(value) is not int or not least <= value <= most:
-            raise ValueError(f"a whole number from {least:,} to {most:,}")
-        return value
-
-    return read
-
-
-def _percentage(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 100:
-        raise ValueError("a number from 0 to 100")
-    return value
-
-
-def _path(value: object) -> Path:
-    if not isinstance(value, str | Path) or not str(value):
-        raise ValueError("a file name")
-    return Path(value)
-
-
-def _reasons(value: object) -> dict[str, str]:
-    if not isinstance(value, dict):
-        raise ValueError("a table of mutant ids and reasons")
-    for mutant_id, reason in value.items():
-        if not isinstance(reason, str) or not reason.strip():
-            raise UsageError(f"{mutant_id!r} under [tool.harness.accepted] needs a written reason why it is harmless")
-    return value
-
-
-_READERS: dict[str, Callable[[object], Any]] = {
-    "invariants": _names,
-    "only": _names,
-    "examples": _whole(1, MAX_EXAMPLES),
-    "seed": _whole(0, 2**63 - 1),
-    "min-kill-rate": _percentage,
-    "jobs": _whole(1, MAX_JOBS),
-    "json": _path,
-    "junit": _path,
-    "markdown": _path,
-    "stryker": _path,
-    "accepted": _reasons,
-}
+    def check(self) -> None:
+        """Refuse options that do not go together."""
+        if bool(self.source) != bool(self.tests):
+            given, lacking = ("source", "tests") if self.source else ("tests", "source")
+            raise UsageError(f"--{given} needs --{lacking} PATH too, or `{lacking}` under [tool.harness]")
+        if self.source and self.invariants:
+            raise UsageError("--invariants is for the reference stabilizer; choose among your tests with --tests")
+        for name in ("exclude", "leave_out", "since", "mutants"):
+            if getattr(self, name) and not self.source:
+                raise UsageError(f"`{name.replace('_', '-')}` is for your own code; name it with --source and --tests")
 
 
 def _read(values: Mapping[str, object], naming: str) -> dict[str, Any]:
     read = {}
     for spelling, value in values.items():
         key = spelling.replace("_", "-")
-        require_known(key, _READERS, "[tool.harness] key")
+        require_known(key, READERS, "[tool.harness] key")
         if key.replace("-", "_") in read:
             raise UsageError(f"{naming.format(key)} is given twice, in two spellings; keep one")
         try:
-            read[key.replace("-", "_")] = _READERS[key](value)
+            read[key.replace("-", "_")] = READERS[key](value)
         except UsageError:
             raise
         except ValueError as error:
@@ -132,4 +104,6 @@ def load_settings(**options: object) -> Settings:
     """`options` come from the command line, where None means that one was not given."""
     given = {key: value for key, value in options.items() if value is not None}
     configured = _read(_configured(Path("pyproject.toml")), "{} under [tool.harness]")
-    return Settings(**configured | _read(given, "--{}"))
+    settings = Settings(**configured | _read(given, "--{}"))
+    settings.check()
+    return settings

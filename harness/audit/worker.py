@@ -56,12 +56,13 @@ class Worker:
 
     def receive(self, budget: Budget) -> Any:
         """The worker's next message, if it comes within the budget."""
-        waited, cpu_at_start = 0.0, None
+        waited, idle, cpu_at_start, cpu = 0.0, 0.0, None, 0.0
         while True:
             ready = self._readable.poll(_TICK * 1000)
             if time.monotonic() - self._looked >= _TICK:
                 leave_if_orphaned()
-                cpu, memory = self._usage()
+                cpu_before, (cpu, memory, asleep) = cpu, self._usage()
+                idle = idle + _TICK if asleep and cpu == cpu_before else 0
                 cpu_at_start = cpu if cpu_at_start is None else cpu_at_start
                 if memory > budget.memory:
                     raise WorkerLost(Trouble(Verdict.CRASHED, "ran out of memory"))
@@ -76,24 +77,29 @@ class Worker:
                 raise WorkerLost(self._death())
             # Counting ticks leaves out any time for which the machine was suspended.
             waited += _TICK
+            if idle > budget.idle:
+                raise WorkerLost(Trouble(Verdict.HUNG, "slept past its wall-clock limit"))
             if waited > budget.wall:
                 raise WorkerLost(Trouble(Verdict.HUNG, "stalled past its wall-clock limit", stalled=True))
 
-    def _usage(self) -> tuple[float, int]:
-        """CPU seconds, and memory beyond what was inherited, of the worker and whatever it started."""
+    def _usage(self) -> tuple[float, int, bool]:
+        """Of the worker and all that it started: CPU seconds, memory beyond what was inherited, and if all sleep."""
         self._looked = time.monotonic()
-        cpu, memory = 0.0, -psutil.Process().memory_info().rss
+        cpu, memory, asleep = 0.0, -psutil.Process().memory_info().rss, True
         with suppress(psutil.Error):
             worker = psutil.Process(self._process.pid)
             for process in (worker, *worker.children(recursive=True)):
-                with suppress(psutil.Error):
+                with suppress(psutil.Error), process.oneshot():
+                    asleep &= process.status() in (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE)
                     cpu += sum(process.cpu_times()[:4])
                     memory += process.memory_info().rss
-        return cpu, memory
+        return cpu, memory, asleep
 
     def _death(self) -> Trouble:
         self._process.join(1)
         code = self._process.exitcode
+        if code == -signal.SIGPROF:
+            return Trouble(Verdict.HUNG, "ran past its CPU budget")
         if code is not None and code < 0:
             return Trouble(Verdict.CRASHED, f"was killed by signal {-code} ({signal.strsignal(-code)})")
         return Trouble(Verdict.CRASHED, f"ended its process with exit code {code}")

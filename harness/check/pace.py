@@ -1,5 +1,7 @@
 """How long calls take, and so which lattices are within reach and when a call has hung."""
 
+import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from harness.audit.budget import Budget
@@ -47,7 +49,8 @@ class Pace:
 
     @property
     def budget(self) -> Budget:
-        return Budget.after(GRACE + self._longest, self._longest, MEMORY)
+        # A stabilizer may pause to show each toppling, so sleep is limited only by the wall clock.
+        return replace(Budget.after(GRACE + self._longest, self._longest, MEMORY), idle=math.inf)
 
     @property
     def short_budget(self) -> Budget:

@@ -1,14 +1,14 @@
 """The audit of the reference stabilizer: every mutant meets the same Hypothesis cases."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from harness.audit.budget import MIB, Budget, CpuTimer
 from harness.audit.outcome import MutantOutcome, Scope, Witness
-from harness.audit.settings import Settings
-from harness.audit.subject import Loaded, Report
-from harness.audit.verdict import Trouble
+from harness.audit.settings import DEFAULT_EXAMPLES, Settings
+from harness.audit.subject import Loaded, Report, Way
+from harness.audit.verdict import Observation, Trouble, Verdict, verdict_of
 from harness.audit.worker import Channel, WorkerLost, forked
 from harness.errors import BaselineError, require_known
 from harness.mutants.mutant import Edit, Mutant, Origin, Source
@@ -37,6 +37,7 @@ class ReferenceSubject:
         for name in settings.invariants:
             require_known(name, INVARIANTS, "invariant")
         self._settings = settings
+        self._examples = settings.examples or DEFAULT_EXAMPLES
         self._source = source or reference_source()
         self._invariants = tuple(name for name in INVARIANTS if name in (settings.invariants or INVARIANTS))
         self._drafts: list[Draft] = []
@@ -46,8 +47,8 @@ class ReferenceSubject:
         self.accepted: Mapping[str, str] = reference_acceptances()
 
     def prepare(self, progress: Progress) -> Scope:
-        progress("drawing cases", 0, self._settings.examples)
-        self._drafts = draw_drafts(self._settings.examples, self._settings.seed)
+        progress("drawing cases", 0, self._examples)
+        self._drafts = draw_drafts(self._examples, self._settings.seed)
         self._baselines = []
         with forked(self._try_original) as worker:
             for draft in self._drafts:
@@ -93,6 +94,27 @@ class ReferenceSubject:
             f"{sum(rows != columns for rows, columns in shapes)} not square, "
             f"longest side {max(map(max, shapes))}",
         )
+
+    def covers(self, mutant: Mutant) -> bool:
+        return True
+
+    def ways(self) -> Sequence[Way]:
+        return [self]
+
+    def host(self, serve: Callable[[], None]) -> None:
+        serve()
+
+    def suits(self, mutant: Mutant) -> bool:
+        return True
+
+    def reaches(self, mutant: Mutant) -> None:
+        return None
+
+    def control(self, observations: Sequence[Observation]) -> tuple[int, ...]:
+        # Each case stands alone and was passed already, so only a hang can be in doubt.
+        if verdict_of(observations) is not Verdict.HUNG:
+            return ()
+        return (next(seen.step for seen in observations if seen.trouble),)
 
     def steps(self, mutant: Mutant) -> Sequence[int]:
         return range(len(self._baselines))

@@ -7,47 +7,58 @@ from harness.audit.outcome import Audit, MutantOutcome
 from harness.audit.verdict import Verdict
 from harness.mutants.mutant import Origin
 from harness.reports.terminal.page import Page, Span, state
-from harness.reports.wording import acceptance_line, account, counted, minimal_set_title
+from harness.reports.terminal.worth import show_tests
+from harness.reports.wording import acceptance_line, account, counted, minimal_set_title, notes
 
 _CELL = 4
+_MOST_COLUMNS = 14
+_MOST_SURVIVORS = 40
 
 
 def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
     page.line((f"Audit of {audit.scope.subject}", "bold"))
-    for note in audit.scope.notes:
+    for note in notes(audit):
         page.paragraph(note)
     # One or two generated mutants were picked by id, and a summary of them would say less than a row.
     in_full = audit.outcomes if every_mutant or len(audit.outcomes) <= 3 else audit.deliberate
     if in_full:
-        _matrix(page, audit, in_full)
+        if len(audit.scope.checks) <= _MOST_COLUMNS:
+            _matrix(page, audit, in_full)
         _verdicts(page, audit, in_full)
     _generated(page, audit, every_mutant)
-    _checks(page, audit)
+    if not audit.first_kill:
+        if audit.scope.steps_are_checks:
+            show_tests(page, audit, every_mutant)
+        else:
+            _checks(page, audit)
     _accepted(page, audit)
-    _survivors(page, audit)
+    _survivors(page, audit, every_mutant)
     page.heading("Repeat with")
     page.line("  ", audit.command)
     page.closing(audit.gate.state, audit.gate.summary)
 
 
-def _count(count: int) -> Span:
+def _count(count: int, mark: str) -> Span:
     if not count:
         return ".".ljust(_CELL), "dim"
-    return (str(count) if count < 1000 else f"{min(count // 1000, 99)}k").ljust(_CELL), "green"
+    return (mark or (str(count) if count < 1000 else f"{min(count // 1000, 99)}k")).ljust(_CELL), "green"
 
 
 def _matrix(page: Page, audit: Audit, outcomes: Sequence[MutantOutcome]) -> None:
     scope = audit.scope
-    page.heading(f"On how many {scope.step_noun}s each {scope.check_noun} kills each mutant")
+    title = f"On how many {scope.step_noun}s each {scope.check_noun} kills each mutant"
+    page.heading(f"Which {scope.check_noun} kills which mutant" if scope.steps_are_checks else title)
     margin = max(len(outcome.mutant.id) for outcome in outcomes) + 4
     for index, check in enumerate(scope.checks):
         page.line(" " * margin, ("|".ljust(_CELL) * index, "dim"), check)
     for outcome in outcomes:
         counts = [outcome.kills[check].count if check in outcome.kills else 0 for check in scope.checks]
-        page.line(f"  {outcome.mutant.id}".ljust(margin), *map(_count, counts))
+        cells = (_count(count, "x" if scope.steps_are_checks else "") for count in counts)
+        page.line(f"  {outcome.mutant.id}".ljust(margin), *cells)
 
 
 def _verdicts(page: Page, audit: Audit, outcomes: Sequence[MutantOutcome]) -> None:
+    last_title = "smallest failing example, or line" if any(outcome.witness for outcome in outcomes) else "line"
     page.line()
     page.table(
         (
@@ -59,7 +70,7 @@ def _verdicts(page: Page, audit: Audit, outcomes: Sequence[MutantOutcome]) -> No
             )
             for outcome in outcomes
         ),
-        header=("mutant", "verdict", f"{audit.scope.step_noun}s", "smallest failing example, or line"),
+        header=("mutant", "verdict", f"{audit.scope.step_noun}s", last_title),
         right=(2,),
     )
 
@@ -72,7 +83,7 @@ def _generated(page: Page, audit: Audit, every_mutant: bool) -> None:
         page.paragraph(tally + ("" if every_mutant else " (--all lists them)"), indent=2)
     if audit.unmutated:
         page.heading("Functions that got no mutants")
-        page.paragraph(_some(audit.unmutated, len(audit.unmutated) if every_mutant else 12), indent=2)
+        page.paragraph(_some(audit.unmutated, len(audit.unmutated) if every_mutant else 6), indent=2)
 
 
 def _some(names: Sequence[str], most: int) -> str:
@@ -105,15 +116,17 @@ def _accepted(page: Page, audit: Audit) -> None:
         page.table(audit.stale.items())
 
 
-def _survivors(page: Page, audit: Audit) -> None:
-    survivors = audit.with_verdict(Verdict.SURVIVED)
+def _survivors(page: Page, audit: Audit, every_mutant: bool) -> None:
+    # Those that a test ran and missed come first: a coverage report already shows the others.
+    survivors = sorted(audit.with_verdict(Verdict.SURVIVED), key=lambda outcome: outcome.reached is False)
+    shown = survivors if every_mutant or not audit.scope.steps_are_checks else survivors[:_MOST_SURVIVORS]
     if survivors:
         page.heading(counted(len(survivors), "survivor"))
         page.paragraph(
             f"Strengthen the {audit.scope.check_noun}s or, if one is harmless, paste its last line under "
             "[tool.harness.accepted] in pyproject.toml and write the reason."
         )
-    for outcome in survivors:
+    for outcome in shown:
         page.line()
         page.line(state(outcome.verdict), ": ", (outcome.mutant.id, "bold"), f" at {outcome.mutant.place}")
         page.paragraph(account(audit, outcome), indent=2)
@@ -121,3 +134,9 @@ def _survivors(page: Page, audit: Audit) -> None:
             page.paragraph(f"smallest example: {outcome.witness.example}", indent=2)
         page.diff(outcome.mutant.diff(context=0))
         page.line("  ", (acceptance_line(outcome.mutant.id), "dim"))
+    if rest := survivors[len(shown) :]:
+        page.heading(f"{counted(len(rest), 'more survivor')} (--all shows them)")
+        files = Counter(outcome.mutant.source.path for outcome in rest)
+        unreached = Counter(outcome.mutant.source.path for outcome in rest if outcome.reached is False)
+        rows = ((str(count), str(unreached[path]), path) for path, count in files.most_common())
+        page.table(rows, header=("survivors", "unreached", "file"), right=(0, 1))

@@ -36,10 +36,13 @@ def show_witness(page: Page, witness: Witness) -> None:
     if witness.evidence:
         page.heading("Evidence")
         page.table(witness.evidence)
+    for check, message in witness.messages:
+        page.heading(check)
+        page.verbatim(message.rstrip())
 
 
 def _other_killers(page: Page, audit: Audit, outcome: MutantOutcome) -> None:
-    shown = dict(outcome.witness.evidence) if outcome.witness else {}
+    shown = dict(outcome.witness.evidence + outcome.witness.messages) if outcome.witness else {}
     others = [(check, outcome.kills[check].evidence) for check in audit.killed_by(outcome) if check not in shown]
     if others:
         page.heading(f"Evidence from other {audit.scope.step_noun}s")

@@ -91,7 +91,7 @@ class Page:
                 self.line(" " * margin, more)
 
     def diff(self, hunks: str, indent: int = 2) -> None:
-        for line in hunks.split("\n"):
+        for line in hunks.rstrip().split("\n"):
             self.line(" " * indent, (line, _DIFF_STYLES.get(line[:1], "")))
 
     def panels(self, panels: Sequence[Panel]) -> None:

@@ -1,0 +1,1 @@
+"""A user's own source and pytest tests, as the subject of an audit."""

@@ -1,0 +1,70 @@
+"""The statement, and the functions, that a mutant lies in."""
+
+import ast
+from functools import cache
+from typing import NamedTuple
+
+from harness.mutants.mutant import Mutant, Source
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class Site(NamedTuple):
+    """The mutated code runs only if one of `lines` does. `functions` holds it in their bodies, outermost first."""
+
+    lines: range
+    functions: tuple[_Function, ...]
+
+
+def first_line(node: ast.stmt) -> int:
+    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+
+
+def lines_of(node: ast.stmt) -> range:
+    return range(first_line(node), (node.end_lineno or node.lineno) + 1)
+
+
+def _inner_statements(node: ast.AST) -> list[ast.stmt]:
+    found = []
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            found.append(child)
+        elif isinstance(child, ast.ExceptHandler | ast.match_case):
+            found += _inner_statements(child)
+    return found
+
+
+@cache
+def _sites(source: Source) -> dict[int, Site]:
+    sites: dict[int, Site] = {}
+
+    def visit(statement: ast.stmt, functions: tuple[_Function, ...]) -> None:
+        inner, whole = _inner_statements(statement), lines_of(statement)
+        # A block's own lines, such as its condition or an `except`, run only if its heading does.
+        heading = range(whole.start, max(first_line(inner[0]), statement.lineno + 1)) if inner else whole
+        sites.update(dict.fromkeys(whole, Site(heading, functions)))
+        for child in inner:
+            visit(child, (*functions, statement) if isinstance(statement, _Function) else functions)
+            # With the body on the heading's line, a mutant there may be in either.
+            if (shared := first_line(child)) in heading or _shares_its_line(source, child):
+                sites[shared] = Site(range(whole.start, lines_of(child).stop), sites[shared].functions)
+
+    for statement in ast.parse(source.text).body:
+        visit(statement, ())
+    return sites
+
+
+def _shares_its_line(source: Source, statement: ast.stmt) -> bool:
+    start = source.line_offsets[statement.lineno - 1]
+    return bool(source.text[start : start + statement.col_offset].strip())
+
+
+def site_of(mutant: Mutant) -> Site:
+    start, end = mutant.span
+    sites = _sites(mutant.source)
+    site = sites.get(start.line) or sites.get(mutant.line) or Site(range(start.line, end.line + 1), ())
+    if site.functions and "yield" in mutant.source.text[mutant.start : mutant.end]:
+        # Without it the function may be no generator, which shows on every path through it.
+        body = site.functions[-1].body
+        return site._replace(lines=range(first_line(body[0]), lines_of(body[-1]).stop))
+    return site._replace(lines=range(site.lines.start, max(site.lines.stop, end.line + (end.column > 1))))

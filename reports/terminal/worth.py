@@ -1,0 +1,57 @@
+"""Which of a project's tests earn their keep, in lists that stay short however many there are."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from harness.audit.outcome import Audit
+from harness.reports.terminal.page import Page
+from harness.reports.wording import minimal_set_title
+
+_MOST_LISTED = 15
+
+
+def _function(test: str) -> str:
+    return test.partition("[")[0]
+
+
+def _folded(audit: Audit, tests: Sequence[str]) -> list[str]:
+    """Node ids, with the cases of one parametrized test on one line."""
+    cases, chosen = Counter(map(_function, audit.scope.checks)), Counter(map(_function, tests))
+    lines = (
+        f"{_function(test)} ({chosen[_function(test)]} of its {cases[_function(test)]} cases)"
+        if chosen[_function(test)] > 3
+        else test
+        for test in tests
+    )
+    return list(dict.fromkeys(lines))
+
+
+def _rest(page: Page, count: int, most: int | None) -> None:
+    if most and count > most:
+        page.line(f"  and {count - most:,} more (--all lists them)")
+
+
+def _listing(page: Page, audit: Audit, title: str, tests: Sequence[str], most: int | None) -> None:
+    if tests:
+        page.heading(title)
+        lines = _folded(audit, tests) if most else tests
+        for line in lines[:most]:
+            page.line("  ", line)
+        _rest(page, len(lines), most)
+
+
+def show_tests(page: Page, audit: Audit, in_full: bool) -> None:
+    most = None if in_full else _MOST_LISTED
+    killers = {test: ids for test, ids in audit.kills_by_check.items() if ids}
+    every_killer = in_full or len(killers) <= _MOST_LISTED
+    ranked = sorted(
+        (test for test in killers if every_killer or audit.sole_kills[test]),
+        key=lambda test: (-len(audit.sole_kills[test]), -len(killers[test])),
+    )
+    if ranked:
+        page.heading("What each test kills" if every_killer else f"Tests that alone kill something ({len(ranked):,})")
+        rows = ((str(len(killers[test])), str(len(audit.sole_kills[test])), test) for test in ranked[:most])
+        page.table(rows, header=("kills", "alone", "test"), right=(0, 1))
+        _rest(page, len(ranked), most)
+    _listing(page, audit, f"Tests that kill nothing ({len(audit.idle_checks):,})", audit.idle_checks, most)
+    _listing(page, audit, minimal_set_title(audit), audit.minimal_set.checks, most)

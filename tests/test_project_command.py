@@ -1,0 +1,233 @@
+"""Auditing a project: what is refused, what is chosen, shards, and what is left behind."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+from harness.errors import UsageError
+from harness.project import copying
+from support import COMMAND, assert_refused, contents, harness, with_json, write_files
+
+OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py")
+SOURCE = "def f(x):\n    return x + 1\n\n\ndef g(x):\n    return x * 2\n"
+TEST = "from mine import f\ndef test_f(): assert f(1) == 2\n"
+EDIT = '[[tool.harness.mutants]]\nid = "a"\nfile = "mine.py"\nold = "x + 1"\nnew = "x"\n'
+
+
+@pytest.fixture
+def project(tmp_path):
+    write_files(tmp_path / "project", {"mine.py": SOURCE, "test_it.py": TEST})
+    return tmp_path / "project"
+
+
+@pytest.mark.parametrize(
+    ("files", "words", "phrase"),
+    [
+        ({}, OWN[:3], "--source needs --tests"),
+        ({}, ("audit", *OWN[3:]), "--tests needs --source"),
+        ({}, (*OWN, "--source", "absent"), "--source absent: there is no such file"),
+        ({}, (*OWN, "other.py"), "follows no option"),
+        ({}, (*OWN, "--exclude", "*.py"), "leaves out every file"),
+        ({}, (*OWN, "--leave-out", "mine.py"), "under --leave-out"),
+        ({}, (*OWN, "--invariants", "cap"), "is for the reference"),
+        ({}, (*OWN, "--since", "main"), "--since: git"),
+        ({}, (*OWN, "--shard", "3/2"), "K from 1 to N"),
+        ({}, (*OWN, "--json", "mine.py"), "is an input"),
+        ({}, (*OWN[:4], "test_it.py::absent"), "not found"),
+        ({}, ("audit", "--since", "main"), "is for your own code"),
+        ({"test_it.py": "import mine"}, OWN, "no tests were collected"),
+        ({"test_it.py": "import pytest\ndef test(): pytest.skip()"}, OWN, "are skipped"),
+        ({"test_it.py": "def test(): pass"}, OWN, "never import mine.py"),
+        ({"test_it.py": "import os\ndef test(): os.system('true')"}, OWN, "never import mine.py"),
+        ({"pytest.ini": "[pytest]\naddopts = --absent"}, OWN, "unrecognized arguments: --absent"),
+        ({"pyproject.toml": EDIT.replace("x + 1", "x")}, OWN, "more than once"),
+        ({"pyproject.toml": EDIT.replace("new", "neu")}, OWN, "did you mean 'new'"),
+        ({"pyproject.toml": EDIT.replace("mine", "test_it")}, OWN, "not a Python source file"),
+        ({"pyproject.toml": EDIT * 2}, OWN, "is taken"),
+    ],
+)
+def test_bad_usage_is_refused_and_never_scored(files, words, phrase, project):
+    write_files(project, files)
+    done = harness(*words, cwd=project)
+    assert_refused(done, phrase)
+    assert done.stdout == ""
+
+
+def test_a_copy_that_shadows_the_source_is_named(tmp_path):
+    package = {"pile/__init__.py": "", "pile/mine.py": SOURCE}
+    write_files(tmp_path / "elsewhere", package)
+    write_files(tmp_path / "project" / "src", package)
+    write_files(tmp_path / "project", {"tests/test_it.py": TEST.replace("mine", "pile.mine")})
+    words = ("audit", "--source", "src", "--tests", "tests")
+    done = harness(*words, cwd=tmp_path / "project", PYTHONPATH=str(tmp_path / "elsewhere"))
+    assert_refused(done, f"import pile from {tmp_path}/elsewhere")
+    assert harness(*words, "--min-kill-rate", 50, cwd=tmp_path / "project").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("test", "phrase"),
+    [
+        ("def test_bad(): assert f(1) == 3", "fails: test_it.py::test_bad"),
+        ("import absent", "No module named 'absent'"),
+        ("import os\ndef test_bad(): os._exit(0)", "in test_it.py::test_bad"),
+        ("def test_bad():\n    with open(LOG, 'a') as log: assert log.write('x') and log.tell() % 2", "flaky: test_it"),
+        # Far too seldom for the first runs to see.
+        (
+            "def test_a_bad():\n    with open(LOG, 'a') as log:\n"
+            "        log.write('x' * (f(1) != 2))\n        assert not log.tell()",
+            "test_it.py::test_a_bad is flaky",
+        ),
+    ],
+)
+def test_failing_and_flaky_tests_are_exit_3_by_name(test, phrase, project):
+    write_files(project, {"test_it.py": f"from mine import f\nLOG = {str(project.parent / 'log')!r}\n{test}"})
+    assert_refused(harness(*OWN, "--jobs", 1, cwd=project), phrase, code=3)
+
+
+def test_deliberate_mutants_acceptance_and_every_report_work_as_for_the_reference(project):
+    write_files(project, {"pyproject.toml": EDIT})
+    done, facts = with_json(*OWN, "--stryker", "s.json", "--junit", "j.xml", "--markdown", "m.md", cwd=project)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (1, "Audit of mine.py against test_it.py")
+    assert [facts["mutants"][0][key] for key in ("origin", "killed_by")] == ["registry", ["test_it.py::test_f"]]
+    stryker = json.loads((project / "s.json").read_text())["files"]["mine.py"]["mutants"]
+    assert [mutant["status"] for mutant in stryker] == ["Killed"] * 3 + ["NoCoverage"] * 2
+    for text in (done.stdout, (project / "j.xml").read_text(), (project / "m.md").read_text()):
+        assert "no test reaches this line" in text
+    reasons = "".join(f'"{mutant["id"]}" = "unused"\n' for mutant in facts["mutants"][3:])
+    write_files(project, {"pyproject.toml": f"{EDIT}[tool.harness.accepted]\n{reasons}"})
+    assert harness(*facts["command"].split()[3:], cwd=project).returncode == 0
+
+
+def test_tests_excluded_files_and_pragmas_get_no_mutants(project):
+    marked = SOURCE.replace("x * 2", "x * 2  # pragma: no mutate")
+    write_files(project, {"mine.py": marked, "gen/made.py": SOURCE, "conftest.py": "A = 1", ".venv/lib.py": "A = 1"})
+    _, facts = with_json("audit", "--source", ".", "--tests", ".", "--exclude", "gen/*", cwd=project)
+    assert [(mutant["file"], mutant["line"]) for mutant in facts["mutants"]] == [("mine.py", 2)] * 2
+    assert facts["unmutated_functions"] == ["mine.py:g"]
+
+
+def test_it_runs_from_any_folder(project, tmp_path):
+    (tmp_path / "away").mkdir()
+    _, facts = with_json("audit", "--source", project / "mine.py", "--tests", project, cwd=tmp_path / "away")
+    assert (facts["kill_rate"], facts["invariants"]) == (50, ["test_it.py::test_f"])
+
+
+def test_since_keeps_to_what_the_branch_changed(project):
+    def git(*words):
+        identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
+        subprocess.run(["git", *identity, *words], cwd=project, check=True, capture_output=True)
+
+    def chosen():
+        _, facts = with_json("audit", "--source", ".", "--tests", ".", "--since", "trunk", cwd=project)
+        return sorted({(mutant["file"], mutant["line"]) for mutant in facts["mutants"]}), facts["passed"]
+
+    write_files(project, {"old name.py": SOURCE + "\n\nA = 1\n"})
+    for words in (("init", "-b", "trunk"), ("add", "."), ("commit", "-m", "a"), ("branch", "work")):
+        git(*words)
+    write_files(project, {"mine.py": SOURCE.replace("* 2", "* 3")})
+    for words in (("commit", "-am", "on the trunk"), ("checkout", "work")):
+        git(*words)
+    assert chosen() == ([], False)
+    for words in (("mv", "old name.py", "new ü.py"), ("commit", "-m", "renamed")):
+        git(*words)
+    write_files(
+        project,
+        {
+            "new ü.py": SOURCE + "\n\nA = 2\n",
+            "untracked.py": "B = 1",
+            "mine.py": "\n" + SOURCE.replace("x + 1", "1 + x"),
+        },
+    )
+    before = contents(project / ".git")
+    assert chosen()[0] == [("mine.py", 3), ("new ü.py", 9), ("untracked.py", 1)]
+    assert contents(project / ".git") == before
+
+
+@pytest.mark.parametrize("subject", [OWN, ("audit", "--only", "registry", "--examples", 9, "--invariants", "odometer")])
+def test_merged_shards_give_the_reports_of_the_whole_audit(subject, project):
+    whole, facts = with_json(*subject, "--stryker", "whole.json", cwd=project)
+    for index in (1, 2, 3):
+        harness(*subject, "--shard", f"{index}/3", "--min-kill-rate", 0, "--json", f"{index}.json", cwd=project)
+    merged, merged_facts = with_json(
+        "audit", "--merge", "3.json", "1.json", "2.json", "--stryker", "s.json", cwd=project
+    )
+    assert merged.returncode == whole.returncode == 1
+    assert merged_facts == facts | {"command": merged_facts["command"]}
+    assert merged.stdout.replace(merged_facts["command"], facts["command"]) == whole.stdout
+    assert (project / "s.json").read_text() == (project / "whole.json").read_text()
+
+
+def test_a_missing_or_mismatched_shard_is_refused(project):
+    def shard(name, part, *words):
+        return harness(*OWN, "--shard", part, "--json", name, *words, cwd=project)
+
+    shard("one", "1/2"), shard("two", "2/2"), shard("seeded", "2/2", "--seed", 1)
+    assert shard("empty", "9/9").returncode == 0
+    harness(*OWN, "--json", "whole", cwd=project)
+    write_files(project, {"test_it.py": TEST.replace("== 2", "")})
+    shard("weaker", "2/2")
+    write_files(project, {"test_it.py": TEST, "mine.py": SOURCE + "# edited"})
+    shard("edited", "2/2")
+    short = json.loads((project / "two").read_text())
+    del short["mutants"][-1], short["shard"]["mutants"][-1]
+    write_files(project, {"short": json.dumps(short), "cut": (project / "two").read_text()[:500]})
+    for names, phrase in {
+        "": "shard 2/2 is missing",
+        "one two": "both shard 1/2",
+        "seeded": "differ in their options",
+        "weaker": "differ in their tests",
+        "edited": "differ in their source code",
+        "empty": "differ in their number of shards",
+        "whole": "of a whole audit",
+        "short": "do not hold exactly",
+        "cut": "not the whole JSON report",
+        "absent": "cannot read absent",
+    }.items():
+        assert_refused(harness("audit", "--merge", "one", *names.split(), cwd=project), phrase)
+
+
+def test_hundreds_of_tests_stay_readable(project):
+    tests = "import pytest\nfrom mine import *\n@pytest.mark.parametrize('n', range(300))\n"
+    tests += "def test_f(n): assert f(n) == n + 1\n"
+    write_files(
+        project,
+        {"test_it.py": tests + "".join(f"def test_{n}(): g({n})\n" for n in range(200)), "pyproject.toml": EDIT},
+    )
+    report = harness(*OWN, cwd=project).stdout
+    assert len(report.splitlines()) < 70
+    assert "Tests that kill nothing (200)" in report
+    assert harness(*OWN, "--all", cwd=project).stdout.count("test_it.py::") > 500
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_leaves_their_tree_as_it_was_and_no_process(stop, project, tmp_path):
+    mark, scratch = tmp_path / "mark", tmp_path / "scratch"
+    scratch.mkdir()
+    (project / "link").symlink_to(project / "mine.py")
+    spoil = f"open('link', 'a').write('#'); open('made', 'w'); open({str(mark)!r}, 'w')"
+    write_files(project, {"test_it.py": f"from mine import f\ndef test():\n    while f(1) != 2: {spoil}"})
+    before = contents(project)
+    with subprocess.Popen([*COMMAND, *OWN], cwd=project, env={**os.environ, "TMPDIR": str(scratch)}) as audit:
+        while not mark.exists():
+            assert audit.poll() is None
+            time.sleep(0.01)
+        family = psutil.Process(audit.pid).children(recursive=True)
+        audit.send_signal(stop)
+    alive = psutil.wait_procs(family, timeout=10 if stop == signal.SIGKILL else 0)[1]
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+    assert contents(project) == before
+    assert stop == signal.SIGKILL or not list(scratch.iterdir())
+
+
+def test_a_tree_past_the_limit_is_refused_before_it_is_copied(project, tmp_path):
+    with (project / "huge.bin").open("wb") as file:
+        file.truncate(copying.MOST_BYTES + 1)
+    with pytest.raises(UsageError, match=r"the largest part so far is huge\.bin"):
+        copying.copy_project(project, tmp_path / "copy", (), tmp_path)
+    copying.copy_project(project, tmp_path / "copy", ("*.bin",), tmp_path)
+    assert sorted(path.name for path in (tmp_path / "copy").iterdir()) == ["mine.py", "test_it.py"]
