@@ -12,8 +12,9 @@ from harness.model.lattice import Lattice
 # Heights up to here are sampled, since their texture decides the final pattern. Only the rest is averaged.
 _TEXTURE = 31
 # Toppling is vectorised and untoppling is not, so the guess is made to err low: heights are raised by
-# this over the side of what toppled.
+# this over the side of what toppled. On a wide pile a guess that is too high costs more, so there it is doubled.
 _MARGIN = 18
+_WIDE = 900
 
 
 def counts_that_remove(grains: Field) -> Lattice:
@@ -66,7 +67,8 @@ def from_half(start: Lattice, half_start: Lattice, half: Pile) -> Lattice:
         first, last = np.searchsorted(positions, (used[0] - 2, used[-1] + 2))
         box.append(slice(first, last))
         places.append(positions[first:last])
-    window, margin = tuple(box), _MARGIN / min(map(len, places))
+    window, narrowest = tuple(box), min(map(len, places))
+    margin = _MARGIN * (2 if narrowest > _WIDE else 1) / narrowest
     # Where nothing toppled, the fine lattice keeps its own texture and only gains what the half gained.
     leaving = _enlarged(toppled, places)
     leaving *= start[window]
