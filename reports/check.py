@@ -14,8 +14,8 @@ def summary(check: Check) -> str:
         return "it reached its time or memory limit on the basic lattices, so nothing is claimed"
     covered = check.covered
     return (
-        f"right {', '.join(check.checked)} on {counted(sum(each.lattices for each in covered), 'lattice')}, "
-        f"to side {max(each.longest_side for each in covered):,} and height {max(each.tallest for each in covered):,}"
+        f"right {', '.join(check.checked)} on {counted(sum(each.lattices for each in covered), 'lattice')} "
+        f"of up to {max(each.most_topplings for each in covered):,} topplings"
         + ("; the rest was not reached" if any(each.stopped for each in covered) else "")
     )
 

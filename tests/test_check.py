@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness.check import pace, search
+from harness.check import narrowing, pace, search
 from harness.check.function import Function
 from harness.check.run import check
 from harness.check.terms import Terms
@@ -121,6 +121,12 @@ def test_faults_that_are_easy_to_miss(name, start, invariants, diagnoses):
     assert (result.counterexample.start, broken(result), kinds(result)) == (start, invariants, diagnoses)
 
 
+def test_a_loop_that_gives_up_after_a_thousand_sweeps(monkeypatch):
+    monkeypatch.setattr(search, "LONGEST_FAMILY", 600)
+    monkeypatch.setattr(narrowing, "_SECONDS", 0)
+    assert broken(checked("odd_faults", "gives_up")) == ["stability"]
+
+
 def test_a_bare_number_is_judged_only_on_request():
     assert broken(checked("right_styles", "heights_and_area", count="topplings")) == ["ledger"]
 
@@ -158,7 +164,18 @@ def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
     assert check(Function.named(f"{file}:adapted"), Terms(**SMALL, square="square" in kind)).passed
 
 
-@pytest.mark.parametrize("name", ["returns_odometer", "two_lattices", "other_key", "other_attribute"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "returns_odometer",
+        "two_lattices",
+        "other_key",
+        "other_attribute",
+        "heights_method",
+        "topplings_by_cell",
+        "yields_frames",
+    ],
+)
 def test_a_doubtful_return_value_gets_a_wrapper_that_works(name, tmp_path):
     with pytest.raises(UsageError, match="wrapper") as refusal:
         checked("conventions", name)

@@ -29,7 +29,8 @@ def test_a_pass_states_its_coverage_and_hides_what_the_code_prints(tmp_path):
     assert (done.returncode, facts["passed"], facts["counterexample"]) == (0, True, None)
     assert "NOISE" not in done.stdout + done.stderr
     assert "Narrowed to squares only, sides up to 3, heights up to 9" in done.stdout
-    assert done.stdout.endswith("to side 3 and height 9\n")
+    assert done.stdout.splitlines()[-1].startswith("pass: right heights on ")
+    assert [max(each[key] for each in facts["covered"]) for key in ("longest_side", "tallest")] == [3, 9]
     assert harness(*shlex.split(facts["command"])[3:], cwd=tmp_path).stdout == done.stdout
 
 
@@ -80,6 +81,7 @@ def test_neighbours_are_imported_whatever_their_names_and_nothing_is_left_behind
         (["mine.py:stabilise"], "did you mean 'stabilize'"),
         (["mine.py:SIZE"], "not a function"),
         ([f"{FOLDER}/conventions.py:needs_size"], "cannot be called with a lattice alone"),
+        ([f"{FOLDER}/conventions.py:Pile.relax"], "is a method"),
         (["mine.py:stabilize", "--max-height", 3], "nothing would topple"),
         (["mine.py:stabilize", "--min-side", 5, "--max-side", 4], "below --min-side"),
         (["mine.py:stabilize", "--min-side", 513], "from 1 to 512"),

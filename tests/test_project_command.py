@@ -106,9 +106,32 @@ def test_deliberate_mutants_acceptance_and_every_report_work_as_for_the_referenc
 def test_tests_excluded_files_and_pragmas_get_no_mutants(project):
     marked = SOURCE.replace("x * 2", "x * 2  # pragma: no mutate")
     write_files(project, {"mine.py": marked, "gen/made.py": SOURCE, "conftest.py": "A = 1", ".venv/lib.py": "A = 1"})
+    write_files(project, {"build/lib/mine.py": SOURCE, "tests/helper.py": SOURCE})
     _, facts = with_json("audit", "--source", ".", "--tests", ".", "--exclude", "gen/*", cwd=project)
     assert [(mutant["file"], mutant["line"]) for mutant in facts["mutants"]] == [("mine.py", 2)] * 2
     assert facts["unmutated_functions"] == ["mine.py:g"]
+
+
+def test_a_namespace_package_does_not_hide_a_library(tmp_path):
+    tests = "import psutil\nfrom acme.psutil import f\ndef test(): assert f(1) == 2 and psutil.Process"
+    write_files(tmp_path, {"src/acme/psutil/__init__.py": SOURCE, "tests/test_it.py": tests})
+    assert with_json("audit", "--source", "src", "--tests", "tests", cwd=tmp_path)[1]["kill_rate"] == 50
+
+
+def test_an_editable_install_may_give_the_folder_another_name(tmp_path):
+    project = tmp_path / "project"
+    finder = f"""
+        import importlib.util, sys
+        class Finder:
+            def find_spec(name, path=None, target=None):
+                if name == "mine":
+                    return importlib.util.spec_from_file_location(name, {str(project / "lib" / "__init__.py")!r})
+        sys.meta_path.append(Finder)
+    """
+    write_files(tmp_path / "site", {"editable_finder.py": finder, "sitecustomize.py": "import editable_finder"})
+    write_files(project, {"lib/__init__.py": SOURCE, "tests/test_it.py": TEST})
+    done = harness("audit", "--source", "lib", "--tests", "tests", cwd=project, PYTHONPATH=str(tmp_path / "site"))
+    assert "kill rate 50%" in done.stdout, done.stderr
 
 
 def test_it_runs_from_any_folder(project, tmp_path):

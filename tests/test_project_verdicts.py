@@ -106,6 +106,41 @@ def test_a_test_that_needs_an_earlier_one_is_not_credited_with_a_kill(tmp_path):
         assert mutant["verdict"] == "survived"
 
 
+def test_a_test_that_only_reads_the_cache_is_run_though_its_neighbours_run_the_line(tmp_path):
+    tests = """
+        from mine import f
+        def test_first(): f(1), f(2)
+        def test_exact(): assert f(2) == 6
+        def test_last(): f(2), f(5)
+    """
+    facts = audited(tmp_path, "from functools import cache\n@cache\ndef f(n):\n    return n * 3\n", tests)
+    assert facts["kill_rate"] == 100
+
+
+def test_files_that_a_run_opens_or_leaves_do_not_reach_the_next(tmp_path):
+    tests = """
+        import os, mine
+        CASES = open("cases.txt")
+        def test_it():
+            os.mkdir("left")
+            for line in CASES: assert mine.f(int(line)) == 7
+    """
+    facts = audited(tmp_path, "def f(n):\n    return n * 2 + 1\n", tests, "--jobs", 1, **{"cases.txt": "3"})
+    assert facts["kill_rate"] == 100
+
+
+def test_every_mutant_meets_the_same_random_numbers(tmp_path):
+    tests = f"""
+        import random, mine
+        def test_it():
+            if mine.f() != 1:
+                with open({str(tmp_path / "log")!r}, "a") as log: print(random.random(), file=log)
+    """
+    audited(tmp_path / "project", "ONE = 1\ndef f():\n    return ONE + 0\n", tests)
+    drawn = (tmp_path / "log").read_text().split()
+    assert (len(drawn) > 1, len(set(drawn))) == (True, 1)
+
+
 def test_hangs_and_deaths_end_one_test_only(tmp_path):
     source = "def f():\n    return 0\n"
     tests = """

@@ -24,7 +24,7 @@ def _failed_control(mutant: Mutant, control: Observation) -> HarnessError:
     check, evidence = control.failures[0]
     return BaselineError(
         f"{check} is flaky, so no verdict can be trusted. It passed on the unmutated code, and later failed on it: "
-        f"{evidence}\nIf tests share a port or a fixed path, try --jobs 1."
+        f"{evidence}\nTests that share a port or a fixed path need --jobs 1."
     )
 
 

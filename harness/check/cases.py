@@ -81,7 +81,8 @@ def _avalanches(random: Random) -> Iterator[Grid]:
 def _centre_piles(terms: Terms) -> Iterator[Grid]:
     for side in (min(side | 1, terms.sides[1]) for side in _SIDES):
         yield _filled(side, side, 3, 4, (side // 2, side // 2))
-        yield _filled(side, side, 0, 2 * side * side, (side // 2, side // 2))
+        # The largest takes over 1,000 sweeps even in bulk, which is where many a loop gives up.
+        yield _filled(side, side, 0, 3 * side * side, (side // 2, side // 2))
 
 
 def _strips() -> Iterator[Grid]:

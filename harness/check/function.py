@@ -77,6 +77,12 @@ class Function:
         except (ValueError, TypeError):
             # Some compiled functions have no signature to read.
             return
+        if next(iter(signature.parameters), "") == "self":
+            owner, _, method = self.callee.rpartition(".")
+            body = wrapper(
+                f"pile = {owner}(...)  # made to hold the lattice", f"pile.{method}(...)", "return pile.grid"
+            )
+            raise UsageError(f"{self.callee} is a method. Write a wrapper such as this, and check `adapted`:\n\n{body}")
         try:
             signature.bind(None)
         except TypeError as error:

@@ -1,7 +1,7 @@
 """From whatever a Python stabilizer gives back to named fields. Nothing is rounded, and nothing is guessed."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Coroutine, Generator, Mapping
 from numbers import Number
 from typing import Any
 
@@ -45,6 +45,7 @@ def _whole(value: Any) -> int:
 
 def whole_rows(value: object, shape: tuple[int, int]) -> Rows:
     """Raises ValueError unless `value` is a lattice of this shape. Heights out of range are for the judge."""
+    value = value.toarray() if hasattr(value, "toarray") else value
     array = np.asarray(value, dtype=object) if isinstance(value, list | tuple) else np.asarray(value)
     if array.shape != shape:
         found = "{}x{}".format(*array.shape) if array.ndim == 2 else reprlib.repr(value)
@@ -83,6 +84,9 @@ def _located(returned: Any, argument: object, name: str) -> dict[str, tuple[str,
         )
     if _dimensions(returned) == 2:
         return {"heights": ("result", returned)}
+    if isinstance(returned, Generator | Coroutine):
+        run = "asyncio.run(result)" if isinstance(returned, Coroutine) else "[lattice, *result][-1]  # its last frame"
+        return Unreadable(f"returned a {type(returned).__name__} that has yet to run", _mend(called, f"return {run}"))
     attributes = [key for key, value in getattr(returned, "__dict__", {}).items() if _dimensions(value) == 2]
     return Unreadable(
         f"returned {reprlib.repr(returned)} ({type(returned).__name__}), which is not rows and has no `heights`",
@@ -95,6 +99,12 @@ def read(returned: object, argument: object, shape: tuple[int, int], terms: Term
     located = _located(None if terms.in_place else returned, argument, name)
     if isinstance(located, Unreadable):
         return located
+    (heights_at, heights), called = located["heights"], f"result = {name}(lattice)"
+    if callable(heights):
+        return Unreadable("returned an object whose `heights` is a method", _mend(called, f"return {heights_at}()"))
+    if "topplings" in located and _dimensions(located["topplings"][1]) == 2:
+        named = f'return {{"heights": {heights_at}, "odometer": {located["topplings"][0]}}}'
+        return Unreadable("returned a lattice as `topplings`, which should be one number", _mend(called, named))
     number = located.pop("number", None)
     if number and terms.count:
         located[terms.count] = number

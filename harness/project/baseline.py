@@ -47,7 +47,7 @@ def _refuse(kinds: Mapping[str, Mapping[str, Failure]]) -> None:
     ]
     if lines:
         more = [f"  and {len(lines) - _MOST_NAMED} more"] * (len(lines) > _MOST_NAMED)
-        hint = ["If tests share a port or a fixed path, try --jobs 1."] * bool(kinds["flaky"])
+        hint = ["Tests that share a port or a fixed path need --jobs 1."] * bool(kinds["flaky"])
         opening = "these tests fail on the unmutated code, so no mutant was judged:"
         raise BaselineError("\n".join([opening, *lines[:_MOST_NAMED], *more, *hint]))
 

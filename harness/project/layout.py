@@ -56,10 +56,15 @@ def package_parent(folder: Path) -> Path:
     return folder
 
 
+def _may_hold_source(folder: Path) -> bool:
+    is_build_output = folder.name in ("build", "dist") and not (folder / "__init__.py").exists()
+    return not (is_build_output or folder.name in ("test", "tests") or is_environment(folder) or is_tool_state(folder))
+
+
 def _python_files(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         inner = [Path(parent, name) for name in sorted(folders) if not name.startswith(".")]
-        folders[:] = [path.name for path in inner if not is_environment(path) and not is_tool_state(path)]
+        folders[:] = [path.name for path in inner if _may_hold_source(path)]
         yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py") and name[0] != ".")
 
 

@@ -5,6 +5,7 @@ import os
 import resource
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, GeneratorType
@@ -12,7 +13,8 @@ from typing import Any
 
 import psutil
 
-Lines = dict[str, set[int]]
+Lines = dict[str, dict[int, int]]
+"""How often each line ran, by file."""
 _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 
 
@@ -24,11 +26,9 @@ class ByFile(dict[str, Any]):
         return self[name]
 
 
-def _recorder(seen: set[int]) -> Callable[..., Any]:
-    add = seen.add
-
+def _recorder(seen: dict[int, int]) -> Callable[..., Any]:
     def record(frame: FrameType, event: str, argument: object) -> Callable[..., Any]:
-        add(frame.f_lineno)
+        seen[frame.f_lineno] += 1
         return record
 
     return record
@@ -50,7 +50,7 @@ class LineTracer:
     def __init__(self, files: Mapping[str, str]) -> None:
         """`files` gives each source's path by the name of its file."""
         self._paths = ByFile(files)
-        self._seen: Lines = {path: set() for path in files.values()}
+        self._seen: Lines = {path: defaultdict(int) for path in files.values()}
         recorders = ByFile({name: _recorder(self._seen[path]) for name, path in files.items()})
         self._trace: Callable[..., Any] = lambda frame, event, argument: recorders[frame.f_code.co_filename]
         self._ended = _children_ended()
@@ -65,7 +65,7 @@ class LineTracer:
         unseen = sys.gettrace() is not self._trace or self._ended != _children_ended()
         sys.settrace(None)
         unseen |= _has_children()
-        lines = {path: set(filter(None, seen)) for path, seen in self._seen.items() if seen}
+        lines = {path: dict(seen) for path, seen in self._seen.items() if seen}
         for seen in self._seen.values():
             seen.clear()
         self._ended = _children_ended()
@@ -78,4 +78,4 @@ class LineTracer:
             if attribute := _SUSPENDED.get(type(thing)):
                 code: CodeType = getattr(thing, attribute)
                 if path := self._paths[code.co_filename]:
-                    self._seen[path].update(line for _, _, line in code.co_lines() if line)
+                    self._seen[path].update({line: 1 for _, _, line in code.co_lines() if line})

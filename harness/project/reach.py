@@ -13,28 +13,28 @@ from harness.project.survey import Survey
 _COMPILERS = ("numba", "taichi", "torch", "triton")
 
 
-def _by_line(survey: Survey, tests: tuple[str, ...]) -> defaultdict[tuple[str, int], int]:
+def _by_line(forwards: Survey, backwards: Survey, tests: tuple[str, ...]) -> dict[tuple[str, int], int]:
     reached: defaultdict[tuple[str, int], int] = defaultdict(int)
+    shared: defaultdict[tuple[str, int], int] = defaultdict(int)
     for step, name in enumerate(tests):
-        for path, lines in survey.tests[name].lines.items():
-            for line in lines:
+        one, other = forwards.tests[name].lines, backwards.tests[name].lines
+        for path in {*one, *other}:
+            counts, other_counts = one.get(path, {}), other.get(path, {})
+            for line in {*counts, *other_counts}:
                 reached[path, line] |= 1 << step
-    return reached
-
-
-def _first_to_last(steps: int) -> int:
-    return (1 << steps.bit_length()) - (steps & -steps)
+                if counts.get(line) != other_counts.get(line):
+                    shared[path, line] |= 1 << step
+    # A line that fills a cache or a shared fixture runs for its first user only, yet serves them all. So its
+    # first and last users run it more often in one order than in the other, and the rest lie between them.
+    for key, steps in shared.items():
+        reached[key] |= (1 << steps.bit_length()) - (steps & -steps)
+    return dict(reached)
 
 
 class Reach:
     def __init__(self, baseline: Baseline) -> None:
         traced = [baseline.surveys[manner] for manner in (TRACED, BACKWARDS)]
-        forwards, backwards = (_by_line(survey, baseline.tests) for survey in traced)
-        self._steps: dict[tuple[str, int], int] = {}
-        for line in {*forwards, *backwards}:
-            steps = forwards[line] | backwards[line]
-            # A line that fills a cache or a shared fixture runs for its first user only, yet serves them all.
-            self._steps[line] = steps if forwards[line] == backwards[line] else _first_to_last(steps)
+        self._steps = _by_line(traced[0], traced[1], baseline.tests)
         self._by_file: defaultdict[str, int] = defaultdict(int)
         for (path, _), steps in self._steps.items():
             self._by_file[path] |= steps

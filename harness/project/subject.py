@@ -62,10 +62,9 @@ class ProjectSubject:
         move_into(self._workspace, self._layout)
         serve()
 
-    def _surveys(self, manner: Manner) -> list[Survey]:
+    def _survey(self, manner: Manner) -> Survey:
         self._workspace.reset()
-        paths = [source.path for source in self._watched]
-        return repeated(partial(survey, self._plan, self._workspace.root, paths), manner)
+        return survey(self._plan, self._workspace.root, [source.path for source in self._watched], manner)
 
     def prepare(self, progress: Progress) -> Scope:
         settings, finished = self._settings, 0
@@ -82,7 +81,7 @@ class ProjectSubject:
                 or not (self._master / source.path).exists()
             ):
                 raise UsageError(f"{source.path} is source, but lies in an environment or under --leave-out")
-        runs = in_parallel(self._surveys, MANNERS[::-1], settings.jobs, tick, self._host_surveys)
+        runs = in_parallel(partial(repeated, self._survey), MANNERS[::-1], settings.jobs, tick, self._host_surveys)
         self._baseline = Baseline.of(dict(zip(MANNERS[::-1], runs, strict=True)))
         self._reach = Reach(self._baseline)
         self._require_imported()
@@ -91,14 +90,17 @@ class ProjectSubject:
 
     def _require_imported(self) -> None:
         modules, root = self._baseline.surveys[PLAIN].modules, self._layout.root
+        originals = {file: name for name, file in modules.items() if file.startswith(f"{root}{os.sep}")}
         for source in self._watched:
-            name = module_name(self._layout, source.path)
-            file, original = modules.get(name, ""), str(root / source.path)
-            # A loose script may share its name with an unrelated module, so only its text shows a copy.
-            is_copy = os.path.isabs(file) and ((root / source.path).with_name("__init__.py").exists())
-            if original in modules.values() or (source.path not in self._reach.files and is_copy):
-                found = original if original in modules.values() else file
-                raise UsageError(f"the tests import {name} from {found}, which no mutant can reach. {_SHADOW_MEND}")
+            name = originals.get(str(root / source.path)) or module_name(self._layout, source.path)
+            file = modules.get(name, "")
+            # A lone module may share its name with an unrelated one. A package's modules hardly do.
+            is_packaged = (root / source.path).with_name("__init__.py").exists()
+            is_copy = is_packaged and file not in ("", source.path) and source.path not in self._reach.files
+            if is_copy or file == str(root / source.path):
+                raise UsageError(
+                    f"the tests import {name} from {file}, not from the {source.path} that is mutated. {_SHADOW_MEND}"
+                )
         if not self._reach.files:
             names = (module_name(self._layout, source.path) for source in self._watched)
             elsewhere = next((f" They import {name} from {modules[name]}." for name in names if name in modules), "")

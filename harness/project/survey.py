@@ -1,6 +1,7 @@
 """One run of the whole unmutated suite, in a worker: what passes, what it costs and, if traced, what it reaches."""
 
 import os
+import random
 import resource
 import sys
 import threading
@@ -56,13 +57,14 @@ class Stretch(NamedTuple):
 class Survey:
     """`names` is in the order of collection. `libraries` were imported by then, and may be imported earlier.
 
+    `is_forkable` is false if collection left a thread, which a fork loses, or an open file, which forks share.
     `modules` gives the file of each module that was loaded by the end, relative if it is the project's.
     """
 
     names: list[str]
     test_files: list[str]
     collection: Stretch
-    has_threads: bool
+    is_forkable: bool
     libraries: list[str]
     tests: dict[str, Stretch] = field(default_factory=dict)
     modules: dict[str, str] = field(default_factory=dict)
@@ -79,9 +81,18 @@ def _loaded_files(root: Path) -> dict[str, str]:
     return {name: file.removeprefix(f"{root}{os.sep}") for name, file in real.items()}
 
 
+def _open_files() -> set[str]:
+    return {file.path for file in psutil.Process().open_files()}
+
+
 def _survey(plan: Plan, root: Path, paths: list[str], manner: Manner, channel: Channel) -> None:
     tracer = LineTracer({str(root / path): path for path in paths}) if manner.traced else None
     began, environment = Cost.so_far(), set(os.environ.items())
+
+    files_before = _open_files()
+    if manner.traced:
+        # As for the mutants. The plain runs are left to chance, so that a test which depends on it shows.
+        random.seed(plan.seed)
 
     def stretch() -> Stretch:
         return Stretch(began.until_now(), *(tracer.take() if tracer else ({}, False)))
@@ -95,11 +106,11 @@ def _survey(plan: Plan, root: Path, paths: list[str], manner: Manner, channel: C
         if tracer:
             tracer.include_suspended()
         files = sorted({os.path.relpath(item.path, root) for item in session.items.values()})
-        collection, has_threads = stretch(), threading.active_count() > 1
-        # A library may read at import what a conftest has just set, or start a thread that no fork would have.
-        is_plain = not has_threads and all(name.startswith("PYTEST_") for name, _ in environment ^ os.environ.items())
+        collection, is_forkable = stretch(), threading.active_count() == 1 and _open_files() <= files_before
+        # A library may read at import what a conftest has just set, or be what made the session unfit to fork.
+        is_plain = is_forkable and all(name.startswith("PYTEST_") for name, _ in environment ^ os.environ.items())
         libraries = [name for name, file in _loaded_files(root).items() if is_plain and os.path.isabs(file)]
-        channel.send(Survey(list(session.items), files, collection, has_threads, libraries))
+        channel.send(Survey(list(session.items), files, collection, is_forkable, libraries))
         items = list(session.items.values())[:: -1 if manner.backwards else 1]
         for item, following in zip(items, [*items[1:], None], strict=False):
             began = Cost.so_far()

@@ -1,6 +1,7 @@
 """Three ways to try a mutant on a project's tests, from the quickest to the most faithful."""
 
 import py_compile
+import random
 import signal
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -112,6 +113,7 @@ class Imported:
             self._run(session, steps, hung_before, report)
 
         self._put_on_disk(mutant)
+        random.seed(self.plan.seed)
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         with CpuTimer(self.budget(None, False).cpu):
             failure = in_session(self.plan, self.workspace.root, run)
@@ -144,16 +146,17 @@ class Swapped(Imported):
         def collected(session: Session) -> None:
             session.warm_up()
             self._session, self._live = session, LiveFunctions(workspace.root, self.plan.layout.sources)
+            self._chance = random.getstate()
             workspace.remember()
             serve()
 
         workspace = self._settle()
+        random.seed(self.plan.seed)
         if failure := in_session(self.plan, workspace.root, collected):
             raise BaselineError(f"the tests are flaky: a later collection failed with {failure.summary}")
 
     def suits(self, mutant: Mutant) -> bool:
-        # A thread that was started at import does not live on in a fork.
-        return not (self.explain or self.baseline.surveys[PLAIN].has_threads or self.reach.needs_import(mutant))
+        return self.baseline.surveys[PLAIN].is_forkable and not self.explain and not self.reach.needs_import(mutant)
 
     def attempt(
         self, mutant: Mutant | None, steps: Sequence[int], hung_before: bool, loaded: Loaded, report: Report
@@ -161,5 +164,7 @@ class Swapped(Imported):
         self._put_on_disk(mutant)
         if mutant:
             self._live.swap_in(mutant, is_imported=mutant.source.path in self.reach.imported_files)
+        # Python seeds it anew in every fork.
+        random.setstate(self._chance)
         loaded(None)
         self._run(self._session, steps, hung_before, report)
