@@ -214,7 +214,7 @@ def test_hypothesis_is_seeded_and_shrinks_only_in_explain(tmp_path):
                 assert n < 30, "too large"
     """
     drawn = []
-    for seed in (1, 1, 2):
+    for seed in (0, 0, 1):
         [mutant] = audited(tmp_path / "project", "def f():\n    return 0\n", tests, "--seed", seed)["mutants"]
         drawn.append([int(line) for line in log.read_text().split()])
         log.unlink()

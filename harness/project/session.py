@@ -63,7 +63,8 @@ class Session:
         self._skipped = self._stop_on_failure = False
 
     def _override(self, options: object) -> None:
-        seeds = {"hypothesis_seed": self._plan.seed, "randomly_seed": self._plan.seed}
+        # As text, since Hypothesis takes the number 0 for no seed at all.
+        seeds = {"hypothesis_seed": str(self._plan.seed), "randomly_seed": self._plan.seed}
         vars(options).update({name: value for name, value in (_OVERRIDES | seeds).items() if hasattr(options, name)})
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
