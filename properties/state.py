@@ -31,6 +31,11 @@ def conservation(case: Case, result: Result) -> Finding:
     return fails(f"{left} = {initial + added:,}, but {right} = {final + lost:,}")
 
 
+def boundary_loss(counts: Rows) -> int:
+    """The grains that these topplings send to the sink."""
+    return sum(counts[0]) + sum(counts[-1]) + sum(row[0] + row[-1] for row in counts)
+
+
 def odometer(case: Case, result: Result) -> Finding:
     counts = result.odometer
     outside = (0,) * case.shape[1]
@@ -46,7 +51,7 @@ def odometer(case: Case, result: Result) -> Finding:
                     f"cell {r, c} ends with {after}, but its counts give "
                     f"{before} - 4*{count} + {gained} = {before - 4 * count + gained}"
                 )
-    spilled = sum(counts[0]) + sum(counts[-1]) + sum(row[0] + row[-1] for row in counts)
+    spilled = boundary_loss(counts)
     if spilled != result.sink_loss:
         return fails(f"the sink loss is {result.sink_loss:,}, but the boundary's counts give {spilled:,}")
     return holds(f"the counts give every height, and a sink loss of {spilled:,}")

@@ -1,5 +1,6 @@
 """What was seen of a mutant at each step, and the verdict that follows."""
 
+import signal
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -44,3 +45,7 @@ def verdict_of(observations: Sequence[Observation]) -> Verdict:
 def describe(error: BaseException) -> str:
     message = str(error).strip().partition("\n")[0][:200]
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
+
+
+def describe_signal(number: int) -> str:
+    return f"was killed by signal {number} ({signal.strsignal(number)})"

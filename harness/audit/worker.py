@@ -19,7 +19,7 @@ from typing import Any, TypeAlias
 import psutil
 
 from harness.audit.budget import Budget, on_cpu_timer
-from harness.audit.verdict import Trouble, Verdict
+from harness.audit.verdict import Trouble, Verdict, describe_signal
 from harness.signals import STOP_SIGNALS, uninterrupted, unwind_on_stop_signals
 
 Channel: TypeAlias = "Connection[Any, Any]"
@@ -101,7 +101,7 @@ class Worker:
         if code == -signal.SIGPROF:
             return Trouble(Verdict.HUNG, "ran past its CPU budget")
         if code is not None and code < 0:
-            return Trouble(Verdict.CRASHED, f"was killed by signal {-code} ({signal.strsignal(-code)})")
+            return Trouble(Verdict.CRASHED, describe_signal(-code))
         return Trouble(Verdict.CRASHED, f"ended its process with exit code {code}")
 
 

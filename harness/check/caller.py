@@ -95,7 +95,7 @@ class Caller(ExitStack):
         if isinstance(crash := self._exchange(worker, dump, IMPORT_BUDGET), Crash):
             hung = crash.verdict is Verdict.HUNG
             problem = "it was still running after its time limit" if hung else f"it {crash.detail}"
-            scripted = hung or crash.is_limit or crash.detail.startswith(("raised SystemExit", "raised EOFError"))
+            scripted = crash.is_limit or crash.detail.startswith(("raised SystemExit", "raised EOFError"))
             parts = [f"cannot import {self.stabilizer.name}: {problem}", crash.trace, _GUARD * scripted]
             raise UsageError("\n\n".join(filter(None, parts)))
         self._running = worker, dump

@@ -10,7 +10,7 @@ from harness.check.answer import Crash, Reply
 from harness.check.cases import small_families
 from harness.check.likeness import likenesses
 from harness.check.outcome import Diagnosis
-from harness.check.reading import wrapper
+from harness.check.reading import mend, wrapper
 from harness.check.search import Search
 from harness.check.terms import Terms
 from harness.check.trial import Examiner, Trial
@@ -124,8 +124,7 @@ def diagnose(search: Search, failed: Trial, *, among_small: bool) -> list[Diagno
         raise UsageError(
             f"{callee} leaves the right heights in the lattice that it is given, but returns other ones, so what "
             "it returns could be a wrong result or something else, such as the odometer.\n"
-            "Say which is which in a wrapper such as this, and check `adapted`:\n\n"
-            + wrapper(f"result = {callee}(lattice)", 'return {"heights": lattice, "odometer": result}')
+            + mend(f"result = {callee}(lattice)", 'return {"heights": lattice, "odometer": result}')
         )
     trials = inquiry.trials(terms, until_failure=False) or []
     if trials:

@@ -20,9 +20,8 @@ _READ_BY = {"heights": "stability", "odometer": "odometer", "sink_loss": "conser
 
 def _claim(heights: Rows, odometer: Rows, sink_loss: int | None) -> Result:
     """A result for the invariants of state, which read no history."""
-    spilled = sum(odometer[0]) + sum(odometer[-1]) + sum(row[0] + row[-1] for row in odometer)
     history = dict.fromkeys(("seed", "topplings", "pushes", "pops", "peak"), 0)
-    lost = spilled if sink_loss is None else sink_loss
+    lost = state.boundary_loss(odometer) if sink_loss is None else sink_loss
     return Result(
         heights=heights, odometer=odometer, sink_loss=lost, complete=True, first_events=(), last_events=(), **history
     )

@@ -2,14 +2,13 @@
 
 import reprlib
 import shlex
-import signal
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
-from harness.audit.verdict import Verdict
+from harness.audit.verdict import Verdict, describe_signal
 from harness.check import pasting
 from harness.check.answer import Answer, Crash, Reply, Unreadable
 from harness.check.reading import whole_rows
@@ -94,8 +93,7 @@ class Program:
         self._require_script(done.stderr)
         trace = "\n".join(line[:200] for line in done.stderr.rstrip().splitlines()[-_MOST_ERROR_LINES:])
         if done.returncode < 0:
-            number = -done.returncode
-            return Crash(Verdict.CRASHED, f"was killed by signal {number} ({signal.strsignal(number)})", trace)
+            return Crash(Verdict.CRASHED, describe_signal(-done.returncode), trace)
         return Crash(Verdict.CRASHED, f"ended with exit code {done.returncode}", trace)
 
     def _require_script(self, errors: str) -> None:

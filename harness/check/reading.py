@@ -16,7 +16,7 @@ def wrapper(*body: str) -> str:
     return "\n".join(["    def adapted(lattice):", *(f"        {line}" for line in body)])
 
 
-def _mend(*body: str) -> str:
+def mend(*body: str) -> str:
     return f"Say which is which in a wrapper such as this, and check `adapted`:\n\n{wrapper(*body)}"
 
 
@@ -69,7 +69,7 @@ def _located(returned: Any, argument: object, name: str) -> dict[str, tuple[str,
         keys = [key for key in returned if isinstance(key, str) and _dimensions(returned[key]) == 2]
         return Unreadable(
             f"returned a mapping with the keys {reprlib.repr(list(returned))}, and none is 'heights'",
-            _mend(called, f'return {{"heights": result[{keys[0]!r}]}}' if keys else "return lattice"),
+            mend(called, f'return {{"heights": result[{keys[0]!r}]}}' if keys else "return lattice"),
         )
     if hasattr(returned, "heights"):
         return {field: (f"result.{field}", getattr(returned, field)) for field in FIELDS if hasattr(returned, field)}
@@ -80,17 +80,17 @@ def _located(returned: Any, argument: object, name: str) -> dict[str, tuple[str,
         named = ", ".join(f'"{field}": result[{index}]' for field, index in zip(GRIDS, grids, strict=False))
         return Unreadable(
             f"returned {len(parts)} values with no names, {len(grids)} of them a lattice",
-            _mend(called, f"return {{{named}}}"),
+            mend(called, f"return {{{named}}}"),
         )
     if _dimensions(returned) == 2:
         return {"heights": ("result", returned)}
     if isinstance(returned, Generator | Coroutine):
         run = "asyncio.run(result)" if isinstance(returned, Coroutine) else "[lattice, *result][-1]  # its last frame"
-        return Unreadable(f"returned a {type(returned).__name__} that has yet to run", _mend(called, f"return {run}"))
+        return Unreadable(f"returned a {type(returned).__name__} that has yet to run", mend(called, f"return {run}"))
     attributes = [key for key, value in getattr(returned, "__dict__", {}).items() if _dimensions(value) == 2]
     return Unreadable(
         f"returned {reprlib.repr(returned)} ({type(returned).__name__}), which is not rows and has no `heights`",
-        _mend(called, f"return result.{attributes[0]}" if attributes else "return lattice  # or where the heights are"),
+        mend(called, f"return result.{attributes[0]}" if attributes else "return lattice  # or where the heights are"),
     )
 
 
@@ -101,10 +101,10 @@ def read(returned: object, argument: object, shape: tuple[int, int], terms: Term
         return located
     (heights_at, heights), called = located["heights"], f"result = {name}(lattice)"
     if callable(heights):
-        return Unreadable("returned an object whose `heights` is a method", _mend(called, f"return {heights_at}()"))
+        return Unreadable("returned an object whose `heights` is a method", mend(called, f"return {heights_at}()"))
     if "topplings" in located and _dimensions(located["topplings"][1]) == 2:
         named = f'return {{"heights": {heights_at}, "odometer": {located["topplings"][0]}}}'
-        return Unreadable("returned a lattice as `topplings`, which should be one number", _mend(called, named))
+        return Unreadable("returned a lattice as `topplings`, which should be one number", mend(called, named))
     number = located.pop("number", None)
     if number and terms.count:
         located[terms.count] = number

@@ -15,6 +15,12 @@ class Site(NamedTuple):
     lines: range
     functions: tuple[_Function, ...]
 
+    @property
+    def function_body(self) -> range:
+        """The lines of the innermost function's body."""
+        body = self.functions[-1].body
+        return range(first_line(body[0]), lines_of(body[-1]).stop)
+
 
 def first_line(node: ast.stmt) -> int:
     return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
@@ -65,6 +71,5 @@ def site_of(mutant: Mutant) -> Site:
     site = sites.get(start.line) or sites.get(mutant.line) or Site(range(start.line, end.line + 1), ())
     if site.functions and "yield" in mutant.source.text[mutant.start : mutant.end]:
         # Without it the function may be no generator, which shows on every path through it.
-        body = site.functions[-1].body
-        return site._replace(lines=range(first_line(body[0]), lines_of(body[-1]).stop))
+        return site._replace(lines=site.function_body)
     return site._replace(lines=range(site.lines.start, max(site.lines.stop, end.line + (end.column > 1))))

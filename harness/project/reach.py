@@ -6,7 +6,7 @@ from operator import or_
 
 from harness.mutants.mutant import Mutant, Origin
 from harness.project.baseline import BACKWARDS, PLAIN, TRACED, Baseline
-from harness.project.outline import first_line, lines_of, site_of
+from harness.project.outline import site_of
 from harness.project.survey import Survey
 
 # These compile a function from its code or its text, so it can run without a line of it being traced.
@@ -60,10 +60,9 @@ class Reach:
         return any((mutant.source.path, line) in self._at_import for line in site_of(mutant).lines)
 
     def _may_be_compiled(self, mutant: Mutant) -> bool:
-        if not self._may_compile or not (functions := site_of(mutant).functions):
+        if not self._may_compile or not (site := site_of(mutant)).functions:
             return False
-        body = functions[-1].body
-        return not self._through(mutant.source.path, range(first_line(body[0]), lines_of(body[-1]).stop))
+        return not self._through(mutant.source.path, site.function_body)
 
     def needs_import(self, mutant: Mutant) -> bool:
         """Whether the original may have had an effect by the time that the tests are collected."""
@@ -79,8 +78,8 @@ class Reach:
             steps = self._every
         else:
             steps = self._through(mutant.source.path, site_of(mutant).lines) | self._unseen
-        if steps & self._dependent or (steps and self._dependent >> (steps & -steps).bit_length()):
-            # A dependent test needs those before it, and may see what the mutant did in any of them.
+        if steps and self._dependent >= steps & -steps:
+            # A dependent test, at or after the first step, needs those before it and may see what the mutant did.
             steps |= (1 << self._dependent.bit_length()) - 1
         return [step for step, bit in enumerate(reversed(f"{steps:b}")) if bit == "1"]
 

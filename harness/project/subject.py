@@ -8,8 +8,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hypothesis.configuration import set_hypothesis_home_dir
-
 from harness.audit.lanes import in_parallel
 from harness.audit.outcome import Scope
 from harness.audit.settings import Settings
@@ -27,6 +25,7 @@ from harness.project.session import Plan
 from harness.project.survey import Manner, Survey, survey
 from harness.project.ways import Imported, InOrder, Swapped
 from harness.project.workspace import Workspace
+from harness.properties.drawing import scratch_storage
 from harness.reports.wording import counted
 
 _SHADOW_MEND = "Have them import the source itself: `pip install -e .`, or `pythonpath` in your pytest settings."
@@ -147,11 +146,6 @@ class ProjectSubject:
 
 @contextmanager
 def project_subject(settings: Settings, *, explain: bool = False) -> Iterator[ProjectSubject]:
-    with TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as folder:
-        scratch = Path(folder).resolve()
-        # Outside every workspace, so that its tables of Unicode are not built again for each mutant.
-        set_hypothesis_home_dir(scratch / "hypothesis")
-        try:
-            yield ProjectSubject(settings, scratch, explain=explain)
-        finally:
-            set_hypothesis_home_dir(None)
+    # Hypothesis's storage lies outside every workspace, so its tables of Unicode are not built for each mutant.
+    with scratch_storage(), TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as folder:
+        yield ProjectSubject(settings, Path(folder).resolve(), explain=explain)

@@ -47,8 +47,7 @@ class Workspace:
         self.temporary = self._folder / "tmp"
         shutil.copytree(master, self.root, symlinks=True)
         self.temporary.mkdir()
-        self._stamps = self._copied = dict(_stamps(str(self._folder)))
-        self._held: dict[str, bytes] = {}
+        self._copied = dict(_stamps(str(self._folder)))
         self.remember()
 
     def remember(self) -> None:

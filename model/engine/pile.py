@@ -50,10 +50,6 @@ class Pile:
     def odometer(self) -> Lattice:
         return self._odometer[_INSIDE]
 
-    def add(self, row: int, column: int, grains: int) -> None:
-        self._reserve[row + 1, column + 1] += grains
-        self._reserved[row + 1] = True
-
     def topple(self, on_round: Callable[[], None] = lambda: None) -> None:
         """Topple until no cell is unstable."""
         with ThreadPoolExecutor() as threads:
