@@ -12,8 +12,8 @@ from typing import Any
 from mutmut_agreement import compare
 from timing import Timing, timed
 
-from harness.audit.lanes import available_cores
 from harness.mutants.registry import reference_source
+from harness.runtime.pool import available_cores
 
 HERE = Path(__file__).parent
 

@@ -11,28 +11,30 @@ from harness.audit.subject import Subject
 from harness.errors import UsageError
 from harness.mutants.mutant import EditError, Origin
 from harness.progress import Progress, unwatched
+from harness.runtime.scratch import scratch_folder
 
 
 @contextmanager
 def _subject(settings: Settings, explain: bool) -> Iterator[Subject]:
     # Each is imported only when it is the subject, since the other's libraries take long to load.
-    if settings.source:
-        from harness.project.subject import project_subject
+    with scratch_folder() as scratch:
+        if settings.source:
+            from harness.project.subject import ProjectSubject
 
-        with project_subject(settings, explain=explain) as subject:
-            yield subject
-    else:
-        from harness.properties.drawing import scratch_storage
-        from harness.reference.subject import ReferenceSubject
+            with ProjectSubject(settings, scratch, explain=explain) as subject:
+                yield subject
+        else:
+            from harness.properties.drawing import scratch_storage
+            from harness.reference.subject import ReferenceSubject
 
-        with scratch_storage():
-            yield ReferenceSubject(settings)
+            with scratch_storage():
+                yield ReferenceSubject(settings, explain=explain)
 
 
 def run_audit(settings: Settings, progress: Progress = unwatched, *, explain: bool = False) -> Audit:
     try:
         with _subject(settings, explain) as subject:
-            return audit(subject, settings, progress, explain=explain)
+            return audit(subject, settings, progress)
     except EditError as error:
         raise UsageError(str(error)) from None
 

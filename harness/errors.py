@@ -11,6 +11,8 @@ class ExitCode(IntEnum):
     USAGE = 2
     BASELINE = 3
     INCOMPLETE = 4
+    # As if SIGPIPE had ended it.
+    CLOSED_PIPE = 141
 
 
 class HarnessError(Exception):
@@ -46,3 +48,8 @@ def require_known(name: str, known: Collection[str], kind: str) -> None:
     if name not in known:
         nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)
         raise UsageError(f"unknown {kind} {name!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else ""))
+
+
+def describe(error: BaseException) -> str:
+    message = str(error).strip().partition("\n")[0][:200]
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from harness.errors import UsageError
-from harness.signals import uninterrupted
+from harness.runtime.signals import uninterrupted
 
 
 def check_destinations(paths: Iterable[Path | None], inputs: Iterable[Path] = ()) -> None:
@@ -54,6 +54,8 @@ def whole_files(*paths: Path) -> Iterator[list[BinaryIO]]:
         with uninterrupted():
             for target, draft in drafts.items():
                 draft.replace(target)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise UsageError(f"cannot write {', '.join(map(str, paths))}: {error.strerror}") from None
     finally:

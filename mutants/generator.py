@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from harness.mutants.mutant import EditError, Mutant, Origin, Source
+from harness.mutants.validity import compiling
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,10 @@ def generate(source: Source) -> Generated:
     from harness.mutants.mutmut_adapter import changes
 
     try:
-        functions = list(_functions(ast.parse(source.text, source.path)))
+        tree = ast.parse(source.text, source.path)
     except (SyntaxError, ValueError) as error:
         raise EditError(f"cannot mutate {source.path}: {error}") from None
+    functions = list(_functions(tree))
     owners = {line: function.name for function in functions for line in function.lines}
     found = list(changes(source))
     lines = [source.position(change.start).line for change in found]
@@ -63,6 +65,8 @@ def generate(source: Source) -> Generated:
         digest = hashlib.sha256(repr((source.path, key, met[key], twins[key])).encode()).hexdigest()
         name = key[0].rpartition(".")[2].strip("_") or PurePosixPath(source.path).stem.strip("_")
         mutants.append(Mutant(f"{name}-{digest[:10]}", Origin.GENERATED, change.operator, source, *change[:3]))
-    mutated = set(lines)
+    # Only now, or leaving one out would rename its twins.
+    mutants = compiling(mutants, tree)
+    mutated = {mutant.span[0].line for mutant in mutants}
     unmutated = (f"{source.path}:{name}" for name, span in functions if mutated.isdisjoint(span))
     return Generated(tuple(mutants), tuple(dict.fromkeys(unmutated)))

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from harness.check.outcome import Check
 from harness.reports.facts import json_text
-from harness.reports.wording import counted
+from harness.wording import counted
 
 
 def summary(check: Check) -> str:

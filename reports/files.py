@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.audit.outcome import Audit
 from harness.audit.settings import Settings
+from harness.output import write_texts
 from harness.reports import json_report, junit, markdown, stryker
 
 
@@ -16,3 +17,7 @@ def requested_files(settings: Settings) -> list[tuple[Path, Callable[[Audit], st
         (settings.stryker, stryker.render),
     )
     return [(path, render) for path, render in formats if path]
+
+
+def write_report(path: Path, render: Callable[[Audit], str], audit: Audit) -> None:
+    write_texts({path: render(audit)})

@@ -22,7 +22,7 @@ def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
         "line": mutant.line,
         "diff": mutant.diff(),
         "tried": outcome.tried,
-        "shown_on": len(outcome.shown_by),
+        "shown_on": outcome.shown_on,
         "kills": {name: {"count": kill.count, "evidence": kill.evidence} for name, kill in outcome.kills.items()},
         "detail": outcome.detail,
         "reason": outcome.reason,
@@ -36,10 +36,18 @@ def _shard(audit: Audit) -> dict[str, Any] | None:
         return None
     return {
         **asdict(audit.shard),
+        "checks": audit.scope.checks,
+        "passed_over": audit.scope.passed_over,
+        "dependent": audit.scope.dependent,
+        "is_selection": audit.is_selection,
         "nouns": [audit.scope.check_noun, audit.scope.step_noun],
         "sources": {outcome.mutant.source.path: outcome.mutant.source.text for outcome in audit.outcomes},
         "mutants": [
-            {**{key: getattr(each.mutant, key) for key in ("start", "end", "replacement")}, "shown_by": each.shown_by}
+            {
+                **{key: getattr(each.mutant, key) for key in ("start", "end", "replacement")},
+                "may_catch": each.may_catch,
+                "needs": each.needs,
+            }
             for each in audit.outcomes
         ],
     }
@@ -55,12 +63,14 @@ def render(audit: Audit) -> str:
             "counts": {verdict: audit.gate.counts[verdict] for verdict in Verdict},
             "command": audit.command,
             "notes": audit.scope.notes,
-            "invariants": audit.scope.checks,
+            "invariants": audit.checks,
             "minimal_set": audit.minimal_set.checks,
             "minimal_set_exact": audit.minimal_set.exact,
             "sole_kills": {check: ids for check, ids in audit.sole_kills.items() if ids},
             "kill_nothing": audit.idle_checks,
             "first_kill": audit.first_kill,
+            "partial": audit.is_partial,
+            "passed_over": audit.scope.passed_over,
             "stale_accepted": audit.stale,
             "unmutated_functions": audit.unmutated,
             "mutants": [_mutant(audit, outcome) for outcome in audit.outcomes],

@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 from harness.audit.outcome import Audit
-from harness.audit.verdict import Verdict
+from harness.audit.verdict import UNDETECTED, Verdict
 from harness.reports.wording import account, printable
 
 
@@ -17,7 +17,7 @@ def render(audit: Audit) -> str:
     gate = audit.gate
     totals = {
         "tests": str(len(audit.outcomes) + 1),
-        "failures": str(gate.counts[Verdict.SURVIVED] + (not gate.passed)),
+        "failures": str(gate.judged - gate.detected + (0 if gate.passed else 1)),
         "errors": "0",
         "skipped": str(gate.counts[Verdict.ACCEPTED]),
     }
@@ -27,8 +27,8 @@ def render(audit: Audit) -> str:
         mutant, told = outcome.mutant, f"{outcome.verdict}: {account(audit, outcome)}"
         path, line = mutant.source.path, str(mutant.line)
         case = _element(suite, "testcase", classname=path, name=mutant.id, file=path, line=line)
-        if outcome.verdict is Verdict.SURVIVED:
-            _element(case, "failure", f"{mutant.place}\n{mutant.diff()}", message=told, type="survived")
+        if outcome.verdict in UNDETECTED:
+            _element(case, "failure", f"{mutant.place}\n{mutant.diff()}", message=told, type=outcome.verdict)
         elif outcome.verdict is Verdict.ACCEPTED:
             _element(case, "skipped", message=f"accepted: {outcome.reason}")
         else:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness.audit.outcome import Audit, MutantOutcome
-from harness.audit.verdict import Verdict
+from harness.audit.verdict import UNDETECTED, Verdict
 from harness.reports.wording import acceptance_line, account, minimal_set_title, notes, printable
 
 # GitHub refuses a comment of more than 65,536 characters.
@@ -41,9 +41,11 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _survivor(audit: Audit, outcome: MutantOutcome) -> str:
     mutant = outcome.mutant
+    # A detail may hold a path or a test's name.
+    told = f"{outcome.verdict}, {_code(account(audit, outcome))}" if outcome.detail else account(audit, outcome)
     example = f" Smallest example: {_code(outcome.witness.example)}." if outcome.witness else ""
     return (
-        f"{_code(mutant.id)} at {_code(mutant.place)}: {account(audit, outcome)}.{example} "
+        f"{_code(mutant.id)} at {_code(mutant.place)}: {told}.{example} "
         f"To accept it: {_code(acceptance_line(mutant.id))}\n\n{_block(mutant.diff(1), 'diff')}"
     )
 
@@ -82,7 +84,9 @@ def _sections(audit: Audit) -> Iterator[str]:
         yield _table(("Mutant", "Why"), ((_code(id), why) for id, why in audit.stale.items()))
     if audit.unmutated:
         yield f"Functions that got no mutants: {_codes(audit.unmutated, _MOST_ROWS)}."
-    if survivors := audit.with_verdict(Verdict.SURVIVED):
+    if audit.scope.passed_over:
+        yield f"Files that were not mutated: {_codes(audit.scope.passed_over, _MOST_ROWS)}."
+    if survivors := audit.with_verdict(*UNDETECTED):
         yield f"### Survivors ({len(survivors)})"
         yield from (_survivor(audit, outcome) for outcome in survivors)
 

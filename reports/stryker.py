@@ -14,6 +14,7 @@ _STATUS = {
     Verdict.KILLED: "Killed",
     Verdict.CRASHED: "Killed",
     Verdict.HUNG: "Timeout",
+    Verdict.BLOCKED: "Survived",
     Verdict.SURVIVED: "Survived",
     Verdict.ACCEPTED: "Ignored",
 }
@@ -49,7 +50,7 @@ def render(audit: Audit) -> str:
         file = files.setdefault(source.path, {"language": "python", "source": source.text, "mutants": []})
         file["mutants"].append(_mutant(audit, outcome))
     test_files: dict[str, dict[str, list[dict[str, str]]]] = {}
-    for check in audit.scope.checks:
+    for check in audit.checks:
         path, _, name = check.partition("::") if "::" in check else ("", "", check)
         test_files.setdefault(path, {"tests": []})["tests"].append({"id": check, "name": name})
     gate = math.ceil(audit.min_kill_rate)

@@ -4,6 +4,7 @@ import json
 
 from harness.audit.outcome import Audit, MutantOutcome
 from harness.audit.verdict import Verdict
+from harness.wording import counted
 
 
 def printable(text: str) -> str:
@@ -11,22 +12,23 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
-
-
 def account(audit: Audit, outcome: MutantOutcome) -> str:
     """Why the mutant got its verdict, claiming no more than was searched."""
     tried = counted(outcome.tried, audit.scope.step_noun)
-    share = f"{len(outcome.shown_by)} of {tried}"
+    share = f"{outcome.shown_on} of {tried}"
     if outcome.verdict is Verdict.KILLED:
         return f"{share} failed"
     if outcome.detail:
-        return f"on {share}; it {outcome.detail}"
+        return f"on {share}; it {outcome.detail}" if outcome.shown_on else f"it {outcome.detail}"
     if outcome.differs:
         return f"differs from the original on {share}, and no {audit.scope.check_noun} notices"
     if outcome.differs is None:
-        return f"no {audit.scope.check_noun} reaches this line" if outcome.reached is False else f"passed {tried}"
+        if outcome.reached is False:
+            return "no test reaches this line"
+        is_selection = 0 < outcome.tried < len(audit.scope.checks)
+        return (
+            f"passed the {tried} that may reach it, and the whole suite" if is_selection else "passed the whole suite"
+        )
     return f"no difference seen on {tried}"
 
 
@@ -38,6 +40,8 @@ def notes(audit: Audit) -> list[str]:
     if audit.shard:
         share = f"{len(audit.outcomes):,} of {counted(audit.shard.total, 'mutant')}"
         told.append(f"Shard {audit.shard}, with {share}; `audit --merge` gates the whole")
+    if audit.is_partial and not audit.first_kill:
+        told.append(f"Not every mutant was tried, so no {audit.scope.check_noun} is called needless")
     return told
 
 
@@ -49,7 +53,11 @@ def acceptance_line(mutant_id: str) -> str:
 def minimal_set_title(audit: Audit) -> str:
     cover = audit.minimal_set
     size = counted(len(cover.checks), audit.scope.check_noun)
-    killed = f"all {audit.gate.counts[Verdict.KILLED]} killed mutants"
+    # An invariant is never credited with a crash or a hang. A test is what brings one about.
+    if audit.scope.steps_are_checks:
+        killed = f"catches all {audit.gate.detected} detected mutants"
+    else:
+        killed = f"kills all {audit.gate.counts[Verdict.KILLED]} killed mutants"
     if cover.exact:
-        return f"A smallest set that kills {killed} ({size})"
-    return f"A small set that kills {killed} ({size}; approximate, a smaller one may exist)"
+        return f"A smallest set that {killed} ({size})"
+    return f"A small set that {killed} ({size}; approximate, a smaller one may exist)"

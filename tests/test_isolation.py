@@ -6,10 +6,10 @@ import time
 import psutil
 import pytest
 
-from harness.audit.budget import Budget
 from harness.errors import IncompleteError
 from harness.mutants.mutant import Edit
 from harness.reference.subject import ReferenceSubject
+from harness.runtime.budget import Budget
 from support import COMMAND, audit_edits, before_toppling
 
 HARMLESS = before_toppling("harmless", "pass")
@@ -63,7 +63,7 @@ def test_a_crash_or_hang_ends_one_case_only(trouble):
 def test_the_supervisor_stops_what_no_timer_can(monkeypatch, code, verdict, detail):
     wall = 1 if "wall" in detail else 100
     monkeypatch.setattr(Budget, "after", lambda cpu, _, memory, **__: Budget(0.5, wall, memory))
-    monkeypatch.setattr(ReferenceSubject, "witness", lambda *_: None)
+    monkeypatch.setattr(ReferenceSubject, "_witness", lambda *_: None)
     [outcome] = audit_edits([Edit("x", "", "self.peak = 0", f"self.peak = 0; {code}")], examples=1).outcomes
     assert outcome.verdict == verdict
     assert detail in outcome.detail

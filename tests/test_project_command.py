@@ -86,7 +86,7 @@ def test_a_copy_that_shadows_the_source_is_named(tmp_path):
 )
 def test_failing_and_flaky_tests_are_exit_3_by_name(test, phrase, project):
     write_files(project, {"test_it.py": f"from mine import f\nLOG = {str(project.parent / 'log')!r}\n{test}"})
-    assert_refused(harness(*OWN, "--jobs", 1, cwd=project), phrase, code=3)
+    assert_refused(harness(*OWN, "--allow-write", project.parent / "log", cwd=project), phrase, code=3)
 
 
 def test_deliberate_mutants_acceptance_and_every_report_work_as_for_the_reference(project):
@@ -235,7 +235,9 @@ def test_a_signal_leaves_their_tree_as_it_was_and_no_process(stop, project, tmp_
     spoil = f"open('link', 'a').write('#'); open('made', 'w'); open({str(mark)!r}, 'w')"
     write_files(project, {"test_it.py": f"from mine import f\ndef test():\n    while f(1) != 2: {spoil}"})
     before = contents(project)
-    with subprocess.Popen([*COMMAND, *OWN], cwd=project, env={**os.environ, "TMPDIR": str(scratch)}) as audit:
+    with subprocess.Popen(
+        [*COMMAND, *OWN, "--allow-write", mark], cwd=project, env={**os.environ, "TMPDIR": str(scratch)}
+    ) as audit:
         while not mark.exists():
             assert audit.poll() is None
             time.sleep(0.01)

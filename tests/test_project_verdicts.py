@@ -136,7 +136,7 @@ def test_every_mutant_meets_the_same_random_numbers(tmp_path):
             if mine.f() != 1:
                 with open({str(tmp_path / "log")!r}, "a") as log: print(random.random(), file=log)
     """
-    audited(tmp_path / "project", "ONE = 1\ndef f():\n    return ONE + 0\n", tests)
+    audited(tmp_path / "project", "ONE = 1\ndef f():\n    return ONE + 0\n", tests, "--allow-write", tmp_path / "log")
     drawn = (tmp_path / "log").read_text().split()
     assert (len(drawn) > 1, len(set(drawn))) == (True, 1)
 
@@ -213,14 +213,16 @@ def test_hypothesis_is_seeded_and_shrinks_only_in_explain(tmp_path):
                 with open({str(log)!r}, "a") as log: print(n, file=log)
                 assert n < 30, "too large"
     """
-    drawn = []
+    drawn, allowed = [], ("--allow-write", log)
     for seed in (0, 0, 1):
-        [mutant] = audited(tmp_path / "project", "def f():\n    return 0\n", tests, "--seed", seed)["mutants"]
+        [mutant] = audited(tmp_path / "project", "def f():\n    return 0\n", tests, "--seed", seed, *allowed)["mutants"]
         drawn.append([int(line) for line in log.read_text().split()])
         log.unlink()
     assert drawn[0] == drawn[1] != drawn[2]
     assert all(len({n for n in numbers if n >= 30}) == 1 for numbers in drawn)
-    told = harness("explain", mutant["id"], "--source", "mine.py", "--tests", "test_it.py", cwd=tmp_path / "project")
+    told = harness(
+        "explain", mutant["id"], "--source", "mine.py", "--tests", "test_it.py", *allowed, cwd=tmp_path / "project"
+    )
     for part in ("test_it.py::test_it", "AssertionError: too large", "assert 30 < 30", "n=30"):
         assert part in told.stdout
     assert not list(Path(tmp_path).rglob(".hypothesis"))

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from harness.audit.outcome import MutantOutcome
-from harness.audit.verdict import Verdict
+from harness.audit.verdict import UNDETECTED, Verdict
 
 
 def accept(outcome: MutantOutcome, reasons: Mapping[str, str]) -> MutantOutcome:
-    if outcome.verdict is Verdict.SURVIVED and outcome.mutant.id in reasons:
+    if outcome.verdict in UNDETECTED and outcome.mutant.id in reasons:
         return replace(outcome, verdict=Verdict.ACCEPTED, reason=reasons[outcome.mutant.id])
     return outcome
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.audit.lanes import in_parallel
 from harness.audit.settings import Settings
 from harness.audit.subject import Subject
 from harness.errors import UsageError, require_known
 from harness.mutants.generator import Generated, generate
 from harness.mutants.mutant import EditError, Mutant, Origin, Source
+from harness.runtime.pool import in_parallel
 
 
 @dataclass(frozen=True)

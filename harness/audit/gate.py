@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 
-from harness.audit.verdict import Verdict
+from harness.audit.verdict import DETECTED, UNDETECTED, Verdict
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,11 @@ class Gate:
 
     @property
     def detected(self) -> int:
-        return self.counts[Verdict.KILLED] + self.counts[Verdict.CRASHED] + self.counts[Verdict.HUNG]
+        return sum(self.counts[verdict] for verdict in DETECTED)
 
     @property
     def judged(self) -> int:
-        return self.detected + self.counts[Verdict.SURVIVED]
+        return self.detected + sum(self.counts[verdict] for verdict in UNDETECTED)
 
     @property
     def kill_rate(self) -> Fraction:
@@ -45,7 +45,5 @@ class Gate:
             return "this shard has no mutant to judge" if self.passed else "no mutant was judged, so nothing was shown"
         # Rounded down, so that a survivor among thousands never reads as 100%.
         rate = math.floor(self.kill_rate * 10) / 10
-        parts = " + ".join(
-            f"{self.counts[verdict]} {verdict}" for verdict in (Verdict.KILLED, Verdict.CRASHED, Verdict.HUNG)
-        )
+        parts = " + ".join(f"{self.counts[verdict]} {verdict}" for verdict in DETECTED)
         return f"kill rate {rate:g}% ({parts} of {self.judged}), gate {self.min_kill_rate:g}%"

@@ -23,7 +23,9 @@ def _outcome(entry: Mapping[str, Any], extra: Mapping[str, Any], sources: Mappin
         Verdict(entry["verdict"]),
         kills={check: Kill(**kill) for check, kill in entry["kills"].items()},
         tried=int(entry["tried"]),
-        shown_by=tuple(extra["shown_by"]),
+        shown_on=int(entry["shown_on"]),
+        may_catch=tuple(extra["may_catch"]),
+        needs=None if extra["needs"] is None else tuple(map(tuple, extra["needs"])),
         detail=entry["detail"],
         differs=entry["differs"],
         reached=entry["reached"],
@@ -32,17 +34,31 @@ def _outcome(entry: Mapping[str, Any], extra: Mapping[str, Any], sources: Mappin
     )
 
 
+def _add_advice_keys(report: Mapping[str, Any]) -> None:
+    """Release 0.1.0 wrote the steps behind a verdict as positions, and did not say whether a run was partial."""
+    part, checks = report["shard"], report["invariants"]
+    is_selection = not {"--since", "--only"}.isdisjoint(shlex.split(report["command"]))
+    part.update(checks=checks, passed_over=[], dependent=[], is_selection=is_selection)
+    for entry, extra in zip(report["mutants"], part["mutants"], strict=True):
+        by_tests = part["nouns"][1] == "test" and entry["verdict"] in ("crashed", "hung")
+        catching = [checks[step] for step in extra["shown_by"]] if by_tests else []
+        extra.update(may_catch=catching, needs=[catching[:1]] if catching else None)
+
+
 def _audit(report: Mapping[str, Any]) -> tuple[Shard, Audit]:
     part = report["shard"]
+    if "checks" not in part:
+        _add_advice_keys(report)
     sources = {path: Source(path, text) for path, text in part["sources"].items()}
     outcomes = tuple(_outcome(*pair, sources) for pair in zip(report["mutants"], part["mutants"], strict=True))
     check_noun, step_noun = part["nouns"]
-    scope = Scope(report["subject"], tuple(report["invariants"]), check_noun, step_noun, tuple(report["notes"]))
-    if not {check for outcome in outcomes for check in outcome.kills} <= set(scope.checks):
-        raise ValueError("a mutant is killed by a check that did not run")
+    checks, notes, passed_over, dependent = map(
+        tuple, (part["checks"], report["notes"], part["passed_over"], part["dependent"])
+    )
+    scope = Scope(report["subject"], checks, check_noun, step_noun, notes, "", passed_over, dependent)
     stale, unmutated = dict(report["stale_accepted"]), tuple(report["unmutated_functions"])
     shard = Shard(int(part["index"]), int(part["count"]), int(part["total"]), dict(part["marks"]))
-    return shard, Audit(scope, outcomes, 100, "", stale, unmutated, report["first_kill"])
+    return shard, Audit(scope, outcomes, 100, "", stale, unmutated, report["first_kill"], None, part["is_selection"])
 
 
 def _read(path: Path) -> tuple[Shard, Audit]:

@@ -1,19 +1,22 @@
 """What an audit found, as data. Reports render it and decide nothing."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from harness.audit.cover import Cover, smallest_cover
 from harness.audit.gate import Gate
-from harness.audit.verdict import Observation, Verdict, verdict_of
+from harness.audit.verdict import Verdict
 from harness.mutants.mutant import Mutant, Origin
 
 
 @dataclass(frozen=True)
 class Scope:
-    """What was audited and how, in the subject's own words. `checks_digest` changes when the checks' code does."""
+    """What was audited and how, in the subject's own words. `checks_digest` changes when the checks' code does.
+
+    `passed_over` files lie among the source but are not mutated. `dependent` checks pass only after those before them.
+    """
 
     subject: str
     checks: tuple[str, ...]
@@ -21,6 +24,8 @@ class Scope:
     step_noun: str
     notes: tuple[str, ...]
     checks_digest: str = ""
+    passed_over: tuple[str, ...] = ()
+    dependent: tuple[str, ...] = ()
 
     @property
     def steps_are_checks(self) -> bool:
@@ -75,38 +80,30 @@ class Kill:
 
 @dataclass(frozen=True)
 class MutantOutcome:
-    """`shown_by` holds the steps behind the verdict or, for a survivor, those on which it differs."""
+    """`shown_on` counts the steps behind the verdict or, for a survivor, those on which it differs.
+
+    `may_catch` holds checks that do not kill it, but crashed, hung or were not tried. It is still detected by any
+    set of checks that has one from each group in `needs`. If that is None, any check that kills it will do.
+    """
 
     mutant: Mutant
     verdict: Verdict
     kills: Mapping[str, Kill]
     tried: int
-    shown_by: tuple[int, ...]
+    shown_on: int
     detail: str | None
-    differs: bool | None
+    differs: bool | None = None
     reached: bool | None = None
     reason: str | None = None
     witness: Witness | None = None
+    may_catch: tuple[str, ...] = ()
+    needs: tuple[tuple[str, ...], ...] | None = None
 
-    @classmethod
-    def of(cls, mutant: Mutant, observations: Sequence[Observation], reached: bool | None) -> "MutantOutcome":
-        verdict = verdict_of(observations)
-        survived = verdict is Verdict.SURVIVED
-        showing = [seen for seen in observations if (seen.differs if survived else seen.verdict is verdict)]
-        failures = [failure for seen in showing for failure in seen.failures]
-        first_evidence = dict(reversed(failures))
-        counts = Counter(check for check, _ in failures)
-        compared = survived and any(seen.differs is not None for seen in observations)
-        return cls(
-            mutant,
-            verdict,
-            kills={check: Kill(count, first_evidence[check]) for check, count in counts.items()},
-            tried=len(observations),
-            shown_by=tuple(seen.step for seen in showing),
-            detail=next((seen.trouble.detail for seen in showing if seen.trouble), None),
-            differs=bool(showing) if compared else None,
-            reached=reached,
-        )
+    @property
+    def needed_groups(self) -> Sequence[Collection[str]]:
+        if self.needs is not None:
+            return self.needs
+        return [self.kills] if self.kills else []
 
 
 @dataclass(frozen=True)
@@ -114,6 +111,7 @@ class Audit:
     """`stale` says why an accepted entry is needless; `unmutated` names functions that got no mutants.
 
     With `first_kill` the matrix is not full, so nothing is known of what a check kills alone, or fails to kill.
+    `is_selection` says that only some of the source's mutants were chosen.
     """
 
     scope: Scope
@@ -124,6 +122,18 @@ class Audit:
     unmutated: tuple[str, ...]
     first_kill: bool = False
     shard: Shard | None = None
+    is_selection: bool = False
+
+    @property
+    def is_partial(self) -> bool:
+        """A check that kills none of some mutants may kill another, so then no check is called needless."""
+        return self.is_selection or self.shard is not None
+
+    @cached_property
+    def checks(self) -> tuple[str, ...]:
+        """With any test that the original skips, but that a mutant makes run and fail."""
+        named = {check for each in self.outcomes for group in (each.kills, *each.needed_groups) for check in group}
+        return (*self.scope.checks, *sorted(named.difference(self.scope.checks)))
 
     @cached_property
     def deliberate(self) -> list[MutantOutcome]:
@@ -136,7 +146,7 @@ class Audit:
 
     @cached_property
     def kills_by_check(self) -> dict[str, list[str]]:
-        kills: dict[str, list[str]] = {check: [] for check in self.scope.checks}
+        kills: dict[str, list[str]] = {check: [] for check in self.checks}
         for outcome in self.outcomes:
             for check in outcome.kills:
                 kills[check].append(outcome.mutant.id)
@@ -150,16 +160,33 @@ class Audit:
 
     @cached_property
     def minimal_set(self) -> Cover:
-        cover = smallest_cover(self.scope.checks, [outcome.kills for outcome in self.outcomes if outcome.kills])
-        return cover._replace(exact=cover.exact and not self.first_kill)
+        if self.is_partial:
+            return Cover((), exact=False)
+        cover = smallest_cover(self.checks, [group for each in self.outcomes for group in each.needed_groups])
+        kept = {*cover.checks, *self._leading_up_to(cover.checks)}
+        is_exact = cover.exact and not self.first_kill and len(kept) == len(cover.checks)
+        return Cover(tuple(check for check in self.checks if check in kept), is_exact)
+
+    def _leading_up_to(self, checks: Collection[str]) -> tuple[str, ...]:
+        """What the dependent ones among these need before them."""
+        last = next((check for check in reversed(self.scope.dependent) if check in checks), None)
+        return self.checks[: self.checks.index(last)] if last else ()
 
     @cached_property
     def idle_checks(self) -> list[str]:
-        """The checks that kill nothing."""
-        return [check for check, ids in self.kills_by_check.items() if not ids and not self.first_kill]
+        """The checks that kill nothing, catch nothing in another way, and help no other to."""
+        if self.first_kill or self.is_partial or not self.outcomes:
+            return []
+        useful = {check for each in self.outcomes for check in (*each.kills, *each.may_catch)}
+        useful.update(self.minimal_set.checks, self._leading_up_to(self.scope.dependent))
+        return [check for check in self.checks if check not in useful]
 
     def killed_by(self, outcome: MutantOutcome) -> list[str]:
-        return [check for check in self.scope.checks if check in outcome.kills]
+        return sorted(outcome.kills, key=self._positions.__getitem__)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {check: position for position, check in enumerate(self.checks)}
 
     def with_verdict(self, *verdicts: Verdict) -> list[MutantOutcome]:
         return [outcome for outcome in self.outcomes if outcome.verdict in verdicts]

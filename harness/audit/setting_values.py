@@ -63,6 +63,10 @@ def _paths(value: object) -> tuple[str, ...]:
     return texts
 
 
+def _places(value: object) -> tuple[str, ...]:
+    return () if value == [] else _paths(value)
+
+
 def _reference(value: object) -> str:
     if not isinstance(value, str) or not value.strip():
         raise ValueError("a git reference, such as origin/main")
@@ -106,6 +110,7 @@ READERS: dict[str, Callable[[object], Any]] = {
     "tests": _paths,
     "exclude": _texts,
     "leave-out": _texts,
+    "allow-write": _places,
     "since": _reference,
     "mutants": _edits,
     "first-kill": _flag,

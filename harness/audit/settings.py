@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.audit.lanes import available_cores
 from harness.audit.setting_values import READERS
 from harness.errors import UsageError, require_known
 from harness.mutants.mutant import Edit
+from harness.runtime.pool import available_cores
 
 DEFAULT_EXAMPLES = 200
 
@@ -23,6 +23,7 @@ class Settings:
     tests: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     leave_out: tuple[str, ...] = ()
+    allow_write: tuple[str, ...] = ()
     since: str | None = None
     mutants: tuple[tuple[str, Edit], ...] = ()
     first_kill: bool = False
@@ -42,7 +43,7 @@ class Settings:
     def command(self) -> str:
         """The command that repeats this audit. It spells out the options that decide the verdicts."""
         words = []
-        for name in ("source", "tests", "exclude", "leave_out"):
+        for name in ("source", "tests", "exclude", "leave_out", "allow_write"):
             words += [word for text in getattr(self, name) for word in ("--" + name.replace("_", "-"), text)]
         words += ["--since", self.since] if self.since else []
         words += ["--seed", str(self.seed)]
@@ -66,7 +67,7 @@ class Settings:
             raise UsageError(f"--{given} needs --{lacking} PATH too, or `{lacking}` under [tool.harness]")
         if self.source and self.invariants:
             raise UsageError("--invariants is for the reference stabilizer; choose among your tests with --tests")
-        for name in ("exclude", "leave_out", "since", "mutants"):
+        for name in ("exclude", "leave_out", "allow_write", "since", "mutants"):
             if getattr(self, name) and not self.source:
                 raise UsageError(f"`{name.replace('_', '-')}` is for your own code; name it with --source and --tests")
 

@@ -1,17 +1,23 @@
 """What was seen of a mutant at each step, and the verdict that follows."""
 
-import signal
-from collections.abc import Sequence
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
+
+from harness.runtime.supervision import WorkerLost
 
 
 class Verdict(StrEnum):
     KILLED = "killed"
     CRASHED = "crashed"
     HUNG = "hung"
+    BLOCKED = "blocked"
     SURVIVED = "survived"
     ACCEPTED = "accepted"
+
+
+DETECTED = (Verdict.KILLED, Verdict.CRASHED, Verdict.HUNG)
+UNDETECTED = (Verdict.BLOCKED, Verdict.SURVIVED)
 
 
 class Trouble(NamedTuple):
@@ -19,7 +25,10 @@ class Trouble(NamedTuple):
 
     verdict: Verdict
     detail: str
-    stalled: bool = False
+
+    @classmethod
+    def of(cls, lost: WorkerLost) -> "Trouble":
+        return cls(Verdict.HUNG if lost.is_hang else Verdict.CRASHED, lost.detail)
 
 
 class Observation(NamedTuple):
@@ -37,15 +46,7 @@ class Observation(NamedTuple):
         return self.trouble.verdict if self.trouble else Verdict.SURVIVED
 
 
-def verdict_of(observations: Sequence[Observation]) -> Verdict:
-    seen = {observation.verdict for observation in observations}
-    return next((verdict for verdict in Verdict if verdict in seen), Verdict.SURVIVED)
-
-
-def describe(error: BaseException) -> str:
-    message = str(error).strip().partition("\n")[0][:200]
-    return f"{type(error).__name__}: {message}" if message else type(error).__name__
-
-
-def describe_signal(number: int) -> str:
-    return f"was killed by signal {number} ({signal.strsignal(number)})"
+def gravest(verdicts: Iterable[Verdict]) -> Verdict:
+    """After a refusal nothing shows what the mutant would have done, so that comes before a kill."""
+    seen = set(verdicts)
+    return next((verdict for verdict in (Verdict.BLOCKED, *DETECTED) if verdict in seen), Verdict.SURVIVED)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from harness.audit.lanes import in_background
 from harness.check.function import Function
 from harness.check.run import check
 from harness.check.terms import Terms
 from harness.errors import UsageError
 from harness.reports.terminal.check import as_text
+from harness.runtime.pool import in_background
 
 
 def assert_stabilizer(

@@ -11,15 +11,16 @@ from functools import partial
 from tempfile import TemporaryFile
 from typing import IO
 
-from harness.audit.budget import MIB, Budget, CpuTimer, OverBudget, on_cpu_timer
-from harness.audit.verdict import Verdict, describe
-from harness.audit.worker import Channel, Worker, WorkerLost, forked
+from harness.audit.verdict import Verdict
 from harness.check.answer import Answer, Crash
 from harness.check.stabilizer import Stabilizer
 from harness.check.terms import Terms
 from harness.check.tracing import trace_in, trace_of
-from harness.errors import UsageError
+from harness.errors import UsageError, describe
 from harness.model.result import Rows
+from harness.runtime.budget import MIB, Budget, CpuTimer, OverBudget, on_cpu_timer
+from harness.runtime.supervision import Worker, WorkerLost
+from harness.runtime.worker import Channel, forked
 
 # More than a mutant gets, because a compiler or a virtual machine may come with the stabilizer.
 MEMORY = 2048 * MIB
@@ -107,12 +108,13 @@ class Caller(ExitStack):
                 dump.truncate(0)
                 worker.send(request)
             # The worker's own alarm comes first, because it can tell the line.
-            answer: Answer | UsageError | None = worker.receive(replace(budget, wall=budget.wall + 1))
+            answer: Answer | UsageError | None = worker.receive(replace(budget.as_backstop(), wall=budget.wall + 1))
         except WorkerLost as lost:
             trace = trace_in(os.pread(dump.fileno(), 1 << 16, 0).decode(errors="replace"))
             self.dismiss()
-            verdict = lost.trouble.verdict
-            return Crash(verdict, "did not return" if verdict is Verdict.HUNG else lost.trouble.detail, trace)
+            if lost.is_hang:
+                return Crash(Verdict.HUNG, "did not return", trace)
+            return Crash(Verdict.CRASHED, lost.detail, trace)
         if isinstance(answer, UsageError):
             raise answer
         return answer

@@ -3,11 +3,11 @@
 import time
 from typing import NamedTuple
 
-from harness.audit.budget import Budget
 from harness.check.search import Search
 from harness.check.trial import Trial
 from harness.model.result import Rows
 from harness.properties.shrinking import pare, smallest
+from harness.runtime.budget import Budget
 
 _SECONDS = 12
 

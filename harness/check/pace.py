@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from harness.audit.budget import Budget
 from harness.check.caller import MEMORY
 from harness.check.truth import Truth
 from harness.model.result import Rows
 from harness.properties.shrinking import size
+from harness.runtime.budget import Budget
 
 LONGEST_CALL = 2.5
 LONGEST_FAMILY = 3.0

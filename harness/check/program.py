@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
-from harness.audit.verdict import Verdict, describe_signal
+from harness.audit.verdict import Verdict
 from harness.check import pasting
 from harness.check.answer import Answer, Crash, Reply, Unreadable
 from harness.check.reading import whole_rows
@@ -16,6 +16,7 @@ from harness.check.stabilizer import Call
 from harness.check.terms import Terms
 from harness.errors import UsageError
 from harness.model.result import Rows
+from harness.runtime.supervision import describe_signal
 
 _PROTOCOL = (
     "Standard output must hold the final rows and nothing else: integers with spaces between, and no line "

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from harness.audit.budget import Budget
 from harness.check.answer import Crash, Reply, Unreadable
 from harness.check.cases import Family
 from harness.check.outcome import Covered
@@ -15,6 +14,7 @@ from harness.check.trial import Examiner, Trial
 from harness.check.truth import truth_of
 from harness.errors import UsageError
 from harness.progress import Progress, unwatched
+from harness.runtime.budget import Budget
 
 
 @dataclass

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from harness.audit.budget import Budget
 from harness.check.answer import Answer, Crash, Reply, Unreadable
 from harness.check.caller import Caller
 from harness.check.terms import Terms
 from harness.check.truth import Truth, truth_of
 from harness.model.result import Rows
+from harness.runtime.budget import Budget
 
 
 @dataclass(frozen=True)

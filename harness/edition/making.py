@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from harness.audit.lanes import in_background
-from harness.audit.worker import leave_if_orphaned
 from harness.edition import export
 from harness.edition.recipe import Recipe
 from harness.edition.study import Live, Study, conduct
 from harness.progress import Progress
+from harness.runtime.pool import in_background
+from harness.runtime.supervision import leave_if_orphaned
 
 
 def make(recipe: Recipe, folder: Path, progress: Progress, *, force: bool) -> Study:

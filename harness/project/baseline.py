@@ -1,98 +1,186 @@
-"""The unmutated tests, run until they have shown that they pass, and pass every time."""
+"""The unmutated tests, run until they have shown that they pass, what they reach and what they depend on."""
 
-import time
+import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
+from typing import NamedTuple, NoReturn
 
-from harness.audit.budget import MIB, Budget
-from harness.errors import BaselineError, UsageError
-from harness.project.failure import Failure
-from harness.project.survey import Cost, Manner, Survey
+import psutil
 
-PLAIN, TRACED, BACKWARDS = MANNERS = Manner(), Manner(traced=True), Manner(traced=True, backwards=True)
-# A quick suite is run again and again, since that costs little and shows more flakiness.
-_REPEAT_SECONDS = 0.5
-_MOST_RUNS = 5
-_RUNS_AFTER_A_FAILURE = 3
+from harness.errors import BaselineError, IncompleteError, UsageError
+from harness.mutants.mutant import Mutant, Origin, Source
+from harness.project.editing import respelled
+from harness.project.footprint import steady_target
+from harness.project.launching import collect, collect_order, recorded, taking_turns
+from harness.project.plugin.messages import RunTests
+from harness.project.sandbox import Sandbox
+from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun, during
+from harness.runtime.budget import MIB, Budget
+from harness.runtime.confinement.journal import Access
+from harness.runtime.pool import Pool
+
+# For the first run there is nothing to scale by. This only keeps a broken suite from waiting for ever.
+FIRST_BUDGET = Budget(cpu=600, wall=900, memory=max(psutil.virtual_memory().total // 2, 1024 * MIB))
 _MOST_NAMED = 20
-# What the first test in a forked worker pays for the memory that it touches.
-_FORK_SECONDS = 0.01
 
 
-def repeated(run: Callable[[Manner], Survey], manner: Manner) -> list[Survey]:
-    began, surveys = time.monotonic(), [run(manner)]
-    while len(surveys) < _MOST_RUNS:
-        if any(survey.failures for survey in surveys):
-            if len(surveys) >= _RUNS_AFTER_A_FAILURE - (manner == PLAIN):
-                break
-        elif manner != PLAIN or time.monotonic() - began > _REPEAT_SECONDS:
-            break
-        surveys.append(run(manner))
-    return surveys
+class Variant(Enum):
+    BACKWARDS = auto()
+    TRACED = auto()
+    RESPELLED = auto()
+    PLAIN = auto()
+    BROKEN = auto()
 
 
-def _failing(surveys: Sequence[Survey]) -> tuple[dict[str, Failure], set[str]]:
-    """Every failure, and the tests that failed each time."""
-    failures = {name: failure for survey in surveys for name, failure in survey.failures.items()}
-    return failures, set.intersection(*(set(survey.failures) for survey in surveys))
+class Job(NamedTuple):
+    """`first` is the first run, if there has been one."""
+
+    variant: Variant
+    sources: Sequence[Source] = ()
+    first: SuiteRun | None = None
 
 
-def _beyond_noise(one: float, other: float) -> float:
-    return max(one - 2 * other, other - 2 * one, 0)
+def _rewritten(job: Job) -> list[Mutant]:
+    rewrite: Callable[[Source], str] = respelled if job.variant is Variant.RESPELLED else lambda _: "raise OSError"
+    sources = job.sources if job.variant in (Variant.RESPELLED, Variant.BROKEN) else ()
+    return [Mutant("", Origin.REGISTRY, "", source, 0, len(source.text), rewrite(source)) for source in sources]
 
 
-def _refuse(kinds: Mapping[str, Mapping[str, Failure]]) -> None:
+def run_unmutated(sandbox: Sandbox, job: Job) -> SuiteRun:
+    known = job.first.planned if job.first else ()
+    is_traced, edits = job.variant in (Variant.TRACED, Variant.BACKWARDS), _rewritten(job)
+    # The other runs are left to chance, so that a test which depends on it shows.
+    order = collect_order(sandbox)._replace(
+        known=known, traced=is_traced, seeds_chance=is_traced, writes_bytecode=not (edits or sandbox.has_bytecode)
+    )
+    # In another order a test may wait for ever for one that comes after it.
+    whole = sum(step.wall for step in job.first.steps) if job.first else FIRST_BUDGET.wall
+    budget = replace(FIRST_BUDGET, wall=min(FIRST_BUDGET.wall, 30 + 100 * whole), idle=2 + 10 * whole)
+    uses_machine = bool(job.first and any(not event.is_refusal for _, event in job.first.events()))
+    sandbox.workspace.restore(sandbox.workspace.pristine)
+    sandbox.workspace.write(edits)
+    with (
+        taking_turns(sandbox, is_needed=uses_machine),
+        recorded(sandbox, sandbox.zygote, lambda *_: budget) as recorder,
+    ):
+        if collect(sandbox, recorder, order, edits) and (collected := recorder.run.collected):
+            has_company = len(sandbox.family()) > 1 or any(not each.is_refusal for _, each in recorder.run.events())
+            if has_company:
+                recorder.run.collected = collected._replace(is_forkable=False, libraries=())
+            recorder.run_tests(RunTests(known[::-1] if job.variant is Variant.BACKWARDS else None), lambda _: True)
+    if order.writes_bytecode:
+        sandbox.workspace.keep_bytecode()
+        sandbox.has_bytecode = True
+    return recorder.run
+
+
+def _listing(lines: Sequence[str]) -> str:
+    more = [f"  and {len(lines) - _MOST_NAMED} more"] if len(lines) > _MOST_NAMED else []
+    return "\n".join([*lines[:_MOST_NAMED], *more])
+
+
+def _refusals(runs: Sequence[SuiteRun], steps: Callable[[str], bool]) -> str:
+    """What those steps were refused in the first run, and the options that allow it."""
+    found = [(step, event) for step, event in runs[0].events() if event.is_refusal and steps(step)]
+    lines = [f"  {during(step)}, it {event}" for step, event in found]
+    writes = [event for _, event in found if event.access is Access.REFUSED_WRITE][:_MOST_NAMED]
+    options = dict.fromkeys(f"--allow-write {shlex.quote(steady_target(event, runs))}" for event in writes)
+    advice = f"\nIf they must, and mutants may too, add {' '.join(options)}" if options else ""
+    return _listing(lines) + advice
+
+
+def _stopped_by_refusals(run: SuiteRun) -> set[str]:
+    return {step.name for step in run.steps if step.refusals and (step.problem or step.skipped)}
+
+
+def _refuse(runs: Sequence[SuiteRun]) -> NoReturn:
+    """Say why the unmutated tests cannot judge a mutant. The first of these runs did not pass."""
+    first, start = runs[0], runs[0].steps[0]
+    if stopped := _stopped_by_refusals(first):
+        raise UsageError(
+            f"the tests may change only their own copy of the project, HOME and temporary folder, "
+            f"but the unmutated code needs more:\n{_refusals(runs, stopped.__contains__)}"
+        )
+    if start.failure and start.failure.summary == "pytest refused to start":
+        raise UsageError(f"{start.failure.summary}:\n{start.failure.message}")
+    if start.failure:
+        errors = first.collected.errors if first.collected else {"": start.failure}
+        shown = [f"{name}\n{each.message or each.summary}".strip() for name, each in list(errors.items())[:5]]
+        raise BaselineError("the unmutated tests cannot be collected, so no mutant was judged:\n" + "\n".join(shown))
+    if lost := next((step for step in first.steps if step.lost), None):
+        raise BaselineError(f"the unmutated code fails {during(lost.name)}, so no mutant was judged: {lost.problem}")
+    if not first.planned:
+        raise UsageError("no tests were collected; check --tests, and that pytest finds tests there")
+    problems = {name: problem for run in runs for name, problem in run.problems.items()}
     lines = [
-        f"  {kind}: {name}\n    {failure.summary}" for kind, tests in kinds.items() for name, failure in tests.items()
+        f"  {'fails' if all(name in run.problems for run in runs) else 'flaky'}: {name}\n    {problem}"
+        for name, problem in problems.items()
     ]
-    if lines:
-        more = [f"  and {len(lines) - _MOST_NAMED} more"] * (len(lines) > _MOST_NAMED)
-        hint = ["Tests that share a port or a fixed path need --jobs 1."] * bool(kinds["flaky"])
-        opening = "these tests fail on the unmutated code, so no mutant was judged:"
-        raise BaselineError("\n".join([opening, *lines[:_MOST_NAMED], *more, *hint]))
+    refusals = _refusals(runs, lambda _: True)
+    hint = f"\nThis was refused too, which may be why:\n{refusals}" if refusals else ""
+    raise BaselineError(f"these tests fail on the unmutated code, so no mutant was judged:\n{_listing(lines)}{hint}")
+
+
+def _failing(run: SuiteRun) -> set[str]:
+    """With the tests that a lost process never came to."""
+    return set(run.problems) | (set(run.planned) - {step.name for step in run.steps})
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """A step is an index into `tests`, which leaves out those that are skipped.
+    """`tests` can judge a mutant: they are neither skipped nor `textual`, which fail on a respelling of the source.
 
-    `dependent` steps pass only after the tests before them. `untraceable` ones fail when they are traced.
+    `dependent` tests pass only after those before them. `untraceable` ones fail when they are traced.
     """
 
+    runs: Mapping[Variant, SuiteRun]
     tests: tuple[str, ...]
-    surveys: Mapping[Manner, Survey]
-    costs: tuple[Cost, ...]
-    dependent: frozenset[int]
-    untraceable: frozenset[int]
+    textual: frozenset[str]
+    dependent: frozenset[str]
+    untraceable: frozenset[str]
+
+    @property
+    def first(self) -> SuiteRun:
+        return self.runs[Variant.PLAIN]
 
     @classmethod
-    def of(cls, runs: Mapping[Manner, Sequence[Survey]]) -> "Baseline":
-        plain = runs[PLAIN][0]
-        if not plain.names:
-            raise UsageError("no tests were collected; check --tests, and that pytest finds tests there")
-        for survey in (survey for surveys in runs.values() for survey in surveys):
-            if unsteady := set(survey.names) ^ set(plain.names):
-                raise BaselineError(f"tests such as {min(unsteady)} are flaky: not every collection finds them")
-        failing = {manner: _failing(surveys) for manner, surveys in runs.items()}
-        flaky = {name: why for found, always in failing.values() for name, why in found.items() if name not in always}
-        failed = {name: why for name, why in failing[PLAIN][0].items() if name not in flaky}
-        _refuse({"fails": failed, "flaky": flaky})
-        tests = tuple(name for name in plain.names if not plain.tests[name].skipped)
-        if not tests:
-            raise UsageError(f"all {len(plain.names)} tests are skipped, so none can judge a mutant")
-        untraceable, dependent = (
-            frozenset(step for step, name in enumerate(tests) if name in failing[manner][1])
-            for manner in (TRACED, BACKWARDS)
-        )
-        firsts = {manner: surveys[0] for manner, surveys in runs.items()}
-        # Whichever test comes first pays for shared fixtures and cold caches. The two orders show how much.
-        pairs = [[firsts[manner].tests[name].cost for manner in (TRACED, BACKWARDS)] for name in tests]
-        shared = Cost(*(max(_beyond_noise(one[part], other[part]) for one, other in pairs) for part in (0, 1)))
-        own = (min(survey.tests[name].cost for survey in runs[PLAIN]) for name in tests)
-        costs = tuple(Cost(cost.cpu + shared.cpu + _FORK_SECONDS, cost.wall + shared.wall) for cost in own)
-        return cls(tests, firsts, costs, dependent - untraceable, untraceable)
+    def after(
+        cls, first: SuiteRun, sources: Sequence[Source], pool: Pool[Sandbox], on_done: Callable[[SuiteRun], None]
+    ) -> "Baseline":
+        run_all = partial(pool.map, run_unmutated, on_done=on_done)
+        if first.problems or _stopped_by_refusals(first):
+            # Again, to tell a flaky test from a failing one, and a fixed name from one made by chance.
+            is_worth_repeating = first.planned or _stopped_by_refusals(first)
+            _refuse([first, *run_all([Job(Variant.PLAIN, (), first)] if is_worth_repeating else [])])
+        variants = (Variant.BACKWARDS, Variant.TRACED, Variant.RESPELLED)
+        runs = dict(zip(variants, run_all([Job(variant, sources, first) for variant in variants]), strict=True))
+        failing = {variant: _failing(run) for variant, run in runs.items()}
+        # A failure is put down to the variant only if it is not chance.
+        if any(failing.values()):
+            for plain in run_all([Job(Variant.PLAIN, (), first)] * 2):
+                if plain.problems:
+                    _refuse([plain, first])
+        if failing[Variant.RESPELLED]:
+            for again in run_all([Job(Variant.RESPELLED, sources, first)] * 2):
+                if _failing(again) != failing[Variant.RESPELLED]:
+                    _refuse([runs[Variant.RESPELLED], again])
+        return cls._of({Variant.PLAIN: first, **runs}, failing)
 
-    def budget(self, step: int | None, hung_before: bool) -> Budget:
-        plain = self.surveys[PLAIN]
-        cost = plain.collection.cost if step is None else self.costs[step]
-        return Budget.after(*cost, 1024 * MIB + 2 * plain.memory, hung_before=hung_before)
+    @classmethod
+    def _of(cls, runs: Mapping[Variant, SuiteRun], failing: Mapping[Variant, set[str]]) -> "Baseline":
+        first, textual = runs[Variant.PLAIN], failing[Variant.RESPELLED]
+        for step in runs[Variant.RESPELLED].steps:
+            if step.problem and (step.lost or step.name in (COLLECTION, SESSION_END)):
+                raise IncompleteError(
+                    f"the suite fails {during(step.name)} when only the source's spelling changes ({step.problem}), "
+                    f"so it would fail for every mutant; turn that check off for the audit"
+                )
+        tests = tuple(dict.fromkeys(step.name for step in first.tests if not step.skipped and step.name not in textual))
+        if not tests:
+            which = "are skipped or judge only the source's text" if textual else "are skipped"
+            raise UsageError(f"all {len(first.planned)} tests {which}, so none can judge a mutant")
+        untraceable = failing[Variant.TRACED] | set(first.planned).difference(runs[Variant.TRACED].planned)
+        dependent = (failing[Variant.BACKWARDS] - untraceable).intersection(tests)
+        return cls(runs, tests, frozenset(textual), frozenset(dependent), frozenset(untraceable))

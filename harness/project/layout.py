@@ -7,12 +7,17 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import pytest
+from _pytest.config.findpaths import locate_config
+
 from harness.audit.settings import Settings
 from harness.errors import UsageError
 from harness.mutants.mutant import Source
+from harness.runtime.imports import package_parent
 
 _ROOT_MARKERS = ("pyproject.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py")
-_NEVER_SOURCE = ("test_*.py", "*_test.py", "conftest.py", "setup.py", "noxfile.py")
+_TEST_NAMES = ("test_*.py", "*_test.py", "conftest.py")
+_BUILD_SCRIPTS = ("setup.py", "noxfile.py")
 _TOOL_FOLDERS = {".git", ".hg", ".tox", ".nox", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 
 
@@ -39,7 +44,7 @@ def _existing(text: str, option: str) -> Path:
 
 
 def _root_of(paths: Sequence[Path], here: Path) -> Path:
-    """The folder that the tests may expect to find around them."""
+    """The folder that is copied. Mutants' ids hold paths from it, so a change here would rename them."""
     common = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
     too_wide = {Path.home().resolve(), *Path.home().resolve().parents}
     for folder in (common, *common.parents):
@@ -50,32 +55,70 @@ def _root_of(paths: Sequence[Path], here: Path) -> Path:
     return package_parent(common)
 
 
-def package_parent(folder: Path) -> Path:
-    while (folder / "__init__.py").exists():
-        folder = folder.parent
-    return folder
+def _top_of(root: Path, tests: Sequence[Path], here: Path) -> Path:
+    """The outermost folder that pytest, git or the tests look into."""
+    try:
+        settings = locate_config(here, tests)[0]
+    except (pytest.UsageError, pytest.fail.Exception, OSError, UnicodeError) as error:
+        raise UsageError(f"pytest refused to start:\n{error}") from None
+    repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
+    candidates = [folder for folder in (settings, repository, here, package_parent(root)) if folder in root.parents]
+    return min(filter(None, candidates), default=root, key=lambda folder: len(folder.parts))
 
 
-def _may_hold_source(folder: Path) -> bool:
-    is_build_output = folder.name in ("build", "dist") and not (folder / "__init__.py").exists()
-    return not (is_build_output or folder.name in ("test", "tests") or is_environment(folder) or is_tool_state(folder))
+def _python_files(folder: Path, root: Path, met: set[Path]) -> Iterator[Path]:
+    """Links are followed. What lies in the project goes by its real path, and anything else by the link's."""
+    for path in sorted(folder.iterdir()):
+        real = Path(os.path.realpath(path))
+        named = real if real.is_relative_to(root) else path
+        if path.is_file() and path.suffix == ".py":
+            yield named
+        elif path.is_dir() and real not in met and os.access(path, os.R_OK | os.X_OK):
+            met.add(real)
+            if not (root.is_relative_to(real) or is_environment(path) or is_tool_state(path)):
+                yield from _python_files(named, root, met)
 
 
-def _python_files(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        inner = [Path(parent, name) for name in sorted(folders) if not name.startswith(".")]
-        folders[:] = [path.name for path in inner if _may_hold_source(path)]
-        yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py") and name[0] != ".")
+def _is_test_by_name(file: Path) -> bool:
+    return any(fnmatchcase(file.name, name) for name in _TEST_NAMES)
+
+
+def _may_be_source(file: Path, folder: Path) -> bool:
+    between = [parent for parent in file.parents if not folder.is_relative_to(parent)]
+    for parent in between:
+        is_build_output = parent.name in ("build", "dist") and not (parent / "__init__.py").exists()
+        if is_build_output or parent.name in ("test", "tests") or parent.name.startswith("."):
+            return False
+    return not (_is_test_by_name(file) or file.name in _BUILD_SCRIPTS or file.name.startswith("."))
+
+
+def _search(path: Path, root: Path, tests: Sequence[Path]) -> Iterator[tuple[Path, bool]]:
+    """Each Python file that is not one of the tests, and whether it may be source."""
+    if path.is_file():
+        if path.suffix != ".py":
+            raise UsageError(f"--source {path.name} is not a Python file")
+        yield path, True
+        return
+    for file in _python_files(path, root, {path}):
+        around = [test for test in tests if file.is_relative_to(test)]
+        # Tests may lie among the source, and then only their names tell them apart.
+        if not any(_is_test_by_name(file) or not path.is_relative_to(test) for test in around):
+            yield file, _may_be_source(file, path)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`start` is the folder that pytest runs in. It, `tests` and each source's path are relative to `root`."""
+    """`root` is copied, and `top` is that or a folder above it. pytest runs in `start`.
+
+    `tests`, `passed_over` and each source's path are relative to `root`.
+    """
 
     root: Path
+    top: Path
     start: Path
     tests: tuple[str, ...]
     sources: tuple[Source, ...]
+    passed_over: tuple[str, ...]
 
     @classmethod
     def of(cls, settings: Settings) -> "Layout":
@@ -84,41 +127,33 @@ class Layout:
         selections = [text.partition("::") for text in settings.tests]
         tests = [_existing(path, "--tests") for path, _, _ in selections]
         root = _root_of([*named, *tests], here)
-        files: list[Path] = []
-        for path in named:
-            if path.is_file() and path.suffix != ".py":
-                raise UsageError(f"--source {path.name} is not a Python file")
-            # Tests may lie among the source, and then only their names tell them apart.
-            apart = [test for test in tests if not path.is_relative_to(test)]
-            files += [path] if path.is_file() else [file for file in _python_files(path) if not _is_test(file, apart)]
+        found = [pair for path in named for pair in _search(path, root, tests)]
+        files = dict.fromkeys(file for file, may_be_source in found if may_be_source)
         kept = [
             file
-            for file in dict.fromkeys(file.resolve() for file in files)
-            if file.is_relative_to(root)
-            and not any(matches(os.path.relpath(file, base), settings.exclude) for base in (root, here))
+            for file in files
+            if not any(matches(os.path.relpath(file, base), settings.exclude) for base in (root, here))
         ]
         if not kept:
-            reason = "--exclude leaves out every file of" if files and settings.exclude else "no source file is in"
+            reason = "--exclude leaves out every file of" if files else "no source file is in"
             raise UsageError(f"{reason} {', '.join(settings.source)}")
         return cls(
             root,
-            here.relative_to(root) if here.is_relative_to(root) else Path(),
+            _top_of(root, tests, here),
+            here if here.is_relative_to(root) or root.is_relative_to(here) else root,
             tuple(
                 f"{path.relative_to(root)}{mark}{rest}" for path, (_, mark, rest) in zip(tests, selections, strict=True)
             ),
             tuple(read_source(file, root) for file in kept),
+            tuple(sorted(str(file.relative_to(root)) for file in {file for file, _ in found}.difference(kept))),
         )
 
     def edited_source(self, text: str, mutant_id: str) -> Source:
         """The file that a deliberate mutant names."""
         file = _existing(text, f"mutant {mutant_id} edits")
-        if not file.is_relative_to(self.root) or file.suffix != ".py" or _is_test(file, ()):
+        if not file.is_relative_to(self.root) or file.suffix != ".py" or _is_test_by_name(file):
             raise UsageError(f"mutant {mutant_id} edits {text}, which is not a Python source file of this project")
         return read_source(file, self.root)
-
-
-def _is_test(file: Path, test_paths: Iterable[Path]) -> bool:
-    return any(fnmatchcase(file.name, name) for name in _NEVER_SOURCE) or any(map(file.is_relative_to, test_paths))
 
 
 def read_source(file: Path, root: Path) -> Source:

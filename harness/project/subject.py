@@ -2,41 +2,69 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from harness.audit.lanes import in_parallel
-from harness.audit.outcome import Scope
+from harness.audit.outcome import MutantOutcome, Scope
 from harness.audit.settings import Settings
-from harness.audit.subject import Way
 from harness.errors import UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.progress import Progress
-from harness.project.baseline import MANNERS, PLAIN, Baseline, repeated
+from harness.project.baseline import Baseline, Job, Variant, run_unmutated
+from harness.project.budgets import Budgets
 from harness.project.changes import changed_lines
-from harness.project.copying import copy_project
-from harness.project.import_path import module_name, move_into
+from harness.project.coverage import TestCoverage, Traces
+from harness.project.footprint import Footprint
+from harness.project.judging import Judging
 from harness.project.layout import Layout
-from harness.project.reach import Reach
-from harness.project.session import Plan
-from harness.project.survey import Manner, Survey, survey
-from harness.project.ways import Imported, InOrder, Swapped
-from harness.project.workspace import Workspace
-from harness.properties.drawing import scratch_storage
-from harness.reports.wording import counted
+from harness.project.notes import notes
+from harness.project.plugin.messages import Preload
+from harness.project.runners import Plan
+from harness.project.sandbox import Blueprint, Sandbox
+from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun
+from harness.project.template import Template
+from harness.project.workspace import snapshot_of
+from harness.runtime.confinement.journal import Access
+from harness.runtime.confinement.launch import Guards
+from harness.runtime.imports import module_name
+from harness.runtime.pool import Pool
+from harness.wording import counted
 
 _SHADOW_MEND = "Have them import the source itself: `pip install -e .`, or `pythonpath` in your pytest settings."
+# These compile a function from its code or its text.
+_COMPILERS = ("numba", "taichi", "torch", "triton")
+_MOST_FIRST_RUNS = 10
 
 
-class ProjectSubject:
+def _guards(sandbox: Sandbox, _: None) -> Guards:
+    return sandbox.guards
+
+
+def _traces(baseline: Baseline) -> Traces:
+    forwards, backwards = baseline.runs[Variant.TRACED], baseline.runs[Variant.BACKWARDS]
+    outside = [step.measured for step in forwards.steps if step.name in (COLLECTION, SESSION_END)]
+    unseen = {step.name for run in (forwards, backwards) for step in run.tests if step.measured.unseen}
+    return Traces(
+        {step.name: step.measured.lines for step in forwards.tests},
+        {step.name: step.measured.lines for step in backwards.tests},
+        [step.lines for step in outside],
+        frozenset(unseen | baseline.untraceable) - baseline.textual,
+        any(step.unseen for step in outside),
+        frozenset(step.name for step in forwards.tests if step.measured.leaks),
+        baseline.dependent,
+        any(name in baseline.first.modules for name in _COMPILERS),
+    )
+
+
+class ProjectSubject(ExitStack):
     def __init__(self, settings: Settings, scratch: Path, *, explain: bool) -> None:
-        self._settings, self._scratch, self._explain = settings, scratch, explain
+        super().__init__()
+        self._settings, self._explain = settings, explain
         self._layout = layout = Layout.of(settings)
-        self._master = scratch / "master" / (layout.root.name or "project")
-        self._plan = Plan(layout, settings.seed, settings.examples)
+        self._allowed = tuple(Path(os.path.realpath(os.path.expanduser(path))) for path in settings.allow_write)
+        self._template = Template(layout, scratch, self._allowed)
         self.deliberate: Sequence[Mutant] = [
             edit.apply(layout.edited_source(file, edit.id)) for file, edit in settings.mutants
         ]
@@ -46,6 +74,7 @@ class ProjectSubject:
             source for source in layout.sources if self._changed is None or self._changed.get(source.path)
         ]
         self.accepted: Mapping[str, str] = {}
+        self._judging: Judging | None = None
 
     def covers(self, mutant: Mutant) -> bool:
         if self._changed is None:
@@ -53,99 +82,107 @@ class ProjectSubject:
         last = mutant.span[1].line if mutant.origin is Origin.REGISTRY else mutant.line
         return not self._changed.get(mutant.source.path, set()).isdisjoint(range(mutant.line, last + 1))
 
-    def _new_workspace(self) -> Workspace:
-        return Workspace(self._master, self._scratch)
+    def _new_pool(self) -> Pool[Sandbox]:
+        settings, folder = self._settings, self._template.folder
+        paths = tuple(source.path for source in self._watched)
+        blueprint = Blueprint(
+            self._layout, paths, folder, snapshot_of(folder), self._allowed, settings.seed, settings.examples
+        )
+        return self.enter_context(Pool(partial(Sandbox, blueprint), settings.jobs))
 
-    def _host_surveys(self, serve: Callable[[], None]) -> None:
-        self._workspace = self._new_workspace()
-        move_into(self._workspace, self._layout)
-        serve()
-
-    def _survey(self, manner: Manner) -> Survey:
-        self._workspace.reset()
-        return survey(self._plan, self._workspace.root, [source.path for source in self._watched], manner)
+    def _first_run(self) -> tuple[Pool[Sandbox], SuiteRun]:
+        """Where the tests write through a link into the real HOME, they get their own of that and start again."""
+        for runs_left in reversed(range(_MOST_FIRST_RUNS)):
+            pool = self._new_pool()
+            [run] = pool.map(run_unmutated, [Job(Variant.PLAIN)])
+            refused = [event.target for _, event in run.events() if event.access is Access.REFUSED_WRITE]
+            if not runs_left or not self._template.make_writable(refused):
+                break
+            pool.close()
+        return pool, run
 
     def prepare(self, progress: Progress) -> Scope:
-        settings, finished = self._settings, 0
+        settings, finished = self._settings, 1
 
-        def tick(surveys: list[Survey]) -> None:
+        def tick(run: SuiteRun) -> None:
             nonlocal finished
-            progress("unmutated tests, run", finished := finished + 1, len(MANNERS))
+            finished += 1
+            progress("unmutated tests, run", finished, max(finished, 4))
 
-        progress("unmutated tests, run", 0, len(MANNERS))
-        copy_project(self._layout.root, self._master, settings.leave_out, self._scratch)
-        for source in self._watched:
-            if (
-                not (self._master / source.path).resolve().is_relative_to(self._master)
-                or not (self._master / source.path).exists()
-            ):
-                raise UsageError(f"{source.path} is source, but lies in an environment or under --leave-out")
-        runs = in_parallel(partial(repeated, self._survey), MANNERS[::-1], settings.jobs, tick, self._host_surveys)
-        self._baseline = Baseline.of(dict(zip(MANNERS[::-1], runs, strict=True)))
-        self._reach = Reach(self._baseline)
-        self._require_imported()
-        subject = f"{', '.join(settings.source)} against {', '.join(settings.tests)}"
-        return Scope(subject, self._baseline.tests, "test", "test", tuple(self._notes()), self._digest_of_tests())
-
-    def _require_imported(self) -> None:
-        modules, root = self._baseline.surveys[PLAIN].modules, self._layout.root
-        originals = {file: name for name, file in modules.items() if file.startswith(f"{root}{os.sep}")}
-        for source in self._watched:
-            name = originals.get(str(root / source.path)) or module_name(self._layout, source.path)
-            file = modules.get(name, "")
-            # A lone module may share its name with an unrelated one. A package's modules hardly do.
-            is_packaged = (root / source.path).with_name("__init__.py").exists()
-            is_copy = is_packaged and file not in ("", source.path) and source.path not in self._reach.files
-            if is_copy or file == str(root / source.path):
-                raise UsageError(
-                    f"the tests import {name} from {file}, not from the {source.path} that is mutated. {_SHADOW_MEND}"
-                )
-        if not self._reach.files:
-            names = (module_name(self._layout, source.path) for source in self._watched)
-            elsewhere = next((f" They import {name} from {modules[name]}." for name in names if name in modules), "")
-            if elsewhere or self._reach.sees_everything or not self._is_run_by_a_subprocess():
-                raise UsageError(
-                    f"the tests never import {', '.join(self._settings.source)}.{elsewhere} {_SHADOW_MEND}"
-                )
-
-    def _is_run_by_a_subprocess(self) -> bool:
-        """No line of the source was seen to run. If a program that the tests start runs it, breaking it will show."""
-
-        def fails_when_broken(manner: Manner) -> bool:
-            for source in self._watched:
-                self._workspace.write(Mutant("", Origin.REGISTRY, "", source, 0, len(source.text), "raise OSError"))
-            return bool(survey(self._plan, self._workspace.root, [], manner).failures)
-
-        return in_parallel(fails_when_broken, [PLAIN], 1, host=self._host_surveys)[0]
-
-    def _notes(self) -> Iterator[str]:
-        baseline, settings = self._baseline, self._settings
-        skipped = len(baseline.surveys[PLAIN].names) - len(baseline.tests)
-        yield (
-            f"{counted(len(self._layout.sources), 'source file')}; {counted(len(baseline.tests), 'test')} passed "
-            f"on the unmutated code" + (f", and {skipped:,} were skipped" if skipped else "")
+        progress("unmutated tests, run", 0, 4)
+        self._template.build(self._watched, settings.leave_out)
+        pool, first = self._first_run()
+        baseline = Baseline.after(first, self._watched, pool, tick)
+        coverage = TestCoverage(
+            [test for test in dict.fromkeys(first.planned) if test not in baseline.textual], _traces(baseline)
         )
-        if baseline.dependent:
-            yield f"{counted(len(baseline.dependent), 'test')} passed only in order, so those before are run too"
+        self._require_imported(baseline, coverage, pool)
+        plan = self._plan(baseline, coverage)
+        assert first.collected
+        is_forkable = first.collected.is_forkable
+        self._judging = Judging(pool, plan, coverage, is_forkable, settings.first_kill, self._explain)
+        told = list(notes(baseline, plan.footprint, pool.for_each(_guards)[0], len(self._layout.sources)))
         if self._changed is not None:
             lines = sum(map(len, self._changed.values()))
-            yield f"Only the {counted(lines, 'source line')} changed since {settings.since}"
-
-    def _digest_of_tests(self) -> str:
-        plain = self._baseline.surveys[PLAIN]
-        files = {*plain.test_files, *(file for file in plain.modules.values() if not os.path.isabs(file))}
-        kept = sorted(
-            file for file in files - {source.path for source in self._watched} if (self._master / file).is_file()
+            told.append(f"Only the {counted(lines, 'source line')} changed since {settings.since}")
+        subject = f"{', '.join(settings.source)} against {', '.join(settings.tests)}"
+        return Scope(
+            subject,
+            baseline.tests,
+            "test",
+            "test",
+            tuple(told),
+            self._digest_of_tests(first),
+            self._layout.passed_over,
+            tuple(test for test in baseline.tests if test in baseline.dependent),
         )
-        return hashlib.sha256(b"\0".join((self._master / file).read_bytes() for file in kept)).hexdigest()
 
-    def ways(self) -> Sequence[Way]:
-        shared = self._plan, self._baseline, self._reach, self._new_workspace, self._settings.first_kill, self._explain
-        return [Swapped(*shared), Imported(*shared), InOrder(*shared)]
+    def _plan(self, baseline: Baseline, coverage: TestCoverage) -> Plan:
+        first = baseline.first
+        assert first.collected
+        own = frozenset(name.partition(".")[0] for name, file in first.modules.items() if not os.path.isabs(file))
+        return Plan(
+            first.planned,
+            baseline.textual,
+            frozenset(step.name for step in first.tests if step.skipped),
+            Budgets.of(baseline),
+            Footprint.of(list(baseline.runs.values())),
+            Preload(first.collected.libraries, own),
+            coverage.imported_files,
+        )
 
+    def _require_imported(self, baseline: Baseline, coverage: TestCoverage, pool: Pool[Sandbox]) -> None:
+        modules, root = baseline.first.modules, self._layout.root
+        names = {source.path: module_name(root / source.path, root) for source in self._watched}
+        by_file = {file: name for name, file in modules.items()}
+        for path, usual_name in names.items():
+            original = os.path.realpath(root / path)
+            name = by_file.get(original, usual_name)
+            file = modules.get(name, "")
+            # A lone module may share its name with an unrelated one. A package's modules hardly do.
+            is_packaged = (root / path).with_name("__init__.py").exists()
+            is_copy = is_packaged and file not in ("", path) and path not in coverage.files
+            if is_copy or file == original:
+                raise UsageError(
+                    f"the tests import {name} from {file}, not from the {path} that is mutated. {_SHADOW_MEND}"
+                )
+        if coverage.files:
+            return
+        elsewhere = next(
+            (f" They import {name} from {modules[name]}." for name in names.values() if name in modules), ""
+        )
+        # If a program that the tests start runs the source, breaking it will show.
+        broken = Job(Variant.BROKEN, self._watched, baseline.first)
+        if elsewhere or coverage.sees_everything or not pool.map(run_unmutated, [broken])[0].problems:
+            raise UsageError(f"the tests never import {', '.join(self._settings.source)}.{elsewhere} {_SHADOW_MEND}")
 
-@contextmanager
-def project_subject(settings: Settings, *, explain: bool = False) -> Iterator[ProjectSubject]:
-    # Hypothesis's storage lies outside every workspace, so its tables of Unicode are not built for each mutant.
-    with scratch_storage(), TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as folder:
-        yield ProjectSubject(settings, Path(folder).resolve(), explain=explain)
+    def _digest_of_tests(self, first: SuiteRun) -> str:
+        assert first.collected
+        copy = self._template.copy
+        files = {*first.collected.files, *(file for file in first.modules.values() if not os.path.isabs(file))}
+        kept = sorted(file for file in files - {source.path for source in self._watched} if (copy / file).is_file())
+        return hashlib.sha256(b"\0".join((copy / file).read_bytes() for file in kept)).hexdigest()
+
+    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[MutantOutcome], None]) -> None:
+        assert self._judging
+        self._judging.run(mutants, on_done)

@@ -1,100 +1,149 @@
-"""A lane's own copy of the project, with its own temporary folder, put back as it was before each mutant."""
+"""A pool process's own copy of the template, put back as it was before each run."""
 
-import io
 import os
 import shutil
 import stat
 import tempfile
-import tokenize
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.errors import IncompleteError
 from harness.mutants.mutant import Mutant
+from harness.project.editing import edited
+from harness.runtime.scratch import remove_tree
+
+HYPOTHESIS_STORAGE = "hypothesis"
+"""Not put back: with no database it holds only tables, which take seconds to make."""
 
 
-class _Stamp(NamedTuple):
+class Entry(NamedTuple):
+    """A file without `content` is the template's."""
+
     mode: int
-    size: int
-    modified: int
+    modified: int = 0
+    link: str = ""
+    content: bytes | None = None
 
 
-def _stamps(folder: str) -> Iterator[tuple[str, _Stamp]]:
-    """Each folder comes before what it holds, and may be removed or opened up before that is listed."""
-    for entry in list(os.scandir(folder)):
-        status = entry.stat(follow_symlinks=False)
-        is_folder = stat.S_ISDIR(status.st_mode)
-        yield entry.path, _Stamp(status.st_mode, *((0, 0) if is_folder else (status.st_size, status.st_mtime_ns)))
-        if is_folder and os.path.isdir(entry.path):
-            yield from _stamps(entry.path)
+Snapshot = Mapping[str, Entry]
+"""By relative path, each folder before what it holds."""
+_Stamp = tuple[int, ...]
 
 
-def _remove(path: str, mode: int) -> None:
-    if not stat.S_ISDIR(mode):
-        os.unlink(path)
-        return
-    os.chmod(path, 0o700)
-    for entry in list(os.scandir(path)):
-        _remove(entry.path, entry.stat(follow_symlinks=False).st_mode)
-    os.rmdir(path)
+def _stamp(status: os.stat_result) -> _Stamp:
+    if stat.S_ISDIR(status.st_mode):
+        return (status.st_mode,)
+    return status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _walk(top: str, folder: str = "") -> Iterator[tuple[str, os.stat_result]]:
+    """A folder may be removed or opened up before what it holds is listed."""
+    for entry in list(os.scandir(f"{top}/{folder}")):
+        if (path := folder + entry.name) != HYPOTHESIS_STORAGE:
+            status = entry.stat(follow_symlinks=False)
+            yield path, status
+            if stat.S_ISDIR(status.st_mode) and os.path.isdir(entry.path):
+                yield from _walk(top, f"{path}/")
+
+
+def _entry(file: str, status: os.stat_result) -> Entry:
+    if stat.S_ISLNK(status.st_mode):
+        return Entry(status.st_mode, link=os.readlink(file))
+    return Entry(status.st_mode, status.st_mtime_ns if stat.S_ISREG(status.st_mode) else 0)
+
+
+def snapshot_of(template: Path) -> Snapshot:
+    return {path: _entry(f"{template}/{path}", status) for path, status in _walk(str(template))}
 
 
 class Workspace:
-    def __init__(self, master: Path, scratch: Path) -> None:
-        self._master = master
-        self._folder = Path(tempfile.mkdtemp(prefix="", dir=scratch))
-        self.root = self._folder / "in" / master.name
-        self.temporary = self._folder / "tmp"
-        shutil.copytree(master, self.root, symlinks=True)
-        self.temporary.mkdir()
-        self._copied = dict(_stamps(str(self._folder)))
-        self.remember()
+    """`copy` is the project's place in it, relative to `folder`."""
 
-    def remember(self) -> None:
-        """Make the present state, with whatever importing the tests created, the one that `reset` returns to."""
-        self._stamps = dict(_stamps(str(self._folder)))
-        self._links = {path: os.readlink(path) for path, stamp in self._stamps.items() if stat.S_ISLNK(stamp.mode)}
-        self._held = {
-            path: Path(path).read_bytes()
-            for path, stamp in self._stamps.items()
-            if stat.S_ISREG(stamp.mode) and stamp != self._copied.get(path)
-        }
+    def __init__(self, template: Path, pristine: Snapshot, copy: Path) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="", dir=template.parent))
+        self.pristine = pristine
+        self._template, self._copy = template, copy
+        self._on_disk: dict[str, tuple[Entry, _Stamp]] = {}
+        self._writes = 0
 
-    def reset(self) -> None:
-        intact = set()
-        for path, stamp in _stamps(str(self._folder)):
-            wanted = self._stamps.get(path)
-            if wanted and stat.S_ISDIR(stamp.mode) and stat.S_ISDIR(wanted.mode) and stamp != wanted:
-                os.chmod(path, wanted.mode)
-            elif stamp != wanted:
-                _remove(path, stamp.mode)
+    def snapshot(self) -> Snapshot:
+        for path, status in (found := dict(_walk(str(self.folder)))).items():
+            if path not in self._on_disk or self._on_disk[path][1] != _stamp(status):
+                entry = _entry(f"{self.folder}/{path}", status)
+                if stat.S_ISREG(entry.mode):
+                    entry = entry._replace(content=(self.folder / path).read_bytes())
+                self._on_disk[path] = entry, _stamp(status)
+        return {path: self._on_disk[path][0] for path in found}
+
+    def keep_bytecode(self) -> None:
+        """Later runs write none, and would each compile the whole project again."""
+        kept = dict(self.pristine)
+        for cache in {os.path.join(os.path.dirname(path), "__pycache__") for path in kept if path.endswith(".py")}:
+            if os.path.realpath(self.folder / cache) != str(self.folder / cache):
                 continue
-            intact.add(path)
-        for path, stamp in self._stamps.items():
-            if path not in intact:
-                self._restore(path, stamp)
+            for file in (self.folder / cache).glob("*.pyc"):
+                if os.path.join(os.path.dirname(cache), f"{file.name.partition('.')[0]}.py") in self.pristine:
+                    kept[cache] = Entry(file.parent.stat().st_mode)
+                    kept[f"{cache}/{file.name}"] = Entry(file.stat().st_mode, content=file.read_bytes())
+        self.pristine = kept
 
-    def _restore(self, path: str, stamp: _Stamp) -> None:
-        if stat.S_ISDIR(stamp.mode):
-            os.mkdir(path, stamp.mode)
-        elif path in self._links:
-            os.symlink(self._links[path], path)
-        elif stat.S_ISREG(stamp.mode):
-            if path in self._held:
-                Path(path).write_bytes(self._held[path])
+    def restore(self, wanted: Snapshot) -> None:
+        try:
+            self._restore(wanted)
+        except OSError as error:
+            raise IncompleteError(f"cannot put the tests' working copy back ({error}); run again") from None
+
+    def _restore(self, wanted: Snapshot) -> None:
+        intact = {}
+        for path, status in _walk(str(self.folder)):
+            entry, file = wanted.get(path), f"{self.folder}/{path}"
+            if entry and self._on_disk.get(path) == (entry, _stamp(status)):
+                intact[path] = self._on_disk[path]
+            elif stat.S_ISDIR(status.st_mode):
+                remove_tree(file)
             else:
-                shutil.copyfile(self._master / Path(path).relative_to(self.root), path)
-            os.chmod(path, stamp.mode)
-            os.utime(path, ns=(stamp.modified, stamp.modified))
+                os.unlink(file)
+        self._on_disk = intact
+        for path, entry in wanted.items():
+            if path not in intact:
+                self._make(path, entry)
 
-    def write(self, mutant: Mutant, *, mutated: bool = True) -> None:
-        """Put the mutant, or its original, on disk, for later imports and for the programs that tests start."""
-        file = self.root / mutant.source.path
-        stamp = self._stamps[str(file)]
-        text = mutant.text if mutated else mutant.source.text
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(text.encode()).readline)
-        file.unlink()
-        file.write_bytes(text.encode(encoding, "backslashreplace"))
-        file.chmod(stamp.mode)
-        # Cached bytecode is told from its source by size and whole seconds, and a mutant may have the same size.
-        os.utime(file, ns=(stamp.modified + 2 * 10**9,) * 2)
+    def _make(self, path: str, entry: Entry) -> None:
+        file = f"{self.folder}/{path}"
+        if stat.S_ISLNK(entry.mode):
+            os.symlink(entry.link, file)
+        elif stat.S_ISDIR(entry.mode):
+            os.mkdir(file)
+            os.chmod(file, entry.mode | stat.S_IRWXU)
+        elif stat.S_ISREG(entry.mode):
+            if entry.content is None:
+                shutil.copyfile(self._template / path, file)
+            else:
+                Path(file).write_bytes(entry.content)
+            os.chmod(file, entry.mode)
+            os.utime(file, ns=(entry.modified, entry.modified))
+        else:
+            return
+        self._on_disk[path] = entry, _stamp(os.lstat(file))
+
+    def write(self, mutants: Iterable[Mutant], *, mutated: bool = True) -> None:
+        """Put these mutants on disk together, or put their originals back."""
+        by_path = defaultdict(list)
+        for mutant in mutants:
+            by_path[str(self._copy / mutant.source.path)].append(mutant)
+        for path, edits in by_path.items():
+            entry, file = self.pristine[path], self.folder / path
+            try:
+                if mutated:
+                    # Bytecode is told from its source by size and whole seconds, and a mutant may have the same size.
+                    self._writes += 1
+                    content = edited((self._template / path).read_bytes(), edits)
+                    entry = Entry(entry.mode, entry.modified + self._writes * 10**9, content=content)
+                # This runs unconfined, so it must not follow a link that a test has left.
+                if file.parent.resolve() == file.parent and file.parent.is_dir():
+                    file.unlink(missing_ok=True)
+                    self._make(path, entry)
+            except OSError as error:
+                raise IncompleteError(f"cannot write a mutant to the working copy ({error}); run again") from None

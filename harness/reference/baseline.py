@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
-from harness.audit.budget import CpuTimer, OverBudget
-from harness.audit.verdict import Observation, Trouble, Verdict, describe
+from harness.audit.verdict import Observation, Trouble, Verdict
+from harness.errors import describe
 from harness.model.result import Event, Result, Schedule
 from harness.properties.case import Case, Role, Runs
 from harness.properties.drafts import MOST_TOPPLINGS, Draft
 from harness.properties.finding import State
 from harness.properties.invariants import Reading, judge
 from harness.reference.loader import LoadedStabilizer
+from harness.runtime.budget import CpuTimer, OverBudget
 
 FIELDS = tuple(field.name for field in fields(Result))
 _values = attrgetter(*FIELDS)

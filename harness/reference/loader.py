@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from itertools import chain, count, repeat
 from typing import Any
 
-from harness.audit.budget import OverBudget
 from harness.model.result import Result, Rows, Schedule
 from harness.properties.case import Runs
+from harness.runtime.budget import OverBudget
 
 _TICK = "__tick__"
 

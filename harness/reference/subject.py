@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
-from harness.audit.budget import MIB, Budget, CpuTimer
-from harness.audit.outcome import MutantOutcome, Scope, Witness
+from harness.audit.outcome import Kill, MutantOutcome, Scope, Witness
 from harness.audit.settings import DEFAULT_EXAMPLES, Settings
-from harness.audit.subject import Loaded, Report, Way
-from harness.audit.verdict import Observation, Trouble, Verdict, verdict_of
-from harness.audit.worker import Channel, WorkerLost, forked
-from harness.errors import BaselineError, require_known
+from harness.audit.verdict import Trouble, Verdict, gravest
+from harness.errors import BaselineError, IncompleteError, require_known
 from harness.mutants.mutant import Edit, Mutant, Origin, Source
 from harness.mutants.registry import REGISTRY, reference_acceptances, reference_source
 from harness.progress import Progress
@@ -21,22 +19,43 @@ from harness.properties.invariants import INVARIANTS, judge
 from harness.properties.shrinking import size
 from harness.reference.baseline import Baseline, trouble_from
 from harness.reference.loader import LoadedStabilizer
+from harness.reference.trial import MEMORY, CaseRunner
 from harness.reference.witness import find_witness, written
+from harness.runtime.budget import Budget
+from harness.runtime.pool import in_parallel
+from harness.runtime.supervision import WorkerLost
+from harness.runtime.worker import Channel, forked
 
-_MEMORY = 256 * MIB
-_ORIGINAL_BUDGET = Budget(cpu=5, wall=120, memory=_MEMORY)
-_SHRINK_BUDGET = Budget(cpu=20, wall=120, memory=_MEMORY)
+_ORIGINAL_BUDGET = Budget(cpu=8, wall=120, memory=MEMORY)
+_SHRINK_BUDGET = Budget(cpu=30, wall=120, memory=MEMORY)
+_MOST_TO_A_WORKER = 6
+
+
+def _groups(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
+    """Those that may share a worker.
+
+    A mutant is loaded into a namespace of its own and given tuples, and swapping an operator or a constant gives it
+    no way out of that. A deliberate edit can be any code at all.
+    """
+    generated = [mutant for mutant in mutants if mutant.origin is Origin.GENERATED]
+    shared = [generated[start : start + _MOST_TO_A_WORKER] for start in range(0, len(generated), _MOST_TO_A_WORKER)]
+    return [[mutant] for mutant in mutants if mutant.origin is Origin.REGISTRY] + shared
 
 
 class ReferenceSubject:
     """Use it inside `drawing.scratch_storage`. Tests pass another `source` or other `edits`."""
 
-    batch = 100
-
-    def __init__(self, settings: Settings, source: Source | None = None, edits: Sequence[Edit] = REGISTRY) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        source: Source | None = None,
+        edits: Sequence[Edit] = REGISTRY,
+        *,
+        explain: bool = False,
+    ) -> None:
         for name in settings.invariants:
             require_known(name, INVARIANTS, "invariant")
-        self._settings = settings
+        self._settings, self._explain = settings, explain
         self._examples = settings.examples or DEFAULT_EXAMPLES
         self._source = source or reference_source()
         self._invariants = tuple(name for name in INVARIANTS if name in (settings.invariants or INVARIANTS))
@@ -55,7 +74,7 @@ class ReferenceSubject:
                 try:
                     answer = worker.receive(_ORIGINAL_BUDGET)
                 except WorkerLost as lost:
-                    answer = lost.trouble
+                    answer = Trouble.of(lost)
                 if not isinstance(answer, Baseline):
                     problem = f"it {answer.detail}" if isinstance(answer, Trouble) else answer
                     raise BaselineError(
@@ -98,54 +117,50 @@ class ReferenceSubject:
     def covers(self, mutant: Mutant) -> bool:
         return True
 
-    def ways(self) -> Sequence[Way]:
-        return [self]
+    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[MutantOutcome], None]) -> None:
+        in_parallel(self._judge_group, _groups(mutants), self._settings.jobs, lambda done: list(map(on_done, done)))
 
-    def host(self, serve: Callable[[], None]) -> None:
-        serve()
+    def _judge_group(self, mutants: Sequence[Mutant]) -> list[MutantOutcome]:
+        with CaseRunner(self._baselines, self._invariants, first_kill=self._settings.first_kill) as runner:
+            judged = [self._judge(runner, mutant) for mutant in mutants]
+        # Shrinking costs more than judging, so it is kept for the mutants that the report shows in full.
+        return [
+            replace(outcome, witness=self._witness(outcome, cases))
+            if cases and (self._explain or outcome.differs or outcome.mutant.origin is Origin.REGISTRY)
+            else outcome
+            for outcome, cases in judged
+        ]
 
-    def suits(self, mutant: Mutant) -> bool:
-        return True
-
-    def reaches(self, mutant: Mutant) -> None:
-        return None
-
-    def control(self, observations: Sequence[Observation]) -> tuple[int, ...]:
+    def _judge(self, runner: CaseRunner, mutant: Mutant) -> tuple[MutantOutcome, list[int]]:
+        """The outcome, and the cases that show its verdict or, for a survivor, its difference."""
+        observations = list(runner.observe(mutant.text, range(len(self._baselines))))
+        verdict = gravest(seen.verdict for seen in observations)
+        survived = verdict is Verdict.SURVIVED
+        showing = [seen for seen in observations if (seen.differs if survived else seen.verdict is verdict)]
         # Each case stands alone and was passed already, so only a hang can be in doubt.
-        if verdict_of(observations) is not Verdict.HUNG:
-            return ()
-        return (next(seen.step for seen in observations if seen.trouble),)
+        if verdict is Verdict.HUNG:
+            runner.dismiss()
+            [control] = runner.observe(self._source.text, [showing[0].step])
+            if control.trouble:
+                raise IncompleteError(
+                    f"right after mutant {mutant.id}, the unmutated code {control.trouble.detail} too, "
+                    f"so the hang proves nothing; run again on a quieter machine"
+                )
+        failures = [failure for seen in showing for failure in seen.failures]
+        first_evidence, counts = dict(reversed(failures)), Counter(invariant for invariant, _ in failures)
+        outcome = MutantOutcome(
+            mutant,
+            verdict,
+            kills={invariant: Kill(count, first_evidence[invariant]) for invariant, count in counts.items()},
+            tried=len(observations),
+            shown_on=len(showing),
+            detail=next((seen.trouble.detail for seen in showing if seen.trouble), None),
+            differs=bool(showing) if survived else None,
+        )
+        return outcome, [seen.step for seen in showing]
 
-    def steps(self, mutant: Mutant) -> Sequence[int]:
-        return range(len(self._baselines))
-
-    def is_self_contained(self, mutant: Mutant) -> bool:
-        # It is loaded into a namespace of its own and given tuples, and swapping an operator or a constant
-        # gives it no way out of that. A deliberate edit can be any code at all.
-        return mutant.origin is Origin.GENERATED
-
-    def budget(self, step: int | None, hung_before: bool) -> Budget:
-        # The work meter stops endless loops, so the CPU timer is a backstop and never needs tightening.
-        took = 0 if step is None else self._baselines[step].cpu
-        return Budget.after(took, took, _MEMORY)
-
-    def attempt(
-        self, mutant: Mutant | None, steps: Sequence[int], hung_before: bool, loaded: Loaded, report: Report
-    ) -> None:
-        try:
-            with CpuTimer(self.budget(None, False).cpu):
-                stabilizer = LoadedStabilizer(mutant.text if mutant else self._source.text)
-        except BaseException as error:
-            loaded(trouble_from(error))
-            return
-        loaded(None)
-        for step in steps:
-            baseline = self._baselines[step]
-            runs = baseline.run(stabilizer, self.budget(step, hung_before).cpu)
-            report(baseline.observe(step, runs, self._invariants))
-
-    def witness(self, outcome: MutantOutcome) -> Witness | None:
-        known = min((self._drafts[step] for step in outcome.shown_by), key=lambda draft: size(draft.case.start))
+    def _witness(self, outcome: MutantOutcome, cases: Sequence[int]) -> Witness:
+        known = min((self._drafts[case] for case in cases), key=lambda draft: size(draft.case.start))
         search = partial(find_witness, self._source, outcome, known, self._invariants, self._settings.seed)
         with forked(lambda channel: channel.send(search())) as worker:
             try:

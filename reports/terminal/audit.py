@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from harness.audit.outcome import Audit, MutantOutcome
-from harness.audit.verdict import Verdict
+from harness.audit.verdict import UNDETECTED, Verdict
 from harness.mutants.mutant import Origin
 from harness.reports.terminal.page import Page, Span, state
 from harness.reports.terminal.worth import show_tests
-from harness.reports.wording import acceptance_line, account, counted, minimal_set_title, notes
+from harness.reports.wording import acceptance_line, account, minimal_set_title, notes
+from harness.wording import counted, some
 
 _CELL = 4
 _MOST_COLUMNS = 14
@@ -22,7 +23,7 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
     # One or two generated mutants were picked by id, and a summary of them would say less than a row.
     in_full = audit.outcomes if every_mutant or len(audit.outcomes) <= 3 else audit.deliberate
     if in_full:
-        if len(audit.scope.checks) <= _MOST_COLUMNS:
+        if len(audit.checks) <= _MOST_COLUMNS:
             _matrix(page, audit, in_full)
         _verdicts(page, audit, in_full)
     _generated(page, audit, every_mutant)
@@ -49,10 +50,10 @@ def _matrix(page: Page, audit: Audit, outcomes: Sequence[MutantOutcome]) -> None
     title = f"On how many {scope.step_noun}s each {scope.check_noun} kills each mutant"
     page.heading(f"Which {scope.check_noun} kills which mutant" if scope.steps_are_checks else title)
     margin = max(len(outcome.mutant.id) for outcome in outcomes) + 4
-    for index, check in enumerate(scope.checks):
+    for index, check in enumerate(audit.checks):
         page.line(" " * margin, ("|".ljust(_CELL) * index, "dim"), check)
     for outcome in outcomes:
-        counts = [outcome.kills[check].count if check in outcome.kills else 0 for check in scope.checks]
+        counts = [outcome.kills[check].count if check in outcome.kills else 0 for check in audit.checks]
         cells = (_count(count, "x" if scope.steps_are_checks else "") for count in counts)
         page.line(f"  {outcome.mutant.id}".ljust(margin), *cells)
 
@@ -65,7 +66,7 @@ def _verdicts(page: Page, audit: Audit, outcomes: Sequence[MutantOutcome]) -> No
             (
                 outcome.mutant.id,
                 state(outcome.verdict),
-                f"{0 if outcome.differs else len(outcome.shown_by)}/{outcome.tried}",
+                f"{0 if outcome.differs else outcome.shown_on}/{outcome.tried}",
                 outcome.witness.example if outcome.witness and not outcome.differs else outcome.mutant.place,
             )
             for outcome in outcomes
@@ -79,15 +80,16 @@ def _generated(page: Page, audit: Audit, every_mutant: bool) -> None:
     counts = Counter(outcome.verdict for outcome in audit.outcomes if outcome.mutant.origin is Origin.GENERATED)
     if counts:
         page.heading(counted(counts.total(), "generated mutant"))
-        tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict)
+        tally = ", ".join(
+            f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict] or verdict is not Verdict.BLOCKED
+        )
         page.paragraph(tally + ("" if every_mutant else " (--all lists them)"), indent=2)
     if audit.unmutated:
         page.heading("Functions that got no mutants")
-        page.paragraph(_some(audit.unmutated, len(audit.unmutated) if every_mutant else 6), indent=2)
-
-
-def _some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+        page.paragraph(some(audit.unmutated, len(audit.unmutated) if every_mutant else 6), indent=2)
+    if passed_over := audit.scope.passed_over:
+        page.heading("Files that were not mutated")
+        page.paragraph(some(passed_over, len(passed_over) if every_mutant else 10), indent=2)
 
 
 def _checks(page: Page, audit: Audit) -> None:
@@ -118,7 +120,7 @@ def _accepted(page: Page, audit: Audit) -> None:
 
 def _survivors(page: Page, audit: Audit, every_mutant: bool) -> None:
     # Those that a test ran and missed come first: a coverage report already shows the others.
-    survivors = sorted(audit.with_verdict(Verdict.SURVIVED), key=lambda outcome: outcome.reached is False)
+    survivors = sorted(audit.with_verdict(*UNDETECTED), key=lambda outcome: outcome.reached is False)
     shown = survivors if every_mutant or not audit.scope.steps_are_checks else survivors[:_MOST_SURVIVORS]
     if survivors:
         page.heading(counted(len(survivors), "survivor"))

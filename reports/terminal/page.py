@@ -20,6 +20,7 @@ _STATE_STYLES = {
     "accepted": "yellow",
     "unresolved": "yellow",
     "incomplete": "yellow",
+    "blocked": "bold red",
     "survived": "bold red",
     "mismatch": "bold red",
     "error": "bold red",

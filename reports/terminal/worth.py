@@ -16,7 +16,7 @@ def _function(test: str) -> str:
 
 def _folded(audit: Audit, tests: Sequence[str]) -> list[str]:
     """Node ids, with the cases of one parametrized test on one line."""
-    cases, chosen = Counter(map(_function, audit.scope.checks)), Counter(map(_function, tests))
+    cases, chosen = Counter(map(_function, audit.checks)), Counter(map(_function, tests))
     lines = (
         f"{_function(test)} ({chosen[_function(test)]} of its {cases[_function(test)]} cases)"
         if chosen[_function(test)] > 3

@@ -1,0 +1,136 @@
+"""Verdicts that can be believed: a kill is the mutant's doing, and a survivor has met the whole suite."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from harness.audit.attempt import Attempt, Job
+from harness.audit.outcome import MutantOutcome
+from harness.audit.runner import Haste, Result, Runner, Tests, Trial, Unsuited
+from harness.audit.verdict import DETECTED, Verdict
+from harness.errors import BaselineError, HarnessError, IncompleteError, UsageError
+from harness.mutants.mutant import Mutant
+
+_CONTROL_REPEATS = 2
+# A kill by one test is repeated a second time if the first repeat took less than this.
+_CHEAP_SECONDS = 0.1
+
+
+def _failed_control(mutant: Mutant, failure: Result) -> HarnessError:
+    name = failure.test or "the suite"
+    if failure.verdict is Verdict.BLOCKED:
+        return UsageError(f"in {name} the unmutated code {failure.evidence}; if it must, add --allow-write PATH")
+    if failure.verdict is Verdict.KILLED:
+        return BaselineError(
+            f"{name} is flaky, so no verdict can be trusted. It passed on the unmutated code, and failed on it after "
+            f"mutant {mutant.id}: {failure.evidence}"
+        )
+    return IncompleteError(
+        f"after mutant {mutant.id} the unmutated code {failure.evidence} too, in {name}, so that proves nothing; "
+        f"run again on a quieter machine"
+    )
+
+
+def _starts_with(tests: Tests, start: Tests) -> bool:
+    if tests is None or start is None:
+        return tests is start or start == ()
+    return tests[: len(start)] == start
+
+
+class Judge:
+    """`is_faithful` says that the runner does as plain pytest does, so that no better one is left to ask."""
+
+    def __init__(self, runner: Runner, *, first_kill: bool, is_faithful: bool) -> None:
+        self.runner = runner
+        self._first_kill, self._is_faithful = first_kill, is_faithful
+        self._passes_alone = cache(lambda test: not self._original((test,)).failures)
+
+    def judge(self, jobs: Sequence[Job]) -> list[MutantOutcome]:
+        """The outcomes, but for those that are left to a more faithful runner."""
+        outcomes, doubtful = self._judge(jobs)
+        for job, _ in doubtful:
+            self.runner.restart()
+            confirmed, failed_again = self._judge([job])
+            outcomes += confirmed
+            if failed_again and self._is_faithful:
+                raise _failed_control(job.mutant, failed_again[0][1])
+        return outcomes
+
+    def confirm_survivors(self, mutants: Sequence[Mutant]) -> list[MutantOutcome]:
+        """They meet the whole suite together. If that shows anything, they are halved until it is known whose it is."""
+        if len(mutants) == 1:
+            return self.judge([Job(mutants[0], None)])
+        trial = self.runner.run(mutants, None, first_kill=True)
+        if not trial.failures and trial.is_as_usual:
+            return [Attempt(Job(mutant, None), (trial,)).outcome() for mutant in mutants]
+        half = len(mutants) // 2
+        return self.confirm_survivors(mutants[:half]) + self.confirm_survivors(mutants[half:])
+
+    def _judge(self, jobs: Sequence[Job]) -> tuple[list[MutantOutcome], list[tuple[Job, Result]]]:
+        """The outcomes, and the jobs whose control failed. Controls come last, and each serves all that it can."""
+        attempts = list(self._attempts(jobs))
+        repeated = [(attempt, self._repeated(attempt)) for attempt in attempts]
+        wanted = [[each.tests_up_to_failure(trial) for trial in each.trials if trial.failures] for each in attempts]
+        controls: dict[Tests, Result | None] = {}
+        pending = [(attempt.job.mutant, tests) for attempt, own in zip(attempts, wanted, strict=True) for tests in own]
+        for mutant, tests in sorted(pending, key=lambda pair: (pair[1] is not None, -len(pair[1] or ()))):
+            if tests not in controls:
+                is_served = any(not failure and _starts_with(done, tests) for done, failure in controls.items())
+                controls[tests] = None if is_served else self._control(mutant, tests)
+        outcomes, doubtful = [], []
+        for (attempt, again), own in zip(repeated, wanted, strict=True):
+            if failure := next(filter(None, (controls[tests] for tests in own)), None):
+                doubtful.append((attempt.job, failure))
+            else:
+                outcomes.append(again.outcome() if again else _not_repeated(attempt))
+        return outcomes, doubtful
+
+    def _attempts(self, jobs: Sequence[Job]) -> Iterator[Attempt]:
+        for job in jobs:
+            try:
+                yield Attempt.of(job, self.runner, first_kill=self._first_kill, resumes=not self._is_faithful)
+            except Unsuited:
+                continue
+
+    def _original(self, tests: Tests) -> Trial:
+        return self.runner.run((), tests, first_kill=True)
+
+    def _control(self, mutant: Mutant, tests: Tests) -> Result | None:
+        failure = next(iter(self._original(tests).failures), None)
+        is_failed_test = failure and failure.verdict is Verdict.KILLED
+        if failure and is_failed_test and not all(self._original(tests).failures for _ in range(_CONTROL_REPEATS)):
+            raise _failed_control(mutant, failure)
+        return failure
+
+    def _repeated(self, attempt: Attempt) -> Attempt | None:
+        """None if what detected the mutant does not do so again."""
+        if attempt.verdict not in DETECTED:
+            return attempt
+        began = time.monotonic()
+        again = self._repeated_once(attempt)
+        is_cheap = time.monotonic() - began < _CHEAP_SECONDS
+        rests_on_one_test = len(attempt.failures) == 1 and attempt.verdict is Verdict.KILLED
+        return self._repeated_once(again) if again and rests_on_one_test and is_cheap else again
+
+    def _repeated_once(self, attempt: Attempt) -> Attempt | None:
+        """The last test to catch it has met the most of what others left behind. Alone, it meets none."""
+        last, mutants = attempt.evidence[-1], [attempt.job.mutant]
+        trial = next(trial for trial in attempt.trials if last in trial.results)
+        tests = attempt.tests_up_to_failure(trial)
+        haste = Haste.HUNG_BEFORE if attempt.verdict is Verdict.HUNG else Haste.NONE
+        if last.test and tests != (last.test,) and attempt.shows_alone:
+            alone = self.runner.run(mutants, (last.test,), first_kill=True, haste=haste)
+            if alone.verdict is attempt.verdict and alone.has_started and self._passes_alone(last.test):
+                return attempt
+        again = self.runner.run(mutants, tests, first_kill=self._first_kill, haste=haste)
+        caught_twice = {result.test for result in again.failures} & {result.test for result in attempt.evidence}
+        if not caught_twice or again.verdict is Verdict.BLOCKED:
+            return None
+        return replace(attempt, shows_alone=tests == (last.test,))
+
+
+def _not_repeated(attempt: Attempt) -> MutantOutcome:
+    where = attempt.evidence[0].test or "the session"
+    detail = f"failed once in {where}, but not when that was repeated"
+    return MutantOutcome(attempt.job.mutant, Verdict.SURVIVED, {}, attempt.outcome().tried, 0, detail)

@@ -1,0 +1,57 @@
+"""The table of commands, and errors turned into exit codes."""
+
+import gc
+import io
+import sys
+from typing import NoReturn
+
+import typer
+
+from harness.cli import audit, check, edition, large, studio
+from harness.errors import HarnessError, IncompleteError, UsageError
+from harness.model.errors import ModelError
+from harness.runtime.signals import unwind_on_stop_signals
+
+app = typer.Typer(
+    help="Mutation testing and proof for Abelian sandpile stabilizers.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    audit.audit,
+    audit.explain,
+    check.check,
+    large.stabilize,
+    large.certify,
+    edition.edition,
+    edition.verify,
+    studio.studio,
+):
+    app.command()(command)
+
+
+def _fail(error: HarnessError) -> NoReturn:
+    from harness.reports.terminal.page import Page, state
+
+    Page(stderr=True).line(state(error.label), f": {error}")
+    sys.exit(error.exit_code)
+
+
+def run() -> None:
+    unwind_on_stop_signals()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="harness")
+    except HarnessError as error:
+        _fail(error)
+    except ModelError as error:
+        _fail(UsageError(error))
+    except MemoryError:
+        _fail(IncompleteError("this machine ran out of memory"))
+    finally:
+        # Spares the interpreter a last collection over every library that was loaded.
+        gc.freeze()

@@ -1,0 +1,140 @@
+"""Which tests could tell a mutant from the original."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from harness.audit.attempt import Job
+from harness.mutants.mutant import Mutant, Origin
+from harness.project.outline import site_of
+from harness.project.plugin.messages import Lines
+
+_Line = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Traces:
+    """The lines that each test ran, in pytest's order and backwards, and those that ran outside any test.
+
+    `unseen` tests may have run more. `leaking` ones change what later tests meet, and `dependent` ones need earlier
+    tests. `may_compile` says that a library is loaded which can run a function without a line of it being traced.
+    """
+
+    forwards: Mapping[str, Lines]
+    backwards: Mapping[str, Lines]
+    outside_tests: Sequence[Lines] = ()
+    unseen: frozenset[str] = field(default_factory=frozenset)
+    unseen_outside_tests: bool = False
+    leaking: frozenset[str] = field(default_factory=frozenset)
+    dependent: frozenset[str] = field(default_factory=frozenset)
+    may_compile: bool = False
+
+
+def _by_line(traces: Mapping[str, Lines], position: Mapping[str, int]) -> dict[_Line, dict[int, int]]:
+    """How often each test, by its position, ran each line."""
+    found: defaultdict[_Line, dict[int, int]] = defaultdict(dict)
+    for test, lines in traces.items():
+        for path, counts in lines.items() if test in position else ():
+            for line, count in counts.items():
+                found[path, line][position[test]] = count
+    return dict(found)
+
+
+class TestCoverage:
+    """`tests` are in pytest's order, and are held here by their positions in it."""
+
+    __test__ = False
+
+    def __init__(self, tests: Sequence[str], traces: Traces) -> None:
+        self._tests, self._traces = tests, traces
+        position = {test: index for index, test in enumerate(tests)}
+        self._forwards, self._backwards = _by_line(traces.forwards, position), _by_line(traces.backwards, position)
+        self._unseen, self._leaking, self._dependent = (
+            {position[test] for test in group if test in position}
+            for group in (traces.unseen, traces.leaking, traces.dependent)
+        )
+        self._outside = {(path, line) for lines in traces.outside_tests for path in lines for line in lines[path]}
+        self._by_file: defaultdict[str, set[int]] = defaultdict(set)
+        for (path, _), counts in self._forwards.items():
+            self._by_file[path].update(counts)
+        self.imported_files = frozenset(path for path, _ in self._outside)
+        self.files = self.imported_files | set(self._by_file)
+        self.sees_everything = not (traces.unseen or traces.unseen_outside_tests)
+
+    @staticmethod
+    def _lines(mutant: Mutant) -> list[_Line]:
+        return [(mutant.source.path, line) for line in site_of(mutant).lines]
+
+    def _running(self, lines: Sequence[_Line]) -> set[int]:
+        return {test for line in lines for test in self._forwards.get(line, ())}
+
+    def _served(self, lines: Sequence[_Line]) -> set[int]:
+        """Tests that may get the lines' work from a cache or a shared fixture.
+
+        Such a line runs for its first user only. So that user, and the last, run it more often in one order than
+        in the other, and the rest lie between them.
+        """
+        uneven = set()
+        for line in lines:
+            one, other = self._forwards.get(line, {}), self._backwards.get(line, {})
+            uneven |= {test for test, _ in one.items() ^ other.items()}
+        return set(range(min(uneven), max(uneven) + 1)) if uneven else set()
+
+    def _runs_outside_tests(self, mutant: Mutant) -> bool:
+        return not self._outside.isdisjoint(self._lines(mutant))
+
+    def _may_be_compiled(self, mutant: Mutant) -> bool:
+        if not self._traces.may_compile or not (site := site_of(mutant)).functions:
+            return False
+        return not self._running([(mutant.source.path, line) for line in site.function_body])
+
+    def needs_import(self, mutant: Mutant) -> bool:
+        """Whether the original may have had an effect by the time that the tests are collected."""
+        return mutant.origin is Origin.REGISTRY or self._runs_outside_tests(mutant) or self._may_be_compiled(mutant)
+
+    def reaches(self, mutant: Mutant) -> bool | None:
+        """None unless it is sure."""
+        lines = self._lines(mutant)
+        if self._runs_outside_tests(mutant) or self._running(lines):
+            return True
+        is_sure = self.sees_everything and not self._served(lines) and not self._may_be_compiled(mutant)
+        return False if is_sure else None
+
+    def _reaching(self, mutant: Mutant) -> set[int]:
+        lines = self._lines(mutant)
+        running = self._running(lines) | self._unseen
+        first = min(running, default=len(self._tests))
+        return running | {test for test in self._served(lines) if test > first}
+
+    def _preparing(self, reaching: set[int]) -> set[int]:
+        """A dependent test may see what the mutant did, and needs all the tests before it."""
+        if not reaching:
+            return set()
+        first = min(reaching)
+        needed = set(range(max((test + 1 for test in self._dependent if test >= first), default=0)))
+        last = max(needed | reaching)
+        return (needed | {test for test in self._leaking if test < last}) - reaching
+
+    def _named(self, tests: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self._tests[test] for test in tests)
+
+    def is_out_of_reach(self, mutant: Mutant) -> bool:
+        """Whether no selection of tests is worth trying."""
+        return not self.needs_import(mutant) and not self._reaching(mutant)
+
+    def job(self, mutant: Mutant, *, likeliest_first: bool) -> Job:
+        """Tests keep pytest's order wherever that may matter."""
+        if not self.needs_import(mutant):
+            preparing = self._preparing(reaching := self._reaching(mutant))
+            return Job(mutant, self._named(sorted(reaching | preparing)), frozenset(self._named(preparing)))
+        if not likeliest_first or self._leaking or self._dependent:
+            return Job(mutant, None)
+        on_line, in_file = self._running(self._lines(mutant)), self._by_file[mutant.source.path]
+        order = sorted(range(len(self._tests)), key=lambda test: (test not in on_line, test not in in_file))
+        return Job(mutant, self._named(order))
+
+    def lasting_effects(self, mutant: Mutant) -> set[int]:
+        """The tests through which it may act on later ones, which did not meet it in a selection."""
+        lines = self._lines(mutant)
+        running = self._running(lines)
+        return running if self._served(lines) else running & self._leaking

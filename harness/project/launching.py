@@ -1,0 +1,75 @@
+"""Starting one pytest session in a sandbox, and clearing up after it."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from harness.mutants.mutant import Mutant
+from harness.project.plugin.messages import Collect, Limit, WarmUp
+from harness.project.sandbox import PytestProcess, Sandbox
+from harness.project.suite_run import Recorder, SuiteRun
+from harness.runtime.budget import Budget
+from harness.runtime.confinement.journal import Access
+from harness.runtime.scratch import remove_tree
+from harness.runtime.supervision import WorkerLost
+from harness.runtime.usage import COUNTS_WRITES
+
+Budgets = Callable[[str, SuiteRun], Budget]
+
+
+def collect_order(sandbox: Sandbox) -> Collect:
+    blueprint = sandbox.blueprint
+    tests = [str(sandbox.copy / test) for test in blueprint.layout.tests]
+    # A plugin that was loaded early cannot have its asserts rewritten, and pytest would warn of that.
+    return Collect(("-W", "ignore::pytest.PytestAssertRewriteWarning", *tests), blueprint.seed, blueprint.examples)
+
+
+@contextmanager
+def taking_turns(sandbox: Sandbox, *, is_needed: bool) -> Iterator[None]:
+    """One at a time, among all the sandboxes of an audit."""
+    if not is_needed:
+        yield
+        return
+    with (sandbox.workspace.folder.parent / "turn").open("wb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _remove_shared_memory(run: SuiteRun) -> None:
+    for path in {event.target for _, event in run.events() if event.access is Access.SHARED_MEMORY}:
+        if os.path.isdir(path) and not os.path.islink(path):
+            remove_tree(path)
+        with suppress(OSError):
+            os.unlink(path)
+
+
+@contextmanager
+def recorded(
+    sandbox: Sandbox, parent: PytestProcess, budgets: Budgets, destinations: frozenset[str] | None = None
+) -> Iterator[Recorder]:
+    """A fork of `parent`. If it is lost, that ends the block and is noted in its run."""
+    sandbox.journal.clear()
+    sandbox.guard.policy = policy = replace(sandbox.policy, destinations=destinations)
+    with sandbox.fork(parent) as process:
+        recorder = Recorder(process, sandbox.journal, budgets)
+        try:
+            if destinations is not None:
+                most = budgets("", recorder.run).written
+                process.send(Limit(policy, None if COUNTS_WRITES else int(most)))
+            yield recorder
+        except WorkerLost as lost:
+            recorder.lose(lost)
+    _remove_shared_memory(recorder.run)
+
+
+def collect(sandbox: Sandbox, recorder: Recorder, order: Collect, mutants: Sequence[Mutant]) -> bool:
+    """Whether pytest got as far as its tests."""
+    collected = recorder.collect(order)
+    if collected and collected.uses_hypothesis:
+        # Hypothesis reads constants from the files, and must draw what it drew for the original.
+        sandbox.workspace.write(mutants, mutated=False)
+        recorder.ask(WarmUp())
+        sandbox.workspace.write(mutants)
+    return collected is not None

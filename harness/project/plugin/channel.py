@@ -1,0 +1,60 @@
+"""Messages between a pytest process and its supervisor, which know our modules by different names."""
+
+import io
+import os
+import pickle
+import socket
+import struct
+from importlib import import_module
+from typing import Any
+
+_LENGTH = struct.Struct("!Q")
+_PACKAGE = __name__.partition(".")[0]
+_MODULES = ("project.plugin.messages", "runtime.confinement.policy")
+_CLASSES = {name: thing for each in _MODULES for name, thing in vars(import_module(f"{_PACKAGE}.{each}")).items()}
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        return _CLASSES[name]
+
+
+class Channel:
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+        self._passed: list[int] = []
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def send(self, message: object, descriptor: int | None = None) -> None:
+        body = pickle.dumps(message)
+        frame = _LENGTH.pack(len(body)) + body
+        sent = 0 if descriptor is None else socket.send_fds(self._socket, [frame], [descriptor])
+        self._socket.sendall(frame[sent:])
+
+    def _read(self, size: int) -> bytes:
+        parts = []
+        while size:
+            part, descriptors, _, _ = socket.recv_fds(self._socket, min(size, 1 << 16), 1)
+            if not part:
+                raise EOFError
+            self._passed += descriptors
+            parts.append(part)
+            size -= len(part)
+        return b"".join(parts)
+
+    def recv(self) -> Any:
+        [length] = _LENGTH.unpack(self._read(_LENGTH.size))
+        return _Unpickler(io.BytesIO(self._read(length))).load()
+
+    def drop_passed(self) -> None:
+        os.close(self._passed.pop())
+
+    def switch_to_passed(self) -> None:
+        """Go on over the descriptor that came with the last message."""
+        os.dup2(self._passed[-1], self.fileno(), inheritable=False)
+        self.drop_passed()

@@ -1,0 +1,63 @@
+"""Making a process, and the programs that it starts, import the project from its working copy."""
+
+import os
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from typing import Any
+
+from ...runtime.imports import forget_clashing_modules, import_root, package_parent
+from .messages import Settle
+
+
+class _Redirected:
+    """The finder of an editable install, which knows the user's own files by their paths."""
+
+    def __init__(self, finder: Any, moved: Callable[[str], str]) -> None:
+        self._finder, self._moved = finder, moved
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        spec: ModuleSpec | None = self._finder.find_spec(name, path, target)
+        if spec and spec.origin and (twin := self._moved(spec.origin)) != os.path.realpath(spec.origin):
+            return spec_from_file_location(name, twin)
+        return spec
+
+
+def move_into(place: Settle) -> None:
+    project, copy = Path(place.project), Path(place.copy)
+
+    def moved(entry: str) -> str:
+        real = Path(entry).resolve()
+        is_related = real.is_relative_to(project) or project.is_relative_to(real)
+        twin = Path(os.path.normpath(copy / os.path.relpath(real, project)))
+        # An environment inside the project is linked, not copied, and keeps its own name.
+        is_copied = twin.is_relative_to(place.policy.own) and twin.name == real.name and twin.resolve() == twin
+        return str(twin if is_related and is_copied and twin.exists() else real)
+
+    files = [copy / source for source in place.sources]
+    roots = {import_root(file, copy) for file in files}
+    # Any other folder may be a namespace package, whose modules must not hide libraries, so it goes last.
+    sure = {root for root in roots if root.name == "src" or root == copy}
+    loose = (roots | {package_parent(file.parent) for file in files}) - sure
+    before = list(map(moved, sys.path))
+    installed = next((n for n, entry in enumerate(before) if entry.endswith("-packages")), len(before))
+    # As under `python -m pytest`, and as if the project were installed, but ahead of any copy that is.
+    ahead = [str(root) for root in sorted(sure, key=lambda root: (len(root.parts), root))]
+    sys.path[:] = dict.fromkeys(
+        [place.start, *before[:installed], *ahead, *before[installed:], *map(str, sorted(loose))]
+    )
+    sys.meta_path[:] = [
+        _Redirected(finder, moved) if "editable" in finder.__module__ else finder for finder in sys.meta_path
+    ]
+    inherited = [moved(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    linked = [entry for entry in before if Path(entry).is_relative_to(copy)]
+    os.environ.update(
+        PYTHONPATH=os.pathsep.join(dict.fromkeys([*inherited, *ahead, *linked])),
+        PYTHONDONTWRITEBYTECODE="1",
+        PWD=place.start,
+    )
+    os.environ.pop("PYTHONPYCACHEPREFIX", None)
+    sys.dont_write_bytecode, sys.pycache_prefix = True, None
+    forget_clashing_modules(map(Path, [place.start, *ahead]), kept=sys.stdlib_module_names)

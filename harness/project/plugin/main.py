@@ -1,0 +1,56 @@
+"""The life of a pytest process: it loads pytest, is forked, and each fork runs one session."""
+
+import gc
+import os
+import socket
+import sys
+from functools import partial
+from typing import Any
+
+from ...runtime.confinement.audit_hook import AuditHook
+from ...runtime.confinement.journal import Access, Journal
+from ...runtime.confinement.policy import Guard, is_within
+from .channel import Channel
+from .import_path import move_into
+from .messages import Collect, Preload, Settle
+from .preloading import preload
+from .seeding import Seeding
+from .server import Server
+from .session import Session
+
+
+def _note_removal_of_link(home: str, own: str, journal: Journal, event: str, arguments: tuple[Any, ...]) -> None:
+    """`rmtree` refuses a link. One that stands in for a folder of the real HOME is our refusal, not Python's."""
+    if event == "shutil.rmtree" and os.path.islink(path := os.path.abspath(os.fsdecode(arguments[0]))):
+        real = os.path.realpath(path)
+        if is_within(path, [home]) and os.path.isdir(real) and not is_within(real, [own]):
+            journal.add(Access.REFUSED_WRITE, real)
+
+
+def _prepare(server: Server) -> Session:
+    place: Settle = server.next_order()
+    os.set_inheritable(place.journal, False)
+    journal, seeding = Journal(place.journal), Seeding()
+    move_into(place)
+    sys.addaudithook(partial(_note_removal_of_link, os.environ["HOME"], place.policy.own, journal))
+    if place.needs_audit_hook:
+        server.audit_hook = AuditHook(Guard(place.policy, journal))
+        sys.addaudithook(server.audit_hook)
+    while True:
+        # Collecting what a fork inherits would copy every page of it.
+        gc.freeze()
+        server.answer(None)
+        order: Preload | Collect = server.next_order()
+        if isinstance(order, Collect):
+            return Session(server, place, order, journal, seeding)
+        preload(order.libraries, order.own)
+
+
+def main(descriptor: int) -> None:
+    os.set_inheritable(descriptor, False)
+    server = Server(Channel(socket.socket(fileno=descriptor)))
+    try:
+        session = _prepare(server)
+    except Exception as error:
+        server.fail(error)
+    sys.exit(session.run())

@@ -1,0 +1,90 @@
+"""Taking orders. Any process may be forked, and the child then takes orders over a channel of its own."""
+
+import os
+import resource
+import signal
+import time
+import traceback
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from ...runtime.confinement.audit_hook import AuditHook
+from .channel import Channel
+from .messages import Fork, Limit, OwnError, Reap
+
+
+class Server:
+    def __init__(self, channel: Channel) -> None:
+        self.audit_hook: AuditHook | None = None
+        self._channel = channel
+        self._pid = os.getpid()
+        self._child = 0
+
+    @property
+    def is_stray(self) -> bool:
+        """Whether this is a fork that a test made, which ran on past that test."""
+        return os.getpid() != self._pid
+
+    def answer(self, message: object) -> None:
+        if not self.is_stray:
+            try:
+                self._channel.send(message)
+            except OSError:
+                self._leave()
+
+    def fail(self, error: BaseException) -> NoReturn:
+        self.answer(OwnError("".join(traceback.format_exception(error))))
+        self._leave()
+
+    def next_order(self) -> Any:
+        """The next that is not about the process itself."""
+        while True:
+            try:
+                order = self._channel.recv()
+            except (EOFError, OSError):
+                self._leave()
+            if isinstance(order, Fork):
+                self._fork()
+            elif isinstance(order, Reap):
+                self.answer(self._reap(order.seconds))
+            elif isinstance(order, Limit):
+                self._limit(order)
+            else:
+                return order
+
+    def _fork(self) -> None:
+        self._child = os.fork()
+        if self._child:
+            self._channel.drop_passed()
+            self.answer(self._child)
+        else:
+            self._pid = os.getpid()
+            os.setsid()
+            self._channel.switch_to_passed()
+
+    def _reap(self, seconds: float) -> int | None:
+        pause = 0.0002
+        while True:
+            pid, status = os.waitpid(self._child, os.WNOHANG)
+            if pid:
+                self._child = 0
+                return os.waitstatus_to_exitcode(status)
+            if seconds <= 0:
+                return None
+            time.sleep(pause)
+            seconds, pause = seconds - pause, min(2 * pause, 0.002)
+
+    def _limit(self, order: Limit) -> None:
+        if self.audit_hook:
+            self.audit_hook.guard.policy = order.policy
+        if order.file_size:
+            signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+            # This fails where a lower limit holds already.
+            with suppress(ValueError):
+                resource.setrlimit(resource.RLIMIT_FSIZE, (order.file_size, order.file_size))
+
+    def _leave(self) -> NoReturn:
+        if self._child:
+            with suppress(OSError):
+                os.killpg(self._child, signal.SIGKILL)
+        os._exit(1)

@@ -1,0 +1,178 @@
+"""Three ways to run tests on a mutant, from the quickest to the most faithful."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from harness.audit.runner import Haste, Tests, Trial, Unsuited
+from harness.mutants.mutant import Mutant
+from harness.project.baseline import FIRST_BUDGET
+from harness.project.budgets import Budgets
+from harness.project.footprint import Footprint
+from harness.project.launching import collect, collect_order, recorded, taking_turns
+from harness.project.outline import first_line, site_of
+from harness.project.plugin.messages import Collect, Host, Preload, RunTests, Swap
+from harness.project.sandbox import PytestProcess, Sandbox
+from harness.project.suite_run import Recorder, SuiteRun
+from harness.project.trials import trial_of
+from harness.project.workspace import Snapshot
+from harness.runtime.budget import Budget
+from harness.runtime.supervision import WorkerLost
+
+_SHRINKING_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the unmutated runs have shown. `known` holds every test id, and `left_out` those that are not run."""
+
+    known: tuple[str, ...]
+    left_out: frozenset[str]
+    skipped: frozenset[str]
+    budgets: Budgets
+    footprint: Footprint
+    preload: Preload
+    imported_files: frozenset[str]
+    explain: bool = False
+
+    def order(self, sandbox: Sandbox, *, is_shortcut: bool) -> Collect:
+        return collect_order(sandbox)._replace(
+            known=self.known, left_out=self.left_out, explain=self.explain, is_shortcut=is_shortcut and not self.explain
+        )
+
+    def budget(self, step: str, run: SuiteRun, haste: Haste) -> Budget:
+        budget = self.budgets.of_step(step, hung_before=haste is Haste.HUNG_BEFORE)
+        if self.explain:
+            extra = _SHRINKING_SECONDS
+            return replace(budget, cpu=budget.cpu + extra, wall=budget.wall + extra, idle=budget.idle + extra)
+        is_killed = haste is Haste.KILLED_BEFORE or (run.has_failure and haste is not Haste.HUNG_BEFORE)
+        return budget.once_killed() if is_killed else budget
+
+
+@dataclass(frozen=True)
+class _Request:
+    mutants: Sequence[Mutant]
+    tests: Tests
+    first_kill: bool
+    haste: Haste
+
+
+def _trial(
+    sandbox: Sandbox, plan: Plan, parent: PytestProcess, request: _Request, load: Callable[[Recorder], bool]
+) -> Trial:
+    """The part that all runners share. `load` gets the mutants into the new process, and says whether it could."""
+    footprint = plan.footprint
+    sandbox.workspace.write(request.mutants)
+    with (
+        taking_turns(sandbox, is_needed=footprint.is_shared_by(request.tests)),
+        recorded(
+            sandbox,
+            parent,
+            lambda step, run: plan.budget(step, run, request.haste),
+            footprint.destinations if request.mutants else None,
+        ) as recorder,
+    ):
+        if load(recorder):
+            order = RunTests(request.tests, request.first_kill)
+            recorder.run_tests(order, goes_on=lambda step: not any(map(footprint.is_new_refusal, step.events)))
+    return trial_of(recorder.run, plan.known, plan.skipped, footprint, is_whole=request.tests is None)
+
+
+def _new_session(sandbox: Sandbox, plan: Plan, parent: PytestProcess, request: _Request, order: Collect) -> Trial:
+    sandbox.workspace.restore(sandbox.workspace.pristine)
+    return _trial(sandbox, plan, parent, request, lambda recorder: collect(sandbox, recorder, order, request.mutants))
+
+
+def _compile_once(sandbox: Sandbox, plan: Plan) -> None:
+    if not sandbox.has_bytecode:
+        order = plan.order(sandbox, is_shortcut=True)._replace(writes_bytecode=True)
+        _new_session(sandbox, plan, sandbox.zygote, _Request((), (), False, Haste.NONE), order)
+        sandbox.workspace.keep_bytecode()
+        sandbox.has_bytecode = True
+
+
+class PlainRunner:
+    """As plain pytest does it: a new session that imports everything, run to its own exit status."""
+
+    def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
+        self._sandbox, self._plan = sandbox, plan
+
+    def run(self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, haste: Haste = Haste.NONE) -> Trial:
+        sandbox, plan = self._sandbox, self._plan
+        _compile_once(sandbox, plan)
+        request = _Request(mutants, tests, first_kill, haste)
+        return _new_session(sandbox, plan, sandbox.zygote, request, plan.order(sandbox, is_shortcut=False))
+
+    def restart(self) -> None:
+        """It keeps nothing from one run to the next."""
+
+
+class ImportRunner:
+    """A new session too, but forked from a process that has imported the tests' libraries already."""
+
+    def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
+        self._sandbox, self._plan = sandbox, plan
+        self._running = ExitStack()
+        self._server: PytestProcess | None = None
+
+    def run(self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, haste: Haste = Haste.NONE) -> Trial:
+        sandbox, plan = self._sandbox, self._plan
+        if not self._server:
+            _compile_once(sandbox, plan)
+            sandbox.workspace.restore(sandbox.workspace.pristine)
+            self._server = self._running.enter_context(sandbox.fork(sandbox.zygote, is_server=True))
+            self._server.ask(plan.preload)
+        request = _Request(mutants, tests, first_kill, haste)
+        return _new_session(sandbox, plan, self._server, request, plan.order(sandbox, is_shortcut=True))
+
+    def restart(self) -> None:
+        self._server = None
+        self._running.close()
+
+
+class SwapRunner:
+    """One session collects the tests. Each mutant gets a fork of it, with the mutated functions swapped in."""
+
+    def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
+        self._sandbox, self._plan = sandbox, plan
+        self._running = ExitStack()
+        self._host: tuple[PytestProcess, Snapshot] | None = None
+
+    @contextmanager
+    def _hosting(self) -> Iterator[tuple[PytestProcess, Snapshot]]:
+        sandbox = self._sandbox
+        sandbox.workspace.restore(sandbox.workspace.pristine)
+        sandbox.guard.policy = sandbox.policy
+        sandbox.journal.clear()
+        with sandbox.fork(sandbox.zygote, is_server=True) as host:
+            recorder = Recorder(host, sandbox.journal, lambda *_: FIRST_BUDGET)
+            try:
+                collect(sandbox, recorder, self._plan.order(sandbox, is_shortcut=True), ())
+                is_fit = not recorder.run.problems and recorder.ask(Host()) is None
+            except WorkerLost:
+                is_fit = False
+            if not is_fit:
+                raise Unsuited
+            yield host, (collected := sandbox.workspace.snapshot())
+            # What the session set up, it may have to take down.
+            sandbox.workspace.restore(collected)
+            with taking_turns(sandbox, is_needed=self._plan.footprint.is_shared_by(())), suppress(WorkerLost):
+                recorder.run_tests(RunTests(()), lambda _: True)
+
+    def run(self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, haste: Haste = Haste.NONE) -> Trial:
+        def swap(recorder: Recorder) -> bool:
+            for mutant in mutants:
+                functions = tuple((node.name, first_line(node)) for node in site_of(mutant).functions)
+                path = mutant.source.path
+                if not recorder.ask(Swap(path, functions, path in self._plan.imported_files)):
+                    raise Unsuited
+            return True
+
+        self._host = self._host or self._running.enter_context(self._hosting())
+        host, collected = self._host
+        self._sandbox.workspace.restore(collected)
+        return _trial(self._sandbox, self._plan, host, _Request(mutants, tests, first_kill, haste), swap)
+
+    def restart(self) -> None:
+        self._host = None
+        self._running.close()

@@ -1,0 +1,198 @@
+"""A pool process's workspace, and the confined Python in it from which every pytest session is forked."""
+
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import harness
+from harness.errors import IncompleteError
+from harness.project.layout import Layout
+from harness.project.plugin.channel import Channel
+from harness.project.plugin.messages import Fork, OwnError, Reap, Settle
+from harness.project.template import HOME, TEMPORARY, inside
+from harness.project.workspace import HYPOTHESIS_STORAGE, Snapshot, Workspace
+from harness.runtime.budget import Budget
+from harness.runtime.confinement.journal import Journal
+from harness.runtime.confinement.launch import launch, name_servers
+from harness.runtime.confinement.monitor import Monitor
+from harness.runtime.confinement.policy import Guard, Policy
+from harness.runtime.processes import descendants, end_orphans, reap_orphans, stop_descendants
+from harness.runtime.scratch import MARK
+from harness.runtime.signals import uninterrupted
+from harness.runtime.supervision import Process, Worker, WorkerLost
+
+# The project may have a `harness` of its own, so ours goes by another name.
+_BOOTSTRAP = """
+import sys
+sys.path[:] = filter(None, sys.path)
+import importlib.util
+spec = importlib.util.spec_from_file_location("_topple", sys.argv[1])
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+importlib.import_module("_topple.project.plugin.main").main(int(sys.argv[2]))
+"""
+_HOME_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_CHORE_BUDGET = Budget(cpu=600, wall=900, memory=sys.maxsize)
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """`sources` are the paths of the files that may be mutated."""
+
+    layout: Layout
+    sources: tuple[str, ...]
+    template: Path
+    pristine: Snapshot
+    allowed: tuple[Path, ...]
+    seed: int
+    examples: int | None
+
+
+class PytestProcess(Worker):
+    channel: Channel
+
+    def receive(self, budget: Budget) -> Any:
+        message = super().receive(budget)
+        if isinstance(message, OwnError):
+            raise RuntimeError(f"a pytest process failed:\n{message.traceback}")
+        return message
+
+    def ask(self, order: object, descriptor: int | None = None) -> Any:
+        """For an order that runs no mutant, so that a failure says nothing about one."""
+        try:
+            with suppress(OSError):
+                self.channel.send(order, descriptor)
+            return self.receive(_CHORE_BUDGET)
+        except WorkerLost as lost:
+            raise IncompleteError(f"a process that was waiting to run tests {lost.detail}; run again") from None
+
+
+class _Child:
+    """Only its parent can wait for it."""
+
+    def __init__(self, parent: PytestProcess) -> None:
+        self._parent = parent
+        self._code: int | None = None
+
+    def join(self, timeout: float | None = None) -> None:
+        if self._code is None:
+            self._code = self._parent.ask(Reap(timeout or 0))
+
+    @property
+    def exitcode(self) -> int | None:
+        self.join()
+        return self._code
+
+
+class _Started:
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self._process = process
+
+    def join(self, timeout: float | None = None) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout)
+
+    @property
+    def exitcode(self) -> int | None:
+        return self._process.poll()
+
+
+def _environment(folder: Path, seed: int) -> dict[str, str]:
+    home, temporary = Path.home(), str(folder / TEMPORARY)
+    moved = {
+        name: str(folder / HOME / Path(os.environ[name]).relative_to(home))
+        for name in _HOME_VARIABLES
+        if Path(os.environ.get(name, "")).is_relative_to(home)
+    }
+    return {
+        **os.environ,
+        **moved,
+        **{name: temporary for name in ("TEMP", "TMP", "PYTEST_DEBUG_TEMPROOT") if name in os.environ},
+        "HOME": str(folder / HOME),
+        "TMPDIR": temporary,
+        "NUMBA_CACHE_DIR": f"{temporary}/numba",
+        "HYPOTHESIS_STORAGE_DIRECTORY": str(folder / HYPOTHESIS_STORAGE),
+        "PYTHONHASHSEED": str(seed % 2**32),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        MARK: str(folder.parent),
+    }
+
+
+class Sandbox(ExitStack):
+    """Make it in a pool process, which it takes over: any other child of that counts as the tests'."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.blueprint, layout = blueprint, blueprint.layout
+        self.workspace = Workspace(blueprint.template, blueprint.pristine, inside(layout, layout.root))
+        self.workspace.restore(self.workspace.pristine)
+        folder = self.workspace.folder
+        self.copy = folder / inside(layout, layout.root)
+        self.journal = Journal(self.enter_context(tempfile.TemporaryFile("a+b")).fileno())  # noqa: SIM115
+        fcntl.fcntl(self.journal.descriptor, fcntl.F_SETFL, os.O_APPEND)
+        protected = str(folder.parent), str(layout.root)
+        self.policy = Policy(str(folder), tuple(map(str, blueprint.allowed)), protected, name_servers())
+        self.guard = Guard(self.policy, self.journal)
+        self._servers: list[int] = []
+        self.has_bytecode = False
+        self.zygote = self._launch()
+
+    def _launch(self) -> PytestProcess:
+        layout, folder, (near, far) = self.blueprint.layout, self.workspace.folder, socket.socketpair()
+
+        def start() -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                [sys.executable, "-c", _BOOTSTRAP, harness.__file__, str(far.fileno())],
+                env=_environment(folder, self.blueprint.seed),
+                pass_fds=(far.fileno(), self.journal.descriptor),
+                start_new_session=True,
+            )
+
+        with far:
+            process, self.guards = launch(start, Monitor(self.guard, self.family))
+        self._servers.append(process.pid)
+        zygote = PytestProcess(_Started(process), Channel(near), list)
+        start_folder = str(folder / inside(layout, layout.start))
+        place = (str(layout.root), str(self.copy), start_folder, self.blueprint.sources)
+        zygote.ask(Settle(*place, self.policy, self.journal.descriptor, not self.guards.monitor))
+        return zygote
+
+    def family(self) -> list[int]:
+        """The running session, and all that it started."""
+        return [pid for pid in descendants(os.getpid()) if pid not in self._servers]
+
+    def _tended_family(self) -> list[int]:
+        reap_orphans(spared=self._servers)
+        return self.family()
+
+    @contextmanager
+    def fork(self, parent: PytestProcess, *, is_server: bool = False) -> Iterator[PytestProcess]:
+        """A server is there to be forked in turn, and outlasts its forks. Nothing else outlasts this block."""
+        near, far = socket.socketpair()
+        with near:
+            with far:
+                pid: int = parent.ask(Fork(), far.fileno())
+            child: Process = _Child(parent)
+            if is_server:
+                self._servers.append(pid)
+            try:
+                yield PytestProcess(child, Channel(near), list if is_server else self._tended_family)
+            finally:
+                with uninterrupted():
+                    if is_server:
+                        self._servers.remove(pid)
+                    stop_descendants(os.getpid(), spared=self._servers)
+                    with suppress(OSError):
+                        os.killpg(pid, signal.SIGKILL)
+                # After a signal or a fault the whole sandbox goes, and its parent may be in mid-answer.
+                if not isinstance(sys.exception(), SystemExit | IncompleteError | RuntimeError):
+                    child.join(_CHORE_BUDGET.wall)
+                    end_orphans(spared=self._servers)

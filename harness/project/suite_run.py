@@ -1,0 +1,123 @@
+"""What happened in one pytest process, step by step."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from harness.project.plugin.messages import Collected, Ended, Failure, Finished, RunTests, Step
+from harness.project.sandbox import PytestProcess
+from harness.runtime.budget import Budget
+from harness.runtime.confinement.journal import Event, Journal
+from harness.runtime.supervision import WorkerLost
+
+COLLECTION, SESSION_END = "<collection>", "<end of session>"
+"""The names of the steps that are not tests."""
+_NOTHING = Step(0, 0, {}, unseen=True)
+
+
+def during(step: str) -> str:
+    return {COLLECTION: "while the tests were collected", SESSION_END: "as the session ended"}.get(step, f"in {step}")
+
+
+@dataclass(frozen=True)
+class StepRun:
+    name: str
+    measured: Step
+    wall: float
+    events: tuple[Event, ...]
+    failure: Failure | None = None
+    skipped: bool = False
+    lost: WorkerLost | None = None
+
+    @property
+    def refusals(self) -> list[Event]:
+        return [event for event in self.events if event.is_refusal]
+
+    @property
+    def problem(self) -> str | None:
+        if self.lost:
+            return f"it {self.lost.detail}"
+        return self.failure.summary if self.failure else None
+
+
+@dataclass
+class SuiteRun:
+    """`planned` tests have no step if the run ended before them. `modules` is as in `Ended`."""
+
+    collected: Collected | None = None
+    planned: tuple[str, ...] = ()
+    steps: list[StepRun] = field(default_factory=list)
+    modules: dict[str, str] = field(default_factory=dict)
+    peak_memory: int = 0
+    written: int = 0
+    has_failure: bool = False
+
+    @property
+    def tests(self) -> list[StepRun]:
+        return [step for step in self.steps if step.name not in (COLLECTION, SESSION_END)]
+
+    @property
+    def problems(self) -> dict[str, str]:
+        return {step.name: step.problem for step in self.steps if step.problem}
+
+    def events(self) -> Iterator[tuple[str, Event]]:
+        return ((step.name, event) for step in self.steps for event in step.events)
+
+
+class Recorder:
+    """Follows one process. `budget` gives that of a step, from its name and the run so far."""
+
+    def __init__(self, process: PytestProcess, journal: Journal, budget: Callable[[str, SuiteRun], Budget]) -> None:
+        self.run = SuiteRun()
+        self._process, self._journal, self._budget = process, journal, budget
+        self._current, self._began = COLLECTION, time.monotonic()
+
+    def _add(self, measured: Step, failure: Failure | None, *, skipped: bool = False) -> StepRun:
+        wall, self._began = time.monotonic() - self._began, time.monotonic()
+        step = StepRun(self._current, measured, wall, self._journal.take(measured.journal), failure, skipped)
+        self.run.steps.append(step)
+        self.run.has_failure |= failure is not None
+        return step
+
+    def lose(self, lost: WorkerLost) -> None:
+        wall = time.monotonic() - self._began
+        self.run.steps.append(StepRun(self._current, _NOTHING, wall, self._journal.take(), lost=lost))
+
+    def ask(self, order: object) -> object:
+        self._process.send(order)
+        return self._process.receive(self._budget(self._current, self.run))
+
+    def collect(self, order: object) -> Collected | None:
+        answer = self.ask(order)
+        if isinstance(answer, Ended):
+            self._add(answer.step, answer.failure or Failure(f"exit status {answer.status} before any test", ""))
+            return None
+        assert isinstance(answer, Collected)
+        self._add(answer.step, next(iter(answer.errors.values()), None))
+        self.run.collected = answer
+        return answer
+
+    def run_tests(self, order: RunTests, goes_on: Callable[[StepRun], bool]) -> None:
+        planned = self.ask(order)
+        assert isinstance(planned, tuple)
+        self.run.planned, self._began = planned, time.monotonic()
+        waiting = iter(planned)
+        while True:
+            self._current = next(waiting, SESSION_END)
+            answer: Finished | Ended = self._process.receive(self._budget(self._current, self.run))
+            if isinstance(answer, Ended):
+                return self._end(answer)
+            step = self._add(answer.step, answer.failure, skipped=answer.skipped)
+            if not goes_on(step):
+                return None
+            if step.failure and order.first_kill:
+                waiting = iter(())
+
+    def _end(self, ended: Ended) -> None:
+        self._current, run = SESSION_END, self.run
+        status = self._process.wait_for_exit(self._budget(SESSION_END, run))
+        run.modules, run.written = ended.modules, self._process.written
+        run.peak_memory = max(ended.peak_memory, self._process.peak_memory)
+        failure = ended.failure or Failure(f"pytest's exit status {status}", "")
+        is_news = status != 0 and not run.has_failure
+        self._add(ended.step._replace(journal=self._journal.size()), failure if is_news else None)

@@ -1,0 +1,66 @@
+"""What every workspace starts as: the project, what lies around it, a HOME and a temporary folder."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from harness.errors import IncompleteError, UsageError
+from harness.mutants.mutant import Source
+from harness.project.copying import copy_git, copy_project
+from harness.project.layout import Layout, is_tool_state, read_source
+from harness.project.mirror import Mirror
+
+HOME, TEMPORARY = "home", "tmp"
+
+
+def inside(layout: Layout, path: Path) -> Path:
+    """Where a workspace keeps this path of the project, or of a folder above it."""
+    return Path("in", layout.top.name or "top", path.relative_to(layout.top))
+
+
+class Template:
+    def __init__(self, layout: Layout, scratch: Path, allowed: Sequence[Path]) -> None:
+        self._layout, self._scratch = layout, scratch
+        self.folder = scratch / "template"
+        self.copy = self.folder / inside(layout, layout.root)
+        spared = {*allowed, scratch, layout.root}
+        self._home = Mirror(Path.home().resolve(), self.folder / HOME, spared)
+        self._around = Mirror(layout.top, self.folder / inside(layout, layout.top), spared)
+
+    def build(self, sources: Sequence[Source], left_out: Sequence[str]) -> None:
+        root = self._layout.root
+        try:
+            copy_project(root, self.copy, left_out, self._scratch, [source.path for source in sources])
+            for folder in root.parents:
+                if folder.is_relative_to(self._layout.top):
+                    self._surround(folder)
+            self._home.fill(self._home.real)
+            self._home.spread(self._home.real)
+            (self.folder / TEMPORARY).mkdir()
+        except OSError as error:
+            raise UsageError(f"cannot copy {error.filename} for the tests to run in: {error.strerror}") from None
+        for source in sources:
+            file = self.copy / source.path
+            if not file.exists() or not file.resolve().is_relative_to(self.copy):
+                raise UsageError(f"{source.path} is source, but lies in an environment or under --leave-out")
+            if read_source(file, self.copy) != source:
+                raise IncompleteError(f"{source.path} changed while the audit was starting; run again")
+
+    def _surround(self, folder: Path) -> None:
+        twin = self.folder / inside(self._layout, folder)
+        self._around.fill(folder)
+        for link in filter(Path.is_symlink, list(twin.iterdir())):
+            real = folder / link.name
+            if is_tool_state(real) or real == self._scratch:
+                link.unlink()
+            if link.name == ".git" and real.exists():
+                copy_git(real, link)
+            elif link.name == "conftest.py" and real.is_file():
+                # It may find the project from its own real path.
+                link.unlink()
+                shutil.copy2(real, link)
+
+    def make_writable(self, paths: Iterable[str]) -> bool:
+        """For real paths that tests were refused. Whether they now have their own of any."""
+        changes = [mirror.make_writable(Path(path)) for path in paths for mirror in (self._home, self._around)]
+        return any(changes)

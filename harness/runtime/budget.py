@@ -1,0 +1,63 @@
+"""How much a step may use before it counts as hung or out of memory."""
+
+import math
+import signal
+from dataclasses import dataclass, replace
+from types import FrameType
+
+MIB = 1 << 20
+
+
+class OverBudget(BaseException):
+    """Raised inside code that has used up its budget. No `except Exception` swallows it."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """CPU seconds decide, since a busy machine does not change them. The wall clock is a distant backstop.
+
+    `idle` is for deadlocks: time at a stretch in which every thread waits with no time limit.
+    `written` is bytes written or printed since the worker started.
+    """
+
+    cpu: float
+    wall: float
+    memory: int
+    idle: float = math.inf
+    written: float = math.inf
+
+    @classmethod
+    def after(cls, cpu: float, wall: float, memory: int, *, hung_before: bool = False) -> "Budget":
+        """The budget for a step that took the unmutated code this long.
+
+        A mutant that has hung once is already detected. Its other steps can then only add kills, so
+        they get less slack, or an endless loop would cost a full budget for each of them.
+        """
+        if hung_before:
+            return cls(0.02 + 4 * cpu, 5 + 20 * wall, memory, idle=0.1 + 2 * wall)
+        return cls(1 + 10 * cpu, 20 + 50 * wall, memory, idle=2 + 10 * wall)
+
+    def once_killed(self) -> "Budget":
+        """The verdict is settled by then, so a deadlock is not waited out for as long."""
+        return replace(self, idle=self.idle / 5)
+
+    def as_backstop(self) -> "Budget":
+        """For the supervisor of a worker with a `CpuTimer`, whose exception may be swallowed or never raised."""
+        return replace(self, cpu=0.25 + 1.5 * self.cpu)
+
+
+def on_cpu_timer(number: int, frame: FrameType | None) -> None:
+    raise OverBudget("ran past its CPU budget")
+
+
+class CpuTimer:
+    """In a worker, raises OverBudget once its block has used this much CPU time, and again until it ends."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def __enter__(self) -> None:
+        signal.setitimer(signal.ITIMER_PROF, self._seconds, 0.1)
+
+    def __exit__(self, *exception: object) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)

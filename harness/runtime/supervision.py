@@ -1,0 +1,155 @@
+"""A worker watched from outside, and held to its budget."""
+
+import os
+import select
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Protocol
+
+from harness.runtime.budget import MIB, Budget
+from harness.runtime.usage import Usage, memory_of, usage_of, waits_for_ever
+
+_TICK = 0.05
+_supervisor: int | None = None
+
+
+class Cause(Enum):
+    CPU = auto()
+    DEADLOCK = auto()
+    WALL_CLOCK = auto()
+    WRITES = auto()
+    MEMORY = auto()
+    DEATH = auto()
+
+
+@dataclass
+class WorkerLost(Exception):
+    """The worker died or passed a limit, and must not be asked again. `detail` completes "it ..."."""
+
+    cause: Cause
+    detail: str
+
+    @property
+    def is_hang(self) -> bool:
+        return self.cause not in (Cause.MEMORY, Cause.DEATH)
+
+
+class Process(Protocol):
+    @property
+    def exitcode(self) -> int | None: ...
+
+    def join(self, timeout: float | None = None) -> None: ...
+
+
+class Link(Protocol):
+    def send(self, message: Any, /) -> None: ...
+
+    def recv(self) -> Any: ...
+
+    def fileno(self) -> int: ...
+
+
+def describe_signal(number: int) -> str:
+    return f"was killed by signal {number} ({signal.strsignal(number)})"
+
+
+def remember_supervisor(pid: int) -> None:
+    global _supervisor
+    _supervisor = pid
+
+
+def leave_if_orphaned() -> None:
+    """A supervisor killed outright cannot stop its workers, so they look for themselves."""
+    if _supervisor is not None and os.getppid() != _supervisor:
+        raise SystemExit(1)
+
+
+class Worker:
+    """`family` lists the worker and all that it started. `inherited` is memory that is not held against it."""
+
+    def __init__(self, process: Process, channel: Link, family: Callable[[], list[int]], inherited: int = 0) -> None:
+        self.channel = channel
+        self.peak_memory = 0
+        self.written = 0
+        self._process, self._family, self._inherited = process, family, inherited
+        self._readable = select.poll()
+        self._readable.register(channel, select.POLLIN)
+        self._looked = time.monotonic()
+
+    def send(self, message: object) -> None:
+        try:
+            self.channel.send(message)
+        except OSError:
+            raise self.death() from None
+
+    def receive(self, budget: Budget) -> Any:
+        """The worker's next message, if it comes within the budget."""
+        self._wait(budget, lambda: bool(self._readable.poll(_TICK * 1000)))
+        if not self._readable.poll(0):
+            raise self.death()
+        try:
+            return self.channel.recv()
+        except (EOFError, OSError):
+            raise self.death() from None
+
+    def wait_for_exit(self, budget: Budget) -> int:
+        def has_ended() -> bool:
+            self._process.join(_TICK)
+            return self._process.exitcode is not None
+
+        self._wait(budget, has_ended)
+        assert self._process.exitcode is not None
+        return self._process.exitcode
+
+    def _wait(self, budget: Budget, is_ready: Callable[[], bool]) -> None:
+        """Until `is_ready`, which waits for one tick at most, or until the worker has ended."""
+        waited = idle = 0.0
+        first: Usage | None = None
+        last: Usage | None = None
+        while True:
+            ready = is_ready()
+            if time.monotonic() - self._looked >= _TICK:
+                family = self._family()
+                usage = self._look(family, budget)
+                first = first or usage
+                if not ready and usage.cpu - first.cpu > budget.cpu:
+                    raise WorkerLost(Cause.CPU, "ran past its CPU budget")
+                is_idle = last and usage.cpu == last.cpu and waits_for_ever(family)
+                idle, last = idle + _TICK if is_idle else 0, usage
+            if ready or self._process.exitcode is not None:
+                return
+            # Counting ticks leaves out any time for which the machine was suspended.
+            waited += _TICK
+            if idle > budget.idle:
+                raise WorkerLost(Cause.DEADLOCK, "waited for something that never came")
+            if waited > budget.wall:
+                raise WorkerLost(Cause.WALL_CLOCK, "stalled past its wall-clock limit")
+
+    def _look(self, family: list[int], budget: Budget) -> Usage:
+        self._looked = time.monotonic()
+        leave_if_orphaned()
+        usage = usage_of(family)
+        self.written = max(self.written, usage.written)
+        if usage.resident > self.peak_memory:
+            self.peak_memory = max(self.peak_memory, usage.resident if len(family) == 1 else memory_of(family))
+        if self.peak_memory - self._inherited > budget.memory:
+            raise WorkerLost(Cause.MEMORY, "ran out of memory")
+        if self.written > budget.written:
+            raise WorkerLost(Cause.WRITES, f"wrote or printed more than {budget.written // MIB:,.0f} MiB")
+        return usage
+
+    def death(self) -> WorkerLost:
+        self._process.join(1)
+        code = self._process.exitcode
+        if code is None:
+            return WorkerLost(Cause.DEATH, "closed its line to the audit")
+        if code == -signal.SIGXFSZ:
+            return WorkerLost(Cause.WRITES, "wrote a file past the size limit")
+        if code == -signal.SIGALRM:
+            return WorkerLost(Cause.WALL_CLOCK, "ran past its timeout")
+        return WorkerLost(
+            Cause.DEATH, describe_signal(-code) if code < 0 else f"ended its process with exit code {code}"
+        )
