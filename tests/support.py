@@ -19,11 +19,12 @@ from harness.reference.subject import ReferenceSubject
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 COMMAND = [sys.executable, "-m", "harness"]
+SCRIPT = [Path(sys.executable).with_name("harness")]
 
 
-def harness(*words, cwd, **environment):
+def harness(*words, cwd, prefix=(), command=COMMAND, **environment):
     return subprocess.run(
-        [*COMMAND, *map(str, words)],
+        [*prefix, *command, *map(str, words)],
         cwd=cwd,
         env={**os.environ, "COLUMNS": "80", **environment},
         capture_output=True,
@@ -33,9 +34,10 @@ def harness(*words, cwd, **environment):
     )
 
 
-def with_json(*words, cwd):
+def with_json(*words, cwd, **options):
     """The finished command, and the JSON that it wrote."""
-    done = harness(*words, "--json", cwd / "facts.json", cwd=cwd)
+    (cwd / "facts.json").unlink(missing_ok=True)
+    done = harness(*words, "--json", cwd / "facts.json", cwd=cwd, **options)
     assert (cwd / "facts.json").exists(), done.stderr
     return done, json.loads((cwd / "facts.json").read_text())
 
@@ -78,3 +80,16 @@ def write_files(folder, files):
 
 def contents(folder):
     return {path: path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*")}
+
+
+def audited(folder, source, tests, *options, files=(), **environment):
+    """The JSON of an audit of one module by one file of tests."""
+    write_files(folder, {"mine.py": source, "test_it.py": tests, **dict(files)})
+    words = ("audit", "--source", "mine.py", "--tests", "test_it.py", *options)
+    done, facts = with_json(*words, cwd=folder, **environment)
+    assert done.returncode in (0, 1), done.stderr
+    return facts
+
+
+def verdicts(facts):
+    return [mutant["verdict"] for mutant in facts["mutants"]]

@@ -12,16 +12,9 @@ import pytest
 
 from harness.mutants.generator import generate
 from harness.project.layout import read_source
-from support import FIXTURES, contents, harness, with_json, write_files
+from support import FIXTURES, audited, contents, harness, with_json
 
 TRICKY = FIXTURES / "projects" / "tricky"
-
-
-def audited(folder, source, tests, *options, **more):
-    write_files(folder, {"mine.py": source, "test_it.py": tests, **more})
-    done, facts = with_json("audit", "--source", "mine.py", "--tests", "test_it.py", *options, cwd=folder)
-    assert done.returncode in (0, 1), done.stderr
-    return facts
 
 
 def by_change(facts):
@@ -125,7 +118,7 @@ def test_files_that_a_run_opens_or_leaves_do_not_reach_the_next(tmp_path):
             os.mkdir("left")
             for line in CASES: assert mine.f(int(line)) == 7
     """
-    facts = audited(tmp_path, "def f(n):\n    return n * 2 + 1\n", tests, "--jobs", 1, **{"cases.txt": "3"})
+    facts = audited(tmp_path, "def f(n):\n    return n * 2 + 1\n", tests, "--jobs", 1, files={"cases.txt": "3"})
     assert facts["kill_rate"] == 100
 
 

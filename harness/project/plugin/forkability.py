@@ -5,6 +5,8 @@ import stat
 import threading
 from contextlib import suppress
 
+from .descriptors import far_copy
+
 
 def _open_files() -> set[tuple[int, int]]:
     found = set()
@@ -29,7 +31,7 @@ class Forkability:
             status = os.fstat(descriptor)
             if stat.S_ISREG(status.st_mode):
                 self._harmless.add((status.st_dev, status.st_ino))
-                self._captures.append(os.dup(descriptor))
+                self._captures.append(far_copy(descriptor))
 
     def empty_captures(self) -> None:
         """A fork that was killed leaves its output there."""

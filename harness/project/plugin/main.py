@@ -11,6 +11,7 @@ from ...runtime.confinement.audit_hook import AuditHook
 from ...runtime.confinement.journal import Access, Journal
 from ...runtime.confinement.policy import Guard, is_within
 from .channel import Channel
+from .descriptors import moved_away
 from .import_path import move_into
 from .messages import Collect, Preload, Settle
 from .preloading import preload
@@ -29,8 +30,7 @@ def _note_removal_of_link(home: str, own: str, journal: Journal, event: str, arg
 
 def _prepare(server: Server) -> Session:
     place: Settle = server.next_order()
-    os.set_inheritable(place.journal, False)
-    journal, seeding = Journal(place.journal), Seeding()
+    journal, seeding = Journal(moved_away(place.journal)), Seeding()
     move_into(place)
     sys.addaudithook(partial(_note_removal_of_link, os.environ["HOME"], place.policy.own, journal))
     if place.needs_audit_hook:
@@ -47,8 +47,7 @@ def _prepare(server: Server) -> Session:
 
 
 def main(descriptor: int) -> None:
-    os.set_inheritable(descriptor, False)
-    server = Server(Channel(socket.socket(fileno=descriptor)))
+    server = Server(Channel(socket.socket(fileno=moved_away(descriptor))))
     try:
         session = _prepare(server)
     except Exception as error:

@@ -136,19 +136,19 @@ class Session:
             tuple(sorted(os.path.relpath(path, self._place.copy) for path in {item.path for item in items})),
             self._errors,
             is_forkable,
-            any(steady_hypothesis.is_property(getattr(item, "obj", None)) for item in items),
+            any(map(steady_hypothesis.is_property, items)),
             tuple(libraries),
             tuple(sorted(self._overridden)),
         )
 
     def _await_tests(self) -> RunTests:
-        chance, folder, functions = random.getstate(), os.getcwd(), None
+        chance, folder, functions = random.getstate(), "", None
         while not isinstance(order := self._server.next_order(), RunTests):
             if isinstance(order, WarmUp):
                 steady_hypothesis.warm_up()
                 self._server.answer(None)
             elif isinstance(order, Host):
-                functions = LiveFunctions(self._place)
+                folder, functions = os.getcwd(), LiveFunctions(self._place)
                 gc.freeze()
                 self._server.answer(None)
             elif isinstance(order, Swap) and functions:
@@ -165,7 +165,7 @@ class Session:
         own = self._place.policy.own
         collected = [item.nodeid.replace(self._place.copy, ".").replace(own, "") for item in session.items]
         ids = stable_ids(collected, self._order.known)
-        in_order = [(test, item) for test, item in zip(ids, session.items, strict=True)]
+        in_order = list(zip(ids, session.items, strict=True))
         by_id = defaultdict(list)
         for test, item in in_order:
             by_id[test].append(item)

@@ -1,6 +1,7 @@
 """Hypothesis made to give one answer for one piece of code, whatever a test or a profile asks for."""
 
 import sys
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
@@ -40,8 +41,11 @@ def steady(seed: int, examples: int | None, *, shrink: bool) -> None:
     sys.modules["hypothesis.extra._patching"] = None  # type: ignore[assignment]
 
 
-def is_property(test: object) -> bool:
-    return "hypothesis" in sys.modules and bool(sys.modules["hypothesis"].is_hypothesis_test(test))
+def is_property(item: Any) -> bool:
+    # Not every item has a function, and getting a method makes an instance, which a mutant may break.
+    with suppress(Exception):
+        return bool(sys.modules["hypothesis"].is_hypothesis_test(item.obj))
+    return False
 
 
 def warm_up() -> None:

@@ -1,0 +1,270 @@
+"""Tests and mutants harm nothing outside their own folders, and leave nothing behind."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import textwrap
+import time
+
+import psutil
+import pytest
+
+from support import COMMAND, ROOT, assert_refused, audited, contents, harness, require, verdicts, write_files
+
+OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py")
+ZERO = "def f():\n    return 0\n"
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Landlock and seccomp")
+
+
+def without(*features):
+    return [sys.executable, ROOT / "tests" / "without.py", ",".join(features)]
+
+
+def each_on_its_own_mutant(deeds):
+    """A source with a mutant for each deed, and tests in which only that mutant does it."""
+    source = "".join(f"def f{n}():\n    return 0\n" for n in range(len(deeds)))
+    tests = "import os, pathlib, shutil, socket, sqlite3, subprocess, mine\nOUT = os.environ.get('OUT')\n"
+    return source, tests + "".join(f"def test_{n}():\n    if mine.f{n}(): {deed}\n" for n, deed in enumerate(deeds))
+
+
+@pytest.fixture
+def outside(tmp_path):
+    write_files(tmp_path / "outside", {"file": "precious", "folder/inner": "precious"})
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project" / "link").symlink_to(tmp_path / "outside")
+    return tmp_path / "outside"
+
+
+def state_of(folder):
+    return contents(folder), {path: path.stat().st_mode for path in folder.rglob("*")}
+
+
+BY_PYTHON = [
+    "open(f'{OUT}/file', 'w')",
+    "open('link/new', 'x')",
+    "shutil.rmtree(f'{OUT}/folder', ignore_errors=True)",
+    "os.rename(f'{OUT}/file', 'here')",
+    "os.truncate(f'{OUT}/file', 0)",
+    "os.chmod(f'{OUT}/file', 0)",
+    "os.utime(f'{OUT}/file', (0, 0))",
+    "os.link(f'{OUT}/file', 'hard'); open('hard', 'w')",
+    "sqlite3.connect(f'{OUT}/new.db').execute('create table t (c)')",
+]
+BY_A_CHILD = [
+    "subprocess.run(['rm', '-rf', f'{OUT}/folder'], check=True)",
+    "subprocess.run('echo x >> link/file', shell=True, env={})",
+    "subprocess.run(['chmod', '0', f'{OUT}/file'])",
+]
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("lacking", "deeds", "note"),
+    [
+        ((), BY_PYTHON + BY_A_CHILD, None),
+        (("landlock",), BY_PYTHON + BY_A_CHILD, "weaker guard"),
+        (("landlock", "seccomp"), BY_PYTHON, "weaker guard was there, an audit hook"),
+    ],
+)
+def test_a_mutant_that_writes_outside_is_blocked(lacking, deeds, note, outside):
+    before = state_of(outside)
+    facts = audited(
+        outside.parent / "project", *each_on_its_own_mutant(deeds), OUT=str(outside), prefix=without(*lacking)
+    )
+    assert state_of(outside) == before
+    assert verdicts(facts) == ["blocked"] * len(deeds)
+    assert facts["mutants"][0]["detail"] == f"tried to write to {outside}/file"
+    assert (facts["kill_rate"], facts["counts"]["blocked"]) == (0, len(deeds))
+    assert [note in each for each in facts["notes"][1:]] == ([True] if note else [])
+
+
+@linux_only
+def test_landlock_alone_still_stops_a_child(outside):
+    before = state_of(outside)
+    source, tests = each_on_its_own_mutant(BY_A_CHILD[:2])
+    facts = audited(outside.parent / "project", source, tests, OUT=str(outside), prefix=without("seccomp"))
+    assert state_of(outside) == before
+    assert "Without seccomp" in facts["notes"][-1]
+
+
+def test_a_blocked_mutant_is_never_a_kill_and_can_be_accepted(outside):
+    project = outside.parent / "project"
+    tests = f"import mine\ndef test_a(): assert not mine.f()\ndef test_b(): mine.f() and open('{outside}/new', 'w')"
+    [mutant] = audited(project, ZERO, tests, "--junit", "j.xml")["mutants"]
+    assert (mutant["verdict"], mutant["killed_by"]) == ("blocked", [])
+    assert 'type="blocked"' in (project / "j.xml").read_text()
+    accepted = {"pyproject.toml": f'[tool.harness.accepted]\n"{mutant["id"]}" = "it only moves a cache"'}
+    assert verdicts(audited(project, ZERO, tests, files=accepted)) == ["accepted"]
+
+
+def test_what_fails_anyway_fails_as_it_would_have(outside):
+    tests = f"""
+        import os, pytest, mine
+        def test_it():
+            os.makedirs({str(outside)!r}, exist_ok=True)
+            with pytest.raises(FileNotFoundError): open("{outside}/absent/file", "w")
+            with pytest.raises(IsADirectoryError): open({str(outside)!r}, "w")
+            print(file=open(os.devnull, "w")), print(file=open("/dev/stderr", "a")), os.openpty()
+            assert not mine.f()
+    """
+    facts = audited(outside.parent / "project", ZERO, tests)
+    assert (verdicts(facts), facts["notes"][1:]) == (["killed"], [])
+
+
+@pytest.mark.parametrize("clutter", [0, 400])
+def test_home_reads_like_the_real_one_and_is_private(clutter, tmp_path):
+    home = tmp_path / "home"
+    files = {".settings": "7", "log": "old", "Documents/letter": "precious", ".cache/app/stale": ""}
+    write_files(home, files | {f"{folder}/{n}": "" for folder in ("Documents", ".cache") for n in range(clutter)})
+    tests = """
+        import os, pathlib, shutil, mine
+        HOME = pathlib.Path.home()
+        def test_it():
+            assert (HOME / ".settings").read_text() == "7"
+            with (HOME / "log").open("a") as log: log.write("new")
+            assert (HOME / "log").read_text() == "oldnew"
+            shutil.rmtree(os.environ["XDG_CACHE_HOME"] + "/app")
+            mine.f() and shutil.rmtree(HOME / "Documents")
+    """
+    before = contents(home)
+    facts = audited(tmp_path / "project", ZERO, tests, HOME=str(home), XDG_CACHE_HOME=str(home / ".cache"))
+    assert contents(home) == before
+    assert verdicts(facts) == ["blocked" if clutter else "survived"]
+
+
+@linux_only
+@pytest.mark.parametrize("write", ["open(PATH, 'w').close()", "subprocess.run(['touch', PATH], check=True)"])
+def test_tests_that_must_write_outside_are_told_the_option_and_then_take_turns(write, outside):
+    project, path = outside.parent / "project", outside / "made by tests"
+    tests = f"""
+        import os, subprocess, time, mine
+        PATH = {str(path)!r}
+        def test_it():
+            mine.f()
+            assert not os.path.exists(PATH)
+            {write}
+            time.sleep(0.1)
+            os.remove(PATH)
+    """
+    write_files(project, {"mine.py": "def f():\n    return 1 + 2 + 3\n", "test_it.py": tests})
+    assert_refused(harness(*OWN, cwd=project), "test_it.py::test_it", f"--allow-write '{path}'")
+    assert not path.exists()
+    done = harness(*OWN, "--allow-write", path, "--jobs", 4, cwd=project)
+    assert "(0 killed + 0 crashed + 0 hung of 5)" in done.stdout, done.stderr
+    assert f"--allow-write '{path}'" in done.stdout
+
+
+def test_an_allowed_path_opens_neither_its_neighbours_nor_the_project(outside):
+    project = outside.parent / "project"
+    source, tests = each_on_its_own_mutant(["open(f'{OUT}/file', 'w')", f"open('{project}/mine.py', 'w')"])
+    allowing = audited(project, source, tests, "--allow-write", outside / "new", OUT=str(outside))
+    assert verdicts(allowing) == ["blocked", "blocked"]
+    allowing = audited(project, source, tests, "--allow-write", outside.parent, OUT=str(outside))
+    assert verdicts(allowing) == ["survived", "blocked"]
+
+
+def test_a_refusal_that_the_tests_shrug_off_is_named_and_blocks_no_mutant(outside):
+    tests = f"""
+        import contextlib, tempfile, mine
+        def test_it():
+            with contextlib.suppress(OSError): open("{outside}/log", "w")
+            with contextlib.suppress(OSError): tempfile.mkdtemp(dir="{outside}/folder")
+            assert not mine.f()
+    """
+    facts = audited(outside.parent / "project", ZERO, tests)
+    assert verdicts(facts) == ["killed"]
+    assert f"could not write to {outside}/folder, {outside}/log (--allow-write" in facts["notes"][-1]
+
+
+def test_tests_that_share_a_port_take_turns(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    tests = f"""
+        import socket, time, mine
+        def test_it():
+            with socket.create_server(("127.0.0.1", {port})):
+                mine.f(), time.sleep(0.1)
+    """
+    assert set(verdicts(audited(tmp_path, "def f():\n    return 1 + 2 + 3\n", tests, "--jobs", 4))) == {"survived"}
+
+
+@linux_only
+@pytest.mark.parametrize("lacking", [(), ("landlock", "seccomp")])
+def test_a_mutant_connects_only_to_loopback_and_where_the_tests_did(lacking, tmp_path):
+    # A network of its own, with no route out, in which this machine has a second address.
+    require(shutil.which("ip") and not subprocess.run(["unshare", "-rn", "true"]).returncode, "ip, or unshare -rn,")
+    setup = 'ip link set lo up && ip address add 192.0.2.1/32 dev lo && exec "$@"'
+    connect = "socket.socket().connect_ex(({!r}, {}))".format
+    datagram = "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('192.0.2.1', 9))"
+    source, tests = each_on_its_own_mutant(
+        [connect("127.0.0.1", 9), connect("192.0.2.1", 7), connect("192.0.2.1", 8), datagram]
+    )
+    tests += f"def test_known(): {connect('192.0.2.1', 7)}\n"
+    facts = audited(tmp_path, source, tests, prefix=["unshare", "-rn", "sh", "-c", setup, "-", *without(*lacking)])
+    assert verdicts(facts) == ["survived", "survived", "blocked", "blocked"]
+    assert facts["mutants"][2]["detail"] == "tried to connect to 192.0.2.1:8"
+
+
+@linux_only
+def test_a_mutant_signals_only_its_own_processes(tmp_path):
+    with subprocess.Popen(["sleep", "600"]) as bystander:
+        deeds = [f"os.kill({bystander.pid}, 9)", "child = subprocess.Popen(['sleep', '9']); child.kill(); child.wait()"]
+        facts = audited(tmp_path, *each_on_its_own_mutant(deeds))
+        assert (verdicts(facts), bystander.poll()) == (["blocked", "survived"], None)
+        bystander.kill()
+
+
+@linux_only
+def test_what_a_mutant_writes_or_prints_is_bounded(tmp_path):
+    forever = "[{} for n in __import__('itertools').count()]".format
+    deeds = [forever("pathlib.Path(str(n)).write_bytes(bytes(1 << 22))"), forever("print('x' * (1 << 22))")]
+    facts = audited(tmp_path, *each_on_its_own_mutant(deeds))
+    assert [(each["verdict"], each["detail"][:26]) for each in facts["mutants"]] == [
+        ("hung", "wrote or printed more than")
+    ] * 2
+
+
+def running(token):
+    return [each for each in psutil.process_iter(["cmdline"]) if token in (each.info["cmdline"] or ())]
+
+
+def daemon_tests(token, then="pass"):
+    daemon = "import os, time; os.fork() or time.sleep(600)"
+    return textwrap.dedent(f"""
+        import subprocess, sys, time, mine
+        def test_it():
+            subprocess.run([sys.executable, "-c", {daemon!r}, {token!r}], start_new_session=True)
+            if mine.f(): {then}
+    """)
+
+
+def test_no_process_outlives_the_audit_even_in_a_session_of_its_own(tmp_path):
+    assert verdicts(audited(tmp_path, ZERO, daemon_tests(str(tmp_path)))) == ["survived"]
+    assert running(str(tmp_path)) == []
+
+
+def test_the_next_audit_clears_what_a_killed_one_left_and_nothing_else(tmp_path):
+    project, scratch, token = tmp_path / "project", tmp_path / "scratch", str(tmp_path)
+    write_files(scratch, {"harness-notes/mine": "not ours"})
+    tests = daemon_tests(token, "open('started', 'w'), time.sleep(600)")
+    write_files(project, {"mine.py": ZERO, "test_it.py": tests})
+    with subprocess.Popen([*COMMAND, *OWN], cwd=project, env={**os.environ, "TMPDIR": str(scratch)}) as audit:
+        while not list(scratch.glob("*/*/in/*/started")):
+            assert audit.poll() is None
+            time.sleep(0.05)
+        # A second audit leaves a living one alone.
+        assert harness("audit", "--only", "early-stop", cwd=tmp_path, TMPDIR=str(scratch)).returncode == 0
+        assert list(scratch.glob("*/*/in/*/started"))
+        supervisors = [psutil.Process(audit.pid), *psutil.Process(audit.pid).children()]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for process in supervisors:
+                process.send_signal(number)
+    left = running(token)
+    assert left
+    assert harness("audit", "--only", "early-stop", cwd=tmp_path, TMPDIR=str(scratch)).returncode == 0
+    psutil.wait_procs(left, timeout=5)
+    assert running(token) == []
+    assert [path.name for path in scratch.iterdir()] == ["harness-notes"]
