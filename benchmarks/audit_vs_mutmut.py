@@ -13,7 +13,7 @@ from mutmut_agreement import compare
 from timing import Timing, timed
 
 from harness.mutants.registry import reference_source
-from harness.runtime.pool import available_cores
+from harness.runtime.cores import available_cores
 
 HERE = Path(__file__).parent
 

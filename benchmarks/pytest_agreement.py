@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from plain_pytest import truth
 from timing import timed
 
-from harness.runtime.pool import available_cores
+from harness.runtime.cores import available_cores
 
 
 def main() -> None:

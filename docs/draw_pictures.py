@@ -6,13 +6,13 @@ from pathlib import Path
 
 from rich.console import Console
 
-from harness.audit.settings import Settings
-from harness.auditing import run_audit
-from harness.edition.making import make
-from harness.edition.recipe import parse
+from harness.api import run_audit
 from harness.progress import unwatched
 from harness.reports.terminal import audit
 from harness.reports.terminal.page import Page
+from harness.sandpile.edition.making import make
+from harness.sandpile.edition.recipe import parse
+from harness.sandpile.reference.settings import ReferenceSettings
 
 PICTURES = Path(__file__).parent / "pictures"
 GALLERY = {
@@ -29,7 +29,7 @@ def draw_gallery() -> None:
 
 def draw_audit() -> None:
     console = Console(record=True, width=80, file=io.StringIO(), force_terminal=True)
-    audit.show(Page(console), run_audit(Settings()))
+    audit.show(Page(console), run_audit(ReferenceSettings()))
     svg = console.export_svg(title="python -m harness audit", unique_id="audit")
     svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     # rich links a web font, which a picture in a README cannot load.

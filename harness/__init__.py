@@ -8,20 +8,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harness.check.assertion import assert_stabilizer
-    from harness.large.proven import Stabilization, certify, stabilize
+    from harness.api import assert_stabilizer
     from harness.properties.certificate import Certificate
     from harness.properties.strategies import lattices
+    from harness.sandpile.large.proven import Stabilization, certify, stabilize
 
 __all__ = ["Certificate", "Stabilization", "assert_stabilizer", "certify", "lattices", "stabilize"]
 
 _HOMES = {
     "Certificate": "harness.properties.certificate",
-    "Stabilization": "harness.large.proven",
-    "assert_stabilizer": "harness.check.assertion",
-    "certify": "harness.large.proven",
+    "Stabilization": "harness.sandpile.large.proven",
+    "assert_stabilizer": "harness.api",
+    "certify": "harness.sandpile.large.proven",
     "lattices": "harness.properties.strategies",
-    "stabilize": "harness.large.proven",
+    "stabilize": "harness.sandpile.large.proven",
 }
 
 if not TYPE_CHECKING:

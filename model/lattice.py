@@ -10,14 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.model.errors import ModelError
+from harness.model.limits import MAX_CELLS, MAX_GRAINS, MAX_SIDE
 from harness.model.result import Rows
 
 Lattice = NDArray[np.int64]
-
-# Within these limits every count fits 64 bits: see "Limits" in docs/model.md.
-MAX_SIDE = 32_768
-MAX_CELLS = 8_192 * 8_192
-MAX_GRAINS = 10**12
 
 
 def whole_number(value: object, name: str, least: int = 0, most: int | None = None) -> int:

@@ -51,7 +51,8 @@ def _deal_around_ring(added: Lattice, grains: int) -> None:
     inner, outer = max(2 * radius - 1, 0), 2 * radius + 1
     ring = np.flatnonzero((inner**2 <= diameter_squared) & (diameter_squared < outer**2))
     each, spare = divmod(grains, len(ring))
-    added.flat[ring] = each + (np.arange(len(ring)) < spare)
+    added.flat[ring] = each
+    added.flat[ring[:spare]] += 1
 
 
 def _scatter(added: Lattice, grains: int, seed: int) -> None:

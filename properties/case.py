@@ -23,13 +23,16 @@ Runs = Mapping[Role, Result]
 Stabilizer = Callable[[Rows, Schedule, int, int], Result]
 
 
+_MIRRORED, _FLIPPED, _TRANSPOSED = (1, 3, 5, 7), (2, 3, 6, 7), (4, 5, 6, 7)
+
+
 def turned(rows: Rows, turn: int) -> Rows:
-    """One of the rectangle's eight symmetries: the bits of `turn` mirror, flip and transpose."""
-    if turn & 1:
+    """One of the rectangle's eight symmetries, numbered from 0."""
+    if turn in _MIRRORED:
         rows = tuple(row[::-1] for row in rows)
-    if turn & 2:
+    if turn in _FLIPPED:
         rows = rows[::-1]
-    return tuple(zip(*rows, strict=True)) if turn & 4 else rows
+    return tuple(zip(*rows, strict=True)) if turn in _TRANSPOSED else rows
 
 
 def plus(left: Rows, right: Rows) -> Rows:
@@ -70,7 +73,7 @@ class Case:
 
     def shape_of(self, role: Role) -> tuple[int, int]:
         rows, columns = self.shape
-        return (columns, rows) if role is Role.TURNED and (self.turn or 0) & 4 else (rows, columns)
+        return (columns, rows) if role is Role.TURNED and self.turn in _TRANSPOSED else (rows, columns)
 
     def run(self, stabilizer: Stabilizer) -> Runs:
         """Do every run that this case lists."""

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.model.lattice import MAX_GRAINS, Lattice
+from harness.model.lattice import Lattice
+from harness.model.limits import MAX_GRAINS
 from harness.properties.burning import burn
 from harness.properties.finding import listed
 

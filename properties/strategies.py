@@ -6,7 +6,8 @@ modules happen to be imported into wider ranges, and the same seed would then dr
 
 from hypothesis import strategies as st
 
-from harness.model.lattice import MAX_GRAINS, MAX_SIDE, whole_number
+from harness.model.lattice import whole_number
+from harness.model.limits import MAX_GRAINS, MAX_SIDE
 
 Grid = list[list[int]]
 Shape = tuple[int, int]

@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from harness.check.outcome import Check
-from harness.reports.facts import json_text
+from harness.results.json_text import json_text
+from harness.sandpile.check.outcome import Check
 from harness.wording import counted
 
 

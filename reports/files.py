@@ -1,23 +1,19 @@
-"""Which report goes to which file."""
+"""The reports that go to files, by the option that asks for each."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from harness.audit.outcome import Audit
-from harness.audit.settings import Settings
-from harness.output import write_texts
 from harness.reports import json_report, junit, markdown, stryker
+from harness.results.audit import Audit
+from harness.runtime.output import write_texts
+
+FORMATS: dict[str, Callable[[Audit], str]] = {
+    "json": json_report.render,
+    "junit": junit.render,
+    "markdown": markdown.render,
+    "stryker": stryker.render,
+}
 
 
-def requested_files(settings: Settings) -> list[tuple[Path, Callable[[Audit], str]]]:
-    formats = (
-        (settings.json, json_report.render),
-        (settings.junit, junit.render),
-        (settings.markdown, markdown.render),
-        (settings.stryker, stryker.render),
-    )
-    return [(path, render) for path, render in formats if path]
-
-
-def write_report(path: Path, render: Callable[[Audit], str], audit: Audit) -> None:
-    write_texts({path: render(audit)})
+def write_report(form: str, path: Path, audit: Audit) -> None:
+    write_texts({path: FORMATS[form](audit)})

@@ -2,9 +2,9 @@
 
 from xml.etree import ElementTree
 
-from harness.audit.outcome import Audit
-from harness.audit.verdict import UNDETECTED, Verdict
 from harness.reports.wording import account, printable
+from harness.results.audit import Audit
+from harness.results.verdict import UNDETECTED, Verdict
 
 
 def _element(parent: ElementTree.Element, tag: str, text: str = "", **attributes: str) -> ElementTree.Element:
@@ -32,7 +32,7 @@ def render(audit: Audit) -> str:
         elif outcome.verdict is Verdict.ACCEPTED:
             _element(case, "skipped", message=f"accepted: {outcome.reason}")
         else:
-            _element(case, "system-out", "\n".join([told, *audit.killed_by(outcome)]))
+            _element(case, "system-out", "\n".join([told, *audit.matrix.killed_by(outcome.record)]))
     # Without this, an audit of no mutants would look green.
     case = _element(suite, "testcase", classname="audit", name="gate")
     _element(case, "system-out" if gate.passed else "failure", f"{gate.state}: {gate.summary}")

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.audit.outcome import Audit, MutantOutcome
-from harness.audit.verdict import UNDETECTED, Verdict
 from harness.reports.wording import acceptance_line, account, minimal_set_title, notes, printable
+from harness.results.acceptance import Outcome
+from harness.results.audit import Audit
+from harness.results.verdict import UNDETECTED, Verdict
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
@@ -39,11 +40,11 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return table + (f"\n\nAnd {len(body) - _MOST_ROWS} more." if len(body) > _MOST_ROWS else "")
 
 
-def _survivor(audit: Audit, outcome: MutantOutcome) -> str:
+def _survivor(audit: Audit, outcome: Outcome) -> str:
     mutant = outcome.mutant
     # A detail may hold a path or a test's name.
-    told = f"{outcome.verdict}, {_code(account(audit, outcome))}" if outcome.detail else account(audit, outcome)
-    example = f" Smallest example: {_code(outcome.witness.example)}." if outcome.witness else ""
+    told = f"{outcome.verdict}, {_code(account(audit, outcome))}" if outcome.record.detail else account(audit, outcome)
+    example = f" Smallest example: {_code(outcome.record.witness.example)}." if outcome.record.witness else ""
     return (
         f"{_code(mutant.id)} at {_code(mutant.place)}: {told}.{example} "
         f"To accept it: {_code(acceptance_line(mutant.id))}\n\n{_block(mutant.diff(1), 'diff')}"
@@ -53,15 +54,17 @@ def _survivor(audit: Audit, outcome: MutantOutcome) -> str:
 def _checks(audit: Audit) -> Iterator[str]:
     noun = audit.scope.check_noun
     yield f"### What each {noun} kills"
-    ranked = sorted(audit.kills_by_check.items(), key=lambda item: (-len(audit.sole_kills[item[0]]), -len(item[1])))
+    ranked = sorted(
+        audit.matrix.kills.items(), key=lambda item: (-len(audit.matrix.sole_kills[item[0]]), -len(item[1]))
+    )
     yield _table(
         (noun.title(), "Kills", "Kills alone"),
-        ((_code(check), str(len(ids)), str(len(audit.sole_kills[check]))) for check, ids in ranked),
+        ((_code(check), str(len(ids)), str(len(audit.matrix.sole_kills[check]))) for check, ids in ranked),
     )
-    if audit.minimal_set.checks:
-        yield f"{minimal_set_title(audit)}: {_codes(audit.minimal_set.checks, _MOST_ROWS)}."
-    if audit.idle_checks:
-        yield f"{noun.title()}s that kill nothing: {_codes(audit.idle_checks, _MOST_ROWS)}."
+    if audit.matrix.minimal_set.checks:
+        yield f"{minimal_set_title(audit)}: {_codes(audit.matrix.minimal_set.checks, _MOST_ROWS)}."
+    if audit.matrix.idle:
+        yield f"{noun.title()}s that kill nothing: {_codes(audit.matrix.idle, _MOST_ROWS)}."
 
 
 def _sections(audit: Audit) -> Iterator[str]:
@@ -72,7 +75,10 @@ def _sections(audit: Audit) -> Iterator[str]:
         yield "### Deliberate mutants"
         yield _table(
             ("Mutant", "Verdict", "Killed by"),
-            ((_code(each.mutant.id), each.verdict, _codes(audit.killed_by(each))) for each in audit.deliberate),
+            (
+                (_code(each.mutant.id), each.verdict, _codes(audit.matrix.killed_by(each.record)))
+                for each in audit.deliberate
+            ),
         )
     if not audit.first_kill:
         yield from _checks(audit)

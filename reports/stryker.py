@@ -4,10 +4,11 @@ import json
 import math
 from typing import Any
 
-from harness.audit.outcome import Audit, MutantOutcome
-from harness.audit.verdict import Verdict
 from harness.mutants.mutant import Origin, Position, Source
 from harness.reports.wording import account
+from harness.results.acceptance import Outcome
+from harness.results.audit import Audit
+from harness.results.verdict import Verdict
 
 # Stryker leaves its own RuntimeError out of the score. A crash counts here, so it goes as Killed, by no test.
 _STATUS = {
@@ -27,7 +28,7 @@ def _position(source: Source, position: Position) -> dict[str, int]:
     return {"line": position.line, "column": len(before.encode("utf-16-le")) // 2 + 1}
 
 
-def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
+def _mutant(audit: Audit, outcome: Outcome) -> dict[str, Any]:
     mutant, status = outcome.mutant, _STATUS[outcome.verdict]
     start, end = (_position(mutant.source, position) for position in mutant.span)
     return {
@@ -36,10 +37,10 @@ def _mutant(audit: Audit, outcome: MutantOutcome) -> dict[str, Any]:
         "description": mutant.description,
         "location": {"start": start, "end": end},
         "replacement": mutant.replacement,
-        "status": "NoCoverage" if status == "Survived" and outcome.reached is False else status,
+        "status": "NoCoverage" if status == "Survived" and outcome.record.reached is False else status,
         "statusReason": f"{outcome.verdict}: {outcome.reason or account(audit, outcome)}",
-        "killedBy": audit.killed_by(outcome),
-        "testsCompleted": outcome.tried,
+        "killedBy": audit.matrix.killed_by(outcome.record),
+        "testsCompleted": outcome.record.tried,
     }
 
 
@@ -50,7 +51,7 @@ def render(audit: Audit) -> str:
         file = files.setdefault(source.path, {"language": "python", "source": source.text, "mutants": []})
         file["mutants"].append(_mutant(audit, outcome))
     test_files: dict[str, dict[str, list[dict[str, str]]]] = {}
-    for check in audit.checks:
+    for check in audit.matrix.checks:
         path, _, name = check.partition("::") if "::" in check else ("", "", check)
         test_files.setdefault(path, {"tests": []})["tests"].append({"id": check, "name": name})
     gate = math.ceil(audit.min_kill_rate)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from harness.edition.study import Study
 from harness.model.result import Result
 from harness.properties.finding import State
+from harness.sandpile.edition.study import Study
 
 
 def schedule_rows(study: Study) -> list[tuple[str, str, str]]:

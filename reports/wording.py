@@ -2,8 +2,9 @@
 
 import json
 
-from harness.audit.outcome import Audit, MutantOutcome
-from harness.audit.verdict import Verdict
+from harness.results.acceptance import Outcome
+from harness.results.audit import Audit
+from harness.results.verdict import Verdict
 from harness.wording import counted
 
 
@@ -12,20 +13,20 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
 
 
-def account(audit: Audit, outcome: MutantOutcome) -> str:
+def account(audit: Audit, outcome: Outcome) -> str:
     """Why the mutant got its verdict, claiming no more than was searched."""
-    tried = counted(outcome.tried, audit.scope.step_noun)
-    share = f"{outcome.shown_on} of {tried}"
+    tried = counted(outcome.record.tried, audit.scope.step_noun)
+    share = f"{outcome.record.shown_on} of {tried}"
     if outcome.verdict is Verdict.KILLED:
         return f"{share} failed"
-    if outcome.detail:
-        return f"on {share}; it {outcome.detail}" if outcome.shown_on else f"it {outcome.detail}"
-    if outcome.differs:
+    if outcome.record.detail:
+        return f"on {share}; it {outcome.record.detail}" if outcome.record.shown_on else f"it {outcome.record.detail}"
+    if outcome.record.differs:
         return f"differs from the original on {share}, and no {audit.scope.check_noun} notices"
-    if outcome.differs is None:
-        if outcome.reached is False:
+    if outcome.record.differs is None:
+        if outcome.record.reached is False:
             return "no test reaches this line"
-        is_selection = 0 < outcome.tried < len(audit.scope.checks)
+        is_selection = 0 < outcome.record.tried < len(audit.scope.checks)
         return (
             f"passed the {tried} that may reach it, and the whole suite" if is_selection else "passed the whole suite"
         )
@@ -51,7 +52,7 @@ def acceptance_line(mutant_id: str) -> str:
 
 
 def minimal_set_title(audit: Audit) -> str:
-    cover = audit.minimal_set
+    cover = audit.matrix.minimal_set
     size = counted(len(cover.checks), audit.scope.check_noun)
     # An invariant is never credited with a crash or a hang. A test is what brings one about.
     if audit.scope.steps_are_checks:

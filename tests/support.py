@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from harness.audit.run import audit
-from harness.audit.settings import Settings
 from harness.model.stabilizer import Run
 from harness.mutants.mutant import Edit
 from harness.properties.drawing import scratch_storage
-from harness.reference.subject import ReferenceSubject
+from harness.sandpile.reference.settings import ReferenceSettings
+from harness.sandpile.reference.subject import ReferenceSubject
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -67,9 +67,9 @@ def before_toppling(name, *lines):
 
 
 def audit_edits(edits, source=None, **settings):
-    settings = Settings(**{"examples": 12, "jobs": 2, "only": ("registry",), **settings})
+    settings = ReferenceSettings(**{"examples": 12, "jobs": 2, "only": ("registry",), **settings})
     with scratch_storage():
-        return audit(ReferenceSubject(settings, source, edits), settings)
+        return audit(ReferenceSubject(settings, source, edits), settings, "")
 
 
 def write_files(folder, files):

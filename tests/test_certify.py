@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import harness
-from harness.large.proven import compiled_burn
 from harness.model import reference
 from harness.model.presets import additions
 from harness.properties.certificate import prove
+from harness.sandpile.large.proven import compiled_burn
 
 START = additions("center", 61, 80, 20_000) + 1
 

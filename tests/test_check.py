@@ -8,20 +8,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness.check import narrowing, pace, search
-from harness.check.function import Function
-from harness.check.run import check
-from harness.check.terms import Terms
-from harness.check.truth import truth_of
 from harness.errors import UsageError
+from harness.sandpile.check import narrowing, pace, search
+from harness.sandpile.check.contract import Contract
+from harness.sandpile.check.function import Function
+from harness.sandpile.check.run import check
+from harness.sandpile.check.truth import truth_of
 from support import FIXTURES
 
 FOLDER = FIXTURES / "stabilizers"
 SMALL = {"max_side": 6, "max_height": 40}
 
 
-def checked(file, name, **terms):
-    return check(Function.named(f"{FOLDER / file}.py:{name}"), Terms(**terms))
+def checked(file, name, **contract):
+    return check(Function.named(f"{FOLDER / file}.py:{name}"), Contract(**contract))
 
 
 def kinds(result):
@@ -66,7 +66,7 @@ def test_overflow_shows_at_its_first_height_unless_that_is_not_promised(name, he
 
 
 @pytest.mark.parametrize(
-    ("name", "terms", "judged"),
+    ("name", "contract", "judged"),
     [
         *((name, {}, []) for name in ("in_place", "new_lists", "floats", "unsigned", "tuples", "heights_and_area")),
         *((name, {"lists": True}, []) for name in ("in_place", "lists_only", "count_alone")),
@@ -76,8 +76,8 @@ def test_overflow_shows_at_its_first_height_unless_that_is_not_promised(name, he
         ("in_place", {"count": "topplings"}, []),
     ],
 )
-def test_right_stabilizers_pass_and_only_what_was_judged_is_claimed(name, terms, judged):
-    result = checked("right_styles", name, **SMALL, **terms)
+def test_right_stabilizers_pass_and_only_what_was_judged_is_claimed(name, contract, judged):
+    result = checked("right_styles", name, **SMALL, **contract)
     assert result.passed
     assert result.checked == ["heights", *judged]
     assert set(result.not_checked) == {"odometer", "sink_loss", "topplings"} - set(judged)
@@ -137,16 +137,16 @@ def test_state_kept_between_calls_is_pointed_out():
 
 
 @pytest.mark.parametrize(
-    ("file", "name", "kind", "terms"),
+    ("file", "name", "kind", "contract"),
     [
         ("conventions", "from_one", "heights-from", {"heights_from": 1}),
         ("field_faults", "rows_bound_columns", "square", {"square": True}),
         ("right_styles", "lists_only", "lists", {"lists": True}),
     ],
 )
-def test_the_option_that_a_diagnosis_names_makes_it_pass(file, name, kind, terms):
+def test_the_option_that_a_diagnosis_names_makes_it_pass(file, name, kind, contract):
     assert kind in kinds(checked(file, name))
-    assert checked(file, name, **SMALL, **terms).passed
+    assert checked(file, name, **SMALL, **contract).passed
 
 
 def beside_the_fixtures(folder, name, text):
@@ -161,7 +161,7 @@ def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
     assert diagnosis.kind == kind
     text = f"import numpy as np\nfrom conventions import *\nif True:\n{diagnosis.code}"
     file = beside_the_fixtures(tmp_path, "wrapped.py", text)
-    assert check(Function.named(f"{file}:adapted"), Terms(**SMALL, square="square" in kind)).passed
+    assert check(Function.named(f"{file}:adapted"), Contract(**SMALL, square="square" in kind)).passed
 
 
 @pytest.mark.parametrize(
@@ -182,11 +182,11 @@ def test_a_doubtful_return_value_gets_a_wrapper_that_works(name, tmp_path):
     code = str(refusal.value).partition("\n\n")[2]
     assert len(code.splitlines()) == 3
     file = beside_the_fixtures(tmp_path, "wrapped.py", f"from conventions import *\nif True:\n{code}")
-    assert check(Function.named(f"{file}:adapted"), Terms(**SMALL)).passed
+    assert check(Function.named(f"{file}:adapted"), Contract(**SMALL)).passed
 
 
 @pytest.mark.parametrize(
-    ("name", "mended", "terms"),
+    ("name", "mended", "contract"),
     [
         ("wraps_at_edges", "new_lists", {}),
         ("wraps_at_edges", "new_lists", {"min_side": 30, "lists": True}),
@@ -195,8 +195,8 @@ def test_a_doubtful_return_value_gets_a_wrapper_that_works(name, tmp_path):
         ("recurses", "new_lists", {}),
     ],
 )
-def test_the_test_to_paste_fails_until_the_fault_is_mended(name, mended, terms, tmp_path):
-    test = checked("field_faults", name, **terms).counterexample.test
+def test_the_test_to_paste_fails_until_the_fault_is_mended(name, mended, contract, tmp_path):
+    test = checked("field_faults", name, **contract).counterexample.test
     mend = test.replace(f"from field_faults import {name}", f"from right_styles import {mended} as {name}")
     for text, exit_code in ((test, 1), (mend, 0)):
         file = beside_the_fixtures(tmp_path, f"test_{exit_code}.py", text)
@@ -211,6 +211,6 @@ def test_a_narrowed_check_keeps_to_the_promise_and_still_tries_oblongs():
         assert grid.shape != (11, 10)
         return truth_of(grid - 1).heights + np.ones_like(grid)
 
-    terms = Terms(min_side=10, max_side=11, max_height=9, heights_from=1)
-    assert check(Function.of(strict), terms).counterexample.start == ((1,) * 10,) * 11
-    assert check(Function.of(strict), replace(terms, square=True)).passed
+    contract = Contract(min_side=10, max_side=11, max_height=9, heights_from=1)
+    assert check(Function.of(strict), contract).counterexample.start == ((1,) * 10,) * 11
+    assert check(Function.of(strict), replace(contract, square=True)).passed

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import assert_stabilizer, lattices
-from harness.check import caller
-from harness.check.function import Function
-from harness.check.run import check
-from harness.check.terms import Terms
-from harness.check.truth import truth_of
 from harness.errors import UsageError
 from harness.model import reference
+from harness.sandpile.check import caller
+from harness.sandpile.check.contract import Contract
+from harness.sandpile.check.function import Function
+from harness.sandpile.check.run import check
+from harness.sandpile.check.truth import truth_of
 from support import FIXTURES, ROOT, assert_refused, harness, with_json
 
 FOLDER = FIXTURES / "stabilizers"
@@ -116,7 +116,7 @@ def test_a_failure_at_import_is_told_with_its_line(line, cause, advises_guard, t
     monkeypatch.setattr(caller, "IMPORT_BUDGET", replace(caller.IMPORT_BUDGET, cpu=0.2, wall=4))
     (tmp_path / "script.py").write_text(f"SIZE = 3\n{line}\n")
     with pytest.raises(UsageError, match=cause) as refusal:
-        check(Function.named(f"{tmp_path}/script.py:f"), Terms())
+        check(Function.named(f"{tmp_path}/script.py:f"), Contract())
     assert 'script.py", line 2' in str(refusal.value)
     assert ("__main__" in str(refusal.value)) == advises_guard
 

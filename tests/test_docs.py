@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.audit.settings import load_settings
+from harness.options.loading import load_settings
 from support import ROOT, require
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.edition import export, picture
-from harness.edition.recipe import Look, Physics, RecipeError, parse
-from harness.edition.study import conduct
 from harness.errors import MismatchError
 from harness.model import reference
 from harness.mutants.registry import REGISTRY, reference_source
-from harness.palettes import PALETTES
+from harness.sandpile.edition import export, picture
+from harness.sandpile.edition.recipe import Look, Physics, RecipeError, parse
+from harness.sandpile.edition.study import conduct
+from harness.sandpile.palettes import PALETTES
 from support import FIXTURES, assert_refused, harness, with_json
 
 SMALL = ("edition", "--size", 9, "--grains", 200)

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.audit import cover
-from harness.audit.gate import Gate
-from harness.audit.verdict import Verdict
+from harness.results import cover
+from harness.results.gate import Gate
+from harness.results.verdict import Verdict
 
 
 def gate(least=100, **counts):

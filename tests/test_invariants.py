@@ -14,7 +14,7 @@ from harness.properties.case import Role
 from harness.properties.drafts import plain
 from harness.properties.finding import State
 from harness.properties.invariants import INVARIANTS, judge
-from harness.reference.baseline import FIELDS
+from harness.sandpile.reference.baseline import FIELDS
 from support import stabilizer
 
 NEED_COMPLETE = {"stability", "least-action", "schedule-agreement", "symmetry", "additivity"}

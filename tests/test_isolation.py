@@ -8,8 +8,8 @@ import pytest
 
 from harness.errors import IncompleteError
 from harness.mutants.mutant import Edit
-from harness.reference.subject import ReferenceSubject
 from harness.runtime.budget import Budget
+from harness.sandpile.reference.subject import ReferenceSubject
 from support import COMMAND, audit_edits, before_toppling
 
 HARMLESS = before_toppling("harmless", "pass")
@@ -24,7 +24,7 @@ UNRULY = {
         "survived",
         "",
     ),
-    before_toppling("patches", "import harness.reference.baseline as b; b.judge = None"): ("survived", ""),
+    before_toppling("patches", "import harness.sandpile.reference.baseline as b; b.judge = None"): ("survived", ""),
     Edit("changes-input", "", "[list(row) for row in lattice]", "lattice"): ("crashed", "TypeError"),
     Edit("fails-to-load", "", "THRESHOLD = 4", "THRESHOLD = 1 / 0"): ("crashed", "while loading"),
 }
@@ -35,17 +35,17 @@ def test_unruly_mutants_harm_neither_the_audit_nor_each_other(jobs, capfd):
     after = Edit("after", "", ">= THRESHOLD", ">= 5")
     *unruly, harmless, killed = audit_edits([*UNRULY, HARMLESS, after], jobs=jobs).outcomes
     for outcome, (verdict, detail) in zip(unruly, UNRULY.values(), strict=True):
-        assert (outcome.verdict, outcome.kills) == (verdict, {}), outcome.mutant.id
-        assert detail in (outcome.detail or "")
-    assert (harmless.verdict, harmless.differs, killed.verdict) == ("survived", False, "killed")
+        assert (outcome.verdict, outcome.record.kills) == (verdict, {}), outcome.mutant.id
+        assert detail in (outcome.record.detail or "")
+    assert (harmless.verdict, harmless.record.differs, killed.verdict) == ("survived", False, "killed")
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("trouble", ["import os; os._exit(1)", "1 / 0", "[1 for _ in iter(int, 1) if 0]"])
-def test_a_crash_or_hang_ends_one_case_only(trouble):
-    edit = before_toppling("both", f"if self.rows == 1 and self.columns == 2: {trouble}", "self.sink_loss += 1")
+@pytest.mark.parametrize("crash", ["import os; os._exit(1)", "1 / 0", "[1 for _ in iter(int, 1) if 0]"])
+def test_a_crash_or_hang_ends_one_case_only(crash):
+    edit = before_toppling("both", f"if self.rows == 1 and self.columns == 2: {crash}", "self.sink_loss += 1")
     [outcome] = audit_edits([edit], examples=30).outcomes
-    assert (outcome.verdict, outcome.tried) == ("killed", 30)
+    assert (outcome.verdict, outcome.record.tried) == ("killed", 30)
 
 
 @pytest.mark.parametrize(
@@ -66,11 +66,13 @@ def test_the_supervisor_stops_what_no_timer_can(monkeypatch, code, verdict, deta
     monkeypatch.setattr(ReferenceSubject, "_witness", lambda *_: None)
     [outcome] = audit_edits([Edit("x", "", "self.peak = 0", f"self.peak = 0; {code}")], examples=1).outcomes
     assert outcome.verdict == verdict
-    assert detail in outcome.detail
+    assert detail in outcome.record.detail
 
 
 def test_a_hang_that_the_original_shares_is_incomplete_not_a_kill(monkeypatch):
-    monkeypatch.setattr("harness.reference.loader.LoadedStabilizer.measure", lambda _, job: (job(), -1_000_000))
+    monkeypatch.setattr(
+        "harness.sandpile.reference.loader.LoadedStabilizer.measure", lambda _, job: (job(), -1_000_000)
+    )
     with pytest.raises(IncompleteError, match="hang proves nothing") as caught:
         audit_edits([HARMLESS])
     assert caught.value.exit_code == 4

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from harness.errors import UsageError
-from harness.large.reading import read_lattice
+from harness.sandpile.large.reading import read_lattice
 
 LATTICE = [[4, 0, 12], [3, 1000, 2]]
 

@@ -11,6 +11,7 @@ import pytest
 
 from harness.errors import UsageError
 from harness.project import copying
+from harness.project.globs import Globs
 from support import COMMAND, assert_refused, contents, harness, with_json, write_files
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py")
@@ -253,6 +254,6 @@ def test_a_tree_past_the_limit_is_refused_before_it_is_copied(project, tmp_path)
     with (project / "huge.bin").open("wb") as file:
         file.truncate(copying.MOST_BYTES + 1)
     with pytest.raises(UsageError, match=r"the largest part so far is huge\.bin"):
-        copying.copy_project(project, tmp_path / "copy", (), tmp_path)
-    copying.copy_project(project, tmp_path / "copy", ("*.bin",), tmp_path)
+        copying.copy_project(project, tmp_path / "copy", Globs((), [project]), tmp_path)
+    copying.copy_project(project, tmp_path / "copy", Globs(["*.bin"], [project]), tmp_path)
     assert sorted(path.name for path in (tmp_path / "copy").iterdir()) == ["mine.py", "test_it.py"]

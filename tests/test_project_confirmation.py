@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.audit.settings import Settings
-from harness.auditing import run_audit
+from harness.api import run_audit
 from harness.errors import IncompleteError
+from harness.project.settings import ProjectSettings
 from support import assert_refused, audited, harness, verdicts, with_json, write_files
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py")
@@ -85,7 +85,7 @@ def test_a_file_lost_from_our_copies_is_incomplete_not_a_crash(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path / "project")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "scratch"))
     with pytest.raises(IncompleteError, match="working copy"):
-        run_audit(Settings(source=("mine.py",), tests=("test_it.py",)), lose_file)
+        run_audit(ProjectSettings(source=("mine.py",), tests=("test_it.py",)), lose_file)
 
 
 ADVISED = """

@@ -5,7 +5,7 @@ from harness.mutants.mutant import Edit, EditError, Source
 from harness.mutants.registry import REGISTRY, reference_source
 from harness.properties.drafts import draw_drafts
 from harness.properties.drawing import scratch_storage
-from harness.reference.loader import LoadedStabilizer
+from harness.sandpile.reference.loader import LoadedStabilizer
 from support import audit_edits
 
 SMALLEST = {
@@ -33,9 +33,9 @@ def test_each_mutant_is_killed_as_intended_and_shrunk_to_its_smallest_lattice(se
     result = audit_edits(REGISTRY, seed=seed, examples=200)
     assert result.gate.passed
     for entry, outcome in zip(REGISTRY, result.outcomes, strict=True):
-        assert set(entry.killed_by) <= set(outcome.kills), entry.id
-        assert not set(entry.spared_by) & set(outcome.kills), entry.id
-        assert outcome.witness.example.split()[0] == SMALLEST[entry.id], entry.id
+        assert set(entry.killed_by) <= set(outcome.record.kills), entry.id
+        assert not set(entry.spared_by) & set(outcome.record.kills), entry.id
+        assert outcome.record.witness.example.split()[0] == SMALLEST[entry.id], entry.id
 
 
 def result_or_error(stabilizer, start, schedule):

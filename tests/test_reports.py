@@ -9,10 +9,10 @@ from rich.console import Console
 
 from harness.errors import UsageError
 from harness.mutants.mutant import Edit
-from harness.output import whole_files
 from harness.reports import junit, markdown, stryker
 from harness.reports.terminal import audit as terminal
 from harness.reports.terminal.page import Page
+from harness.runtime.output import whole_files
 from support import audit_edits, before_toppling, harness
 
 NASTY = "[bold]<b>&```|@x ![i](u) :smile: \x1b[2J"

@@ -10,7 +10,7 @@ import pytest
 
 from harness.model import reference
 from harness.model.lattice import as_rows
-from harness.studio.growth import next_frame
+from harness.sandpile.studio.growth import next_frame
 from studio_session import studio
 from support import assert_refused, harness
 

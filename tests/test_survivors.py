@@ -1,8 +1,8 @@
 import pytest
 
-from harness.audit.settings import Settings
-from harness.auditing import run_audit
+from harness.api import run_audit
 from harness.mutants.mutant import Edit
+from harness.sandpile.reference.settings import ReferenceSettings
 from support import assert_refused, audit_edits, harness, with_json
 
 WEAK = ("--only", "stack-is-queue", "--only", "early-stop", "--invariants", "stability")
@@ -10,7 +10,7 @@ WEAK = ("--only", "stack-is-queue", "--only", "early-stop", "--invariants", "sta
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_default_audit_detects_every_generated_mutant(seed):
-    result = run_audit(Settings(seed=seed, only=("generated",)))
+    result = run_audit(ReferenceSettings(seed=seed, only=("generated",)))
     assert len(result.outcomes) > 100
     assert {outcome.verdict for outcome in result.outcomes} <= {"killed", "crashed", "hung"}
     assert (result.stale, result.unmutated) == ({}, ())
@@ -22,8 +22,8 @@ def test_a_survivor_differs_or_shows_no_difference():
         Edit("float", "", "self.pops += 1", "self.pops += 1.0"),
     ]
     same, typed = audit_edits(edits, invariants=("stability",)).outcomes
-    assert (same.verdict, same.differs, same.witness) == ("survived", False, None)
-    assert (typed.verdict, typed.differs, typed.witness.example) == ("survived", True, "[[4]]")
+    assert (same.verdict, same.record.differs, same.record.witness) == ("survived", False, None)
+    assert (typed.verdict, typed.record.differs, typed.record.witness.example) == ("survived", True, "[[4]]")
 
 
 def test_the_pasted_line_accepts_a_survivor_once_it_has_a_reason(tmp_path):

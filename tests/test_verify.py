@@ -10,15 +10,15 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from harness.edition import receipt as writer
-from harness.edition.recipe import Look, Physics
-from harness.edition.study import conduct
 from harness.errors import UsageError
 from harness.model.lattice import as_rows
 from harness.model.result import Schedule
 from harness.mutants.registry import REGISTRY, reference_source
-from harness.reference.loader import LoadedStabilizer
-from harness.verification.verify import verify_contents
+from harness.sandpile.edition import receipt as writer
+from harness.sandpile.edition.recipe import Look, Physics
+from harness.sandpile.edition.study import conduct
+from harness.sandpile.reference.loader import LoadedStabilizer
+from harness.sandpile.verification.verify import verify_contents
 from support import FIXTURES, ROOT, assert_refused, harness, with_json
 
 KEPT = FIXTURES / "editions" / "format-1"
@@ -151,7 +151,7 @@ def test_the_command_on_false_missing_huge_and_endless_files(tmp_path):
 
 
 def test_the_reader_loads_no_writer_and_no_stabilizer():
-    script = "import sys, harness.verification.verify; print(*sys.modules)"
+    script = "import sys, harness.sandpile.verification.verify; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     shared = ("harness.edition", "harness.palettes", "harness.model.stabilizer", "harness.model.presets", "numba")
     assert [name for name in loaded if name.startswith(shared)] == []

@@ -1,13 +1,14 @@
 """One mutant tried on its tests, in as many processes as it takes."""
 
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from harness.audit.outcome import Kill, MutantOutcome
-from harness.audit.runner import Haste, Result, Runner, Tests, Trial
-from harness.audit.verdict import Verdict, gravest
+from harness.audit.runner import Result, Runner, Tests, Trial
 from harness.mutants.mutant import Mutant
+from harness.results.record import Failure, Record
+from harness.results.verdict import DETECTED, Verdict, gravest
 
 # A sleeper costs a wall-clock limit in every test, and after this many there is little left to learn.
 MOST_STALLS = 2
@@ -36,7 +37,9 @@ class Attempt:
         """If it `resumes`, a lost process ends one test only, and the next process goes on from the following one."""
         attempt = cls(job, (runner.run([job.mutant], job.tests, first_kill=first_kill),))
         while resumes and not first_kill and attempt._is_worth_resuming:
-            trial = runner.run([job.mutant], attempt.trials[-1].untried, first_kill=False, haste=attempt.haste)
+            trial = runner.run(
+                [job.mutant], attempt.trials[-1].untried, first_kill=False, detected_as=attempt._detected_as
+            )
             attempt = replace(attempt, trials=(*attempt.trials, trial))
         return attempt
 
@@ -55,11 +58,9 @@ class Attempt:
         return gravest(trial.verdict for trial in self.trials)
 
     @property
-    def haste(self) -> Haste:
-        verdicts = {result.verdict for result in self.failures}
-        if Verdict.HUNG in verdicts:
-            return Haste.HUNG_BEFORE
-        return Haste.KILLED_BEFORE if Verdict.KILLED in verdicts else Haste.NONE
+    def _detected_as(self) -> Verdict:
+        """One hang makes further ones likely, whatever else happened."""
+        return Verdict.HUNG if any(result.verdict is Verdict.HUNG for result in self.failures) else self.verdict
 
     @property
     def evidence(self) -> list[Result]:
@@ -88,21 +89,29 @@ class Attempt:
         ran = [result.test for result in trial.results]
         return tuple((test,) for test in ran[: ran.index(self.evidence[0].test) + 1] if test)
 
-    def outcome(self) -> MutantOutcome:
-        verdict, failures = self.verdict, self.failures
-        killing = self.evidence if verdict is Verdict.KILLED else []
-        counts = Counter(result.test for result in killing)
-        kills = {result.test: Kill(counts[result.test], result.evidence) for result in reversed(killing) if result.test}
-        others = [result.test for result in failures if result.test and result.test not in kills]
-        tried = {result.test for trial in self.trials for result in trial.results if result.test}
-        shown = {result.test for result in failures if result.verdict is verdict and result.test}
-        return MutantOutcome(
-            self.job.mutant,
-            verdict,
-            kills=dict(reversed(kills.items())),
-            tried=len(tried - (self.job.preparing - shown)),
-            shown_on=len(shown),
-            detail=self.evidence[0].evidence if self.evidence and not kills else None,
-            may_catch=tuple(dict.fromkeys([*others, *self.trials[-1].untried])),
-            needs=self._needs() if verdict not in (Verdict.SURVIVED, Verdict.BLOCKED) else (),
+    def record(self, known: tuple[str, ...]) -> Record:
+        """`known` are the tests that the original passes."""
+        verdict, by_test = self.verdict, defaultdict(list)
+        for result in self.failures:
+            if result.test:
+                by_test[result.test].append(result)
+        ran = tuple(dict.fromkeys(result.test for trial in self.trials for result in trial.results if result.test))
+        failures = {test: _failure(results) for test, results in by_test.items()}
+        return Record(
+            mutant_id=self.job.mutant.id,
+            verdict=verdict,
+            tried=sum(test in failures or test not in self.job.preparing for test in ran),
+            shown_on=sum(failure.verdict is verdict for failure in failures.values()),
+            failures=failures,
+            ran=None if ran == known else ran,
+            untried=self.trials[-1].untried,
+            needs=self._needs() if verdict in DETECTED else (),
+            detail=None if verdict in (Verdict.KILLED, Verdict.SURVIVED) else self.evidence[0].evidence,
         )
+
+
+def _failure(results: Sequence[Result]) -> Failure:
+    """A test has several results if a mutant gave it more cases."""
+    verdict = gravest(result.verdict for result in results)
+    showing = [result for result in results if result.verdict is verdict]
+    return Failure(verdict, showing[0].evidence, len(showing))

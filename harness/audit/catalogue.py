@@ -38,6 +38,6 @@ def catalogue(subject: Subject, settings: Settings) -> Catalogue:
         require_known(name, [*map(str, Origin), *ids], "mutant")
     return Catalogue(
         [each for each in mutants if subject.covers(each) and (not only or each.id in only or each.origin in only)],
-        None if deliberate_only or settings.since else frozenset(ids),
+        None if deliberate_only or subject.is_narrowed else frozenset(ids),
         tuple(name for file in generated for name in file.unmutated),
     )

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cache
 
 from harness.audit.attempt import Attempt, Job
-from harness.audit.outcome import MutantOutcome
-from harness.audit.runner import Haste, Result, Runner, Tests, Trial, Unsuited
-from harness.audit.verdict import DETECTED, Verdict
+from harness.audit.runner import Result, Runner, Tests, Trial, Unsuited
 from harness.errors import BaselineError, HarnessError, IncompleteError, UsageError
 from harness.mutants.mutant import Mutant
+from harness.results.record import Record
+from harness.results.verdict import DETECTED, Verdict
 
 _CONTROL_REPEATS = 2
 # A kill by one test is repeated a second time if the first repeat took less than this.
@@ -41,34 +41,34 @@ def _starts_with(tests: Tests, start: Tests) -> bool:
 class Judge:
     """`is_faithful` says that the runner does as plain pytest does, so that no better one is left to ask."""
 
-    def __init__(self, runner: Runner, *, first_kill: bool, is_faithful: bool) -> None:
-        self.runner = runner
+    def __init__(self, runner: Runner, tests: tuple[str, ...], *, first_kill: bool, is_faithful: bool) -> None:
+        self.runner, self._tests = runner, tests
         self._first_kill, self._is_faithful = first_kill, is_faithful
         self._passes_alone = cache(lambda test: not self._original((test,)).failures)
 
-    def judge(self, jobs: Sequence[Job]) -> list[MutantOutcome]:
-        """The outcomes, but for those that are left to a more faithful runner."""
-        outcomes, doubtful = self._judge(jobs)
+    def judge(self, jobs: Sequence[Job]) -> list[Record]:
+        """The records, but for those that are left to a more faithful runner."""
+        records, doubtful = self._judge(jobs)
         for job, _ in doubtful:
             self.runner.restart()
             confirmed, failed_again = self._judge([job])
-            outcomes += confirmed
+            records += confirmed
             if failed_again and self._is_faithful:
                 raise _failed_control(job.mutant, failed_again[0][1])
-        return outcomes
+        return records
 
-    def confirm_survivors(self, mutants: Sequence[Mutant]) -> list[MutantOutcome]:
+    def confirm_survivors(self, mutants: Sequence[Mutant]) -> list[Record]:
         """They meet the whole suite together. If that shows anything, they are halved until it is known whose it is."""
         if len(mutants) == 1:
             return self.judge([Job(mutants[0], None)])
         trial = self.runner.run(mutants, None, first_kill=True)
         if not trial.failures and trial.is_as_usual:
-            return [Attempt(Job(mutant, None), (trial,)).outcome() for mutant in mutants]
+            return [Attempt(Job(mutant, None), (trial,)).record(self._tests) for mutant in mutants]
         half = len(mutants) // 2
         return self.confirm_survivors(mutants[:half]) + self.confirm_survivors(mutants[half:])
 
-    def _judge(self, jobs: Sequence[Job]) -> tuple[list[MutantOutcome], list[tuple[Job, Result]]]:
-        """The outcomes, and the jobs whose control failed. Controls come last, and each serves all that it can."""
+    def _judge(self, jobs: Sequence[Job]) -> tuple[list[Record], list[tuple[Job, Result]]]:
+        """The records, and the jobs whose control failed. Controls come last, and each serves all that it can."""
         attempts = list(self._attempts(jobs))
         repeated = [(attempt, self._repeated(attempt)) for attempt in attempts]
         wanted = [[each.tests_up_to_failure(trial) for trial in each.trials if trial.failures] for each in attempts]
@@ -78,13 +78,13 @@ class Judge:
             if tests not in controls:
                 is_served = any(not failure and _starts_with(done, tests) for done, failure in controls.items())
                 controls[tests] = None if is_served else self._control(mutant, tests)
-        outcomes, doubtful = [], []
+        records, doubtful = [], []
         for (attempt, again), own in zip(repeated, wanted, strict=True):
             if failure := next(filter(None, (controls[tests] for tests in own)), None):
                 doubtful.append((attempt.job, failure))
             else:
-                outcomes.append(again.outcome() if again else _not_repeated(attempt))
-        return outcomes, doubtful
+                records.append(again.record(self._tests) if again else _not_repeated(attempt, self._tests))
+        return records, doubtful
 
     def _attempts(self, jobs: Sequence[Job]) -> Iterator[Attempt]:
         for job in jobs:
@@ -118,19 +118,18 @@ class Judge:
         last, mutants = attempt.evidence[-1], [attempt.job.mutant]
         trial = next(trial for trial in attempt.trials if last in trial.results)
         tests = attempt.tests_up_to_failure(trial)
-        haste = Haste.HUNG_BEFORE if attempt.verdict is Verdict.HUNG else Haste.NONE
+        detected_as = Verdict.HUNG if attempt.verdict is Verdict.HUNG else None
         if last.test and tests != (last.test,) and attempt.shows_alone:
-            alone = self.runner.run(mutants, (last.test,), first_kill=True, haste=haste)
+            alone = self.runner.run(mutants, (last.test,), first_kill=True, detected_as=detected_as)
             if alone.verdict is attempt.verdict and alone.has_started and self._passes_alone(last.test):
                 return attempt
-        again = self.runner.run(mutants, tests, first_kill=self._first_kill, haste=haste)
+        again = self.runner.run(mutants, tests, first_kill=self._first_kill, detected_as=detected_as)
         caught_twice = {result.test for result in again.failures} & {result.test for result in attempt.evidence}
         if not caught_twice or again.verdict is Verdict.BLOCKED:
             return None
         return replace(attempt, shows_alone=tests == (last.test,))
 
 
-def _not_repeated(attempt: Attempt) -> MutantOutcome:
-    where = attempt.evidence[0].test or "the session"
-    detail = f"failed once in {where}, but not when that was repeated"
-    return MutantOutcome(attempt.job.mutant, Verdict.SURVIVED, {}, attempt.outcome().tried, 0, detail)
+def _not_repeated(attempt: Attempt, tests: tuple[str, ...]) -> Record:
+    detail = f"failed once in {attempt.evidence[0].test or 'the session'}, but not when that was repeated"
+    return replace(attempt.record(tests), verdict=Verdict.SURVIVED, shown_on=0, failures={}, needs=(), detail=detail)

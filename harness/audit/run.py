@@ -1,19 +1,25 @@
 """An audit from start to end: choose the mutants, try the original, try each mutant."""
 
-from dataclasses import replace
 from functools import partial
+from logging import getLogger
 
-from harness.audit.acceptance import accept, stale_entries
 from harness.audit.catalogue import catalogue
-from harness.audit.outcome import Audit, MutantOutcome
 from harness.audit.settings import Settings
 from harness.audit.shards import shard_of
 from harness.audit.subject import Subject
 from harness.progress import Progress, unwatched
+from harness.results.acceptance import Outcome, stale_entries
+from harness.results.audit import Audit
+from harness.results.record import Record
 from harness.runtime.pool import in_background
+from harness.wording import counted
+
+_log = getLogger(__name__)
 
 
-def audit(subject: Subject, settings: Settings, progress: Progress = unwatched) -> Audit:
+def audit(subject: Subject, settings: Settings, command: str, progress: Progress = unwatched) -> Audit:
+    """`command` is the one that repeats it."""
+    _log.info("Generating mutants of %s, and trying the unmutated code", counted(len(subject.sources), "file"))
     with in_background(partial(catalogue, subject, settings)) as listed:
         scope = subject.prepare(progress)
         progress("generating mutants", 0, len(subject.sources))
@@ -21,23 +27,25 @@ def audit(subject: Subject, settings: Settings, progress: Progress = unwatched) 
     reasons = {**subject.accepted, **settings.accepted}
     shard = shard_of(settings, scope, subject.sources, mutants.chosen, reasons) if settings.shard else None
     chosen = shard.share(mutants.chosen) if shard else mutants.chosen
-    outcomes: dict[str, MutantOutcome] = {}
+    records: dict[str, Record] = {}
 
-    def collect(outcome: MutantOutcome) -> None:
-        outcomes[outcome.mutant.id] = outcome
-        progress("mutants", len(outcomes), len(chosen))
+    def append(record: Record) -> None:
+        records[record.mutant_id] = record
+        _log.info("  %s: %s", record.mutant_id, record.verdict)
+        progress("mutants", len(records), len(chosen))
 
+    _log.info("Trying %s against %s", counted(len(chosen), "mutant"), counted(len(scope.checks), scope.check_noun))
     progress("mutants", 0, len(chosen))
-    subject.judge(chosen, collect)
-    in_order = tuple(accept(replace(outcomes[mutant.id], mutant=mutant), reasons) for mutant in chosen)
+    subject.judge(chosen, append)
+    outcomes = tuple(Outcome.of(mutant, records[mutant.id], reasons) for mutant in chosen)
     return Audit(
-        scope,
-        in_order,
-        settings.min_kill_rate,
-        settings.command(),
-        stale_entries(reasons, mutants.existing, in_order),
-        mutants.unmutated,
-        settings.first_kill,
-        shard,
-        is_selection=bool(settings.since or settings.only),
+        scope=scope,
+        outcomes=outcomes,
+        min_kill_rate=settings.min_kill_rate,
+        command=command,
+        stale=stale_entries(reasons, mutants.existing, outcomes),
+        unmutated=mutants.unmutated,
+        first_kill=settings.first_kill,
+        is_selection=subject.is_narrowed or bool(settings.only),
+        shard=shard,
     )

@@ -1,11 +1,10 @@
 """What confirming a verdict needs from whatever runs the tests."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from harness.audit.verdict import Verdict, gravest
 from harness.mutants.mutant import Mutant
+from harness.results.verdict import Verdict, gravest
 
 Tests = tuple[str, ...] | None
 """Test ids, in the order to run them. None is the whole suite."""
@@ -15,14 +14,6 @@ class Unsuited(Exception):
     """This runner might not give the mutant's true verdict."""
 
 
-class Haste(Enum):
-    """A mutant that is detected already is not waited for as long."""
-
-    NONE = auto()
-    KILLED_BEFORE = auto()
-    HUNG_BEFORE = auto()
-
-
 class Result(NamedTuple):
     """Of one test or, with no `test`, of the session around the tests. A `stalled` one ran out the wall clock."""
 
@@ -30,6 +21,7 @@ class Result(NamedTuple):
     verdict: Verdict
     evidence: str = ""
     message: str = ""
+    printed: str = ""
     stalled: bool = False
 
 
@@ -55,8 +47,13 @@ class Trial(NamedTuple):
 
 
 class Runner(Protocol):
-    def run(self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, haste: Haste = Haste.NONE) -> Trial:
-        """In one new process, with all of these mutants at once. With none, that is the original."""
+    def run(
+        self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, detected_as: Verdict | None = None
+    ) -> Trial:
+        """In one new process, with all of these mutants at once. With none, that is the original.
+
+        A mutant that is `detected_as` something already is not waited for as long.
+        """
 
     def restart(self) -> None:
         """Drop whatever state the runs so far have shared."""

@@ -1,20 +1,11 @@
 """One audit split into shards, and the marks by which shards are known to belong together."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Mapping, Sequence
 
-from harness.audit.outcome import Scope, Shard
 from harness.audit.settings import Settings
 from harness.mutants.mutant import Mutant, Source
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
-
-
-def digest_of_mutants(mutants: Iterable[Mutant]) -> str:
-    return digest([(mutant.id, mutant.source.path, mutant.start, mutant.end, mutant.replacement) for mutant in mutants])
+from harness.results.digests import digest, digest_of_mutants
+from harness.results.scope import Scope, Shard
 
 
 def shard_of(

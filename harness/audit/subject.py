@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
-from harness.audit.outcome import MutantOutcome, Scope
 from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress
+from harness.results.record import Record
+from harness.results.scope import Scope
 
 
 class Subject(Protocol):
@@ -14,6 +15,8 @@ class Subject(Protocol):
     sources: Sequence[Source]
     deliberate: Sequence[Mutant]
     accepted: Mapping[str, str]
+    is_narrowed: bool
+    """Whether only some of its lines are audited."""
 
     def covers(self, mutant: Mutant) -> bool:
         """Whether it lies on a line that is being audited."""
@@ -21,5 +24,5 @@ class Subject(Protocol):
     def prepare(self, progress: Progress) -> Scope:
         """Try the unmutated code, which sets the budgets. Raises BaselineError if it fails."""
 
-    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[MutantOutcome], None]) -> None:
-        """Give `on_done` each mutant's outcome once it is confirmed, in any order."""
+    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None]) -> None:
+        """Give `on_done` each mutant's record once it is confirmed, in any order."""

@@ -28,15 +28,15 @@ def check(
     json: Json = None,
 ) -> None:
     """Tell whether your own stabilizer is right, and what is wrong with it."""
-    from harness.check import run
-    from harness.check.function import Function
-    from harness.check.program import Program
-    from harness.check.terms import Terms
-    from harness.output import check_destinations, write_texts
     from harness.reports.check import render
     from harness.reports.terminal.check import show
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
+    from harness.runtime.output import check_destinations, write_texts
+    from harness.sandpile.check import run
+    from harness.sandpile.check.contract import Contract
+    from harness.sandpile.check.function import Function
+    from harness.sandpile.check.program import Program
 
     if (target is None) == (command is None):
         raise UsageError("name one stabilizer: FILE.py:FUNCTION, package.module:function, or --command PROGRAM")
@@ -44,10 +44,10 @@ def check(
         raise UsageError("--lists and --count are for a Python function; drop them with --command")
     stabilizer = Function.named(target or "") if command is None else Program.named(command)
     narrowing = given(min_side=min_side, max_side=max_side, max_height=max_height, heights_from=heights_from, seed=seed)
-    terms = Terms(lists=lists, count=count, square=square, **narrowing)
+    contract = Contract(lists=lists, count=count, square=square, **narrowing)
     check_destinations([json], map(Path, stabilizer.words if isinstance(stabilizer, Program) else [stabilizer.place]))
     with shown_progress() as progress:
-        result = run.check(stabilizer, terms, progress)
+        result = run.check(stabilizer, contract, progress)
     write_texts({json: render(result)} if json else {})
     show(Page(), result)
     raise Exit(result.exit_code)

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from harness.cli.options import Json, given
 from harness.errors import ExitCode
-from harness.extras import require_full
+from harness.sandpile.extras import require_full
 
 
 def edition(
@@ -28,15 +28,15 @@ def edition(
 ) -> None:
     """Make a picture of a proven stabilization, with a receipt that anyone can verify."""
     require_full("edition")
-    from harness.edition.export import PICTURE, RECEIPT
-    from harness.edition.making import make
-    from harness.edition.recipe import parse
-    from harness.output import check_destinations, write_texts
-    from harness.reports.facts import json_text
     from harness.reports.study import as_json
     from harness.reports.terminal.edition import show
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
+    from harness.results.json_text import json_text
+    from harness.runtime.output import check_destinations, write_texts
+    from harness.sandpile.edition.export import PICTURE, RECEIPT
+    from harness.sandpile.edition.making import make
+    from harness.sandpile.edition.recipe import parse
 
     physics = given(size=size, preset=preset, grains=grains, fill=fill, seed=seed, cap=cap)
     recipe = parse(physics | given(palette=palette, crop=crop, scale=scale))
@@ -54,12 +54,12 @@ def verify(
     json: Json = None,
 ) -> None:
     """Check that an edition's receipt is true, and that its picture shows what the receipt says."""
-    from harness.output import check_destinations, write_texts
-    from harness.reports.facts import json_text
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
     from harness.reports.terminal.verification import show
-    from harness.verification.verify import locate, verify_files
+    from harness.results.json_text import json_text
+    from harness.runtime.output import check_destinations, write_texts
+    from harness.sandpile.verification.verify import locate, verify_files
 
     receipt, picture = locate(path)
     check_destinations([json], filter(None, (receipt, picture)))

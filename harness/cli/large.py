@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from harness.cli.options import Json, given
 from harness.errors import ExitCode, UsageError
-from harness.extras import require_full
+from harness.sandpile.extras import require_full
 
 NoHeader = Annotated[
     bool, Option("--no-header", help="A first row or column that counts up 0, 1, 2 is sand, not labels.")
@@ -35,11 +35,11 @@ def stabilize(
 ) -> None:
     """Stabilize a large lattice with the fast engine, and prove the result."""
     require_full("stabilize")
-    from harness.large import starting
-    from harness.large.job import Outputs, stabilize_to_files
     from harness.reports.terminal.lattice import show
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
+    from harness.sandpile.large import starting
+    from harness.sandpile.large.job import Outputs, stabilize_to_files
 
     recipe = given(size=size, grains=grains, preset=preset, fill=fill, seed=seed)
     if bool(recipe) if file else size is None:
@@ -60,11 +60,11 @@ def certify(
 ) -> None:
     """Prove or refute a claimed result from its heights alone, without stabilizing."""
     require_full("certify")
-    from harness.large.job import certify_files
-    from harness.output import check_destinations, write_texts
-    from harness.reports.facts import json_text
     from harness.reports.terminal.lattice import show
     from harness.reports.terminal.page import Page
+    from harness.results.json_text import json_text
+    from harness.runtime.output import check_destinations, write_texts
+    from harness.sandpile.large.job import certify_files
 
     check_destinations([json], [start, final])
     facts = certify_files(start, final, no_header=no_header)

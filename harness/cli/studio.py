@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option, echo
 
-from harness.extras import require_full
+from harness.sandpile.extras import require_full
 
 
 def studio(
@@ -13,6 +13,6 @@ def studio(
 ) -> None:
     """Make an edition, learn the rule and watch a pile grow, in a browser."""
     require_full("studio")
-    from harness.studio.server import serve
+    from harness.sandpile.studio.server import serve
 
     serve(port, lambda address: echo(f"The studio is at {address} (Ctrl-C stops it)"), open_browser=browser)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import UsageError
-from harness.project.layout import is_environment, is_tool_state, matches
+from harness.project.globs import Globs
+from harness.project.layout import is_environment, is_tool_state
 
 MOST_BYTES = 1 << 30
 MOST_FILES = 100_000
@@ -36,8 +37,7 @@ def copy_git(git: Path, twin: Path) -> None:
 class _Tree:
     """`followed` links lead out of the project to source, which is copied in their place."""
 
-    root: Path
-    left_out: Sequence[str]
+    left_out: Globs
     scratch: Path
     followed: Collection[Path]
 
@@ -46,7 +46,7 @@ class _Tree:
 
     def entries(self, folder: Path) -> Iterator[Path]:
         for path in sorted(folder.iterdir()):
-            if path == self.scratch or matches(path.relative_to(self.root).as_posix(), self.left_out):
+            if path == self.scratch or self.left_out.match(path):
                 continue
             if path.name == ".git":
                 yield path
@@ -74,9 +74,9 @@ def _within_limits(root: Path, entries: Iterator[Path]) -> list[Path]:
     return listed
 
 
-def copy_project(root: Path, copy: Path, left_out: Sequence[str], scratch: Path, sources: Sequence[str] = ()) -> None:
+def copy_project(root: Path, copy: Path, left_out: Globs, scratch: Path, sources: Sequence[str] = ()) -> None:
     on_the_way = {path for source in sources for path in (root / source, *(root / source).parents)}
-    tree = _Tree(root, left_out, scratch, on_the_way)
+    tree = _Tree(left_out, scratch, on_the_way)
     entries = _within_limits(root, tree.entries(root))
     copied = set(entries) | {root}
     copy.mkdir(parents=True)

@@ -5,62 +5,53 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from weakref import WeakKeyDictionary
+from logging import getLogger
 
 from harness.audit.attempt import Job
 from harness.audit.confirmation import Judge
-from harness.audit.outcome import MutantOutcome, Witness
 from harness.audit.runner import Runner, Unsuited
-from harness.audit.verdict import Verdict
 from harness.mutants.mutant import Mutant
 from harness.project.coverage import TestCoverage
+from harness.project.explanation import witness_of
 from harness.project.runners import ImportRunner, PlainRunner, Plan, SwapRunner
 from harness.project.sandbox import Sandbox
 from harness.project.survivors import groups_of
+from harness.results.record import Record
+from harness.results.verdict import Verdict
 from harness.runtime.pool import Pool
+from harness.wording import counted
 
 _MOST_TO_A_BATCH = 16
-RunnerKind = Callable[[Sandbox, Plan], Runner]
-_judges: WeakKeyDictionary[Sandbox, tuple[RunnerKind, Judge]] = WeakKeyDictionary()
+_log = getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Task:
-    kind: RunnerKind
+class _Phase:
+    """Its methods are tasks for the pool. A sandbox keeps its judge from batch to batch, until `end`."""
+
+    runner: Callable[[Sandbox, Plan], Runner]
     plan: Plan
     first_kill: bool
 
-    def judge_in(self, sandbox: Sandbox) -> Judge:
-        """A sandbox has one runner at a time, which lasts from task to task."""
-        kind, judge = _judges.get(sandbox, (None, None))
-        if not judge or kind is not self.kind:
-            _retire(sandbox, None)
-            runner = self.kind(sandbox, self.plan)
-            judge = Judge(runner, first_kill=self.first_kill, is_faithful=self.kind is PlainRunner)
-            _judges[sandbox] = self.kind, judge
-        return judge
+    def _judge_in(self, sandbox: Sandbox) -> Judge:
+        if not sandbox.judge:
+            runner, is_faithful = self.runner(sandbox, self.plan), self.runner is PlainRunner
+            sandbox.judge = Judge(runner, self.plan.passing, first_kill=self.first_kill, is_faithful=is_faithful)
+        return sandbox.judge
 
+    def judge(self, sandbox: Sandbox, jobs: Sequence[Job]) -> list[Record]:
+        with suppress(Unsuited):
+            return self._judge_in(sandbox).judge(jobs)
+        return []
 
-def _retire(sandbox: Sandbox, _: None) -> None:
-    if sandbox in _judges:
-        _judges.pop(sandbox)[1].runner.restart()
+    def confirm(self, sandbox: Sandbox, mutants: Sequence[Mutant]) -> list[Record]:
+        return self._judge_in(sandbox).confirm_survivors(mutants)
 
-
-def _judge(task: _Task, sandbox: Sandbox, jobs: Sequence[Job]) -> list[MutantOutcome]:
-    with suppress(Unsuited):
-        return task.judge_in(sandbox).judge(jobs)
-    return []
-
-
-def _confirm(task: _Task, sandbox: Sandbox, mutants: Sequence[Mutant]) -> list[MutantOutcome]:
-    return task.judge_in(sandbox).confirm_survivors(mutants)
-
-
-def _explain(plan: Plan, sandbox: Sandbox, outcome: MutantOutcome) -> MutantOutcome:
-    tests = tuple(dict.fromkeys(test for group in outcome.needed_groups for test in group))
-    trial = PlainRunner(sandbox, replace(plan, explain=True)).run([outcome.mutant], tests, first_kill=False)
-    messages = tuple((each.test, each.message) for each in trial.failures if each.test and each.test in outcome.kills)
-    return replace(outcome, witness=Witness("", messages=messages))
+    @staticmethod
+    def end(sandbox: Sandbox, _: None) -> None:
+        if sandbox.judge:
+            sandbox.judge.runner.restart()
+        sandbox.judge = None
 
 
 @dataclass(frozen=True)
@@ -70,55 +61,62 @@ class Judging:
     coverage: TestCoverage
     is_forkable: bool
     first_kill: bool
-    explain: bool
 
-    def _batches(self, mutants: Sequence[Mutant]) -> list[list[Job]]:
-        job = partial(self.coverage.job, likeliest_first=self.first_kill)
-        size = min(math.ceil(len(mutants) / (2 * self.pool.jobs)), _MOST_TO_A_BATCH) or 1
-        starts = range(0, len(mutants), size)
-        return [list(map(job, mutants[start : start + size])) for start in starts]
-
-    def _finished(self, outcome: MutantOutcome) -> MutantOutcome:
-        reached = self.coverage.reaches(outcome.mutant)
-        is_refuted = reached is False and outcome.verdict is not Verdict.SURVIVED
-        return replace(outcome, reached=None if is_refuted else reached)
-
-    def run(self, mutants: Sequence[Mutant], on_done: Callable[[MutantOutcome], None]) -> None:
-        # The survivors of the quick runners. At first, those that no test was seen to reach.
-        passed = {
-            mutant.id: MutantOutcome(mutant, Verdict.SURVIVED, {}, 0, 0, None)
+    def run(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None]) -> None:
+        by_id = {mutant.id: mutant for mutant in mutants}
+        # What the quick runners have found. A mutant that no test was seen to reach has nothing to meet there.
+        quick = {
+            mutant.id: Record(mutant_id=mutant.id, verdict=Verdict.SURVIVED, tried=0, ran=(), needs=())
             for mutant in mutants
             if self.coverage.is_out_of_reach(mutant)
         }
-        waiting = {mutant.id: mutant for mutant in mutants if mutant.id not in passed}
-        to_explain: list[MutantOutcome] = []
 
-        def finish(outcome: MutantOutcome) -> None:
-            (to_explain.append if self.explain and outcome.kills else on_done)(self._finished(outcome))
+        def finish(record: Record) -> None:
+            reached = self.coverage.reaches(by_id[record.mutant_id])
+            is_refuted = reached is False and record.verdict is not Verdict.SURVIVED
+            on_done(replace(record, reached=None if is_refuted else reached))
 
-        def sort(outcomes: list[MutantOutcome]) -> None:
-            for outcome in outcomes:
-                outcome = replace(outcome, mutant=waiting.pop(outcome.mutant.id))
-                if outcome.verdict is Verdict.SURVIVED:
-                    passed[outcome.mutant.id] = outcome
-                else:
-                    finish(outcome)
+        def sort(records: list[Record]) -> None:
+            for record in records:
+                quick[record.mutant_id] = record
+                if record.verdict is not Verdict.SURVIVED:
+                    finish(record)
 
-        def confirmed(outcomes: list[MutantOutcome]) -> None:
-            for outcome in outcomes:
-                quick = passed.get(outcome.mutant.id)
-                is_as_found = quick and outcome.verdict is Verdict.SURVIVED and not (outcome.detail or quick.detail)
-                finish(quick if quick and is_as_found else outcome)
+        def confirm(records: list[Record]) -> None:
+            for record in records:
+                # The earlier record names the tests that matter.
+                earlier = quick.get(record.mutant_id)
+                finish(earlier if earlier and _survived_plainly(earlier) and _survived_plainly(record) else record)
 
-        swappable = [each for each in waiting.values() if self.is_forkable and not self.coverage.needs_import(each)]
-        self.pool.map(partial(_judge, self._task(SwapRunner)), self._batches(swappable), sort)
-        self.pool.map(partial(_judge, self._task(ImportRunner)), self._batches(list(waiting.values())), sort)
-        self.pool.for_each(_retire)
-        steady = [each for each in mutants if each.id in passed and not passed[each.id].detail]
-        singles = [[each] for each in mutants if each.id in waiting or (each.id in passed and passed[each.id].detail)]
-        groups = singles + groups_of(steady, self.coverage)
-        self.pool.map(partial(_confirm, self._task(PlainRunner)), groups, confirmed)
-        self.pool.map(partial(_explain, self.plan), to_explain, on_done)
+        waiting = [mutant for mutant in mutants if mutant.id not in quick]
+        swappable = [mutant for mutant in waiting if self.is_forkable and not self.coverage.needs_import(mutant)]
+        self._try(SwapRunner, "Swapping %s into a collected session", swappable, sort)
+        self._try(ImportRunner, "Importing %s afresh", [each for each in waiting if each.id not in quick], sort)
+        left = [each for each in mutants if each.id not in quick or quick[each.id].verdict is Verdict.SURVIVED]
+        survivors = {each.id: each for each in left if each.id in quick and _survived_plainly(quick[each.id])}
+        groups = [[each] for each in left if each.id not in survivors] + groups_of(survivors.values(), self.coverage)
+        _log.info("Running the whole suite on %s, in %s", counted(len(left), "mutant"), counted(len(groups), "group"))
+        self.pool.map(_Phase(PlainRunner, self.plan, self.first_kill).confirm, groups, confirm)
 
-    def _task(self, kind: RunnerKind) -> _Task:
-        return _Task(kind, self.plan, self.first_kill)
+    def _try(
+        self,
+        runner: Callable[[Sandbox, Plan], Runner],
+        telling: str,
+        mutants: Sequence[Mutant],
+        on_done: Callable[[list[Record]], None],
+    ) -> None:
+        _log.info(telling, counted(len(mutants), "mutant"))
+        jobs = [self.coverage.job(mutant, likeliest_first=self.first_kill) for mutant in mutants]
+        size = min(math.ceil(len(jobs) / (2 * self.pool.jobs)), _MOST_TO_A_BATCH) or 1
+        batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+        self.pool.map(_Phase(runner, self.plan, self.first_kill).judge, batches, on_done)
+        self.pool.for_each(_Phase.end)
+
+    def explained(self, mutant: Mutant, record: Record) -> Record:
+        _log.info("Running %s once more, for its tests' messages and output", mutant.id)
+        [witness] = self.pool.map(partial(witness_of, self.plan, mutant), [record])
+        return replace(record, witness=witness)
+
+
+def _survived_plainly(record: Record) -> bool:
+    return record.verdict is Verdict.SURVIVED and not record.detail

@@ -20,10 +20,10 @@ Budgets = Callable[[str, SuiteRun], Budget]
 
 
 def collect_order(sandbox: Sandbox) -> Collect:
-    blueprint = sandbox.blueprint
-    tests = [str(sandbox.copy / test) for test in blueprint.layout.tests]
+    config = sandbox.config
+    tests = [str(sandbox.copy / test) for test in config.layout.tests]
     # A plugin that was loaded early cannot have its asserts rewritten, and pytest would warn of that.
-    return Collect(("-W", "ignore::pytest.PytestAssertRewriteWarning", *tests), blueprint.seed, blueprint.examples)
+    return Collect(("-W", "ignore::pytest.PytestAssertRewriteWarning", *tests), config.seed, config.examples)
 
 
 @contextmanager

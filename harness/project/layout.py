@@ -2,7 +2,7 @@
 
 import os
 import tokenize
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from _pytest.config.findpaths import locate_config
 
-from harness.audit.settings import Settings
 from harness.errors import UsageError
 from harness.mutants.mutant import Source
+from harness.project.globs import Globs
+from harness.project.settings import ProjectSettings
 from harness.runtime.imports import package_parent
 
 _ROOT_MARKERS = ("pyproject.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py")
@@ -28,13 +29,6 @@ def is_environment(folder: Path) -> bool:
 
 def is_tool_state(folder: Path) -> bool:
     return folder.name in _TOOL_FOLDERS or folder.name == "__pycache__"
-
-
-def matches(relative: str, globs: Iterable[str]) -> bool:
-    """Whether a glob fits this path or a folder above it, from the start or from any folder on."""
-    patterns = [glob.removeprefix("./").rstrip("/") for glob in globs]
-    patterns += [pattern.replace("**/", "") for pattern in patterns]
-    return any(fnmatchcase(f"/{relative}/", f"*/{pattern}/*") for pattern in patterns)
 
 
 def _existing(text: str, option: str) -> Path:
@@ -119,9 +113,10 @@ class Layout:
     tests: tuple[str, ...]
     sources: tuple[Source, ...]
     passed_over: tuple[str, ...]
+    left_out: Globs
 
     @classmethod
-    def of(cls, settings: Settings) -> "Layout":
+    def of(cls, settings: ProjectSettings) -> "Layout":
         here = Path.cwd().resolve()
         named = [_existing(text, "--source") for text in settings.source]
         selections = [text.partition("::") for text in settings.tests]
@@ -129,11 +124,9 @@ class Layout:
         root = _root_of([*named, *tests], here)
         found = [pair for path in named for pair in _search(path, root, tests)]
         files = dict.fromkeys(file for file, may_be_source in found if may_be_source)
-        kept = [
-            file
-            for file in files
-            if not any(matches(os.path.relpath(file, base), settings.exclude) for base in (root, here))
-        ]
+        bases = [root, here, *named]
+        excluded = Globs(settings.exclude, bases)
+        kept = [file for file in files if not excluded.match(file)]
         if not kept:
             reason = "--exclude leaves out every file of" if files else "no source file is in"
             raise UsageError(f"{reason} {', '.join(settings.source)}")
@@ -146,6 +139,7 @@ class Layout:
             ),
             tuple(read_source(file, root) for file in kept),
             tuple(sorted(str(file.relative_to(root)) for file in {file for file, _ in found}.difference(kept))),
+            Globs(settings.leave_out, bases),
         )
 
     def edited_source(self, text: str, mutant_id: str) -> Source:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from harness.project.baseline import Baseline
+from harness.project.coverage import Traces
 from harness.project.footprint import Footprint
 from harness.runtime.confinement.launch import Guards
 from harness.wording import counted, some
@@ -46,3 +47,16 @@ def notes(baseline: Baseline, footprint: Footprint, guards: Guards, sources: int
         yield f"The tests passed although they could not write to {some(refused, 3)} (--allow-write PATH lets them)"
     if weakness := _weakness(guards):
         yield weakness
+
+
+def slowdowns(traces: Traces, footprint: Footprint, *, is_forkable: bool) -> Iterator[str]:
+    """Why this suite costs more than it might."""
+    if not is_forkable:
+        yield "Collection leaves a thread, a process or an open file, so each mutant needs a session of its own"
+    for tests, cause in (
+        (traces.unseen, "may run code that tracing misses, so every mutant meets them"),
+        (traces.leaking, "leave a global changed, so they run before any later test"),
+        (footprint.sharing, "use a fixed port or an allowed path, so they take turns"),
+    ):
+        if tests:
+            yield f"These {cause}: {some(sorted(tests), 5)}"

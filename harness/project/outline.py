@@ -72,4 +72,5 @@ def site_of(mutant: Mutant) -> Site:
     if site.functions and "yield" in mutant.source.text[mutant.start : mutant.end]:
         # Without it the function may be no generator, which shows on every path through it.
         return site._replace(lines=site.function_body)
-    return site._replace(lines=range(site.lines.start, max(site.lines.stop, end.line + (end.column > 1))))
+    last = end.line if end.column > 1 else end.line - 1
+    return site._replace(lines=range(site.lines.start, max(site.lines.stop, last + 1)))

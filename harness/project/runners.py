@@ -1,10 +1,10 @@
 """Three ways to run tests on a mutant, from the quickest to the most faithful."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from harness.audit.runner import Haste, Tests, Trial, Unsuited
+from harness.audit.runner import Tests, Trial, Unsuited
 from harness.mutants.mutant import Mutant
 from harness.project.baseline import FIRST_BUDGET
 from harness.project.budgets import Budgets
@@ -16,7 +16,9 @@ from harness.project.sandbox import PytestProcess, Sandbox
 from harness.project.suite_run import Recorder, SuiteRun
 from harness.project.trials import trial_of
 from harness.project.workspace import Snapshot
+from harness.results.verdict import Verdict
 from harness.runtime.budget import Budget
+from harness.runtime.restartable import Restartable
 from harness.runtime.supervision import WorkerLost
 
 _SHRINKING_SECONDS = 30
@@ -27,6 +29,7 @@ class Plan:
     """What the unmutated runs have shown. `known` holds every test id, and `left_out` those that are not run."""
 
     known: tuple[str, ...]
+    passing: tuple[str, ...]
     left_out: frozenset[str]
     skipped: frozenset[str]
     budgets: Budgets
@@ -37,15 +40,15 @@ class Plan:
 
     def order(self, sandbox: Sandbox, *, is_shortcut: bool) -> Collect:
         return collect_order(sandbox)._replace(
-            known=self.known, left_out=self.left_out, explain=self.explain, is_shortcut=is_shortcut and not self.explain
+            known=self.known, left_out=self.left_out, explain=self.explain, is_shortcut=is_shortcut
         )
 
-    def budget(self, step: str, run: SuiteRun, haste: Haste) -> Budget:
-        budget = self.budgets.of_step(step, hung_before=haste is Haste.HUNG_BEFORE)
-        if self.explain:
+    def budget(self, step: str, run: SuiteRun, detected_as: Verdict | None) -> Budget:
+        budget = self.budgets.of_step(step, hung_before=detected_as is Verdict.HUNG)
+        if self.explain and detected_as is not Verdict.HUNG:
             extra = _SHRINKING_SECONDS
             return replace(budget, cpu=budget.cpu + extra, wall=budget.wall + extra, idle=budget.idle + extra)
-        is_killed = haste is Haste.KILLED_BEFORE or (run.has_failure and haste is not Haste.HUNG_BEFORE)
+        is_killed = detected_as is Verdict.KILLED or (run.has_failure and detected_as is not Verdict.HUNG)
         return budget.once_killed() if is_killed else budget
 
 
@@ -54,7 +57,7 @@ class _Request:
     mutants: Sequence[Mutant]
     tests: Tests
     first_kill: bool
-    haste: Haste
+    detected_as: Verdict | None
 
 
 def _trial(
@@ -68,13 +71,16 @@ def _trial(
         recorded(
             sandbox,
             parent,
-            lambda step, run: plan.budget(step, run, request.haste),
+            lambda step, run: plan.budget(step, run, request.detected_as),
             footprint.destinations if request.mutants else None,
         ) as recorder,
     ):
         if load(recorder):
             order = RunTests(request.tests, request.first_kill)
             recorder.run_tests(order, goes_on=lambda step: not any(map(footprint.is_new_refusal, step.events)))
+    if plan.explain:
+        steps = enumerate(recorder.run.steps)
+        recorder.run.steps = [replace(step, printed=sandbox.printed(index)) for index, step in steps]
     return trial_of(recorder.run, plan.known, plan.skipped, footprint, is_whole=request.tests is None)
 
 
@@ -86,7 +92,7 @@ def _new_session(sandbox: Sandbox, plan: Plan, parent: PytestProcess, request: _
 def _compile_once(sandbox: Sandbox, plan: Plan) -> None:
     if not sandbox.has_bytecode:
         order = plan.order(sandbox, is_shortcut=True)._replace(writes_bytecode=True)
-        _new_session(sandbox, plan, sandbox.zygote, _Request((), (), False, Haste.NONE), order)
+        _new_session(sandbox, plan, sandbox.zygote, _Request((), (), False, None), order)
         sandbox.workspace.keep_bytecode()
         sandbox.has_bytecode = True
 
@@ -97,10 +103,12 @@ class PlainRunner:
     def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
         self._sandbox, self._plan = sandbox, plan
 
-    def run(self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, haste: Haste = Haste.NONE) -> Trial:
+    def run(
+        self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, detected_as: Verdict | None = None
+    ) -> Trial:
         sandbox, plan = self._sandbox, self._plan
         _compile_once(sandbox, plan)
-        request = _Request(mutants, tests, first_kill, haste)
+        request = _Request(mutants, tests, first_kill, detected_as)
         return _new_session(sandbox, plan, sandbox.zygote, request, plan.order(sandbox, is_shortcut=False))
 
     def restart(self) -> None:
@@ -112,22 +120,26 @@ class ImportRunner:
 
     def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
         self._sandbox, self._plan = sandbox, plan
-        self._running = ExitStack()
-        self._server: PytestProcess | None = None
+        self._server = Restartable(self._serving)
 
-    def run(self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, haste: Haste = Haste.NONE) -> Trial:
+    @contextmanager
+    def _serving(self) -> Iterator[PytestProcess]:
+        sandbox = self._sandbox
+        _compile_once(sandbox, self._plan)
+        sandbox.workspace.restore(sandbox.workspace.pristine)
+        with sandbox.fork(sandbox.zygote, is_server=True) as server:
+            server.ask(self._plan.preload)
+            yield server
+
+    def run(
+        self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, detected_as: Verdict | None = None
+    ) -> Trial:
         sandbox, plan = self._sandbox, self._plan
-        if not self._server:
-            _compile_once(sandbox, plan)
-            sandbox.workspace.restore(sandbox.workspace.pristine)
-            self._server = self._running.enter_context(sandbox.fork(sandbox.zygote, is_server=True))
-            self._server.ask(plan.preload)
-        request = _Request(mutants, tests, first_kill, haste)
-        return _new_session(sandbox, plan, self._server, request, plan.order(sandbox, is_shortcut=True))
+        request = _Request(mutants, tests, first_kill, detected_as)
+        return _new_session(sandbox, plan, self._server.get(), request, plan.order(sandbox, is_shortcut=True))
 
     def restart(self) -> None:
-        self._server = None
-        self._running.close()
+        self._server.close()
 
 
 class SwapRunner:
@@ -135,8 +147,7 @@ class SwapRunner:
 
     def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
         self._sandbox, self._plan = sandbox, plan
-        self._running = ExitStack()
-        self._host: tuple[PytestProcess, Snapshot] | None = None
+        self._host = Restartable(self._hosting)
 
     @contextmanager
     def _hosting(self) -> Iterator[tuple[PytestProcess, Snapshot]]:
@@ -159,7 +170,9 @@ class SwapRunner:
             with taking_turns(sandbox, is_needed=self._plan.footprint.is_shared_by(())), suppress(WorkerLost):
                 recorder.run_tests(RunTests(()), lambda _: True)
 
-    def run(self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, haste: Haste = Haste.NONE) -> Trial:
+    def run(
+        self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, detected_as: Verdict | None = None
+    ) -> Trial:
         def swap(recorder: Recorder) -> bool:
             for mutant in mutants:
                 functions = tuple((node.name, first_line(node)) for node in site_of(mutant).functions)
@@ -168,11 +181,9 @@ class SwapRunner:
                     raise Unsuited
             return True
 
-        self._host = self._host or self._running.enter_context(self._hosting())
-        host, collected = self._host
+        host, collected = self._host.get()
         self._sandbox.workspace.restore(collected)
-        return _trial(self._sandbox, self._plan, host, _Request(mutants, tests, first_kill, haste), swap)
+        return _trial(self._sandbox, self._plan, host, _Request(mutants, tests, first_kill, detected_as), swap)
 
     def restart(self) -> None:
-        self._host = None
-        self._running.close()
+        self._host.close()

@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import harness
+from harness.audit.confirmation import Judge
 from harness.errors import IncompleteError
 from harness.project.layout import Layout
+from harness.project.plugin import printing
 from harness.project.plugin.channel import Channel
-from harness.project.plugin.messages import Fork, OwnError, Reap, Settle
+from harness.project.plugin.messages import Fork, OwnError, Reap, Setup
 from harness.project.template import HOME, TEMPORARY, inside
 from harness.project.workspace import HYPOTHESIS_STORAGE, Snapshot, Workspace
 from harness.runtime.budget import Budget
@@ -40,11 +42,12 @@ sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 importlib.import_module("_topple.project.plugin.main").main(int(sys.argv[2]))
 """
 _HOME_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_MOST_PRINTED = 1_500
 _CHORE_BUDGET = Budget(cpu=600, wall=900, memory=sys.maxsize)
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class SandboxConfig:
     """`sources` are the paths of the files that may be mutated."""
 
     layout: Layout
@@ -129,29 +132,30 @@ def _environment(folder: Path, seed: int) -> dict[str, str]:
 class Sandbox(ExitStack):
     """Make it in a pool process, which it takes over: any other child of that counts as the tests'."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, config: SandboxConfig) -> None:
         super().__init__()
-        self.blueprint, layout = blueprint, blueprint.layout
-        self.workspace = Workspace(blueprint.template, blueprint.pristine, inside(layout, layout.root))
+        self.config, layout = config, config.layout
+        self.workspace = Workspace(config.template, config.pristine, inside(layout, layout.root))
         self.workspace.restore(self.workspace.pristine)
         folder = self.workspace.folder
         self.copy = folder / inside(layout, layout.root)
         self.journal = Journal(self.enter_context(tempfile.TemporaryFile("a+b")).fileno())  # noqa: SIM115
         fcntl.fcntl(self.journal.descriptor, fcntl.F_SETFL, os.O_APPEND)
         protected = str(folder.parent), str(layout.root)
-        self.policy = Policy(str(folder), tuple(map(str, blueprint.allowed)), protected, name_servers())
+        self.policy = Policy(str(folder), tuple(map(str, config.allowed)), protected, name_servers())
         self.guard = Guard(self.policy, self.journal)
         self._servers: list[int] = []
         self.has_bytecode = False
+        self.judge: Judge | None = None
         self.zygote = self._launch()
 
     def _launch(self) -> PytestProcess:
-        layout, folder, (near, far) = self.blueprint.layout, self.workspace.folder, socket.socketpair()
+        layout, folder, (near, far) = self.config.layout, self.workspace.folder, socket.socketpair()
 
         def start() -> subprocess.Popen[bytes]:
             return subprocess.Popen(
                 [sys.executable, "-c", _BOOTSTRAP, harness.__file__, str(far.fileno())],
-                env=_environment(folder, self.blueprint.seed),
+                env=_environment(folder, self.config.seed),
                 pass_fds=(far.fileno(), self.journal.descriptor),
                 start_new_session=True,
             )
@@ -161,9 +165,19 @@ class Sandbox(ExitStack):
         self._servers.append(process.pid)
         zygote = PytestProcess(_Started(process), Channel(near), list)
         start_folder = str(folder / inside(layout, layout.start))
-        place = (str(layout.root), str(self.copy), start_folder, self.blueprint.sources)
-        zygote.ask(Settle(*place, self.policy, self.journal.descriptor, not self.guards.monitor))
+        place = (str(layout.root), str(self.copy), start_folder, self.config.sources)
+        zygote.ask(Setup(*place, self.policy, self.journal.descriptor, not self.guards.monitor))
         return zygote
+
+    def printed(self, step: int) -> str:
+        """The end of what a step of the last session printed, if that was kept."""
+        file = self.workspace.folder / printing.FOLDER / str(step)
+        if file.resolve() != file or not file.is_file():
+            return ""
+        with file.open("rb") as opened:
+            skipped = opened.seek(max(file.stat().st_size - _MOST_PRINTED, 0))
+            text = opened.read().decode(errors="replace").replace(f"{self.copy}/", "")
+        return f"[{skipped:,} bytes before this]\n{text}" if skipped else text
 
     def family(self) -> list[int]:
         """The running session, and all that it started."""

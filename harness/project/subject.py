@@ -5,10 +5,9 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from logging import getLogger
 from pathlib import Path
 
-from harness.audit.outcome import MutantOutcome, Scope
-from harness.audit.settings import Settings
 from harness.errors import UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.progress import Progress
@@ -19,23 +18,27 @@ from harness.project.coverage import TestCoverage, Traces
 from harness.project.footprint import Footprint
 from harness.project.judging import Judging
 from harness.project.layout import Layout
-from harness.project.notes import notes
+from harness.project.notes import notes, slowdowns
 from harness.project.plugin.messages import Preload
 from harness.project.runners import Plan
-from harness.project.sandbox import Blueprint, Sandbox
+from harness.project.sandbox import Sandbox, SandboxConfig
+from harness.project.settings import ProjectSettings
 from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun
 from harness.project.template import Template
 from harness.project.workspace import snapshot_of
+from harness.results.record import Record
+from harness.results.scope import Scope
 from harness.runtime.confinement.journal import Access
 from harness.runtime.confinement.launch import Guards
-from harness.runtime.imports import module_name
+from harness.runtime.imports import import_root, module_name
 from harness.runtime.pool import Pool
-from harness.wording import counted
+from harness.wording import counted, some
 
 _SHADOW_MEND = "Have them import the source itself: `pip install -e .`, or `pythonpath` in your pytest settings."
 # These compile a function from its code or its text.
 _COMPILERS = ("numba", "taichi", "torch", "triton")
 _MOST_FIRST_RUNS = 10
+_log = getLogger(__name__)
 
 
 def _guards(sandbox: Sandbox, _: None) -> Guards:
@@ -59,7 +62,7 @@ def _traces(baseline: Baseline) -> Traces:
 
 
 class ProjectSubject(ExitStack):
-    def __init__(self, settings: Settings, scratch: Path, *, explain: bool) -> None:
+    def __init__(self, settings: ProjectSettings, scratch: Path, *, explain: bool) -> None:
         super().__init__()
         self._settings, self._explain = settings, explain
         self._layout = layout = Layout.of(settings)
@@ -73,6 +76,7 @@ class ProjectSubject(ExitStack):
         self.sources: Sequence[Source] = [
             source for source in layout.sources if self._changed is None or self._changed.get(source.path)
         ]
+        self.is_narrowed = self._changed is not None
         self.accepted: Mapping[str, str] = {}
         self._judging: Judging | None = None
 
@@ -85,19 +89,21 @@ class ProjectSubject(ExitStack):
     def _new_pool(self) -> Pool[Sandbox]:
         settings, folder = self._settings, self._template.folder
         paths = tuple(source.path for source in self._watched)
-        blueprint = Blueprint(
+        config = SandboxConfig(
             self._layout, paths, folder, snapshot_of(folder), self._allowed, settings.seed, settings.examples
         )
-        return self.enter_context(Pool(partial(Sandbox, blueprint), settings.jobs))
+        return self.enter_context(Pool(partial(Sandbox, config), settings.jobs))
 
     def _first_run(self) -> tuple[Pool[Sandbox], SuiteRun]:
         """Where the tests write through a link into the real HOME, they get their own of that and start again."""
         for runs_left in reversed(range(_MOST_FIRST_RUNS)):
+            _log.info("Running the unmutated tests")
             pool = self._new_pool()
             [run] = pool.map(run_unmutated, [Job(Variant.PLAIN)])
             refused = [event.target for _, event in run.events() if event.access is Access.REFUSED_WRITE]
             if not runs_left or not self._template.make_writable(refused):
                 break
+            _log.info("They write to %s, and get their own of that", some(refused, 3))
             pool.close()
         return pool, run
 
@@ -110,17 +116,20 @@ class ProjectSubject(ExitStack):
             progress("unmutated tests, run", finished, max(finished, 4))
 
         progress("unmutated tests, run", 0, 4)
-        self._template.build(self._watched, settings.leave_out)
+        _log.info("Copying %s", self._layout.root)
+        self._template.build(self._watched)
         pool, first = self._first_run()
+        _log.info("Running them traced, traced backwards, and on a respelling of the source")
         baseline = Baseline.after(first, self._watched, pool, tick)
-        coverage = TestCoverage(
-            [test for test in dict.fromkeys(first.planned) if test not in baseline.textual], _traces(baseline)
-        )
+        traces = _traces(baseline)
+        coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in baseline.textual], traces)
         self._require_imported(baseline, coverage, pool)
         plan = self._plan(baseline, coverage)
         assert first.collected
         is_forkable = first.collected.is_forkable
-        self._judging = Judging(pool, plan, coverage, is_forkable, settings.first_kill, self._explain)
+        for line in slowdowns(traces, plan.footprint, is_forkable=is_forkable):
+            _log.info("%s", line)
+        self._judging = Judging(pool, plan, coverage, is_forkable, settings.first_kill)
         told = list(notes(baseline, plan.footprint, pool.for_each(_guards)[0], len(self._layout.sources)))
         if self._changed is not None:
             lines = sum(map(len, self._changed.values()))
@@ -143,6 +152,7 @@ class ProjectSubject(ExitStack):
         own = frozenset(name.partition(".")[0] for name, file in first.modules.items() if not os.path.isabs(file))
         return Plan(
             first.planned,
+            baseline.tests,
             baseline.textual,
             frozenset(step.name for step in first.tests if step.skipped),
             Budgets.of(baseline),
@@ -153,7 +163,10 @@ class ProjectSubject(ExitStack):
 
     def _require_imported(self, baseline: Baseline, coverage: TestCoverage, pool: Pool[Sandbox]) -> None:
         modules, root = baseline.first.modules, self._layout.root
-        names = {source.path: module_name(root / source.path, root) for source in self._watched}
+        names = {
+            source.path: module_name(root / source.path, import_root(root / source.path, root))
+            for source in self._watched
+        }
         by_file = {file: name for name, file in modules.items()}
         for path, usual_name in names.items():
             original = os.path.realpath(root / path)
@@ -183,6 +196,12 @@ class ProjectSubject(ExitStack):
         kept = sorted(file for file in files - {source.path for source in self._watched} if (copy / file).is_file())
         return hashlib.sha256(b"\0".join((copy / file).read_bytes() for file in kept)).hexdigest()
 
-    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[MutantOutcome], None]) -> None:
+    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None]) -> None:
         assert self._judging
-        self._judging.run(mutants, on_done)
+        if not self._explain:
+            self._judging.run(mutants, on_done)
+            return
+        for mutant in mutants:
+            records: list[Record] = []
+            self._judging.run([mutant], records.append)
+            on_done(self._judging.explained(mutant, records[0]))

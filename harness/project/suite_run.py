@@ -28,6 +28,7 @@ class StepRun:
     failure: Failure | None = None
     skipped: bool = False
     lost: WorkerLost | None = None
+    printed: str = ""
 
     @property
     def refusals(self) -> list[Event]:

@@ -27,10 +27,10 @@ class Template:
         self._home = Mirror(Path.home().resolve(), self.folder / HOME, spared)
         self._around = Mirror(layout.top, self.folder / inside(layout, layout.top), spared)
 
-    def build(self, sources: Sequence[Source], left_out: Sequence[str]) -> None:
+    def build(self, sources: Sequence[Source]) -> None:
         root = self._layout.root
         try:
-            copy_project(root, self.copy, left_out, self._scratch, [source.path for source in sources])
+            copy_project(root, self.copy, self._layout.left_out, self._scratch, [source.path for source in sources])
             for folder in root.parents:
                 if folder.is_relative_to(self._layout.top):
                     self._surround(folder)

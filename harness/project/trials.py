@@ -3,9 +3,9 @@
 from collections.abc import Sequence, Set
 
 from harness.audit.runner import Result, Trial
-from harness.audit.verdict import Verdict
 from harness.project.footprint import Footprint
 from harness.project.suite_run import COLLECTION, SESSION_END, StepRun, SuiteRun, during
+from harness.results.verdict import Verdict
 from harness.runtime.supervision import Cause
 
 
@@ -31,7 +31,11 @@ def trial_of(run: SuiteRun, known: Sequence[str], skipped: Set[str], footprint: 
     # How a session ends says something only if it ran every test.
     steps = [step for step in run.steps if is_whole or step.name != SESSION_END or step.refusals]
     # A test that the original skips too is of no interest.
-    results = [_result(step, footprint) for step in steps if not (step.skipped and step.name in skipped)]
+    results = [
+        _result(step, footprint)._replace(printed=step.printed)
+        for step in steps
+        if not (step.skipped and step.name in skipped)
+    ]
     broken = tuple(run.collected.errors) if run.collected else ()
     return Trial(
         tuple(result for result in results if result.test or result.verdict is not Verdict.SURVIVED),

@@ -1,13 +1,15 @@
 """Importing users' code: where a file is imported from, and making way for it."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from pkgutil import iter_modules
 
+_OURS = __name__.partition(".")[0]
+
 
 def package_parent(folder: Path) -> Path:
-    while (folder / "__init__.py").exists() and folder != folder.parent:
+    while (folder / "__init__.py").exists() and folder.name.isidentifier():
         folder = folder.parent
     return folder
 
@@ -19,12 +21,21 @@ def import_root(file: Path, project: Path) -> Path:
     return next(sources, parent)
 
 
-def module_name(file: Path, project: Path) -> str:
-    return ".".join(file.relative_to(import_root(file, project)).with_suffix("").parts).removesuffix(".__init__")
+def module_name(file: Path, root: Path) -> str:
+    """`root` is the folder that it is imported from."""
+    parts = file.relative_to(root).with_suffix("").parts
+    return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
 
 
-def forget_clashing_modules(folders: Iterable[Path], kept: Iterable[str] = ()) -> None:
-    """What lies in these folders may be, or be named like, a module that is loaded already."""
-    names = {module.name for module in iter_modules(list(map(str, folders)))} - {"__main__", *kept}
-    for name in [name for name in sys.modules if name.partition(".")[0] in names]:
-        del sys.modules[name]
+def forget_clashing_modules(folders: Iterable[Path], kept: Collection[str] = ()) -> None:
+    """Unload what was loaded from elsewhere under a name that these folders hold too."""
+    clashing = set()
+    for folder in folders:
+        for name in {module.name for module in iter_modules([str(folder)])}.difference(kept, ["__main__"]):
+            loaded = getattr(sys.modules.get(name), "__file__", None)
+            if loaded and not Path(loaded).is_relative_to(folder):
+                clashing.add(name)
+    for name in [name for name in sys.modules if name.partition(".")[0] in clashing]:
+        # Our own answers are pickled by the names of their modules.
+        if not name.startswith(f"{_OURS}."):
+            del sys.modules[name]

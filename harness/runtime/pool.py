@@ -1,6 +1,6 @@
 """Tasks spread over the cores. A pool's processes last, and never run a mutant's code themselves."""
 
-import os
+import pickle
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -8,7 +8,7 @@ from functools import partial
 from multiprocessing.connection import wait
 from typing import Any, Generic, TypeVar
 
-from harness.errors import HarnessError, IncompleteError
+from harness.errors import HarnessError, IncompleteError, describe
 from harness.runtime.supervision import Link
 from harness.runtime.worker import Channel, forked
 
@@ -17,8 +17,16 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _fit_to_send(error: Exception) -> Exception:
+    """Itself if it can be pickled, so that the caller can catch it. Its traceback goes along as a note."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        copy: Exception = pickle.loads(pickle.dumps(error))
+    except Exception:
+        copy = RuntimeError(describe(error))
+    if not isinstance(error, HarnessError):
+        copy.add_note(f"In a pool process:\n{trace}")
+    return copy
 
 
 def _serve(open_context: Callable[[], AbstractContextManager[Any]], channel: Channel) -> None:
@@ -27,10 +35,8 @@ def _serve(open_context: Callable[[], AbstractContextManager[Any]], channel: Cha
             while True:
                 task, item = channel.recv()
                 channel.send((task(context, item), None))
-    except HarnessError as error:
-        channel.send((None, error))
-    except Exception:
-        channel.send((None, RuntimeError(f"a pool process failed:\n{traceback.format_exc()}")))
+    except Exception as error:
+        channel.send((None, _fit_to_send(error)))
 
 
 _KILLED = "a worker process was killed from outside; run again"

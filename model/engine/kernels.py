@@ -95,8 +95,9 @@ def untopple(heights: Bytes, odometer: Counts, width: int, suspects: Indices, in
     for cell in suspects:
         around = inside[cell - width] + inside[cell + 1] + inside[cell + width] + inside[cell - 1]
         excess[cell] = heights[cell] + 1 - around
-        stack[leaving] = cell
-        leaving += excess[cell] > 0
+        if excess[cell] > 0:
+            stack[leaving] = cell
+            leaving += 1
     while leaving:
         leaving -= 1
         cell = stack[leaving]
@@ -115,8 +116,9 @@ def untopple(heights: Bytes, odometer: Counts, width: int, suspects: Indices, in
             heights[cell] += 4
             for other in (cell - width, cell + 1, cell + width, cell - 1):
                 heights[other] -= 1
-            suspects[kept] = cell
-            kept += odometer[cell] > 0
+            if odometer[cell] > 0:
+                suspects[kept] = cell
+                kept += 1
     return -1 if empty else kept
 
 

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from harness.audit.outcome import Audit, MutantOutcome
-from harness.audit.verdict import UNDETECTED, Verdict
 from harness.mutants.mutant import Origin
 from harness.reports.terminal.page import Page, Span, state
 from harness.reports.terminal.worth import show_tests
 from harness.reports.wording import acceptance_line, account, minimal_set_title, notes
+from harness.results.acceptance import Outcome
+from harness.results.audit import Audit
+from harness.results.verdict import UNDETECTED, Verdict
 from harness.wording import counted, some
 
 _CELL = 4
@@ -23,7 +24,7 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
     # One or two generated mutants were picked by id, and a summary of them would say less than a row.
     in_full = audit.outcomes if every_mutant or len(audit.outcomes) <= 3 else audit.deliberate
     if in_full:
-        if len(audit.checks) <= _MOST_COLUMNS:
+        if len(audit.matrix.checks) <= _MOST_COLUMNS:
             _matrix(page, audit, in_full)
         _verdicts(page, audit, in_full)
     _generated(page, audit, every_mutant)
@@ -45,29 +46,33 @@ def _count(count: int, mark: str) -> Span:
     return (mark or (str(count) if count < 1000 else f"{min(count // 1000, 99)}k")).ljust(_CELL), "green"
 
 
-def _matrix(page: Page, audit: Audit, outcomes: Sequence[MutantOutcome]) -> None:
+def _matrix(page: Page, audit: Audit, outcomes: Sequence[Outcome]) -> None:
     scope = audit.scope
     title = f"On how many {scope.step_noun}s each {scope.check_noun} kills each mutant"
     page.heading(f"Which {scope.check_noun} kills which mutant" if scope.steps_are_checks else title)
     margin = max(len(outcome.mutant.id) for outcome in outcomes) + 4
-    for index, check in enumerate(audit.checks):
+    for index, check in enumerate(audit.matrix.checks):
         page.line(" " * margin, ("|".ljust(_CELL) * index, "dim"), check)
     for outcome in outcomes:
-        counts = [outcome.kills[check].count if check in outcome.kills else 0 for check in audit.checks]
+        counts = [
+            outcome.record.kills[check].count if check in outcome.record.kills else 0 for check in audit.matrix.checks
+        ]
         cells = (_count(count, "x" if scope.steps_are_checks else "") for count in counts)
         page.line(f"  {outcome.mutant.id}".ljust(margin), *cells)
 
 
-def _verdicts(page: Page, audit: Audit, outcomes: Sequence[MutantOutcome]) -> None:
-    last_title = "smallest failing example, or line" if any(outcome.witness for outcome in outcomes) else "line"
+def _verdicts(page: Page, audit: Audit, outcomes: Sequence[Outcome]) -> None:
+    last_title = "smallest failing example, or line" if any(outcome.record.witness for outcome in outcomes) else "line"
     page.line()
     page.table(
         (
             (
                 outcome.mutant.id,
                 state(outcome.verdict),
-                f"{0 if outcome.differs else outcome.shown_on}/{outcome.tried}",
-                outcome.witness.example if outcome.witness and not outcome.differs else outcome.mutant.place,
+                f"{0 if outcome.record.differs else outcome.record.shown_on}/{outcome.record.tried}",
+                outcome.record.witness.example
+                if outcome.record.witness and not outcome.record.differs
+                else outcome.mutant.place,
             )
             for outcome in outcomes
         ),
@@ -96,17 +101,17 @@ def _checks(page: Page, audit: Audit) -> None:
     page.heading(f"What each {audit.scope.check_noun} kills")
     deliberate = {outcome.mutant.id for outcome in audit.deliberate}
     rows = []
-    for check, ids in audit.kills_by_check.items():
-        sole = audit.sole_kills[check]
+    for check, ids in audit.matrix.kills.items():
+        sole = audit.matrix.sole_kills[check]
         named = [id for id in sole if id in deliberate]
         if len(sole) > len(named):
             named.append(f"{len(sole) - len(named)} generated")
         chosen = sum(id in deliberate for id in ids)
         rows.append((check, str(chosen), str(len(ids) - chosen), ", ".join(named) or "-"))
     page.table(rows, header=(audit.scope.check_noun, "registry", "generated", "it alone kills"), right=(1, 2))
-    if audit.minimal_set.checks:
+    if audit.matrix.minimal_set.checks:
         page.heading(minimal_set_title(audit))
-        page.paragraph(", ".join(audit.minimal_set.checks), indent=2)
+        page.paragraph(", ".join(audit.matrix.minimal_set.checks), indent=2)
 
 
 def _accepted(page: Page, audit: Audit) -> None:
@@ -120,7 +125,7 @@ def _accepted(page: Page, audit: Audit) -> None:
 
 def _survivors(page: Page, audit: Audit, every_mutant: bool) -> None:
     # Those that a test ran and missed come first: a coverage report already shows the others.
-    survivors = sorted(audit.with_verdict(*UNDETECTED), key=lambda outcome: outcome.reached is False)
+    survivors = sorted(audit.with_verdict(*UNDETECTED), key=lambda outcome: outcome.record.reached is False)
     shown = survivors if every_mutant or not audit.scope.steps_are_checks else survivors[:_MOST_SURVIVORS]
     if survivors:
         page.heading(counted(len(survivors), "survivor"))
@@ -132,13 +137,13 @@ def _survivors(page: Page, audit: Audit, every_mutant: bool) -> None:
         page.line()
         page.line(state(outcome.verdict), ": ", (outcome.mutant.id, "bold"), f" at {outcome.mutant.place}")
         page.paragraph(account(audit, outcome), indent=2)
-        if outcome.witness:
-            page.paragraph(f"smallest example: {outcome.witness.example}", indent=2)
+        if outcome.record.witness:
+            page.paragraph(f"smallest example: {outcome.record.witness.example}", indent=2)
         page.diff(outcome.mutant.diff(context=0))
         page.line("  ", (acceptance_line(outcome.mutant.id), "dim"))
     if rest := survivors[len(shown) :]:
         page.heading(f"{counted(len(rest), 'more survivor')} (--all shows them)")
         files = Counter(outcome.mutant.source.path for outcome in rest)
-        unreached = Counter(outcome.mutant.source.path for outcome in rest if outcome.reached is False)
+        unreached = Counter(outcome.mutant.source.path for outcome in rest if outcome.record.reached is False)
         rows = ((str(count), str(unreached[path]), path) for path, count in files.most_common())
         page.table(rows, header=("survivors", "unreached", "file"), right=(0, 1))

@@ -5,10 +5,10 @@ import textwrap
 
 from rich.console import Console
 
-from harness.check.outcome import Check, Counterexample
 from harness.reports.check import summary
 from harness.reports.terminal.explanation import show_witness
 from harness.reports.terminal.page import Page
+from harness.sandpile.check.outcome import Check, Counterexample
 
 
 def show(page: Page, check: Check) -> None:

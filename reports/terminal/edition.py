@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.edition.study import Study
 from harness.properties.finding import State
 from harness.reports.study import conclusion, schedule_rows
 from harness.reports.terminal.page import Page, state
+from harness.sandpile.edition.study import Study
 
 
 def show(page: Page, study: Study, written: Sequence[Path]) -> None:

@@ -1,8 +1,10 @@
 """One mutant in full: its diff, its smallest example, and the evidence against it."""
 
-from harness.audit.outcome import Audit, MutantOutcome, Witness
 from harness.reports.terminal.page import Page
 from harness.reports.wording import account
+from harness.results.acceptance import Outcome
+from harness.results.audit import Audit
+from harness.results.witness import Witness
 
 
 def show(page: Page, audit: Audit) -> None:
@@ -12,8 +14,8 @@ def show(page: Page, audit: Audit) -> None:
     page.paragraph(mutant.description)
     page.line()
     page.diff(mutant.diff())
-    if outcome.witness:
-        show_witness(page, outcome.witness)
+    if outcome.record.witness:
+        show_witness(page, outcome.record.witness)
     _other_killers(page, audit, outcome)
     if outcome.reason:
         page.heading("Accepted because")
@@ -39,11 +41,18 @@ def show_witness(page: Page, witness: Witness) -> None:
     for check, message in witness.messages:
         page.heading(check)
         page.verbatim(message.rstrip())
+    for check, printed in witness.printed:
+        page.heading(f"Printed {check}")
+        page.verbatim(printed.rstrip())
 
 
-def _other_killers(page: Page, audit: Audit, outcome: MutantOutcome) -> None:
-    shown = dict(outcome.witness.evidence + outcome.witness.messages) if outcome.witness else {}
-    others = [(check, outcome.kills[check].evidence) for check in audit.killed_by(outcome) if check not in shown]
+def _other_killers(page: Page, audit: Audit, outcome: Outcome) -> None:
+    shown = dict(outcome.record.witness.evidence + outcome.record.witness.messages) if outcome.record.witness else {}
+    others = [
+        (check, outcome.record.kills[check].evidence)
+        for check in audit.matrix.killed_by(outcome.record)
+        if check not in shown
+    ]
     if others:
         page.heading(f"Evidence from other {audit.scope.step_noun}s")
         page.table(others)

@@ -1,7 +1,7 @@
 """The report of `stabilize` and `certify`."""
 
-from harness.reports.facts import LatticeFacts
 from harness.reports.terminal.page import Page
+from harness.sandpile.large.facts import LatticeFacts
 
 
 def show(page: Page, facts: LatticeFacts) -> None:

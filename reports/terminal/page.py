@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from harness.audit.outcome import Panel
 from harness.reports.wording import printable
+from harness.results.witness import Panel
 
 Span = str | tuple[str, str]
 """Text, or text with a style."""

@@ -1,5 +1,6 @@
 """Progress on standard error: a bar on a terminal, and an occasional line in a log."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,15 +10,31 @@ from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsed
 from rich.progress import Progress as Bar
 
 from harness.progress import Progress
+from harness.reports.wording import printable
 
 _REDRAW_SECONDS = 0.1
 _LOG_SECONDS = 15
 
 
+class _Timed(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"{record.relativeCreated / 1000:7.1f} s  {printable(record.getMessage())}"
+
+
+def _show_log() -> None:
+    handler, logger = logging.StreamHandler(), logging.getLogger("harness")
+    handler.setFormatter(_Timed())
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+
+
 @contextmanager
-def shown_progress() -> Iterator[Progress]:
+def shown_progress(*, verbose: bool = False) -> Iterator[Progress]:
+    """If `verbose`, the log takes the bar's place."""
+    if verbose:
+        _show_log()
     console = Console(stderr=True, markup=False, highlight=False)
-    live = console.is_interactive and console.file.isatty()
+    live = console.is_interactive and console.file.isatty() and not verbose
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),

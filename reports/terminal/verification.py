@@ -1,7 +1,7 @@
 """The report of `verify`."""
 
 from harness.reports.terminal.page import Page, state
-from harness.verification.verify import Verification
+from harness.sandpile.verification.verify import Verification
 
 
 def show(page: Page, verification: Verification) -> None:

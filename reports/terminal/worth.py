@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from harness.audit.outcome import Audit
 from harness.reports.terminal.page import Page
 from harness.reports.wording import minimal_set_title
+from harness.results.audit import Audit
 
 _MOST_LISTED = 15
 
@@ -16,7 +16,7 @@ def _function(test: str) -> str:
 
 def _folded(audit: Audit, tests: Sequence[str]) -> list[str]:
     """Node ids, with the cases of one parametrized test on one line."""
-    cases, chosen = Counter(map(_function, audit.checks)), Counter(map(_function, tests))
+    cases, chosen = Counter(map(_function, audit.matrix.checks)), Counter(map(_function, tests))
     lines = (
         f"{_function(test)} ({chosen[_function(test)]} of its {cases[_function(test)]} cases)"
         if chosen[_function(test)] > 3
@@ -42,16 +42,16 @@ def _listing(page: Page, audit: Audit, title: str, tests: Sequence[str], most: i
 
 def show_tests(page: Page, audit: Audit, in_full: bool) -> None:
     most = None if in_full else _MOST_LISTED
-    killers = {test: ids for test, ids in audit.kills_by_check.items() if ids}
+    killers = {test: ids for test, ids in audit.matrix.kills.items() if ids}
     every_killer = in_full or len(killers) <= _MOST_LISTED
     ranked = sorted(
-        (test for test in killers if every_killer or audit.sole_kills[test]),
-        key=lambda test: (-len(audit.sole_kills[test]), -len(killers[test])),
+        (test for test in killers if every_killer or audit.matrix.sole_kills[test]),
+        key=lambda test: (-len(audit.matrix.sole_kills[test]), -len(killers[test])),
     )
     if ranked:
         page.heading("What each test kills" if every_killer else f"Tests that alone kill something ({len(ranked):,})")
-        rows = ((str(len(killers[test])), str(len(audit.sole_kills[test])), test) for test in ranked[:most])
+        rows = ((str(len(killers[test])), str(len(audit.matrix.sole_kills[test])), test) for test in ranked[:most])
         page.table(rows, header=("kills", "alone", "test"), right=(0, 1))
         _rest(page, len(ranked), most)
-    _listing(page, audit, f"Tests that kill nothing ({len(audit.idle_checks):,})", audit.idle_checks, most)
-    _listing(page, audit, minimal_set_title(audit), audit.minimal_set.checks, most)
+    _listing(page, audit, f"Tests that kill nothing ({len(audit.matrix.idle):,})", audit.matrix.idle, most)
+    _listing(page, audit, minimal_set_title(audit), audit.matrix.minimal_set.checks, most)

@@ -6,16 +6,16 @@ import re
 from traceback import format_exception_only, walk_tb
 
 from ...errors import describe
-from .messages import Failure, Settle
+from .messages import Failure, Setup
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _MOST_CHARACTERS = 2_000
 _OURS = os.path.dirname(__file__) + os.sep
 
 
-def scrubbed(text: str, place: Settle) -> str:
+def scrubbed(text: str, setup: Setup) -> str:
     """Neither the workspace nor an address may show, or the same audit would give another report."""
-    return _ADDRESS.sub("", text.replace(f"{place.copy}{os.sep}", "").replace(place.policy.own, ""))
+    return _ADDRESS.sub("", text.replace(f"{setup.copy}{os.sep}", "").replace(setup.policy.own, ""))
 
 
 def _frames(error: BaseException) -> list[tuple[str, int]]:
@@ -26,9 +26,9 @@ def is_ours(error: BaseException) -> bool:
     return any(file.startswith(_OURS) for file, _ in _frames(error)[-1:])
 
 
-def failure_of(error: BaseException, place: Settle) -> Failure:
+def failure_of(error: BaseException, setup: Setup) -> Failure:
     frames = _frames(error)
-    file, line = next((frame for frame in reversed(frames) if frame[0].startswith(f"{place.copy}{os.sep}")), ("", 0))
+    file, line = next((frame for frame in reversed(frames) if frame[0].startswith(f"{setup.copy}{os.sep}")), ("", 0))
     where, code = (f"{file}:{line}", linecache.getline(file, line).strip()) if file else ("", "")
     try:
         summary = describe(error)
@@ -42,4 +42,4 @@ def failure_of(error: BaseException, place: Settle) -> Failure:
     if where:
         summary, message = f"{summary} ({where})", f"{where}: {code}\n{message}"
     is_timeout = any(file.endswith("pytest_timeout.py") for file, _ in frames[-2:])
-    return Failure(scrubbed(summary, place), scrubbed(message, place), is_timeout)
+    return Failure(scrubbed(summary, setup), scrubbed(message, setup), is_timeout)

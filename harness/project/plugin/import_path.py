@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...runtime.imports import forget_clashing_modules, import_root, package_parent
-from .messages import Settle
+from .messages import Setup
 
 
 class _Redirected:
@@ -25,18 +25,18 @@ class _Redirected:
         return spec
 
 
-def move_into(place: Settle) -> None:
-    project, copy = Path(place.project), Path(place.copy)
+def move_into(setup: Setup) -> None:
+    project, copy = Path(setup.project), Path(setup.copy)
 
     def moved(entry: str) -> str:
         real = Path(entry).resolve()
         is_related = real.is_relative_to(project) or project.is_relative_to(real)
         twin = Path(os.path.normpath(copy / os.path.relpath(real, project)))
         # An environment inside the project is linked, not copied, and keeps its own name.
-        is_copied = twin.is_relative_to(place.policy.own) and twin.name == real.name and twin.resolve() == twin
+        is_copied = twin.is_relative_to(setup.policy.own) and twin.name == real.name and twin.resolve() == twin
         return str(twin if is_related and is_copied and twin.exists() else real)
 
-    files = [copy / source for source in place.sources]
+    files = [copy / source for source in setup.sources]
     roots = {import_root(file, copy) for file in files}
     # Any other folder may be a namespace package, whose modules must not hide libraries, so it goes last.
     sure = {root for root in roots if root.name == "src" or root == copy}
@@ -46,7 +46,7 @@ def move_into(place: Settle) -> None:
     # As under `python -m pytest`, and as if the project were installed, but ahead of any copy that is.
     ahead = [str(root) for root in sorted(sure, key=lambda root: (len(root.parts), root))]
     sys.path[:] = dict.fromkeys(
-        [place.start, *before[:installed], *ahead, *before[installed:], *map(str, sorted(loose))]
+        [setup.start, *before[:installed], *ahead, *before[installed:], *map(str, sorted(loose))]
     )
     sys.meta_path[:] = [
         _Redirected(finder, moved) if "editable" in finder.__module__ else finder for finder in sys.meta_path
@@ -56,8 +56,8 @@ def move_into(place: Settle) -> None:
     os.environ.update(
         PYTHONPATH=os.pathsep.join(dict.fromkeys([*inherited, *ahead, *linked])),
         PYTHONDONTWRITEBYTECODE="1",
-        PWD=place.start,
+        PWD=setup.start,
     )
     os.environ.pop("PYTHONPYCACHEPREFIX", None)
     sys.dont_write_bytecode, sys.pycache_prefix = True, None
-    forget_clashing_modules(map(Path, [place.start, *ahead]), kept=sys.stdlib_module_names)
+    forget_clashing_modules(map(Path, [setup.start, *ahead]), kept=sys.stdlib_module_names)

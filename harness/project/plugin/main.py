@@ -13,7 +13,7 @@ from ...runtime.confinement.policy import Guard, is_within
 from .channel import Channel
 from .descriptors import moved_away
 from .import_path import move_into
-from .messages import Collect, Preload, Settle
+from .messages import Collect, Preload, Setup
 from .preloading import preload
 from .seeding import Seeding
 from .server import Server
@@ -29,12 +29,12 @@ def _note_removal_of_link(home: str, own: str, journal: Journal, event: str, arg
 
 
 def _prepare(server: Server) -> Session:
-    place: Settle = server.next_order()
-    journal, seeding = Journal(moved_away(place.journal)), Seeding()
-    move_into(place)
-    sys.addaudithook(partial(_note_removal_of_link, os.environ["HOME"], place.policy.own, journal))
-    if place.needs_audit_hook:
-        server.audit_hook = AuditHook(Guard(place.policy, journal))
+    setup: Setup = server.next_order()
+    journal, seeding = Journal(moved_away(setup.journal)), Seeding()
+    move_into(setup)
+    sys.addaudithook(partial(_note_removal_of_link, os.environ["HOME"], setup.policy.own, journal))
+    if setup.needs_audit_hook:
+        server.audit_hook = AuditHook(Guard(setup.policy, journal))
         sys.addaudithook(server.audit_hook)
     while True:
         # Collecting what a fork inherits would copy every page of it.
@@ -42,7 +42,7 @@ def _prepare(server: Server) -> Session:
         server.answer(None)
         order: Preload | Collect = server.next_order()
         if isinstance(order, Collect):
-            return Session(server, place, order, journal, seeding)
+            return Session(server, setup, order, journal, seeding)
         preload(order.libraries, order.own)
 
 

@@ -16,7 +16,7 @@ class Failure(NamedTuple):
     is_timeout: bool = False
 
 
-class Settle(NamedTuple):
+class Setup(NamedTuple):
     """The first order. `copy` is the working copy of `project`, and `start` the folder that pytest runs in."""
 
     project: str
@@ -46,7 +46,7 @@ class Preload(NamedTuple):
 
 
 class Collect(NamedTuple):
-    """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for shrunk examples."""
+    """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for shrunk examples and output."""
 
     arguments: tuple[str, ...]
     seed: int

@@ -15,9 +15,10 @@ from ...runtime.confinement.journal import Journal
 from . import steady_hypothesis
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
-from .messages import Collect, Collected, Ended, Failure, Finished, Host, RunTests, Settle, Swap, WarmUp
+from .messages import Collect, Collected, Ended, Failure, Finished, Host, RunTests, Setup, Swap, WarmUp
 from .node_ids import stable_ids
 from .overrides import Timeouts, override, rewrite_asserts_only_in
+from .printing import Printing
 from .seeding import Seeding
 from .server import Server
 from .steps import Steps, loaded_files, peak_memory
@@ -27,9 +28,9 @@ _Wrapper = Generator[None, Any, Any]
 
 
 class Session:
-    def __init__(self, server: Server, place: Settle, order: Collect, journal: Journal, seeding: Seeding) -> None:
-        self._server, self._place, self._order, self._seeding = server, place, order, seeding
-        self._steps = Steps(place, journal, traced=order.traced)
+    def __init__(self, server: Server, setup: Setup, order: Collect, journal: Journal, seeding: Seeding) -> None:
+        self._server, self._setup, self._order, self._seeding = server, setup, order, seeding
+        self._steps = Steps(setup, journal, traced=order.traced)
         self._forkability = Forkability()
         self._environment = set(os.environ.items())
         self._pid = os.getpid()
@@ -44,15 +45,19 @@ class Session:
         self._stops_at_failure: pytest.Session | None = None
 
     def run(self) -> int:
-        os.chdir(self._place.start)
+        os.chdir(self._setup.start)
         sys.dont_write_bytecode = not self._order.writes_bytecode
-        rewrite_asserts_only_in(self._place.policy.own)
+        rewrite_asserts_only_in(self._setup.policy.own)
         self._seeding.apply(self._order)
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
         sys.argv[:] = ["pytest", *self._order.arguments]
+        plugins: list[object] = [self, Timeouts(traced=self._order.traced)]
+        if self._order.explain:
+            sys.argv.append("--capture=no")
+            plugins.append(Printing(self._setup.policy.own))
         try:
-            self._status = int(pytest.main(sys.argv[1:], plugins=[self, Timeouts(traced=self._order.traced)]))
+            self._status = int(pytest.main(sys.argv[1:], plugins))
         except BaseException as error:
             self._status = 1
             self._note_session_failure(error)
@@ -60,7 +65,7 @@ class Session:
 
     def _end(self) -> None:
         is_baseline = not self._order.known
-        modules = loaded_files(self._place.copy) if is_baseline else {}
+        modules = loaded_files(self._setup.copy) if is_baseline else {}
         self._server.answer(Ended(self._steps.take(), self._status, self._session_failure, modules, peak_memory()))
         if self._order.is_shortcut:
             os._exit(self._status)
@@ -69,9 +74,9 @@ class Session:
         if is_ours(error) and not isinstance(error, KeyboardInterrupt):
             self._server.fail(error)
         if isinstance(error, pytest.UsageError):
-            failure = Failure("pytest refused to start", scrubbed("\n".join(map(str, error.args)), self._place))
+            failure = Failure("pytest refused to start", scrubbed("\n".join(map(str, error.args)), self._setup))
         else:
-            failure = failure_of(error, self._place)
+            failure = failure_of(error, self._setup)
         self._session_failure = self._session_failure or failure
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
@@ -116,11 +121,11 @@ class Session:
         if isinstance(node, pytest.Collector) and call.excinfo:
             error = call.excinfo.value
             cause = error.__cause__ if isinstance(error, pytest.Collector.CollectError) else None
-            self._errors[node.nodeid] = failure_of(cause or error, self._place)
+            self._errors[node.nodeid] = failure_of(cause or error, self._setup)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            message = scrubbed(report.longreprtext, self._place)
+            message = scrubbed(report.longreprtext, self._setup)
             self._errors.setdefault(report.nodeid, Failure("could not be collected", message))
 
     def _collected(self, items: list[pytest.Item], ids: list[str]) -> Collected:
@@ -128,12 +133,12 @@ class Session:
         changed = {name for name, _ in self._environment ^ set(os.environ.items())}
         # A library may read at import what a conftest has just set, or be what made the session unfit to fork.
         if not self._order.known and is_forkable and all(name.startswith("PYTEST_") for name in changed):
-            files = loaded_files(self._place.copy).items()
-            libraries = [name for name, file in files if os.path.isabs(file) and self._place.policy.own not in file]
+            files = loaded_files(self._setup.copy).items()
+            libraries = [name for name, file in files if os.path.isabs(file) and self._setup.policy.own not in file]
         return Collected(
             self._steps.take_collection(),
             tuple(ids),
-            tuple(sorted(os.path.relpath(path, self._place.copy) for path in {item.path for item in items})),
+            tuple(sorted(os.path.relpath(path, self._setup.copy) for path in {item.path for item in items})),
             self._errors,
             is_forkable,
             any(map(steady_hypothesis.is_property, items)),
@@ -148,7 +153,7 @@ class Session:
                 steady_hypothesis.warm_up()
                 self._server.answer(None)
             elif isinstance(order, Host):
-                folder, functions = os.getcwd(), LiveFunctions(self._place)
+                folder, functions = os.getcwd(), LiveFunctions(self._setup)
                 gc.freeze()
                 self._server.answer(None)
             elif isinstance(order, Swap) and functions:
@@ -162,8 +167,8 @@ class Session:
 
     def _choose(self, session: pytest.Session) -> None:
         # An id may hold a path, which would differ from one workspace to the next.
-        own = self._place.policy.own
-        collected = [item.nodeid.replace(self._place.copy, ".").replace(own, "") for item in session.items]
+        own = self._setup.policy.own
+        collected = [item.nodeid.replace(self._setup.copy, ".").replace(own, "") for item in session.items]
         ids = stable_ids(collected, self._order.known)
         in_order = list(zip(ids, session.items, strict=True))
         by_id = defaultdict(list)
@@ -217,7 +222,7 @@ class Session:
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> _Wrapper:
         report: pytest.TestReport = yield
         if report.failed and call.excinfo and not self._failure:
-            self._raised = failure_of(call.excinfo.value, self._place)
+            self._raised = failure_of(call.excinfo.value, self._setup)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -225,7 +230,7 @@ class Session:
         self._skipped |= report.skipped and not hasattr(report, "wasxfail") and not is_subtest
         # Only a report that is logged as failed counts: the test may have been run again.
         if report.failed and not self._failure:
-            text = scrubbed(report.longreprtext, self._place)
+            text = scrubbed(report.longreprtext, self._setup)
             self._failure = self._raised or Failure(text.strip()[-200:], text)
             if self._stops_at_failure:
                 # This has every fixture torn down along with the test.

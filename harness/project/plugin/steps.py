@@ -6,7 +6,7 @@ import sys
 
 from ...runtime.confinement.journal import Journal
 from .line_tracer import LineTracer
-from .messages import Settle, Step
+from .messages import Setup, Step
 from .shared_state import SharedState, module_namespaces
 
 _WHOSE = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
@@ -27,9 +27,9 @@ def loaded_files(copy: str) -> dict[str, str]:
 
 
 class Steps:
-    def __init__(self, place: Settle, journal: Journal, *, traced: bool) -> None:
-        self._place, self._journal = place, journal
-        files = {os.path.join(place.copy, source): source for source in place.sources}
+    def __init__(self, setup: Setup, journal: Journal, *, traced: bool) -> None:
+        self._setup, self._journal = setup, journal
+        files = {os.path.join(setup.copy, source): source for source in setup.sources}
         self._tracer = LineTracer(files) if traced else None
         self._state: SharedState | None = None
         self._cpu = _cpu_so_far()
@@ -37,7 +37,7 @@ class Steps:
     def take_collection(self) -> Step:
         if self._tracer:
             self._tracer.include_suspended()
-            self._state = SharedState(self._place.copy, self._place.sources)
+            self._state = SharedState(self._setup.copy, self._setup.sources)
         return self.take()
 
     def take(self) -> Step:

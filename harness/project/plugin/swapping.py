@@ -8,7 +8,7 @@ from pathlib import Path
 from types import CodeType, FunctionType
 
 from .line_tracer import ByFile
-from .messages import Settle, Swap
+from .messages import Setup, Swap
 
 _Key = tuple[str, int]
 
@@ -27,9 +27,9 @@ def _compiled(file: Path) -> dict[_Key, CodeType]:
 class LiveFunctions:
     """Every function object made from the sources so far, closures and decorated ones included."""
 
-    def __init__(self, place: Settle) -> None:
-        self._copy = Path(place.copy)
-        paths = ByFile({str(self._copy / source): source for source in place.sources})
+    def __init__(self, setup: Setup) -> None:
+        self._copy = Path(setup.copy)
+        paths = ByFile({str(self._copy / source): source for source in setup.sources})
         self._functions: defaultdict[tuple[str, _Key], list[FunctionType]] = defaultdict(list)
         for thing in gc.get_objects():
             if type(thing) is FunctionType and (path := paths[(code := thing.__code__).co_filename]):

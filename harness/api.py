@@ -1,0 +1,106 @@
+"""What the audit's commands and `harness.__all__` call. Each subject is imported only when it is the one at hand."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness.audit.run import audit
+from harness.audit.settings import Settings
+from harness.audit.subject import Subject
+from harness.errors import UsageError
+from harness.model.limits import MAX_GRAINS, MAX_SIDE
+from harness.mutants.mutant import EditError, Origin
+from harness.options.loading import command_for
+from harness.options.table import Role
+from harness.progress import Progress, unwatched
+from harness.project.settings import ProjectSettings
+from harness.results.audit import Audit
+from harness.runtime.pool import in_background
+from harness.runtime.scratch import scratch_folder
+from harness.sandpile.reference.settings import ReferenceSettings
+
+
+@contextmanager
+def _subject(settings: Settings, explain: bool) -> Iterator[Subject]:
+    with scratch_folder() as scratch:
+        if isinstance(settings, ProjectSettings):
+            from harness.project.subject import ProjectSubject
+
+            with ProjectSubject(settings, scratch, explain=explain) as subject:
+                yield subject
+        else:
+            from harness.properties.drawing import scratch_storage
+            from harness.sandpile.reference.subject import ReferenceSubject
+
+            assert isinstance(settings, ReferenceSettings)
+            with scratch_storage():
+                yield ReferenceSubject(settings, explain=explain)
+
+
+def run_audit(settings: Settings, progress: Progress = unwatched, *, explain: bool = False) -> Audit:
+    command = command_for(settings, Role.SUBJECT, Role.SELECTION, Role.GATE)
+    try:
+        with _subject(settings, explain) as subject:
+            return audit(subject, settings, command, progress)
+    except EditError as error:
+        raise UsageError(str(error)) from None
+
+
+def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwatched) -> Audit:
+    if mutant_id in tuple(Origin):
+        raise UsageError(f"explain takes one mutant's id; `audit --only {mutant_id}` lists them")
+    if isinstance(settings, ProjectSettings):
+        settings = replace(settings, since=None)
+    return run_audit(replace(settings, only=(mutant_id,), shard=None, first_kill=False), progress, explain=True)
+
+
+def merge_shards(paths: Sequence[Path], settings: Settings) -> Audit:
+    from harness.results.merging import merge
+
+    return merge(paths, settings.min_kill_rate, command_for(settings, Role.GATE, rest=("--merge", *map(str, paths))))
+
+
+def assert_stabilizer(
+    function: Callable[[Any], object],
+    *,
+    lists: bool = False,
+    count: str | None = None,
+    square: bool = False,
+    min_side: int = 1,
+    max_side: int = MAX_SIDE,
+    max_height: int = MAX_GRAINS,
+    heights_from: int = 0,
+    seed: int = 0,
+) -> None:
+    """Check `function` as `harness check` does, with the same options.
+
+    Raises AssertionError, with the report, unless it passes. A pass prints what was covered.
+    Raises ValueError for a bad option, or a return value that could mean two things.
+    """
+    from harness.reports.terminal.check import as_text
+    from harness.sandpile.check.contract import Contract
+    from harness.sandpile.check.function import Function
+    from harness.sandpile.check.run import check
+
+    __tracebackhide__ = True
+    if not callable(function):
+        raise UsageError(f"assert_stabilizer takes the function itself, not {function!r:.60}")
+    contract = Contract(
+        lists=lists,
+        count=count,
+        square=square,
+        min_side=min_side,
+        max_side=max_side,
+        max_height=max_height,
+        heights_from=heights_from,
+        seed=seed,
+    )
+    # In a process of its own, so that the suite's Hypothesis settings and ours never meet.
+    with in_background(partial(check, Function.of(function), contract)) as finished:
+        result = finished()
+    if not result.passed:
+        raise AssertionError(as_text(result))
+    print(as_text(result))

@@ -1,0 +1,74 @@
+"""Settings from their defaults, then `[tool.harness]` in pyproject.toml, then the command line; and back to words."""
+
+import shlex
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from harness.audit.settings import Settings
+from harness.errors import UsageError, require_known
+from harness.options.table import BY_NAME, Role, flags
+from harness.project.settings import ProjectSettings
+from harness.sandpile.reference.settings import ReferenceSettings
+
+
+def _read(values: Mapping[str, object], naming: str) -> dict[str, Any]:
+    read = {}
+    for spelling, value in values.items():
+        name = spelling.replace("_", "-")
+        require_known(name, BY_NAME, "[tool.harness] key")
+        option = BY_NAME[name]
+        if option.field in read:
+            raise UsageError(f"{naming.format(name)} is given twice, in two spellings; keep one")
+        try:
+            read[option.field] = option.read(value)
+        except UsageError:
+            raise
+        except ValueError as error:
+            raise UsageError(f"{naming.format(name)} must be {error}, not {value!r:.80}") from None
+    return read
+
+
+def _configured(path: Path) -> Mapping[str, object]:
+    if not path.exists():
+        return {}
+    try:
+        tools = tomllib.loads(path.read_text("utf-8-sig")).get("tool", {})
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot read {path} as UTF-8 TOML: {error}") from None
+    table = tools.get("harness", {}) if isinstance(tools, dict) else None
+    if not isinstance(table, dict):
+        raise UsageError(f"[tool.harness] in {path} must be a table")
+    return table
+
+
+def _settings(values: dict[str, Any]) -> Settings:
+    if ("source" in values) != ("tests" in values):
+        given, lacking = ("source", "tests") if "source" in values else ("tests", "source")
+        raise UsageError(f"--{given} needs --{lacking} PATH too, or `{lacking}` under [tool.harness]")
+    kind = ProjectSettings if "source" in values else ReferenceSettings
+    own = {field.name for field in fields(kind)}
+    if foreign := [name.replace("_", "-") for name, value in values.items() if value and name not in own]:
+        if kind is ProjectSettings:
+            raise UsageError(f"--{foreign[0]} is for the reference stabilizer; choose among your tests with --tests")
+        raise UsageError(f"`{foreign[0]}` is for your own code; name it with --source and --tests")
+    return kind(**{name: value for name, value in values.items() if name in own})
+
+
+def load_settings(**given: object) -> Settings:
+    """`given` are the options of the command line."""
+    values = _read(_configured(Path("pyproject.toml")), "{} under [tool.harness]") | _read(given, "--{}")
+    reports = {option.name: values.pop(option.field) for option in flags(Role.REPORT) if option.field in values}
+    return _settings(values | {"reports": reports})
+
+
+def command_for(settings: Settings, *roles: Role, rest: tuple[str, ...] = ()) -> str:
+    """The command that spells out the options with these roles."""
+    words = []
+    for option in flags(*roles):
+        value = getattr(settings, option.field, None)
+        if value is not None and value is not False and value != ():
+            words += option.spell(f"--{option.name}", value)
+    return f"python -m harness audit {shlex.join([*words, *rest])}"

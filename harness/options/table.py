@@ -1,0 +1,101 @@
+"""Every option, in the order that the help and "Repeat with" give them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+from harness.options import values
+
+
+class Role(Enum):
+    """What an option decides."""
+
+    SUBJECT = auto()
+    """What is audited, by which checks, on which examples. `explain` takes these too."""
+    SELECTION = auto()
+    """Which mutants are tried, and how far."""
+    GATE = auto()
+    EFFORT = auto()
+    REPORT = auto()
+
+
+def _once_each(flag: str, value: Any) -> list[str]:
+    if value is True:
+        return [flag]
+    each = value if isinstance(value, tuple) else [value]
+    return [word for one in each for word in (flag, str(one))]
+
+
+def _with_commas(flag: str, names: tuple[str, ...]) -> list[str]:
+    return [flag, ",".join(names)]
+
+
+def _as_fraction(flag: str, parts: tuple[int, int]) -> list[str]:
+    return [flag, "{}/{}".format(*parts)]
+
+
+def _unless_100(flag: str, rate: float) -> list[str]:
+    return [] if rate == 100 else [flag, str(rate).removesuffix(".0")]
+
+
+@dataclass(frozen=True)
+class Option:
+    """`read` checks a value from anywhere. `kind` is its type on the command line, or None if it has no flag."""
+
+    name: str
+    role: Role
+    read: Callable[[object], Any]
+    kind: Any = None
+    metavar: str = ""
+    help: str = ""
+    spell: Callable[[str, Any], list[str]] = _once_each
+
+    @property
+    def field(self) -> str:
+        return self.name.replace("-", "_")
+
+
+def _report(name: str, help: str) -> Option:
+    return Option(name, Role.REPORT, values.path, Path, "FILE", help)
+
+
+# fmt: off
+OPTIONS = (
+    Option("source", Role.SUBJECT, values.paths, list[str], "PATH", "Mutate your own code. Repeatable."),
+    Option("tests", Role.SUBJECT, values.paths, list[str], "PATH", "Judge by your own pytest tests. Repeatable."),
+    Option("exclude", Role.SUBJECT, values.texts, list[str], "GLOB", "Do not mutate these files. Repeatable."),
+    Option("leave-out", Role.SUBJECT, values.texts, list[str], "GLOB",
+           "Keep these files out of the tests' working copy. Repeatable."),
+    Option("allow-write", Role.SUBJECT, values.paths_or_none, list[str], "PATH",
+           "Let your tests, and so the mutants, write here. Repeatable."),
+    Option("since", Role.SELECTION, values.git_reference, str, "GIT_REF",
+           "Keep to the lines that this branch changed."),
+    Option("seed", Role.SUBJECT, values.whole(0, 2**63 - 1), int, "N",
+           "The same seed gives the same report.  [default: 0]"),
+    Option("examples", Role.SUBJECT, values.whole(1, 100_000), int, "N",
+           "How many cases to draw.  [default: 200, or what your tests say]"),
+    Option("invariants", Role.SUBJECT, values.names, list[str], "A,B",
+           "Judge by these invariants only.  [default: all twelve]", _with_commas),
+    Option("only", Role.SELECTION, values.names, list[str], "registry|generated|ID",
+           "Try only these mutants. Repeatable."),
+    Option("first-kill", Role.SELECTION, values.flag, bool, "", "Stop each mutant at its first kill."),
+    Option("shard", Role.SELECTION, values.shard, str, "K/N", "Try part K of N of the mutants.", _as_fraction),
+    Option("min-kill-rate", Role.GATE, values.percentage, float, "PCT",
+           "Exit 1 below this kill rate.  [default: 100]", _unless_100),
+    Option("jobs", Role.EFFORT, values.whole(1, 256), int, "N", "Worker processes.  [default: all cores]"),
+    _report("json", "Write the results as JSON."),
+    _report("junit", "Write JUnit XML."),
+    _report("markdown", "Write a summary in Markdown."),
+    _report("stryker", "Write a report for Stryker's viewer."),
+    Option("mutants", Role.SUBJECT, values.edits),
+    Option("accepted", Role.GATE, values.reasons),
+)
+# fmt: on
+BY_NAME = {option.name: option for option in OPTIONS}
+
+
+def flags(*roles: Role) -> list[Option]:
+    """The options with these roles that the command line has."""
+    return [option for option in OPTIONS if option.role in roles and option.kind]

@@ -1,0 +1,19 @@
+"""The settings of an audit of a user's project."""
+
+from dataclasses import dataclass
+
+from harness.audit.settings import Settings
+from harness.mutants.mutant import Edit
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectSettings(Settings):
+    """`mutants` are the deliberate ones, each with the file that it edits."""
+
+    source: tuple[str, ...]
+    tests: tuple[str, ...]
+    exclude: tuple[str, ...] = ()
+    leave_out: tuple[str, ...] = ()
+    allow_write: tuple[str, ...] = ()
+    since: str | None = None
+    mutants: tuple[tuple[str, Edit], ...] = ()

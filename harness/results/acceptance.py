@@ -1,0 +1,36 @@
+"""Written reasons why a survivor is harmless, and the entries that no longer apply."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from harness.mutants.mutant import Mutant
+from harness.results.record import Record
+from harness.results.verdict import UNDETECTED, Verdict
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A mutant with its record and, if it is accepted, the reason."""
+
+    mutant: Mutant
+    record: Record
+    reason: str | None = None
+
+    @classmethod
+    def of(cls, mutant: Mutant, record: Record, reasons: Mapping[str, str]) -> "Outcome":
+        return cls(mutant, record, reasons.get(mutant.id) if record.verdict in UNDETECTED else None)
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.ACCEPTED if self.reason else self.record.verdict
+
+
+def stale_entries(
+    reasons: Mapping[str, str], existing: Collection[str] | None, outcomes: Iterable[Outcome]
+) -> dict[str, str]:
+    """Why each needless entry is needless. `existing` is None where not all mutants were listed."""
+    stale = {id: "no such mutant any more" for id in reasons if existing is not None and id not in existing}
+    for outcome in outcomes:
+        if outcome.mutant.id in reasons and outcome.verdict is not Verdict.ACCEPTED:
+            stale[outcome.mutant.id] = f"now {outcome.verdict}"
+    return stale

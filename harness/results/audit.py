@@ -1,0 +1,52 @@
+"""A finished audit, as every report reads it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from harness.mutants.mutant import Origin
+from harness.results.acceptance import Outcome
+from harness.results.gate import Gate
+from harness.results.matrix import Matrix
+from harness.results.scope import Scope, Shard
+from harness.results.verdict import Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    """`stale` says why an accepted entry is needless, and `unmutated` names functions that got no mutants.
+
+    `is_selection` says that only some of the source's mutants were chosen.
+    """
+
+    scope: Scope
+    outcomes: tuple[Outcome, ...]
+    min_kill_rate: float
+    command: str
+    stale: Mapping[str, str]
+    unmutated: tuple[str, ...]
+    first_kill: bool
+    is_selection: bool
+    shard: Shard | None
+
+    @property
+    def is_partial(self) -> bool:
+        return self.is_selection or self.shard is not None
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        records = [outcome.record for outcome in self.outcomes]
+        return Matrix(self.scope, records, full=not self.first_kill, whole=not self.is_partial)
+
+    @cached_property
+    def gate(self) -> Gate:
+        counts = Counter(outcome.verdict for outcome in self.outcomes)
+        return Gate(counts, self.min_kill_rate, others_hold_mutants=bool(self.shard and self.shard.total))
+
+    @cached_property
+    def deliberate(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.mutant.origin is Origin.REGISTRY]
+
+    def with_verdict(self, *verdicts: Verdict) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.verdict in verdicts]

@@ -1,0 +1,60 @@
+"""What each check is worth. Someone will delete tests on our word, so where in doubt, a check is needed."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from harness.results.cover import Cover, smallest_cover
+from harness.results.record import Record
+from harness.results.scope import Scope
+
+
+class Matrix:
+    """It is not `full` if each mutant stopped at its first kill, and not `whole` if only some mutants were tried."""
+
+    def __init__(self, scope: Scope, records: Sequence[Record], *, full: bool, whole: bool) -> None:
+        self._scope, self._records, self._full, self._whole = scope, records, full, whole
+        named = {check for each in records for group in (each.failures, *each.needed_groups) for check in group}
+        # With any test that the original skips, but that a mutant makes run and fail.
+        self.checks = (*scope.checks, *sorted(named.difference(scope.checks)))
+        self._positions = {check: position for position, check in enumerate(self.checks)}
+
+    def killed_by(self, record: Record) -> list[str]:
+        return sorted(record.kills, key=self._positions.__getitem__)
+
+    @cached_property
+    def kills(self) -> dict[str, list[str]]:
+        """For each check, the ids of the mutants that it kills."""
+        kills: dict[str, list[str]] = {check: [] for check in self.checks}
+        for record in self._records:
+            for check in record.kills:
+                kills[check].append(record.mutant_id)
+        return kills
+
+    @cached_property
+    def sole_kills(self) -> dict[str, list[str]]:
+        """For each check, the mutants that no other check kills."""
+        sole = {record.mutant_id for record in self._records if len(record.kills) == 1 and self._full}
+        return {check: [id for id in ids if id in sole] for check, ids in self.kills.items()}
+
+    def _leading_up_to(self, checks: Collection[str]) -> tuple[str, ...]:
+        """What the dependent ones among these need before them."""
+        needing = [self._positions[check] for check in self._scope.dependent if check in checks]
+        return self.checks[: max(needing, default=0)]
+
+    @cached_property
+    def minimal_set(self) -> Cover:
+        if not self._whole:
+            return Cover((), exact=False)
+        cover = smallest_cover(self.checks, [group for record in self._records for group in record.needed_groups])
+        kept = {*cover.checks, *self._leading_up_to(cover.checks)}
+        is_exact = cover.exact and self._full and len(kept) == len(cover.checks)
+        return Cover(tuple(check for check in self.checks if check in kept), is_exact)
+
+    @cached_property
+    def idle(self) -> list[str]:
+        """The checks that kill nothing, catch nothing in another way, and help no other to."""
+        if not (self._full and self._whole and self._records):
+            return []
+        useful = {check for record in self._records for check in (*record.failures, *record.untried)}
+        useful.update(self.minimal_set.checks, self._leading_up_to(self._scope.dependent))
+        return [check for check in self.checks if check not in useful]

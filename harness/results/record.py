@@ -1,0 +1,51 @@
+"""What happened to one mutant. A check is a test or an invariant, and goes by its name."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from harness.results.verdict import Verdict
+from harness.results.witness import Witness
+
+
+@dataclass(frozen=True)
+class Failure:
+    """How one check did not pass: on how many steps, and with what evidence from the first of them."""
+
+    verdict: Verdict
+    evidence: str
+    count: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """The facts alone: acceptance and the gate come afterwards. A step is a test, or a case for the invariants."""
+
+    mutant_id: str
+    verdict: Verdict
+    tried: int
+    """The steps that could have shown it."""
+    shown_on: int = 0
+    """The steps behind the verdict or, for a survivor, those on which it differs."""
+    failures: dict[str, Failure] = field(default_factory=dict)
+    ran: tuple[str, ...] | None = None
+    """The checks that it met, of which all but its `failures` passed. None is every check."""
+    untried: tuple[str, ...] = ()
+    """Checks that it should have met, had it not cost too many processes."""
+    needs: tuple[tuple[str, ...], ...] | None = None
+    """It is still detected with one check from each group. None means that any check that kills it will do."""
+    detail: str | None = None
+    differs: bool | None = None
+    reached: bool | None = None
+    witness: Witness | None = None
+
+    @property
+    def kills(self) -> dict[str, Failure]:
+        if self.verdict is not Verdict.KILLED:
+            return {}
+        return {check: failure for check, failure in self.failures.items() if failure.verdict is Verdict.KILLED}
+
+    @property
+    def needed_groups(self) -> Sequence[Collection[str]]:
+        if self.needs is not None:
+            return self.needs
+        return [kills] if (kills := self.kills) else []

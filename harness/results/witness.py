@@ -1,0 +1,24 @@
+"""An example that shows a fault, laid out for any report to draw."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A titled table of values, some of them marked as differing."""
+
+    title: str
+    rows: tuple[tuple[str, ...], ...]
+    marked: frozenset[tuple[int, int]] = frozenset()
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Each group of panels belongs side by side. The other pairs each give a check, and a text that belongs to it."""
+
+    example: str
+    panels: tuple[tuple[Panel, ...], ...] = ()
+    notes: tuple[str, ...] = ()
+    evidence: tuple[tuple[str, str], ...] = ()
+    messages: tuple[tuple[str, str], ...] = ()
+    printed: tuple[tuple[str, str], ...] = ()

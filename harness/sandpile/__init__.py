@@ -1,0 +1,1 @@
+"""All that knows of sand: the reference as a subject, `check`, large piles, editions and the studio."""

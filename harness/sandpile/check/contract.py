@@ -1,0 +1,79 @@
+"""What a stabilizer promises, and how it is to be called."""
+
+from dataclasses import dataclass
+
+from harness.errors import UsageError, require_known
+from harness.model.lattice import whole_number
+from harness.model.limits import MAX_GRAINS, MAX_SIDE
+from harness.model.result import Rows
+
+MOST_MIN_SIDE = 512
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contract:
+    """`max_height` counts as the stabilizer does. Every other height in this package counts from 0.
+
+    Only a diagnosis sets `ring`, which pads the lattice with a sink, and `in_place`, which ignores what is returned.
+    """
+
+    lists: bool = False
+    count: str | None = None
+    square: bool = False
+    min_side: int = 1
+    max_side: int = MAX_SIDE
+    max_height: int = MAX_GRAINS
+    heights_from: int = 0
+    seed: int = 0
+    ring: bool = False
+    in_place: bool = False
+
+    def check(self) -> None:
+        if self.count is not None:
+            require_known(self.count, ["topplings"], "--count")
+        whole_number(self.heights_from, "--heights-from", 0, 1)
+        whole_number(self.min_side, "--min-side", 1, MOST_MIN_SIDE)
+        whole_number(self.seed, "--seed", 0, 2**63 - 1)
+        if whole_number(self.max_side, "--max-side", 1) < self.min_side:
+            raise UsageError(f"--max-side {self.max_side} is below --min-side {self.min_side}")
+        if whole_number(self.max_height, "--max-height") < 4 + self.heights_from:
+            raise UsageError(f"--max-height must be {4 + self.heights_from} or more, or nothing would topple")
+
+    @property
+    def sides(self) -> tuple[int, int]:
+        """The least and the greatest side, inside any ring."""
+        border = 2 if self.ring else 0
+        return max(self.min_side - border, 1), self.max_side - border
+
+    @property
+    def tallest(self) -> int:
+        return self.max_height - self.heights_from
+
+    def allow(self, start: Rows) -> bool:
+        (least, most), shape = self.sides, (len(start), len(start[0]))
+        fits = least <= min(shape) and max(shape) <= most and not (self.square and shape[0] != shape[1])
+        return fits and max(map(max, start)) <= self.tallest
+
+    def outward(self, heights: Rows) -> Rows:
+        """These heights as the stabilizer would write them."""
+        if self.ring:
+            edge = (0,) * (len(heights[0]) + 2)
+            heights = (edge, *((0, *row, 0) for row in heights), edge)
+        return _raised(heights, self.heights_from)
+
+    def inward(self, heights: Rows) -> Rows:
+        return _raised(self.inside(heights), -self.heights_from)
+
+    def inside(self, rows: Rows) -> Rows:
+        return tuple(row[1:-1] for row in rows[1:-1]) if self.ring else rows
+
+    def options(self) -> list[str]:
+        words = []
+        for name in ("lists", "count", "square", "min_side", "max_side", "max_height", "heights_from"):
+            if (value := getattr(self, name)) != getattr(Contract, name):
+                words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
+        return [*words, "--seed", str(self.seed)]
+
+
+def _raised(rows: Rows, by: int) -> Rows:
+    return tuple(tuple(value + by for value in row) for row in rows) if by else rows

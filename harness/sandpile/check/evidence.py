@@ -1,0 +1,80 @@
+"""A failed trial laid out for the user: right beside wrong, and the invariants that it breaks."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from harness.model.result import Result, Rows
+from harness.properties import state
+from harness.properties.case import Case, total
+from harness.properties.certificate import prove
+from harness.properties.finding import State
+from harness.results.witness import Panel, Witness
+from harness.sandpile.check.answer import Reply
+from harness.sandpile.check.contract import Contract
+from harness.sandpile.check.trial import Trial
+from harness.sandpile.reference.witness import panel, right_and_wrong, written
+
+_READ_BY = {"heights": "stability", "odometer": "odometer", "sink_loss": "conservation", "topplings": "ledger"}
+
+
+def _claim(heights: Rows, odometer: Rows, sink_loss: int | None) -> Result:
+    """A result for the invariants of state, which read no history."""
+    history = dict.fromkeys(("seed", "topplings", "pushes", "pops", "peak"), 0)
+    lost = state.boundary_loss(odometer) if sink_loss is None else sink_loss
+    return Result(
+        heights=heights, odometer=odometer, sink_loss=lost, complete=True, first_events=(), last_events=(), **history
+    )
+
+
+def _broken(trial: Trial, reply: Reply) -> Iterator[tuple[str, str]]:
+    for field, flaw in reply.flaws.items():
+        yield _READ_BY[field], f"{field}: {flaw}"
+    if (heights := reply.values.get("heights")) is None:
+        return
+    odometer, sink_loss, topplings = map(reply.values.get, ("odometer", "sink_loss", "topplings"))
+    nothing = tuple((0,) * len(row) for row in heights)
+    case, claim = Case(trial.start, nothing, cap=0), _claim(heights, odometer or nothing, sink_loss)
+    stable = state.first_cell_outside(heights, 0, 3) is None
+    for name, applies, invariant in (
+        ("stability", True, state.stability),
+        ("conservation", sink_loss is not None, state.conservation),
+        ("odometer", odometer is not None, state.odometer),
+        ("least-action", odometer is not None and stable, state.least_action),
+    ):
+        if applies and (finding := invariant(case, claim)).state is State.MISMATCH:
+            yield name, finding.evidence
+    if negative := state.first_cell_outside(heights, 0, float("inf")):
+        yield "legality", f"cell {negative[0]} ends below empty, so it gave away grains that it did not hold"
+    if sink_loss is None and total(heights) > total(trial.start):
+        yield "conservation", f"{total(trial.start):,} grains became {total(heights):,}"
+    if odometer is None and stable and (proof := prove(np.array(trial.start), np.array(heights))).fault:
+        yield proof.fault.value, proof.reason
+    if topplings is not None and topplings != (counted := total(odometer or trial.truth.odometer)):
+        yield "ledger", f"it reports {topplings:,} topplings, but the cells toppled {counted:,} in all"
+
+
+def problem(trial: Trial) -> str:
+    if isinstance(trial.answer, Reply):
+        return "gives the wrong " + " and ".join(field.replace("_", " ") for field in trial.wrong_fields)
+    return trial.answer.detail
+
+
+def witness(trial: Trial, contract: Contract, notes: Sequence[str]) -> Witness:
+    start, right, reply = contract.outward(trial.start), contract.outward(trial.truth.heights), trial.answer
+    first: tuple[Panel, ...] = (panel("start", start), panel("right heights", right))
+    if not isinstance(reply, Reply):
+        return Witness(written(start), (first,), tuple(notes))
+    told, wrong, more = [], trial.wrong_fields, []
+    if "heights" in wrong and "heights" in reply.values:
+        first = (first[0], *right_and_wrong("heights", right, contract.outward(reply.values["heights"])))
+        if reply.in_place and reply.values["heights"] == trial.start:
+            told.append("It returned no heights, and left the lattice that it was given unchanged.")
+    if "odometer" in wrong and "odometer" in reply.values:
+        more.append(right_and_wrong("odometer", trial.truth.odometer, reply.values["odometer"]))
+    for field in ("sink_loss", "topplings"):
+        if field in wrong and field in reply.values:
+            told.append(f"{field}: right {getattr(trial.truth, field):,}, wrong {reply.values[field]:,}")
+    if contract.heights_from:
+        told.append("The evidence counts heights from 0, one lower than these.")
+    return Witness(written(start), (first, *more), (*told, *notes), tuple(_broken(trial, reply)))

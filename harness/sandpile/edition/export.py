@@ -1,0 +1,50 @@
+"""An edition's two files. They exist only for a study that passed, and only once the verifier accepts them."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from harness.errors import MismatchError, UsageError
+from harness.progress import Progress, unwatched
+from harness.runtime.output import check_destinations, whole_files
+from harness.sandpile.edition import picture, receipt
+from harness.sandpile.edition.recipe import Look, Recipe
+from harness.sandpile.edition.study import Study
+from harness.sandpile.verification.verify import verify_contents
+
+PICTURE = "edition.svg"
+RECEIPT = "receipt.json"
+
+
+def files(study: Study, look: Look, progress: Progress = unwatched) -> dict[str, bytes]:
+    if study.state != "pass":
+        raise MismatchError(f"the study is {study.state}, so nothing is exported")
+    contents = {PICTURE: picture.render(study, look), RECEIPT: receipt.render(study, look)}
+    verification = verify_contents(contents[RECEIPT], contents[PICTURE], progress)
+    if not verification.passed:
+        raise MismatchError(f"the edition fails its own verification, so nothing is exported: {verification.reason}")
+    return contents
+
+
+def _occupied(folder: Path) -> UsageError:
+    return UsageError(f"{folder} holds another edition; choose another folder, or pass --force to replace it")
+
+
+def check_folder(folder: Path, recipe: Recipe, *, force: bool) -> None:
+    """Refuse before the run what `write` would refuse after it."""
+    check_destinations((folder / PICTURE, folder / RECEIPT))
+    if force or not any((folder / name).exists() for name in (PICTURE, RECEIPT)):
+        return
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        if recipe.fields().items() <= json.loads((folder / RECEIPT).read_bytes())["recipe"].items():
+            return
+    raise _occupied(folder)
+
+
+def write(folder: Path, contents: dict[str, bytes], *, force: bool) -> None:
+    paths = {folder / name: content for name, content in contents.items()}
+    if not force and any(path.exists() and path.read_bytes() != content for path, content in paths.items()):
+        raise _occupied(folder)
+    with whole_files(*paths) as opened:
+        for file, content in zip(opened, paths.values(), strict=True):
+            file.write(content)

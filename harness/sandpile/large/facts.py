@@ -1,0 +1,42 @@
+"""Facts about one stabilization."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Balance(NamedTuple):
+    """The conservation equation. Each side is counted on its own, so they need not be equal."""
+
+    initial: int
+    added: int
+    final: int
+    sink_loss: int
+
+    def __str__(self) -> str:
+        sign = "=" if self.initial + self.added == self.final + self.sink_loss else "!="
+        left = f"{self.initial:,} initial + {self.added:,} added"
+        return f"{left} {sign} {self.final:,} final + {self.sink_loss:,} sink loss"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LatticeFacts:
+    passed: bool
+    reason: str
+    shape: tuple[int, ...]
+    broken: str | None = None
+    topplings: int | None = None
+    balance: Balance | None = None
+    hashes: Mapping[str, str] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "reason": self.reason,
+            "broken": self.broken,
+            "rows": self.shape[0],
+            "columns": self.shape[1],
+            "topplings": self.topplings,
+            **(self.balance._asdict() if self.balance else dict.fromkeys(Balance._fields)),
+            "hashes": self.hashes,
+        }

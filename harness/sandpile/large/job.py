@@ -1,0 +1,78 @@
+"""The work of `stabilize` and `certify`: files in, a proven result, files out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import UsageError
+from harness.model.lattice import digest
+from harness.progress import Progress
+from harness.results.json_text import json_text
+from harness.runtime.output import check_destinations, whole_files
+from harness.sandpile.large.facts import Balance, LatticeFacts
+from harness.sandpile.large.proven import certify, stabilize
+from harness.sandpile.large.reading import read_lattice
+from harness.sandpile.large.starting import Start
+from harness.sandpile.large.writing import NUMERIC_FORMS, Picture, check_form, write_numbers
+
+
+@dataclass(frozen=True)
+class Outputs:
+    heights: Path | None
+    odometer: Path | None
+    json: Path | None
+    palette: str | None
+    pixels_per_cell: int | None
+
+    @property
+    def wants_picture(self) -> bool:
+        return self.heights is not None and self.heights.suffix.lower() == ".png"
+
+    def check(self, inputs: list[Path]) -> None:
+        check_form(self.heights, (*NUMERIC_FORMS, ".png"), "--out")
+        check_form(self.odometer, NUMERIC_FORMS, "--odometer")
+        if not self.wants_picture and (self.palette, self.pixels_per_cell) != (None, None):
+            raise UsageError("--palette and --pixels-per-cell are for a picture; add --out FILE.png")
+        check_destinations((self.heights, self.odometer, self.json), inputs)
+
+
+def stabilize_to_files(start: Start, outputs: Outputs, progress: Progress) -> LatticeFacts:
+    picture = None
+    if outputs.wants_picture:
+        picture = Picture.planned(start.lattice, start.recipe, outputs.palette, outputs.pixels_per_cell)
+    result = stabilize(start.lattice, progress=progress)
+    facts = LatticeFacts(
+        passed=True,
+        reason="certified: stable, given by its odometer, and no toppling was needless",
+        shape=start.lattice.shape,
+        topplings=result.topplings,
+        balance=Balance(start.initial, start.added, int(result.heights.sum()), result.sink_loss),
+        hashes={"heights": digest(result.heights), "odometer": digest(result.odometer)},
+    )
+    paths = [path for path in (outputs.heights, outputs.odometer, outputs.json) if path]
+    with whole_files(*paths) as opened:
+        files = dict(zip(paths, opened, strict=True))
+        if outputs.heights and picture:
+            picture.write(files[outputs.heights], result.heights)
+        elif outputs.heights:
+            write_numbers(files[outputs.heights], outputs.heights, result.heights)
+        if outputs.odometer:
+            write_numbers(files[outputs.odometer], outputs.odometer, result.odometer)
+        if outputs.json:
+            files[outputs.json].write(json_text({**facts.as_json(), "recipe": start.recipe}).encode())
+    return facts
+
+
+def certify_files(start_path: Path, final_path: Path, *, no_header: bool) -> LatticeFacts:
+    start = read_lattice(start_path, no_header=no_header)
+    final = read_lattice(final_path, no_header=no_header, known_shape=start.shape)
+    certificate = certify(start, final)
+    if certificate.odometer is None or certificate.sink_loss is None:
+        return LatticeFacts(passed=False, reason=certificate.reason, shape=start.shape, broken=certificate.fault)
+    return LatticeFacts(
+        passed=True,
+        reason=certificate.reason,
+        shape=start.shape,
+        topplings=certificate.topplings,
+        balance=Balance(int(start.sum()), 0, int(final.sum()), certificate.sink_loss),
+        hashes={"heights": digest(final), "odometer": digest(certificate.odometer)},
+    )

@@ -1,0 +1,83 @@
+"""A case with the unmutated code's answer to it, and the comparison of a mutant with that answer."""
+
+import marshal
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from operator import attrgetter
+
+from harness.model.result import Event, Result, Schedule
+from harness.properties.case import Case, Role, Runs
+from harness.properties.drafts import MOST_TOPPLINGS, Draft
+from harness.properties.finding import State
+from harness.properties.invariants import Reading, judge
+from harness.runtime.budget import CpuTimer
+from harness.sandpile.reference.loader import LoadedStabilizer
+from harness.sandpile.reference.observation import Crash, Observation
+
+FIELDS = tuple(field.name for field in fields(Result))
+_values = attrgetter(*FIELDS)
+
+
+def _exactly(value: object) -> bytes:
+    """Bytes that are equal only for equal values of equal types: to `==`, 4.0 is 4 and True is 1."""
+    if type(value) is tuple and value and type(value[0]) is Event:
+        value = [type(event) is Event and (*event,) for event in value]
+    try:
+        return marshal.dumps(value, 2)  # type: ignore[arg-type]
+    except ValueError:
+        return b""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    case: Case
+    runs: Runs
+    work: int
+    cpu: float
+    expected: Mapping[Role, tuple[list[Reading], tuple[object, ...], list[bytes]]]
+    """`runs` again, laid out once for comparison with every mutant."""
+
+    @classmethod
+    def of(cls, draft: Draft, original: LoadedStabilizer) -> "Baseline":
+        began = time.process_time()
+        original.limit(1_000 * MOST_TOPPLINGS)
+        case = draft.capped(original(draft.case.start, Schedule.QUEUE, MOST_TOPPLINGS, 0).topplings)
+        runs, work = original.measure(lambda: case.run(original))
+        expected = {
+            role: ([(role, name) for name in FIELDS], _values(result), list(map(_exactly, _values(result))))
+            for role, result in runs.items()
+        }
+        return cls(case, runs, work, time.process_time() - began, expected)
+
+    def run(self, stabilizer: LoadedStabilizer, cpu: float) -> Runs | Crash:
+        # A mutant may rightly do more than the original: up to the cap, in each of six runs.
+        stabilizer.limit(4 * self.work + 60 * self.case.cap + 200)
+        try:
+            with CpuTimer(cpu):
+                return self.case.run(stabilizer)
+        except BaseException as error:
+            return Crash.of(error)
+
+    def changes(self, runs: Runs) -> frozenset[Reading]:
+        """Every field of every run that is not what the original gave."""
+        changed = []
+        for role, (readings, values, exact_values) in self.expected.items():
+            if role not in runs:
+                changed += readings
+                continue
+            for reading, expected, exactly, found in zip(
+                readings, values, exact_values, _values(runs[role]), strict=True
+            ):
+                if found is not expected and (found != expected or _exactly(found) != exactly):
+                    changed.append(reading)
+        return frozenset(changed)
+
+    def observe(self, case: int, runs: Runs | Crash, invariants: Sequence[str]) -> Observation:
+        if isinstance(runs, Crash):
+            return Observation(case, crash=runs)
+        changed = self.changes(runs)
+        # The original passed, so an invariant that reads nothing that changed passes again.
+        findings = judge(self.case, runs, invariants, changed) if changed else {}
+        failures = tuple((name, found.evidence) for name, found in findings.items() if found.state is State.MISMATCH)
+        return Observation(case, failures, differs=bool(changed))

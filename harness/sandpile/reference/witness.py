@@ -1,0 +1,111 @@
+"""The smallest lattice on which a mutant shows, with the right and the wrong result side by side."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+
+from harness.model.result import Result, Rows
+from harness.mutants.mutant import Source
+from harness.properties.case import Role, Runs
+from harness.properties.drafts import Draft, plain
+from harness.properties.form import is_grid
+from harness.properties.shrinking import is_large_and_even, size, smallest
+from harness.results.verdict import Verdict
+from harness.results.witness import Panel, Witness
+from harness.sandpile.reference.baseline import FIELDS, Baseline
+from harness.sandpile.reference.loader import LoadedStabilizer
+from harness.sandpile.reference.observation import Crash, Observation
+
+_CPU_SECONDS = 1
+_MOST_CELLS_WRITTEN = 25
+
+
+def written(rows: Rows) -> str:
+    cells, grains = size(rows)
+    if is_large_and_even(rows):
+        return f"{len(rows)}x{len(rows[0])} cells of {rows[0][0]:,} grains each"
+    if cells > _MOST_CELLS_WRITTEN:
+        return f"{len(rows)}x{len(rows[0])} cells with {grains:,} grains in all"
+    return json.dumps(rows, separators=(",", ":"))
+
+
+def panel(title: str, rows: Rows, against: Rows | None = None) -> Panel:
+    marked = frozenset(
+        (r, c) for r, row in enumerate(against or ()) for c, value in enumerate(row) if value != rows[r][c]
+    )
+    return Panel(title, tuple(tuple(map(str, row)) for row in rows), marked)
+
+
+def right_and_wrong(name: str, right: Rows, wrong: Rows) -> tuple[Panel, Panel]:
+    return panel(f"right {name}", right, wrong), panel(f"wrong {name}", wrong, right)
+
+
+def find_witness(
+    source: Source, text: str, verdict: Verdict, known: Draft, invariants: Sequence[str], seed: int
+) -> Witness:
+    original = LoadedStabilizer(source.text)
+    mutant = LoadedStabilizer(text)
+    survivor = verdict is Verdict.SURVIVED
+
+    @cache
+    def showing(start: Rows) -> tuple[Baseline, Runs | Crash, Observation] | None:
+        # Some faults need the known case's cap or seeds; most need nothing but the lattice.
+        for draft in (plain(start), known if start == known.case.start else known.on(start)):
+            baseline = Baseline.of(draft, original)
+            runs = baseline.run(mutant, _CPU_SECONDS)
+            seen = baseline.observe(0, runs, invariants)
+            if seen.differs if survivor else seen.verdict is verdict:
+                return baseline, runs, seen
+        return None
+
+    start = smallest(known.case.start, lambda start: showing(start) is not None, seed)
+    shown = showing(start)
+    return _present(*shown) if shown else Witness(written(start))
+
+
+def _present(baseline: Baseline, runs: Runs | Crash, seen: Observation) -> Witness:
+    case = baseline.case
+    example = written(case.start)
+    if case.cap <= baseline.runs[Role.QUEUE].topplings:
+        example += f" under a cap of {case.cap}"
+    start = panel("start", case.start)
+    if isinstance(runs, Crash):
+        right_heights = panel("right heights", baseline.runs[Role.QUEUE].heights)
+        return Witness(example, ((start, right_heights),), (f"The mutant {runs.detail}.",))
+    changed = baseline.changes(runs)
+    role = next(role for role in runs if any(role is changed_role for changed_role, _ in changed))
+    names = [name for name in FIELDS if (role, name) in changed]
+    right, wrong = baseline.runs[role], runs[role]
+    panels: list[tuple[Panel, ...]] = [(start, *_compared("heights", right, wrong))]
+    if "odometer" in names:
+        panels.append(_compared("odometer", right, wrong))
+    notes = [f"From the {role} run" + ("." if "heights" in names else ", whose heights are right.")]
+    notes += _other_differences(names, right, wrong)
+    return Witness(example, tuple(panels), tuple(notes), seen.failures)
+
+
+def _compared(name: str, right: Result, wrong: Result) -> tuple[Panel, Panel]:
+    expected, found = getattr(right, name), getattr(wrong, name)
+    if not is_grid(found, (len(expected), len(expected[0]))):
+        return panel(f"right {name}", expected), Panel(f"wrong {name}", ((f"{found!r:.40}",),))
+    if found == expected:
+        return panel(f"right {name}", expected), panel(f"mutant's {name}", found)
+    return right_and_wrong(name, expected, found)
+
+
+def _told(value: object, cells_only: bool) -> str:
+    if isinstance(value, tuple) and all(isinstance(event, tuple) for event in value):
+        return " ".join(str(event[1] if cells_only else tuple(event)) for event in value) or "none"
+    return repr(value)
+
+
+def _other_differences(names: Sequence[str], right: Result, wrong: Result) -> list[str]:
+    notes = []
+    for name in names:
+        if name in ("heights", "odometer") or (name == "last_events" and "first_events" in names):
+            continue
+        expected, found = getattr(right, name), getattr(wrong, name)
+        cells_only = _told(expected, True) != _told(found, True)
+        label = name.replace("_", " ").replace("events", "cells toppled" if cells_only else "events")
+        notes.append(f"{label}: right {_told(expected, cells_only):.200}, wrong {_told(found, cells_only):.200}")
+    return notes
