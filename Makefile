@@ -2,13 +2,19 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: audit test lint install
+.PHONY: audit test test-long self-audit lint install
 
 audit: install
 	@$(BIN)/python -m harness audit
 
 test: install
-	$(BIN)/python -m pytest -n auto --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not long" $(PYTEST_ARGS)
+
+test-long: install
+	$(BIN)/python -m pytest -n auto --dist worksteal -m long $(PYTEST_ARGS)
+
+self-audit: install
+	cd tests/unit && $(abspath $(BIN))/harness audit
 
 lint: install
 	$(BIN)/ruff check .

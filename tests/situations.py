@@ -76,6 +76,60 @@ SITUATIONS = {
         """,
         SURVIVED,
     ),
+    "an_earlier_test_makes_the_mutant_needless": single(
+        "def f():\n    return True\n",
+        """
+        import pytest, mine
+        @pytest.fixture(scope="session")
+        def folder(tmp_path_factory): return tmp_path_factory.mktemp("shared") / "made"
+        def test_makes(folder): folder.mkdir()
+        def test_it(folder): (folder / "inner").mkdir(parents=mine.f())
+        """,
+        SURVIVED,
+    ),
+    "a_later_test_tidies_up_before_the_teardown": single(
+        ONE,
+        """
+        import pytest, mine
+        @pytest.fixture(scope="module")
+        def seen():
+            yield (found := [])
+            assert 2 not in found
+        def test_it(seen): seen.append(mine.f())
+        def test_tidies(seen): seen.clear()
+        """,
+        SURVIVED,
+    ),
+    "two_survivors_could_cancel_through_files": single(
+        ONE + ONE.replace("f()", "g()"),
+        """
+        import pathlib, mine
+        F, G = pathlib.Path("f"), pathlib.Path("g")
+        def test_f(): F.write_text(str(mine.f()))
+        def test_g(): G.write_text(str(mine.g()))
+        def test_same(): assert not F.exists() or F.read_text() == G.read_text()
+        """,
+        {"killed": 2},
+    ),
+    "what_we_use_is_mocked_for_the_whole_session": single(
+        ONE,
+        CHECKS_ONE,
+        KILLED,
+        {"tests/conftest.py": "import os, socket\nsocket.socket.sendall = os.getpid = int"},
+    ),
+    "a_siblings_script_finds_the_source": Situation(
+        {
+            "inner/pytest.ini": "",
+            "inner/mine.py": ONE,
+            "scripts/show.py": "import pathlib, runpy\ntop = pathlib.Path(__file__).resolve().parents[1]\n"
+            "print(runpy.run_path(top / 'inner' / 'mine.py')['f']())",
+            "inner/tests/test_it.py": "import subprocess, sys\n"
+            "def test_it(): assert subprocess.check_output([sys.executable, '../scripts/show.py']) == b'1\\n'",
+        },
+        KILLED,
+        start="inner",
+        commands=("git init -q",),
+    ),
     "a_lock_is_left_behind": single(
         "def f():\n    return 1\ndef unchecked():\n    return 1\n",
         """

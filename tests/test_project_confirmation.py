@@ -60,9 +60,10 @@ def test_a_wait_with_an_end_is_no_hang(tmp_path):
         "threading.Event().wait({})",
         "asyncio.run(asyncio.sleep({}))",
         "os.system(f'sleep {{{}}}')",
+        "signal.signal(14, print), signal.setitimer(0, 0.05 + {}), signal.pause()",
     ]
     source = "".join(f"def f{n}():\n    return 0\n" for n in range(len(waits)))
-    tests = "import asyncio, os, threading, time, mine\n"
+    tests = "import asyncio, os, signal, threading, time, mine\n"
     tests += "".join(f"def test_{n}(): {wait.format(f'2.8 * mine.f{n}()')}\n" for n, wait in enumerate(waits))
     assert verdicts(audited(tmp_path, source, tests, "--jobs", 4)) == ["survived"] * len(waits)
 
@@ -76,7 +77,7 @@ def test_one_seed_gives_one_order_of_a_set(tmp_path):
 
 def test_a_file_lost_from_our_copies_is_incomplete_not_a_crash(tmp_path, monkeypatch):
     def lose_file(stage, done, total):
-        if stage == "mutants":
+        if stage == "mutants swapped in":
             for file in (tmp_path / "scratch").rglob("test_it.py"):
                 file.unlink()
 
@@ -116,6 +117,20 @@ def test_the_smallest_set_alone_detects_all_that_the_suite_does(advised):
     assert "test_it.py::test_hangs" in facts["minimal_set"]
     kept = [word for test in facts["minimal_set"] for word in ("--tests", test)]
     assert verdicts(with_json(*OWN[:3], *kept, cwd=advised)[1]) == verdicts(facts)
+
+
+def test_a_test_that_tidies_up_between_two_others_is_kept(tmp_path):
+    tests = """
+        import mine
+        ROWS = []
+        def add(row): assert not ROWS and not ROWS.append(row)
+        def test_first(): add(1); assert not mine.f()
+        def test_tidies(): ROWS.clear()
+        def test_second(): add(2); assert not mine.g()
+        def test_idle(): pass
+    """
+    facts = audited(tmp_path, ZERO + ZERO.replace("f()", "g()"), tests)
+    assert (facts["kill_nothing"], len(facts["minimal_set"])) == (["test_it.py::test_idle"], 3)
 
 
 @pytest.mark.parametrize("part", [("--shard", "1/4"), ("--only", "generated")])

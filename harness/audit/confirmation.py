@@ -1,6 +1,5 @@
 """Verdicts that can be believed: a kill is the mutant's doing, and a survivor has met the whole suite."""
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -13,8 +12,7 @@ from harness.results.record import Record
 from harness.results.verdict import DETECTED, Verdict
 
 _CONTROL_REPEATS = 2
-# A kill by one test is repeated a second time if the first repeat took less than this.
-_CHEAP_SECONDS = 0.1
+_DOUBTING_REPEATS = 2
 
 
 def _failed_control(mutant: Mutant, failure: Result) -> HarnessError:
@@ -24,7 +22,8 @@ def _failed_control(mutant: Mutant, failure: Result) -> HarnessError:
     if failure.verdict is Verdict.KILLED:
         return BaselineError(
             f"{name} is flaky, so no verdict can be trusted. It passed on the unmutated code, and failed on it after "
-            f"mutant {mutant.id}: {failure.evidence}"
+            f"mutant {mutant.id}: {failure.evidence}\n"
+            f"If it uses a server or a path under --allow-write, which are not put back, a mutant may have spoilt that."
         )
     return IncompleteError(
         f"after mutant {mutant.id} the unmutated code {failure.evidence} too, in {name}, so that proves nothing; "
@@ -44,6 +43,8 @@ class Judge:
     def __init__(self, runner: Runner, tests: tuple[str, ...], *, first_kill: bool, is_faithful: bool) -> None:
         self.runner, self._tests = runner, tests
         self._first_kill, self._is_faithful = first_kill, is_faithful
+        # Once a failure has not come again, one that comes twice may be chance too.
+        self._has_met_chance = False
         self._passes_alone = cache(lambda test: not self._original((test,)).failures)
 
     def judge(self, jobs: Sequence[Job]) -> list[Record]:
@@ -71,6 +72,9 @@ class Judge:
         """The records, and the jobs whose control failed. Controls come last, and each serves all that it can."""
         attempts = list(self._attempts(jobs))
         repeated = [(attempt, self._repeated(attempt)) for attempt in attempts]
+        self._has_met_chance |= any(not again for _, again in repeated)
+        for _ in range(_DOUBTING_REPEATS if self._has_met_chance else 0):
+            repeated = [(attempt, again and self._repeated(again)) for attempt, again in repeated]
         wanted = [[each.tests_up_to_failure(trial) for trial in each.trials if trial.failures] for each in attempts]
         controls: dict[Tests, Result | None] = {}
         pending = [(attempt.job.mutant, tests) for attempt, own in zip(attempts, wanted, strict=True) for tests in own]
@@ -107,14 +111,7 @@ class Judge:
         """None if what detected the mutant does not do so again."""
         if attempt.verdict not in DETECTED:
             return attempt
-        began = time.monotonic()
-        again = self._repeated_once(attempt)
-        is_cheap = time.monotonic() - began < _CHEAP_SECONDS
-        rests_on_one_test = len(attempt.failures) == 1 and attempt.verdict is Verdict.KILLED
-        return self._repeated_once(again) if again and rests_on_one_test and is_cheap else again
-
-    def _repeated_once(self, attempt: Attempt) -> Attempt | None:
-        """The last test to catch it has met the most of what others left behind. Alone, it meets none."""
+        # The last test to catch it has met the most of what others left behind. Alone, it meets none.
         last, mutants = attempt.evidence[-1], [attempt.job.mutant]
         trial = next(trial for trial in attempt.trials if last in trial.results)
         tests = attempt.tests_up_to_failure(trial)
@@ -128,6 +125,12 @@ class Judge:
         if not caught_twice or again.verdict is Verdict.BLOCKED:
             return None
         return replace(attempt, shows_alone=tests == (last.test,))
+
+
+def is_caught_again(record: Record, runner: Runner, mutant: Mutant, tests: Tests) -> bool:
+    """Whether the first of these tests to fail is one that caught the mutant before."""
+    trial = runner.run([mutant], tests, first_kill=True, detected_as=Verdict.HUNG if record.has_hung else None)
+    return trial.verdict in DETECTED and trial.failures[0].test in record.failures
 
 
 def _not_repeated(attempt: Attempt, tests: tuple[str, ...]) -> Record:

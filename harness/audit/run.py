@@ -3,6 +3,7 @@
 from functools import partial
 from logging import getLogger
 
+from harness.audit.advice import with_advice_tried
 from harness.audit.catalogue import catalogue
 from harness.audit.settings import Settings
 from harness.audit.shards import shard_of
@@ -32,13 +33,11 @@ def audit(subject: Subject, settings: Settings, command: str, progress: Progress
     def append(record: Record) -> None:
         records[record.mutant_id] = record
         _log.info("  %s: %s", record.mutant_id, record.verdict)
-        progress("mutants", len(records), len(chosen))
 
     _log.info("Trying %s against %s", counted(len(chosen), "mutant"), counted(len(scope.checks), scope.check_noun))
-    progress("mutants", 0, len(chosen))
-    subject.judge(chosen, append)
+    subject.judge(chosen, append, progress)
     outcomes = tuple(Outcome.of(mutant, records[mutant.id], reasons) for mutant in chosen)
-    return Audit(
+    result = Audit(
         scope=scope,
         outcomes=outcomes,
         min_kill_rate=settings.min_kill_rate,
@@ -49,3 +48,4 @@ def audit(subject: Subject, settings: Settings, command: str, progress: Progress
         is_selection=subject.is_narrowed or bool(settings.only),
         shard=shard,
     )
+    return with_advice_tried(result, subject)

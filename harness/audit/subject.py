@@ -24,5 +24,8 @@ class Subject(Protocol):
     def prepare(self, progress: Progress) -> Scope:
         """Try the unmutated code, which sets the budgets. Raises BaselineError if it fails."""
 
-    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None]) -> None:
+    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
         """Give `on_done` each mutant's record once it is confirmed, in any order."""
+
+    def first_failure(self, checks: Sequence[str]) -> str | None:
+        """The first of these that the unmutated code fails when the others are not there."""

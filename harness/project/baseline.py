@@ -119,7 +119,11 @@ def _refuse(runs: Sequence[SuiteRun]) -> NoReturn:
         for name, problem in problems.items()
     ]
     refusals = _refusals(runs, lambda _: True)
-    hint = f"\nThis was refused too, which may be why:\n{refusals}" if refusals else ""
+    overridden = first.collected.overridden if first.collected else ()
+    lacking = f", without {' or '.join(overridden)}" if overridden else ""
+    hint = f"\nThey ran in a copy of the project{lacking}, with a private HOME that links to your own."
+    if refusals:
+        hint += f" This was refused, which may be why:\n{refusals}"
     raise BaselineError(f"these tests fail on the unmutated code, so no mutant was judged:\n{_listing(lines)}{hint}")
 
 

@@ -1,44 +1,64 @@
 """The one copy that is taken of a user's tree. Tests and mutants only ever see copies of this copy."""
 
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from harness.errors import UsageError
 from harness.project.globs import Globs
-from harness.project.layout import is_environment, is_tool_state
+from harness.project.layout import is_cache, is_environment, is_tool_state
 
 MOST_BYTES = 1 << 30
 MOST_FILES = 100_000
+_FEW_FILES, _FEW_BYTES = 1_000, 32 << 20
+_LEAST_LINKED = 200
+# The settings by which git would find its files in another folder.
+_ELSEWHERE = re.compile(rb"^\s*(worktree|bare)\s*=.*$", re.MULTILINE)
 _COPIED_FROM_GIT = ("refs", "info", "reftable")
+
+
+def _named_in(file: Path) -> Path:
+    return (file.parent / os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()).resolve()
 
 
 def copy_git(git: Path, twin: Path) -> None:
     """A repository of the tests' own, which borrows the real one's objects."""
-    if git.is_file():
-        elsewhere = os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
-        twin.write_bytes(os.fsencode(f"gitdir: {(git.parent / elsewhere).resolve()}\n"))
+    # A worktree or a submodule has a file that names its folder.
+    own = _named_in(git) if git.is_file() else git.resolve()
+    if not own.is_dir():
+        shutil.copy2(git, twin)
         return
+    common = _named_in(own / "commondir") if (own / "commondir").is_file() else own
     (twin / "objects" / "info").mkdir(parents=True)
-    (twin / "objects" / "info" / "alternates").write_bytes(os.fsencode(git.resolve() / "objects") + b"\n")
-    for path in git.iterdir():
-        if path.is_file() and path.suffix != ".lock":
-            shutil.copy2(path, twin / path.name)
+    (twin / "objects" / "info" / "alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
+    for path in [path for folder in dict.fromkeys((common, own)) for path in folder.iterdir()]:
+        if path.name == "config":
+            (twin / path.name).write_bytes(_ELSEWHERE.sub(b"", path.read_bytes()))
+        elif path.is_file() and path.suffix != ".lock" and path.name not in ("commondir", "gitdir"):
+            shutil.copyfile(path, twin / path.name)
         elif path.name in _COPIED_FROM_GIT:
-            shutil.copytree(path, twin / path.name)
-        elif path.is_dir() and path.name not in ("objects", "logs"):
+            shutil.copytree(path, twin / path.name, dirs_exist_ok=True)
+        elif path.is_dir() and path.name not in ("objects", "logs", "worktrees") and not (twin / path.name).exists():
             (twin / path.name).symlink_to(path.resolve())
+
+
+def _is_linked(folder: Path) -> bool:
+    """A small one may be a fixture that only looks like an environment."""
+    return is_environment(folder) and len(list(islice(folder.rglob("*"), _LEAST_LINKED))) == _LEAST_LINKED
 
 
 @dataclass(frozen=True)
 class _Tree:
     """`followed` links lead out of the project to source, which is copied in their place."""
 
+    root: Path
     left_out: Globs
-    scratch: Path
+    skipped: Collection[Path]
     followed: Collection[Path]
 
     def is_link(self, path: Path) -> bool:
@@ -46,16 +66,16 @@ class _Tree:
 
     def entries(self, folder: Path) -> Iterator[Path]:
         for path in sorted(folder.iterdir()):
-            if path == self.scratch or self.left_out.match(path):
+            if path in self.skipped or self.left_out.match(path):
                 continue
             if path.name == ".git":
                 yield path
             # Sockets and pipes cannot be copied, and what we may not read, the tests may not either.
-            elif not is_tool_state(path) and (
+            elif not (is_cache(path) or (folder == self.root and is_tool_state(path))) and (
                 self.is_link(path) or ((path.is_file() or path.is_dir()) and os.access(path, os.R_OK))
             ):
                 yield path
-                if path.is_dir() and not self.is_link(path) and not is_environment(path):
+                if path.is_dir() and not self.is_link(path) and not _is_linked(path):
                     yield from self.entries(path)
 
 
@@ -74,9 +94,15 @@ def _within_limits(root: Path, entries: Iterator[Path]) -> list[Path]:
     return listed
 
 
+def is_small(folder: Path, beside: Path, left_out: Globs, scratch: Path) -> bool:
+    """Whether copying what it holds beside that one would cost little."""
+    listed = list(islice(_Tree(folder, left_out, [scratch, beside], ()).entries(folder), _FEW_FILES))
+    return len(listed) < _FEW_FILES and sum(path.lstat().st_size for path in listed) < _FEW_BYTES
+
+
 def copy_project(root: Path, copy: Path, left_out: Globs, scratch: Path, sources: Sequence[str] = ()) -> None:
     on_the_way = {path for source in sources for path in (root / source, *(root / source).parents)}
-    tree = _Tree(left_out, scratch, on_the_way)
+    tree = _Tree(root, left_out, [scratch], on_the_way)
     entries = _within_limits(root, tree.entries(root))
     copied = set(entries) | {root}
     copy.mkdir(parents=True)
@@ -87,7 +113,7 @@ def copy_project(root: Path, copy: Path, left_out: Globs, scratch: Path, sources
         elif tree.is_link(path) and (real in copied or (real.is_relative_to(root) and not real.exists())):
             # Even an absolute link must lead into the copy, or a test would meet the unmutated code through it.
             twin.symlink_to(os.path.relpath(real, path.parent))
-        elif tree.is_link(path) or (path.is_dir() and is_environment(path)):
+        elif tree.is_link(path) or (path.is_dir() and _is_linked(path)):
             twin.symlink_to(real)
         elif path.is_dir():
             twin.mkdir()

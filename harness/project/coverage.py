@@ -1,5 +1,6 @@
 """Which tests could tell a mutant from the original."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,8 +17,9 @@ _Line = tuple[str, int]
 class Traces:
     """The lines that each test ran, in pytest's order and backwards, and those that ran outside any test.
 
-    `unseen` tests may have run more. `leaking` ones change what later tests meet, and `dependent` ones need earlier
-    tests. `may_compile` says that a library is loaded which can run a function without a line of it being traced.
+    `unseen` tests may have run more. `dependent` ones need earlier tests. The session can be forked after a
+    `forkable` one. `may_compile` says that a library is loaded which can run a function without a line of it being
+    traced.
     """
 
     forwards: Mapping[str, Lines]
@@ -25,7 +27,7 @@ class Traces:
     outside_tests: Sequence[Lines] = ()
     unseen: frozenset[str] = field(default_factory=frozenset)
     unseen_outside_tests: bool = False
-    leaking: frozenset[str] = field(default_factory=frozenset)
+    forkable: frozenset[str] = field(default_factory=frozenset)
     dependent: frozenset[str] = field(default_factory=frozenset)
     may_compile: bool = False
 
@@ -49,16 +51,14 @@ class TestCoverage:
         self._tests, self._traces = tests, traces
         position = {test: index for index, test in enumerate(tests)}
         self._forwards, self._backwards = _by_line(traces.forwards, position), _by_line(traces.backwards, position)
-        self._unseen, self._leaking, self._dependent = (
+        self._unseen, self._dependent, forkable = (
             {position[test] for test in group if test in position}
-            for group in (traces.unseen, traces.leaking, traces.dependent)
+            for group in (traces.unseen, traces.dependent, traces.forkable)
         )
         self._outside = {(path, line) for lines in traces.outside_tests for path in lines for line in lines[path]}
-        self._by_file: defaultdict[str, set[int]] = defaultdict(set)
-        for (path, _), counts in self._forwards.items():
-            self._by_file[path].update(counts)
+        self._fork_points = [0, *sorted(test + 1 for test in forkable)]
         self.imported_files = frozenset(path for path, _ in self._outside)
-        self.files = self.imported_files | set(self._by_file)
+        self.files = self.imported_files | {path for path, _ in self._forwards}
         self.sees_everything = not (traces.unseen or traces.unseen_outside_tests)
 
     @staticmethod
@@ -108,12 +108,8 @@ class TestCoverage:
 
     def _preparing(self, reaching: set[int]) -> set[int]:
         """A dependent test may see what the mutant did, and needs all the tests before it."""
-        if not reaching:
-            return set()
-        first = min(reaching)
-        needed = set(range(max((test + 1 for test in self._dependent if test >= first), default=0)))
-        last = max(needed | reaching)
-        return (needed | {test for test in self._leaking if test < last}) - reaching
+        first = min(reaching, default=len(self._tests))
+        return set(range(max((test + 1 for test in self._dependent if test >= first), default=0))) - reaching
 
     def _named(self, tests: Iterable[int]) -> tuple[str, ...]:
         return tuple(self._tests[test] for test in tests)
@@ -122,19 +118,16 @@ class TestCoverage:
         """Whether no selection of tests is worth trying."""
         return not self.needs_import(mutant) and not self._reaching(mutant)
 
-    def job(self, mutant: Mutant, *, likeliest_first: bool) -> Job:
-        """Tests keep pytest's order wherever that may matter."""
-        if not self.needs_import(mutant):
-            preparing = self._preparing(reaching := self._reaching(mutant))
-            return Job(mutant, self._named(sorted(reaching | preparing)), frozenset(self._named(preparing)))
-        if not likeliest_first or self._leaking or self._dependent:
-            return Job(mutant, None)
-        on_line, in_file = self._running(self._lines(mutant)), self._by_file[mutant.source.path]
-        order = sorted(range(len(self._tests)), key=lambda test: (test not in on_line, test not in in_file))
-        return Job(mutant, self._named(order))
+    def job(self, mutant: Mutant) -> Job:
+        """For a mutant that needs no import. The tests keep pytest's order."""
+        preparing = self._preparing(reaching := self._reaching(mutant))
+        return Job(mutant, self._named(sorted(reaching | preparing)), frozenset(self._named(preparing)))
 
-    def lasting_effects(self, mutant: Mutant) -> set[int]:
-        """The tests through which it may act on later ones, which did not meet it in a selection."""
-        lines = self._lines(mutant)
-        running = self._running(lines)
-        return running if self._served(lines) else running & self._leaking
+    def fork_point(self, mutant: Mutant) -> int:
+        """The most tests that the original can run in the mutant's place, and then be forked."""
+        first = min(self._running(self._lines(mutant)) or self._reaching(mutant))
+        return self._fork_points[bisect_right(self._fork_points, first) - 1]
+
+    def served_by_cache(self, mutant: Mutant) -> set[int]:
+        """The positions of the tests that may get its work without running it."""
+        return self._served(self._lines(mutant))

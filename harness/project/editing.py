@@ -11,8 +11,7 @@ _ENDING = re.compile(r"\r\n|\r|\n")
 # It never runs, but formatters, linters and type checkers all object to it.
 _UNTIDY = """
 if  not  __name__ :
-  def  Respelled( l ,unused=[ ] ) :
-    import os,sys ;number : int = 'text' + "{}" ;return  undefined_name == None
+  import os,sys ;len( 1 ) + 'text' + "{}" ;undefined_name == None
 """.format("long " * 50)
 
 

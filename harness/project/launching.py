@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from harness.mutants.mutant import Mutant
@@ -11,7 +11,7 @@ from harness.project.plugin.messages import Collect, Limit, WarmUp
 from harness.project.sandbox import PytestProcess, Sandbox
 from harness.project.suite_run import Recorder, SuiteRun
 from harness.runtime.budget import Budget
-from harness.runtime.confinement.journal import Access
+from harness.runtime.confinement.journal import Access, Journal
 from harness.runtime.scratch import remove_tree
 from harness.runtime.supervision import WorkerLost
 from harness.runtime.usage import COUNTS_WRITES
@@ -37,8 +37,8 @@ def taking_turns(sandbox: Sandbox, *, is_needed: bool) -> Iterator[None]:
         yield
 
 
-def _remove_shared_memory(run: SuiteRun) -> None:
-    for path in {event.target for _, event in run.events() if event.access is Access.SHARED_MEMORY}:
+def remove_shared_memory(journal: Journal) -> None:
+    for path in {event.target for event in journal.everything() if event.access is Access.SHARED_MEMORY}:
         if os.path.isdir(path) and not os.path.islink(path):
             remove_tree(path)
         with suppress(OSError):
@@ -52,7 +52,9 @@ def recorded(
     """A fork of `parent`. If it is lost, that ends the block and is noted in its run."""
     sandbox.journal.clear()
     sandbox.guard.policy = policy = replace(sandbox.policy, destinations=destinations)
-    with sandbox.fork(parent) as process:
+    with ExitStack() as stack:
+        stack.callback(remove_shared_memory, sandbox.journal)
+        process = stack.enter_context(sandbox.fork(parent))
         recorder = Recorder(process, sandbox.journal, budgets)
         try:
             if destinations is not None:
@@ -61,7 +63,6 @@ def recorded(
             yield recorder
         except WorkerLost as lost:
             recorder.lose(lost)
-    _remove_shared_memory(recorder.run)
 
 
 def collect(sandbox: Sandbox, recorder: Recorder, order: Collect, mutants: Sequence[Mutant]) -> bool:

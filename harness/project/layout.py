@@ -19,7 +19,8 @@ from harness.runtime.imports import package_parent
 _ROOT_MARKERS = ("pyproject.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py")
 _TEST_NAMES = ("test_*.py", "*_test.py", "conftest.py")
 _BUILD_SCRIPTS = ("setup.py", "noxfile.py")
-_TOOL_FOLDERS = {".git", ".hg", ".tox", ".nox", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_CACHES = {"__pycache__", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_TOOL_FOLDERS = {".git", ".hg", ".tox", ".nox"}
 
 
 def is_environment(folder: Path) -> bool:
@@ -27,8 +28,12 @@ def is_environment(folder: Path) -> bool:
     return folder.name == "node_modules" or any((folder / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
 
 
+def is_cache(folder: Path) -> bool:
+    return folder.name in _CACHES
+
+
 def is_tool_state(folder: Path) -> bool:
-    return folder.name in _TOOL_FOLDERS or folder.name == "__pycache__"
+    return folder.name in _TOOL_FOLDERS or is_cache(folder)
 
 
 def _existing(text: str, option: str) -> Path:
@@ -49,14 +54,19 @@ def _root_of(paths: Sequence[Path], here: Path) -> Path:
     return package_parent(common)
 
 
+def _repository_of(root: Path) -> Path | None:
+    return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
+
+
 def _top_of(root: Path, tests: Sequence[Path], here: Path) -> Path:
     """The outermost folder that pytest, git or the tests look into."""
     try:
         settings = locate_config(here, tests)[0]
     except (pytest.UsageError, pytest.fail.Exception, OSError, UnicodeError) as error:
         raise UsageError(f"pytest refused to start:\n{error}") from None
-    repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
-    candidates = [folder for folder in (settings, repository, here, package_parent(root)) if folder in root.parents]
+    candidates = [
+        folder for folder in (settings, _repository_of(root), here, package_parent(root)) if folder in root.parents
+    ]
     return min(filter(None, candidates), default=root, key=lambda folder: len(folder.parts))
 
 
@@ -141,6 +151,10 @@ class Layout:
             tuple(sorted(str(file.relative_to(root)) for file in {file for file, _ in found}.difference(kept))),
             Globs(settings.leave_out, bases),
         )
+
+    @property
+    def repository(self) -> Path | None:
+        return _repository_of(self.root)
 
     def edited_source(self, text: str, mutant_id: str) -> Source:
         """The file that a deliberate mutant names."""

@@ -55,7 +55,6 @@ def slowdowns(traces: Traces, footprint: Footprint, *, is_forkable: bool) -> Ite
         yield "Collection leaves a thread, a process or an open file, so each mutant needs a session of its own"
     for tests, cause in (
         (traces.unseen, "may run code that tracing misses, so every mutant meets them"),
-        (traces.leaking, "leave a global changed, so they run before any later test"),
         (footprint.sharing, "use a fixed port or an allowed path, so they take turns"),
     ):
         if tests:

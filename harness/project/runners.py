@@ -1,55 +1,21 @@
 """Three ways to run tests on a mutant, from the quickest to the most faithful."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from harness.audit.runner import Tests, Trial, Unsuited
 from harness.mutants.mutant import Mutant
-from harness.project.baseline import FIRST_BUDGET
-from harness.project.budgets import Budgets
-from harness.project.footprint import Footprint
-from harness.project.launching import collect, collect_order, recorded, taking_turns
+from harness.project.host import hosting
+from harness.project.launching import collect, recorded, taking_turns
 from harness.project.outline import first_line, site_of
-from harness.project.plugin.messages import Collect, Host, Preload, RunTests, Swap
+from harness.project.plan import Plan
+from harness.project.plugin.messages import Collect, RunTests, Swap
 from harness.project.sandbox import PytestProcess, Sandbox
-from harness.project.suite_run import Recorder, SuiteRun
+from harness.project.suite_run import Recorder
 from harness.project.trials import trial_of
-from harness.project.workspace import Snapshot
 from harness.results.verdict import Verdict
-from harness.runtime.budget import Budget
 from harness.runtime.restartable import Restartable
-from harness.runtime.supervision import WorkerLost
-
-_SHRINKING_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What the unmutated runs have shown. `known` holds every test id, and `left_out` those that are not run."""
-
-    known: tuple[str, ...]
-    passing: tuple[str, ...]
-    left_out: frozenset[str]
-    skipped: frozenset[str]
-    budgets: Budgets
-    footprint: Footprint
-    preload: Preload
-    imported_files: frozenset[str]
-    explain: bool = False
-
-    def order(self, sandbox: Sandbox, *, is_shortcut: bool) -> Collect:
-        return collect_order(sandbox)._replace(
-            known=self.known, left_out=self.left_out, explain=self.explain, is_shortcut=is_shortcut
-        )
-
-    def budget(self, step: str, run: SuiteRun, detected_as: Verdict | None) -> Budget:
-        budget = self.budgets.of_step(step, hung_before=detected_as is Verdict.HUNG)
-        if self.explain and detected_as is not Verdict.HUNG:
-            extra = _SHRINKING_SECONDS
-            return replace(budget, cpu=budget.cpu + extra, wall=budget.wall + extra, idle=budget.idle + extra)
-        is_killed = detected_as is Verdict.KILLED or (run.has_failure and detected_as is not Verdict.HUNG)
-        return budget.once_killed() if is_killed else budget
 
 
 @dataclass(frozen=True)
@@ -147,28 +113,21 @@ class SwapRunner:
 
     def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
         self._sandbox, self._plan = sandbox, plan
-        self._host = Restartable(self._hosting)
+        self._host = Restartable(lambda: hosting(sandbox, plan))
 
-    @contextmanager
-    def _hosting(self) -> Iterator[tuple[PytestProcess, Snapshot]]:
-        sandbox = self._sandbox
-        sandbox.workspace.restore(sandbox.workspace.pristine)
-        sandbox.guard.policy = sandbox.policy
-        sandbox.journal.clear()
-        with sandbox.fork(sandbox.zygote, is_server=True) as host:
-            recorder = Recorder(host, sandbox.journal, lambda *_: FIRST_BUDGET)
-            try:
-                collect(sandbox, recorder, self._plan.order(sandbox, is_shortcut=True), ())
-                is_fit = not recorder.run.problems and recorder.ask(Host()) is None
-            except WorkerLost:
-                is_fit = False
-            if not is_fit:
-                raise Unsuited
-            yield host, (collected := sandbox.workspace.snapshot())
-            # What the session set up, it may have to take down.
-            sandbox.workspace.restore(collected)
-            with taking_turns(sandbox, is_needed=self._plan.footprint.is_shared_by(())), suppress(WorkerLost):
-                recorder.run_tests(RunTests(()), lambda _: True)
+    def start_from(self, position: int) -> None:
+        """Later forks begin where the suite, run in order, has come after this many tests."""
+        is_reused = self._host.is_running and self._host.get().position <= position
+        try:
+            if not is_reused:
+                self.restart()
+            self._host.get().advance_to(position)
+        except Unsuited:
+            self.restart()
+            # An earlier fork may have torn down something that the host shares with it.
+            if not is_reused:
+                raise
+            self.start_from(position)
 
     def run(
         self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, detected_as: Verdict | None = None
@@ -181,9 +140,9 @@ class SwapRunner:
                     raise Unsuited
             return True
 
-        host, collected = self._host.get()
-        self._sandbox.workspace.restore(collected)
-        return _trial(self._sandbox, self._plan, host, _Request(mutants, tests, first_kill, detected_as), swap)
+        host = self._host.get()
+        host.put_files_back()
+        return _trial(self._sandbox, self._plan, host.process, _Request(mutants, tests, first_kill, detected_as), swap)
 
     def restart(self) -> None:
         self._host.close()

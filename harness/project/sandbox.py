@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from harness.project.plugin import printing
 from harness.project.plugin.channel import Channel
 from harness.project.plugin.messages import Fork, OwnError, Reap, Setup
 from harness.project.template import HOME, TEMPORARY, inside
-from harness.project.workspace import HYPOTHESIS_STORAGE, Snapshot, Workspace
+from harness.project.workspace import LASTING, Snapshot, Workspace
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Journal
 from harness.runtime.confinement.launch import launch, name_servers
@@ -122,7 +123,7 @@ def _environment(folder: Path, seed: int) -> dict[str, str]:
         "HOME": str(folder / HOME),
         "TMPDIR": temporary,
         "NUMBA_CACHE_DIR": f"{temporary}/numba",
-        "HYPOTHESIS_STORAGE_DIRECTORY": str(folder / HYPOTHESIS_STORAGE),
+        "HYPOTHESIS_STORAGE_DIRECTORY": str(folder / LASTING / "hypothesis"),
         "PYTHONHASHSEED": str(seed % 2**32),
         "PYTHONDONTWRITEBYTECODE": "1",
         MARK: str(folder.parent),
@@ -165,7 +166,7 @@ class Sandbox(ExitStack):
         self._servers.append(process.pid)
         zygote = PytestProcess(_Started(process), Channel(near), list)
         start_folder = str(folder / inside(layout, layout.start))
-        place = (str(layout.root), str(self.copy), start_folder, self.config.sources)
+        place = (str(layout.root), str(self.copy), start_folder, self.config.sources, str(folder / LASTING))
         zygote.ask(Setup(*place, self.policy, self.journal.descriptor, not self.guards.monitor))
         return zygote
 
@@ -183,9 +184,10 @@ class Sandbox(ExitStack):
         """The running session, and all that it started."""
         return [pid for pid in descendants(os.getpid()) if pid not in self._servers]
 
-    def _tended_family(self) -> list[int]:
+    def _tended(self, server: int | None) -> list[int]:
+        """What counts against the budget of a server, or of the running session."""
         reap_orphans(spared=self._servers)
-        return self.family()
+        return [server] if server else self.family()
 
     @contextmanager
     def fork(self, parent: PytestProcess, *, is_server: bool = False) -> Iterator[PytestProcess]:
@@ -198,7 +200,7 @@ class Sandbox(ExitStack):
             if is_server:
                 self._servers.append(pid)
             try:
-                yield PytestProcess(child, Channel(near), list if is_server else self._tended_family)
+                yield PytestProcess(child, Channel(near), partial(self._tended, pid if is_server else None))
             finally:
                 with uninterrupted():
                     if is_server:

@@ -19,8 +19,8 @@ from harness.project.footprint import Footprint
 from harness.project.judging import Judging
 from harness.project.layout import Layout
 from harness.project.notes import notes, slowdowns
+from harness.project.plan import Plan
 from harness.project.plugin.messages import Preload
-from harness.project.runners import Plan
 from harness.project.sandbox import Sandbox, SandboxConfig
 from harness.project.settings import ProjectSettings
 from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun
@@ -55,7 +55,7 @@ def _traces(baseline: Baseline) -> Traces:
         [step.lines for step in outside],
         frozenset(unseen | baseline.untraceable) - baseline.textual,
         any(step.unseen for step in outside),
-        frozenset(step.name for step in forwards.tests if step.measured.leaks),
+        frozenset(step.name for step in forwards.tests if step.measured.is_forkable),
         baseline.dependent,
         any(name in baseline.first.modules for name in _COMPILERS),
     )
@@ -129,7 +129,9 @@ class ProjectSubject(ExitStack):
         is_forkable = first.collected.is_forkable
         for line in slowdowns(traces, plan.footprint, is_forkable=is_forkable):
             _log.info("%s", line)
-        self._judging = Judging(pool, plan, coverage, is_forkable, settings.first_kill)
+        self._judging = Judging(
+            pool, plan, coverage, is_forkable, settings.first_kill, sum(step.wall for step in first.steps)
+        )
         told = list(notes(baseline, plan.footprint, pool.for_each(_guards)[0], len(self._layout.sources)))
         if self._changed is not None:
             lines = sum(map(len, self._changed.values()))
@@ -196,12 +198,13 @@ class ProjectSubject(ExitStack):
         kept = sorted(file for file in files - {source.path for source in self._watched} if (copy / file).is_file())
         return hashlib.sha256(b"\0".join((copy / file).read_bytes() for file in kept)).hexdigest()
 
-    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None]) -> None:
+    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
         assert self._judging
-        if not self._explain:
-            self._judging.run(mutants, on_done)
-            return
-        for mutant in mutants:
-            records: list[Record] = []
-            self._judging.run([mutant], records.append)
-            on_done(self._judging.explained(mutant, records[0]))
+        records: list[Record] = []
+        self._judging.run(mutants, records.append if self._explain else on_done, progress)
+        for mutant, record in zip(mutants, records, strict=False):
+            on_done(self._judging.explained(mutant, record))
+
+    def first_failure(self, checks: Sequence[str]) -> str | None:
+        assert self._judging
+        return self._judging.first_failure(checks)

@@ -1,10 +1,10 @@
 """What happened in one pytest process, step by step."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from harness.project.plugin.messages import Collected, Ended, Failure, Finished, RunTests, Step
+from harness.project.plugin.messages import Advance, Collected, Ended, Failure, Finished, RunTests, Step
 from harness.project.sandbox import PytestProcess
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Event, Journal
@@ -113,6 +113,16 @@ class Recorder:
                 return None
             if step.failure and order.first_kill:
                 waiting = iter(())
+
+    def advance(self, position: int, tests: Sequence[str]) -> None:
+        """Have a host run these tests, which come next."""
+        self._process.send(Advance(position, position + len(tests)))
+        for test in tests:
+            self._current = test
+            answer = self._process.receive(self._budget(self._current, self.run))
+            if isinstance(answer, Ended):
+                raise self._process.death()
+            self._add(answer.step, answer.failure)
 
     def _end(self, ended: Ended) -> None:
         self._current, run = SESSION_END, self.run

@@ -13,15 +13,19 @@ def _claims(mutant: Mutant, coverage: TestCoverage) -> set[Hashable]:
     claims: set[Hashable] = {(path, line) for line in (*site.lines, *range(start.line, end.line + 1))}
     if site.functions and coverage.reaches(mutant) is not False:
         claims.add(site.functions[0])
-    return claims | coverage.lasting_effects(mutant)
+    return claims | coverage.served_by_cache(mutant)
 
 
-def groups_of(mutants: Iterable[Mutant], coverage: TestCoverage) -> list[list[Mutant]]:
+def groups_of(mutants: Iterable[Mutant], coverage: TestCoverage, affordable: int) -> list[list[Mutant]]:
+    """A group can hide more than we know of, so they are as many as are `affordable`, and part neighbours."""
     groups: list[tuple[list[Mutant], set[Hashable]]] = []
     for mutant in mutants:
         claims = _claims(mutant, coverage)
-        if not (group := next((group for group in groups if group[1].isdisjoint(claims)), None)):
-            groups.append(group := ([], set()))
-        group[0].append(mutant)
-        group[1].update(claims)
+        is_shared = len(groups) >= affordable or coverage.reaches(mutant) is False
+        free = (index for index, (_, claimed) in enumerate(groups) if is_shared and claimed.isdisjoint(claims))
+        index = next(free, None)
+        members, claimed = ([], set()) if index is None else groups.pop(index)
+        members.append(mutant)
+        claimed.update(claims)
+        groups.append((members, claimed))
     return [members for members, _ in groups]

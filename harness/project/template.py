@@ -6,11 +6,11 @@ from pathlib import Path
 
 from harness.errors import IncompleteError, UsageError
 from harness.mutants.mutant import Source
-from harness.project.copying import copy_git, copy_project
+from harness.project.copying import copy_git, copy_project, is_small
 from harness.project.layout import Layout, is_tool_state, read_source
 from harness.project.mirror import Mirror
 
-HOME, TEMPORARY = "home", "tmp"
+HOME, TEMPORARY = "home", "t"
 
 
 def inside(layout: Layout, path: Path) -> Path:
@@ -28,11 +28,12 @@ class Template:
         self._around = Mirror(layout.top, self.folder / inside(layout, layout.top), spared)
 
     def build(self, sources: Sequence[Source]) -> None:
-        root = self._layout.root
         try:
-            copy_project(root, self.copy, self._layout.left_out, self._scratch, [source.path for source in sources])
-            for folder in root.parents:
-                if folder.is_relative_to(self._layout.top):
+            whole, top = self._copied_whole(), self._layout.top
+            paths = [str((self._layout.root / source.path).relative_to(whole)) for source in sources]
+            copy_project(whole, self.folder / inside(self._layout, whole), self._layout.left_out, self._scratch, paths)
+            for folder in whole.parents:
+                if folder.is_relative_to(top):
                     self._surround(folder)
             self._home.fill(self._home.real)
             self._home.spread(self._home.real)
@@ -45,6 +46,15 @@ class Template:
                 raise UsageError(f"{source.path} is source, but lies in an environment or under --leave-out")
             if read_source(file, self.copy) != source:
                 raise IncompleteError(f"{source.path} changed while the audit was starting; run again")
+
+    def _copied_whole(self) -> Path:
+        """The project or, if that adds little, its repository. A link would lead a script back to the original."""
+        layout = self._layout
+        if (repository := layout.repository) and repository in layout.root.parents:
+            is_home = self._home.real.is_relative_to(repository)
+            if not is_home and is_small(repository, layout.root, layout.left_out, self._scratch):
+                return repository
+        return layout.root
 
     def _surround(self, folder: Path) -> None:
         twin = self.folder / inside(self._layout, folder)

@@ -3,9 +3,10 @@
 import os
 import shutil
 import stat
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +15,8 @@ from harness.mutants.mutant import Mutant
 from harness.project.editing import edited
 from harness.runtime.scratch import remove_tree
 
-HYPOTHESIS_STORAGE = "hypothesis"
-"""Not put back: with no database it holds only tables, which take seconds to make."""
+LASTING = "lasting"
+"""A folder of ours that is not put back, for such things as Hypothesis's tables, which take seconds to make."""
 
 
 class Entry(NamedTuple):
@@ -41,7 +42,7 @@ def _stamp(status: os.stat_result) -> _Stamp:
 def _walk(top: str, folder: str = "") -> Iterator[tuple[str, os.stat_result]]:
     """A folder may be removed or opened up before what it holds is listed."""
     for entry in list(os.scandir(f"{top}/{folder}")):
-        if (path := folder + entry.name) != HYPOTHESIS_STORAGE:
+        if (path := folder + entry.name) != LASTING:
             status = entry.stat(follow_symlinks=False)
             yield path, status
             if stat.S_ISDIR(status.st_mode) and os.path.isdir(entry.path):
@@ -58,11 +59,20 @@ def snapshot_of(template: Path) -> Snapshot:
     return {path: _entry(f"{template}/{path}", status) for path, status in _walk(str(template))}
 
 
+def _new_folder(parent: Path) -> Path:
+    """With a short name, since a socket's path may have only about a hundred characters."""
+    for number in count():
+        with suppress(FileExistsError):
+            (parent / str(number)).mkdir()
+            break
+    return parent / str(number)
+
+
 class Workspace:
     """`copy` is the project's place in it, relative to `folder`."""
 
     def __init__(self, template: Path, pristine: Snapshot, copy: Path) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="", dir=template.parent))
+        self.folder = _new_folder(template.parent)
         self.pristine = pristine
         self._template, self._copy = template, copy
         self._on_disk: dict[str, tuple[Entry, _Stamp]] = {}

@@ -45,6 +45,10 @@ class Record:
         return {check: failure for check, failure in self.failures.items() if failure.verdict is Verdict.KILLED}
 
     @property
+    def has_hung(self) -> bool:
+        return any(failure.verdict is Verdict.HUNG for failure in self.failures.values())
+
+    @property
     def needed_groups(self) -> Sequence[Collection[str]]:
         if self.needs is not None:
             return self.needs

@@ -14,7 +14,7 @@ _X86_64 = {
     "epoll_wait": 232, "utimes": 235, "openat": 257, "mkdirat": 258, "mknodat": 259, "fchownat": 260,
     "futimesat": 261, "unlinkat": 263, "renameat": 264, "linkat": 265, "symlinkat": 266, "fchmodat": 268,
     "pselect6": 270, "ppoll": 271, "utimensat": 280, "epoll_pwait": 281, "sendmmsg": 307, "renameat2": 316,
-    "seccomp": 317,
+    "seccomp": 317, "pause": 34, "rt_sigsuspend": 130,
 }
 _AARCH64 = {
     "setxattr": 5, "lsetxattr": 6, "fsetxattr": 7, "removexattr": 14, "lremovexattr": 15, "fremovexattr": 16,
@@ -22,7 +22,7 @@ _AARCH64 = {
     "truncate": 45, "fchmod": 52, "fchmodat": 53, "fchownat": 54, "fchown": 55, "openat": 56, "pselect6": 72,
     "ppoll": 73, "utimensat": 88, "futex": 98, "nanosleep": 101, "clock_nanosleep": 115, "restart_syscall": 128,
     "kill": 129, "rt_sigtimedwait": 137, "bind": 200, "connect": 203, "sendto": 206, "sendmsg": 211,
-    "sendmmsg": 269, "renameat2": 276, "seccomp": 277,
+    "sendmmsg": 269, "renameat2": 276, "seccomp": 277, "rt_sigsuspend": 133,
 }
 # fmt: on
 _MACHINES = {"x86_64": (0xC000003E, _X86_64 | _EVERYWHERE), "aarch64": (0xC00000B7, _AARCH64 | _EVERYWHERE)}

@@ -11,7 +11,8 @@ import psutil
 from harness.runtime.syscalls import NAMES, as_int
 
 COUNTS_WRITES = hasattr(psutil.Process, "io_counters")
-_ALWAYS_TIMED = {"nanosleep", "clock_nanosleep", "restart_syscall"}
+# Whoever waits for a signal has most likely set a timer.
+_ALWAYS_TIMED = {"nanosleep", "clock_nanosleep", "restart_syscall", "pause", "rt_sigsuspend", "rt_sigtimedwait"}
 # The argument that holds the time limit: a pointer that may be null, or milliseconds that may be negative.
 _TIMEOUT_POINTER = {
     "futex": 3,
@@ -20,7 +21,6 @@ _TIMEOUT_POINTER = {
     "pselect6": 4,
     "ppoll": 2,
     "epoll_pwait2": 3,
-    "rt_sigtimedwait": 2,
 }
 _TIMEOUT_NUMBER = {"poll": 2, "epoll_wait": 3, "epoll_pwait": 3}
 
@@ -58,6 +58,9 @@ def _will_wake(syscall: str) -> bool:
     if number in ("running", "-1"):
         return True
     name, arguments = NAMES.get(int(number)), [int(word, 16) for word in words]
+    # This is `pause`, where there is no such call.
+    if name == "ppoll" and arguments[1] == 0:
+        return True
     if name in _TIMEOUT_POINTER:
         return arguments[_TIMEOUT_POINTER[name]] != 0
     if name in _TIMEOUT_NUMBER:

@@ -2,10 +2,10 @@
 
 import io
 import os
-import pickle
-import socket
 import struct
 from importlib import import_module
+from pickle import Unpickler, dumps
+from socket import recv_fds, send_fds
 from typing import Any
 
 _LENGTH = struct.Struct("!Q")
@@ -14,32 +14,32 @@ _MODULES = ("project.plugin.messages", "runtime.confinement.policy")
 _CLASSES = {name: thing for each in _MODULES for name, thing in vars(import_module(f"{_PACKAGE}.{each}")).items()}
 
 
-class _Unpickler(pickle.Unpickler):
+class _Unpickler(Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         return _CLASSES[name]
 
 
 class Channel:
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: Any) -> None:
         self._socket = connection
         self._passed: list[int] = []
 
     def fileno(self) -> int:
-        return self._socket.fileno()
+        return int(self._socket.fileno())
 
     def close(self) -> None:
         self._socket.close()
 
     def send(self, message: object, descriptor: int | None = None) -> None:
-        body = pickle.dumps(message)
+        body = dumps(message)
         frame = _LENGTH.pack(len(body)) + body
-        sent = 0 if descriptor is None else socket.send_fds(self._socket, [frame], [descriptor])
+        sent = 0 if descriptor is None else send_fds(self._socket, [frame], [descriptor])
         self._socket.sendall(frame[sent:])
 
     def _read(self, size: int) -> bytes:
         parts = []
         while size:
-            part, descriptors, _, _ = socket.recv_fds(self._socket, min(size, 1 << 16), 1)
+            part, descriptors, _, _ = recv_fds(self._socket, min(size, 1 << 16), 1)
             if not part:
                 raise EOFError
             self._passed += descriptors

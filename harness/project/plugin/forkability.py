@@ -4,22 +4,26 @@ import os
 import stat
 import threading
 from contextlib import suppress
+from fcntl import F_GETFL, fcntl
+from os import fstat, listdir
 
 from .descriptors import far_copy
+from .line_tracer import has_children
 
 
 def _open_files() -> set[tuple[int, int]]:
     found = set()
-    for descriptor in os.listdir("/dev/fd"):
+    for descriptor in listdir("/dev/fd"):
         with suppress(OSError):
-            status = os.fstat(int(descriptor))
-            if not stat.S_ISCHR(status.st_mode):
+            status = fstat(int(descriptor))
+            is_log = fcntl(int(descriptor), F_GETFL) & (os.O_ACCMODE | os.O_APPEND) == os.O_WRONLY | os.O_APPEND
+            if not stat.S_ISCHR(status.st_mode) and not is_log:
                 found.add((status.st_dev, status.st_ino))
     return found
 
 
 class Forkability:
-    """A fork loses threads, and shares every open file, pipe and socket with the other forks."""
+    """A fork loses threads and children, and shares every open file with the other forks. A log may be shared."""
 
     def __init__(self) -> None:
         self._harmless = _open_files()
@@ -40,4 +44,4 @@ class Forkability:
             os.lseek(descriptor, 0, os.SEEK_SET)
 
     def holds(self) -> bool:
-        return threading.active_count() == 1 and _open_files() <= self._harmless
+        return threading.active_count() == 1 and not has_children() and _open_files() <= self._harmless

@@ -25,16 +25,29 @@ class _Redirected:
         return spec
 
 
+def _link_renamed(finders: list[Any], moved: Callable[[str], str], folder: Path) -> list[str]:
+    """setuptools can install a folder under another name. Links say the same to the programs that tests start."""
+    names = {
+        name: moved(path)
+        for finder in finders
+        for name, path in getattr(sys.modules.get(finder.__module__), "MAPPING", {}).items()
+        if name.isidentifier() and moved(path) != os.path.realpath(path)
+    }
+    for name, path in names.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(path)
+    return [str(folder)] if names else []
+
+
 def move_into(setup: Setup) -> None:
     project, copy = Path(setup.project), Path(setup.copy)
 
     def moved(entry: str) -> str:
         real = Path(entry).resolve()
-        is_related = real.is_relative_to(project) or project.is_relative_to(real)
         twin = Path(os.path.normpath(copy / os.path.relpath(real, project)))
         # An environment inside the project is linked, not copied, and keeps its own name.
-        is_copied = twin.is_relative_to(setup.policy.own) and twin.name == real.name and twin.resolve() == twin
-        return str(twin if is_related and is_copied and twin.exists() else real)
+        is_copied = twin.is_relative_to(f"{setup.policy.own}/in") and twin.name == real.name and twin.resolve() == twin
+        return str(twin if is_copied and twin.exists() else real)
 
     files = [copy / source for source in setup.sources]
     roots = {import_root(file, copy) for file in files}
@@ -48,13 +61,13 @@ def move_into(setup: Setup) -> None:
     sys.path[:] = dict.fromkeys(
         [setup.start, *before[:installed], *ahead, *before[installed:], *map(str, sorted(loose))]
     )
-    sys.meta_path[:] = [
-        _Redirected(finder, moved) if "editable" in finder.__module__ else finder for finder in sys.meta_path
-    ]
+    editable = [finder for finder in sys.meta_path if "editable" in finder.__module__]
+    sys.meta_path[:] = [_Redirected(finder, moved) if finder in editable else finder for finder in sys.meta_path]
+    renamed = _link_renamed(editable, moved, Path(setup.lasting, "path"))
     inherited = [moved(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     linked = [entry for entry in before if Path(entry).is_relative_to(copy)]
     os.environ.update(
-        PYTHONPATH=os.pathsep.join(dict.fromkeys([*inherited, *ahead, *linked])),
+        PYTHONPATH=os.pathsep.join(dict.fromkeys([*inherited, *ahead, *linked, *renamed])),
         PYTHONDONTWRITEBYTECODE="1",
         PWD=setup.start,
     )

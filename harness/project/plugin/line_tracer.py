@@ -2,11 +2,11 @@
 
 import gc
 import os
-import resource
 import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from resource import RUSAGE_CHILDREN, getrusage
 from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
@@ -14,6 +14,8 @@ from .messages import Lines
 
 _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 _STARTS_A_PROCESS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"}
+# Python does not trace inside these.
+_SETS_A_CALLBACK = {"sys.setprofile", "sys.addaudithook"}
 # These read a source file to import it or to show it. Any other reader may run its text.
 _USUAL_READERS = {"importlib", "linecache", "tokenize", "_pytest", "hypothesis"}
 
@@ -38,10 +40,10 @@ def _recorder(seen: dict[int, int]) -> Callable[..., Any]:
 
 def _children_ended() -> int:
     """Changes whenever a child process has been waited for."""
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+    return getrusage(RUSAGE_CHILDREN).ru_minflt
 
 
-def _has_children() -> bool:
+def has_children() -> bool:
     # macOS has it only from Python 3.13.
     if not hasattr(os, "waitid"):
         return False
@@ -75,8 +77,10 @@ class LineTracer:
         self._ended, self._unseen = _children_ended(), False
 
     def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _STARTS_A_PROCESS:
+        if event in _STARTS_A_PROCESS or event in _SETS_A_CALLBACK:
             self._unseen = True
+        elif event == "_thread.start_new_thread":
+            self._unseen |= sys._getframe(1).f_globals.get("__name__") != "threading"
         elif event == "sys.settrace" and threading.get_ident() == self._thread:
             # This comes before the change, so it shows a tracer of the test's own being taken off again.
             self._unseen |= sys.gettrace() is not self._trace
@@ -87,7 +91,7 @@ class LineTracer:
         """The lines since the last call, and whether more may have run unseen."""
         sys.settrace(None)
         is_replaced = threading.gettrace() is not self._trace
-        unseen = self._unseen or is_replaced or self._ended != _children_ended() or _has_children()
+        unseen = self._unseen or is_replaced or self._ended != _children_ended() or has_children()
         lines = {path: dict(seen) for path, seen in self._seen.items() if seen}
         for seen in self._seen.values():
             seen.clear()

@@ -1,8 +1,8 @@
 """The life of a pytest process: it loads pytest, is forked, and each fork runs one session."""
 
+import _socket
 import gc
 import os
-import socket
 import sys
 from functools import partial
 from typing import Any
@@ -47,7 +47,8 @@ def _prepare(server: Server) -> Session:
 
 
 def main(descriptor: int) -> None:
-    server = Server(Channel(socket.socket(fileno=moved_away(descriptor))))
+    # Unlike `socket.socket`, this class cannot be patched by a test that forbids the network.
+    server = Server(Channel(_socket.socket(fileno=moved_away(descriptor))))
     try:
         session = _prepare(server)
     except Exception as error:

@@ -17,12 +17,16 @@ class Failure(NamedTuple):
 
 
 class Setup(NamedTuple):
-    """The first order. `copy` is the working copy of `project`, and `start` the folder that pytest runs in."""
+    """The first order. `copy` is the working copy of `project`, and `start` the folder that pytest runs in.
+
+    `lasting` is a folder that is not put back.
+    """
 
     project: str
     copy: str
     start: str
     sources: tuple[str, ...]
+    lasting: str
     policy: Policy
     journal: int
     needs_audit_hook: bool
@@ -64,8 +68,15 @@ class WarmUp(NamedTuple):
     """Have Hypothesis read the sources' constants now."""
 
 
-class Host(NamedTuple):
+class Pause(NamedTuple):
     """Prepare to be forked for mutants that are swapped in."""
+
+
+class Advance(NamedTuple):
+    """Run this part of the suite, and wait again. A `Finished` answers for each test."""
+
+    start: int
+    stop: int
 
 
 class Limit(NamedTuple):
@@ -93,14 +104,15 @@ class RunTests(NamedTuple):
 class Step(NamedTuple):
     """What collection, one test or the session's end did. `journal` is the journal's size by then.
 
-    If traced, `unseen` says that `lines` may not be all that ran, and `leaks` that later tests meet another state.
+    If traced, `unseen` says that `lines` may not be all that ran, and `is_forkable` that a fork made now would
+    lack nothing and share nothing.
     """
 
     cpu: float
     journal: int
     lines: Lines
     unseen: bool = False
-    leaks: bool = False
+    is_forkable: bool = False
 
 
 class Collected(NamedTuple):

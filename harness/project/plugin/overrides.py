@@ -19,7 +19,6 @@ _SILENT: dict[str, object] = {
     "trace": False,
     "maxfail": 0,
     "stepwise": False,
-    "basetemp": None,
     "xmlpath": None,
     # Other styles parse each file of a traceback, which costs more than most tests do.
     "tbstyle": "native",
@@ -33,12 +32,14 @@ _NAMED: dict[str, tuple[object, str]] = {
 }
 
 
-def override(options: Namespace, seed: int) -> set[str]:
+def override(options: Namespace, seed: int, basetemp: str) -> set[str]:
     """Gives the names of what was asked for and is not done."""
     given = vars(options)
     ignored = {label for name, (_, label) in _NAMED.items() if given.get(name)}
     values = _SILENT | {name: value for name, (value, _) in _NAMED.items()}
     values |= {"hypothesis_seed": None, "randomly_seed": seed}
+    # Shorter than its own choice, to make up for the length of our temporary folder's name.
+    values["basetemp"] = basetemp
     given.update({name: value for name, value in values.items() if name in given})
     if reruns := sys.modules.get("pytest_rerunfailures"):
         # It would start a server for xdist's workers, and a session with a thread cannot be forked.

@@ -6,6 +6,7 @@ import signal
 import time
 import traceback
 from contextlib import suppress
+from os import getpid
 from typing import Any, NoReturn
 
 from ...runtime.confinement.audit_hook import AuditHook
@@ -17,13 +18,13 @@ class Server:
     def __init__(self, channel: Channel) -> None:
         self.audit_hook: AuditHook | None = None
         self._channel = channel
-        self._pid = os.getpid()
+        self._pid = getpid()
         self._child = 0
 
     @property
     def is_stray(self) -> bool:
         """Whether this is a fork that a test made, which ran on past that test."""
-        return os.getpid() != self._pid
+        return getpid() != self._pid
 
     def answer(self, message: object) -> None:
         if not self.is_stray:
@@ -58,7 +59,7 @@ class Server:
             self._channel.drop_passed()
             self.answer(self._child)
         else:
-            self._pid = os.getpid()
+            self._pid = getpid()
             os.setsid()
             self._channel.switch_to_passed()
 

@@ -1,12 +1,12 @@
 """The pytest plugin. It waits for orders once the tests are collected, then lets pytest run them and reports."""
 
 import atexit
-import gc
 import os
-import random
 import sys
 from collections import defaultdict
 from collections.abc import Generator
+from itertools import pairwise
+from os import getpid
 from typing import Any
 
 import pytest
@@ -15,14 +15,14 @@ from ...runtime.confinement.journal import Journal
 from . import steady_hypothesis
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
-from .messages import Collect, Collected, Ended, Failure, Finished, Host, RunTests, Setup, Swap, WarmUp
+from .hosting import Hosting
+from .messages import Advance, Collect, Collected, Ended, Failure, Finished, Pause, RunTests, Setup, Swap, WarmUp
 from .node_ids import stable_ids
 from .overrides import Timeouts, override, rewrite_asserts_only_in
 from .printing import Printing
 from .seeding import Seeding
 from .server import Server
 from .steps import Steps, loaded_files, peak_memory
-from .swapping import LiveFunctions
 
 _Wrapper = Generator[None, Any, Any]
 
@@ -30,10 +30,11 @@ _Wrapper = Generator[None, Any, Any]
 class Session:
     def __init__(self, server: Server, setup: Setup, order: Collect, journal: Journal, seeding: Seeding) -> None:
         self._server, self._setup, self._order, self._seeding = server, setup, order, seeding
-        self._steps = Steps(setup, journal, traced=order.traced)
         self._forkability = Forkability()
+        self._steps = Steps(setup, journal, self._forkability, traced=order.traced)
+        self._basetemp = os.path.join(os.environ["TMPDIR"], "p")
         self._environment = set(os.environ.items())
-        self._pid = os.getpid()
+        self._pid = getpid()
         self._overridden: set[str] = set()
         self._errors: dict[str, Failure] = {}
         self._status = 0
@@ -96,7 +97,7 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_load_initial_conftests")
     def pytest_load_initial_conftests_early(self, early_config: pytest.Config) -> _Wrapper:
-        self._overridden |= override(early_config.known_args_namespace, self._order.seed)
+        self._overridden |= override(early_config.known_args_namespace, self._order.seed, self._basetemp)
         self._seeding.go_first()
         return (yield)
 
@@ -106,7 +107,7 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> _Wrapper:
-        self._overridden |= override(config.option, self._order.seed)
+        self._overridden |= override(config.option, self._order.seed, self._basetemp)
         return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -146,23 +147,24 @@ class Session:
             tuple(sorted(self._overridden)),
         )
 
-    def _await_tests(self) -> RunTests:
-        chance, folder, functions = random.getstate(), "", None
+    def _await_tests(self, suite: list[pytest.Item]) -> RunTests:
+        host = None
         while not isinstance(order := self._server.next_order(), RunTests):
             if isinstance(order, WarmUp):
                 steady_hypothesis.warm_up()
                 self._server.answer(None)
-            elif isinstance(order, Host):
-                folder, functions = os.getcwd(), LiveFunctions(self._setup)
-                gc.freeze()
+            elif isinstance(order, Pause):
+                host = host or Hosting(self._setup, self._forkability)
+                host.pause()
                 self._server.answer(None)
-            elif isinstance(order, Swap) and functions:
-                self._server.answer(functions.swap(order))
-        if functions:
-            # Python seeds it anew in every fork, and the folder may have been removed and put back.
-            random.setstate(chance)
-            os.chdir(folder)
-            self._forkability.empty_captures()
+            elif isinstance(order, Swap) and host:
+                self._server.answer(host.functions.swap(order))
+            elif isinstance(order, Advance) and host:
+                host.resume()
+                for item, following in pairwise(suite[order.start : order.stop + 1]):
+                    item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        if host:
+            host.resume()
         return order
 
     def _choose(self, session: pytest.Session) -> None:
@@ -175,10 +177,9 @@ class Session:
         for test, item in in_order:
             by_id[test].append(item)
         self._server.answer(self._collected(session.items, ids))
-        order = self._await_tests()
-        if order.tests is None:
-            chosen = [(test, item) for test, item in in_order if test not in self._order.left_out]
-        else:
+        chosen = [(test, item) for test, item in in_order if test not in self._order.left_out]
+        order = self._await_tests([item for _, item in chosen])
+        if order.tests is not None:
             chosen = [(test, item) for test in dict.fromkeys(order.tests) for item in by_id[test]]
         # The others are kept alive, since freeing them would cost every fork the time.
         self._all_items, session.items = session.items, [item for _, item in chosen]
@@ -198,7 +199,7 @@ class Session:
             return (yield)
         finally:
             # The session is the host's to finish, not its forks'.
-            if os.getpid() != self._pid and not self._server.is_stray:
+            if getpid() != self._pid and not self._server.is_stray:
                 self._end()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

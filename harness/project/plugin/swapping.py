@@ -29,13 +29,18 @@ class LiveFunctions:
 
     def __init__(self, setup: Setup) -> None:
         self._copy = Path(setup.copy)
-        paths = ByFile({str(self._copy / source): source for source in setup.sources})
-        self._functions: defaultdict[tuple[str, _Key], list[FunctionType]] = defaultdict(list)
+        self._paths = ByFile({str(self._copy / source): source for source in setup.sources})
+        self._functions: defaultdict[tuple[str, _Key], set[FunctionType]] = defaultdict(set)
+        self._originals: dict[str, dict[_Key, CodeType]] = {}
+
+    def find_new(self) -> None:
+        """While the files on disk are the originals."""
         for thing in gc.get_objects():
-            if type(thing) is FunctionType and (path := paths[(code := thing.__code__).co_filename]):
-                self._functions[path, (code.co_name, code.co_firstlineno)].append(thing)
-        with warnings.catch_warnings(action="ignore"):
-            self._originals = {path: _compiled(self._copy / path) for path in {path for path, _ in self._functions}}
+            if type(thing) is FunctionType and (path := self._paths[(code := thing.__code__).co_filename]):
+                self._functions[path, (code.co_name, code.co_firstlineno)].add(thing)
+                if path not in self._originals:
+                    with warnings.catch_warnings(action="ignore"):
+                        self._originals[path] = _compiled(self._copy / path)
 
     def swap(self, order: Swap) -> bool:
         """From the file on disk. False where a swap might not give what importing that would."""

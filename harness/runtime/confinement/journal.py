@@ -3,6 +3,7 @@
 import json
 import os
 from enum import StrEnum
+from os import fstat
 from typing import NamedTuple
 
 
@@ -43,7 +44,7 @@ class Journal:
         os.write(self.descriptor, json.dumps([access, target]).encode() + b"\n")
 
     def size(self) -> int:
-        return os.fstat(self.descriptor).st_size
+        return fstat(self.descriptor).st_size
 
     def take(self, until: int | None = None) -> tuple[Event, ...]:
         """The different events that were not taken yet, up to an earlier `size`."""
@@ -53,6 +54,10 @@ class Journal:
         lines = os.pread(self.descriptor, end - self._read, self._read).split(b"\n")
         self._read = end - len(lines.pop())
         return tuple(Event(Access(access), target) for access, target in map(json.loads, dict.fromkeys(lines)))
+
+    def everything(self) -> tuple[Event, ...]:
+        """Since it was last cleared, whether taken or not."""
+        return Journal(self.descriptor).take()
 
     def clear(self) -> None:
         os.ftruncate(self.descriptor, 0)

@@ -115,7 +115,7 @@ class Monitor:
             case "sendmsg" | "sendmmsg", (_, header, *_):
                 return self._may_use(call, *struct.unpack("=QI", _read(call, header, 12)))
             case "kill", (target, *_):
-                return self._may_signal(as_int(target))
+                return self._may_signal(call, as_int(target))
         return all(self._may_change(call, place) for place in _CHANGES[call.name])
 
     def _may_open(self, call: Call, flags: int, path: int, folder: int | None = None) -> bool:
@@ -156,9 +156,9 @@ class Monitor:
             return self.guard.may_change(Change.CREATE, _real_path(call, path, follow=False))
         return self.guard.may_connect_to_socket(_real_path(call, path, follow=True))
 
-    def _may_signal(self, target: int) -> bool:
+    def _may_signal(self, call: Call, target: int) -> bool:
         """As for `kill`, 0 is the caller's group, -1 is everyone, and any other negative number is a group."""
-        family = self._signalable()
+        family = [os.getsid(call.thread), *self._signalable()]
         groups = set()
         for pid in family:
             with suppress(ProcessLookupError):

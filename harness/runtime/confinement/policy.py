@@ -14,6 +14,8 @@ DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
 # The C library asks these when it looks up a host or a user.
 _NAME_SERVICES = ("/run/nscd", "/run/systemd/resolve", "/run/systemd/userdb", "/var/lib/sss/pipes")
 _DNS_PORT = 53
+# Python does as well without its cache, and git writes its own copy of an object that it cannot touch.
+_DISPENSABLE = re.compile(r"/__pycache__(/|$)|/objects/([0-9a-f]{2}/[0-9a-f]{38,}|pack/pack-[0-9a-f]+\.pack)$")
 # Where the descriptor of a pipe, a socket or an unlinked file leads.
 _NAMELESS = re.compile(r"^/proc/\d+/fd/|^/dev/fd/| \(deleted\)$")
 
@@ -112,8 +114,7 @@ class Guard:
             self.journal.add(Access.SHARED_MEMORY, path)
         if is_within(path, self._shared_memory):
             return True
-        # Python, and numba, do as well without their caches.
-        if "__pycache__" not in path.split("/"):
+        if not _DISPENSABLE.search(path):
             self.journal.add(Access.REFUSED_WRITE, path)
         return False
 

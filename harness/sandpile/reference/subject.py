@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 from harness.errors import BaselineError, IncompleteError, require_known
 from harness.mutants.mutant import Edit, Mutant, Origin, Source
@@ -122,8 +123,18 @@ class ReferenceSubject:
     def covers(self, mutant: Mutant) -> bool:
         return True
 
-    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None]) -> None:
-        in_parallel(self._judge_group, _groups(mutants), self._settings.jobs, lambda done: list(map(on_done, done)))
+    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
+        done = count(1)
+
+        def finish(records: list[Record]) -> None:
+            for record in records:
+                on_done(record)
+                progress("mutants", next(done), len(mutants))
+
+        in_parallel(self._judge_group, _groups(mutants), self._settings.jobs, finish)
+
+    def first_failure(self, checks: Sequence[str]) -> None:
+        """No invariant needs another."""
 
     def _judge_group(self, mutants: Sequence[Mutant]) -> list[Record]:
         runner = CaseRunner(self._baselines, self._invariants, first_kill=self._settings.first_kill)
@@ -157,7 +168,7 @@ class ReferenceSubject:
         record = Record(
             mutant_id=mutant.id,
             verdict=verdict,
-            failures={name: Failure(Verdict.KILLED, first_evidence[name], count) for name, count in counts.items()},
+            failures={name: Failure(Verdict.KILLED, first_evidence[name], cases) for name, cases in counts.items()},
             tried=len(observations),
             shown_on=len(showing),
             detail=next((seen.crash.detail for seen in showing if seen.crash), None),

@@ -1,11 +1,10 @@
 import ast
-import subprocess
-import sys
 
 import libcst
 import pytest
 from mutmut.mutation.file_mutation import create_mutations
 
+from harness.mutants import mutmut_adapter
 from harness.mutants.generator import generate
 from harness.mutants.mutant import EditError, Source
 from harness.mutants.registry import reference_source
@@ -30,6 +29,10 @@ class Pile:
 \t\t\tcase _:
 \t\t\t\treturn 1 if by in NAME else -2
 '''
+IDS = """
+f-f1a3b8de68 f-1135edc671 f-63538dd8ef f-a8f01b9b20 f-89963c155f f-2a7ad6559e f-9f5a2e4b72 f-08daa96ba9
+f-0292eabc45 f-d59280a8ab f-d8f843b203 init-e4447f1f54 init-2f3e0c9ea4
+""".split()  # noqa: SIM905
 
 
 def texts(code):
@@ -83,7 +86,19 @@ def test_a_syntax_error_is_named():
         generate(Source("a.py", "def f(:\n"))
 
 
-def test_the_folders_own_mutmut_settings_do_not_thin_the_mutants(tmp_path):
+def test_the_folders_own_mutmut_settings_do_not_thin_the_mutants(tmp_path, monkeypatch):
     (tmp_path / "pyproject.toml").write_text('[tool.mutmut]\nsource_paths=["x"]\ndisable_mutation_types=["number"]')
-    script = "from harness.mutants.generator import *; print(len(generate(Source('a.py', 'A = 1')).mutants))"
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "2\n"
+    monkeypatch.chdir(tmp_path)
+    mutmut_adapter._configure.cache_clear()
+    assert len(texts("A = 1")) == 2
+
+
+def test_ids_are_those_that_0_1_0_gave():
+    code = "class A:\n    def _f(self, x):\n        x -=  1\n        x -= 1\n        return g(x,\n   2)\nB = 3"
+    assert [mutant.id for mutant in generate(Source("pkg/__init__.py", code)).mutants] == IDS
+
+
+def test_an_edit_that_does_not_compile_is_no_mutant():
+    assert texts("for x in y:\n    break\n") == []
+    assert texts("class A:\n    for x in y:\n        break\n") == []
+    assert texts("def f():\n    for x in y:\n        break\n") == ["def f():\n    for x in y:\n        return\n"]

@@ -1,0 +1,152 @@
+"""Which tests a mutant meets, given what tracing saw."""
+
+import pytest
+
+from harness.mutants.mutant import Mutant, Origin, Source
+from harness.project import coverage
+from harness.project.outline import site_of
+from harness.project.survivors import groups_of
+
+SOURCE = Source(
+    "m.py",
+    """\
+LIMIT = 1
+def f(x):
+    first = 2
+    second = (3,
+              4)
+    def inner():
+        return 5
+@decorated(6)
+def g(x):
+    if x == 7:
+        yield 8
+    try:
+        pass
+    except Eleven:
+        x = 12
+    match x:
+        case 13:
+            x = 14
+    if (x,
+        15): x = 16
+    for x in 17: x = (18,
+        19)
+""",
+)
+
+
+def at(text, origin=Origin.GENERATED):
+    start = SOURCE.text.index(text)
+    return Mutant(text, origin, "", SOURCE, start, start + len(text), "0")
+
+
+@pytest.mark.parametrize(
+    ("text", "lines", "functions"),
+    [
+        ("1", [1], []),
+        ("2", [3], ["f"]),
+        ("4", [4, 5], ["f"]),
+        ("5", [7], ["f", "inner"]),
+        ("6", [8, 9], []),
+        ("7", [10], ["g"]),
+        ("8", [11], ["g"]),
+        ("yield 8", range(10, 23), ["g"]),
+        ("Eleven", [12, 13, 14], ["g"]),
+        ("12", [15], ["g"]),
+        ("13", [16, 17], ["g"]),
+        ("14", [18], ["g"]),
+        ("15", [19, 20], ["g"]),
+        ("17", [21, 22], ["g"]),
+        ("first = 2\n", [3], ["f"]),
+        ("2\n    s", [3, 4], ["f"]),
+        ("1\nd", [1, 2], []),
+    ],
+)
+def test_a_mutant_can_run_only_if_one_of_these_lines_does(text, lines, functions):
+    site = site_of(at(text))
+    assert (list(site.lines), [node.name for node in site.functions]) == (list(lines), functions)
+
+
+def traced(forwards, backwards=None, outside=(), **more):
+    """Tests a to f, of which each given one runs those lines."""
+
+    def lines(numbers):
+        return {"m.py": {line: numbers.count(line) for line in numbers}}
+
+    runs = [{test: lines(numbers) for test, numbers in run.items()} for run in (forwards, backwards or forwards)]
+    sets = {name: frozenset(value) if isinstance(value, str) else value for name, value in more.items()}
+    return coverage.TestCoverage("abcdef", coverage.Traces(*runs, [lines(list(outside))] if outside else (), **sets))
+
+
+def met(found, text="2"):
+    job = found.job(at(text))
+    assert job.mutant == at(text)
+    return job.tests and "".join(job.tests), "".join(sorted(job.preparing))
+
+
+def test_a_mutant_meets_the_tests_that_run_its_statement():
+    found = traced({"b": [3], "c": [5], "e": [3, 4], "left out": [3]})
+    assert (met(found), met(found, "4"), met(found, "5")) == (("be", ""), ("ce", ""), ((), ""))
+    assert [found.reaches(at(text)) for text in "25"] == [True, False]
+    assert [found.is_out_of_reach(at(text)) for text in "25"] == [False, True]
+    assert (found.files, found.imported_files, found.sees_everything) == ({"m.py"}, set(), True)
+
+
+def test_it_meets_every_test_that_a_cache_may_serve():
+    assert met(traced({"b": [3]}, {"e": [3]})) == ("bcde", "")
+    assert met(traced({"b": [3, 3], "e": [3]}, {"b": [3], "e": [3, 3]})) == ("bcde", "")
+    assert met(traced({"d": [3]}, {"b": [3], "d": [3]})) == ("d", "")
+
+
+def test_a_line_that_runs_only_backwards_is_out_of_reach_but_not_surely_so():
+    found = traced({}, {"b": [3], "f": [3]})
+    assert (found.is_out_of_reach(at("2")), found.reaches(at("2"))) == (True, None)
+
+
+def test_what_tracing_may_have_missed_is_met_and_leaves_reach_unknown():
+    found = traced({"b": [3]}, unseen="d")
+    assert (met(found), met(found, "5"), found.reaches(at("5"))) == (("bd", ""), ("d", ""), None)
+    assert traced({}, unseen_outside_tests=True).reaches(at("5")) is None
+
+
+def test_a_dependent_test_runs_with_all_before_it():
+    assert met(traced({"c": [3]}, dependent="e")) == ("abcde", "abde")
+    assert met(traced({"c": [3]}, dependent="c")) == ("abc", "ab")
+    assert met(traced({"c": [3]}, dependent="b")) == ("c", "")
+
+
+def test_what_runs_at_import_meets_every_test():
+    found = traced({"c": [7], "e": [3]}, outside=[3])
+    assert (found.needs_import(at("2")), found.reaches(at("2")), found.imported_files) == (True, True, {"m.py"})
+    assert traced({}, outside=[1]).reaches(at("1"))
+    assert not traced({}).is_out_of_reach(at("2", Origin.REGISTRY))
+
+
+def test_a_mutant_is_forked_from_the_last_fit_point_before_it_is_reached():
+    assert [traced({"d": [3], "f": [3]}, forkable=fit).fork_point(at("2")) for fit in ("", "ad", "abcd")] == [0, 1, 3]
+    assert [traced(run, unseen="b", forkable="abcd").fork_point(at("2")) for run in ({"d": [3]}, {})] == [3, 1]
+
+
+def test_a_function_of_which_no_line_was_seen_may_have_been_compiled():
+    found = traced({"a": [3]}, may_compile=True)
+    assert [(found.needs_import(at(text)), found.reaches(at(text))) for text in "741"] == [
+        (True, None),
+        (False, False),
+        (False, False),
+    ]
+
+
+def grouped(found, texts, affordable=0):
+    return sorted("".join(each.id for each in group) for group in groups_of(map(at, texts), found, affordable))
+
+
+def test_survivors_share_a_run_unless_they_could_hide_each_other():
+    assert grouped(traced({"a": [3, 4, 7, 10]}, outside=[1]), "23571") == ["27", "31", "5"]
+    assert grouped(traced({}), "2345", affordable=9) == ["235", "4"]
+    assert grouped(traced({"a": [3, 10]}, {"c": [3, 10]}), "27") == ["2", "7"]
+
+
+def test_they_are_kept_apart_as_far_as_that_is_affordable():
+    found = traced({"a": [3, 10]}, outside=[1])
+    assert [grouped(found, "271", affordable) for affordable in (1, 2, 3)] == [["271"], ["21", "7"], ["1", "2", "7"]]

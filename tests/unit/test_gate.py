@@ -1,0 +1,50 @@
+from collections import Counter
+
+import pytest
+
+from harness.results.gate import Gate
+from harness.results.verdict import Verdict, gravest
+
+
+def gate(least=100, **counts):
+    return Gate(Counter({Verdict(name): count for name, count in counts.items()}), least)
+
+
+def test_crashes_and_hangs_count_and_accepted_mutants_do_not():
+    summary = gate(killed=1, crashed=2, hung=3, survived=2, accepted=9).summary
+    assert summary == "kill rate 75% (1 killed + 2 crashed + 3 hung of 8), gate 100%"
+
+
+@pytest.mark.parametrize("counts", [{}, {"accepted": 3}])
+def test_nothing_judged_fails_any_gate(counts):
+    assert not gate(0, **counts).passed
+
+
+def test_one_survivor_in_thousands_is_not_rounded_away():
+    almost = gate(killed=99_999, survived=1)
+    assert not almost.passed
+    assert "99.9%" in almost.summary
+
+
+def test_a_rate_exactly_at_the_gate_passes():
+    assert gate(99.9, killed=999, survived=1).passed
+
+
+def test_a_blocked_mutant_counts_against_the_gate():
+    assert gate(killed=1, blocked=1).kill_rate == 50
+
+
+def test_the_state_follows_the_gate():
+    assert (gate(killed=1).state, gate(survived=1).state) == ("pass", "mismatch")
+
+
+def test_only_a_shard_may_have_nothing_to_judge():
+    empty, shard = gate(), Gate(Counter(), 100, others_hold_mutants=True)
+    assert (empty.passed, empty.kill_rate, empty.summary) == (False, 0, "no mutant was judged, so nothing was shown")
+    assert (shard.passed, shard.summary) == (True, "this shard has no mutant to judge")
+
+
+def test_a_refusal_prevails_over_a_kill_and_a_kill_over_the_rest():
+    order = ["blocked", "killed", "crashed", "hung", "survived"]
+    assert [gravest(map(Verdict, reversed(order[start:]))) for start in range(6)] == [*order, "survived"]
+    assert Verdict.ACCEPTED == "accepted"
