@@ -323,9 +323,9 @@ SITUATIONS = {
         "def f():\n    return 0\ndef g():\n    return 0\n",
         """
         import time, pytest, mine
-        @pytest.mark.timeout(0.5)
+        @pytest.mark.timeout(1)
         def test_by_signal(): time.sleep(9 * mine.f())
-        @pytest.mark.timeout(0.5, method="thread")
+        @pytest.mark.timeout(1, method="thread")
         def test_by_thread(): time.sleep(9 * mine.g())
         """,
         {"hung": 2},

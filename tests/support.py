@@ -93,3 +93,8 @@ def audited(folder, source, tests, *options, files=(), **environment):
 
 def verdicts(facts):
     return [mutant["verdict"] for mutant in facts["mutants"]]
+
+
+def mostly_long(values, *quick):
+    """Parameters of which only the `quick` ones are in `make test`."""
+    return [pytest.param(value, marks=() if value in quick else pytest.mark.long) for value in values]

@@ -1,11 +1,16 @@
 import subprocess
 import sys
+from dataclasses import fields
 
 import pytest
 
 from harness.errors import BaselineError
 from harness.mutants.mutant import Source
 from harness.mutants.registry import REGISTRY, reference_source
+from harness.options.table import OPTIONS
+from harness.project.settings import ProjectSettings
+from harness.reports.files import FORMATS
+from harness.sandpile.reference.settings import ReferenceSettings
 from support import assert_refused, audit_edits, before_toppling, harness, with_json
 
 WEAK = "stability,conservation,odometer,schedule-agreement"
@@ -117,3 +122,8 @@ def test_help_imports_nothing_heavy(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "hypothesis", "mutmut", "libcst", "pytest", "numba", "scipy", "psutil"}
+
+
+def test_every_option_has_a_setting_or_a_report():
+    settings = {field.name for kind in (ProjectSettings, ReferenceSettings) for field in fields(kind)}
+    assert {option.field for option in OPTIONS} == settings - {"reports"} | set(FORMATS)

@@ -1,5 +1,6 @@
 """What `check` finds in stabilizers, and what it says of them."""
 
+import math
 import shutil
 import subprocess
 import sys
@@ -9,15 +10,27 @@ import numpy as np
 import pytest
 
 from harness.errors import UsageError
-from harness.sandpile.check import narrowing, pace, search
+from harness.sandpile.check import diagnosis, narrowing, pace, search
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.function import Function
 from harness.sandpile.check.run import check
 from harness.sandpile.check.truth import truth_of
-from support import FIXTURES
+from support import FIXTURES, mostly_long
 
 FOLDER = FIXTURES / "stabilizers"
 SMALL = {"max_side": 6, "max_height": 40}
+
+
+@pytest.fixture(autouse=True)
+def without_the_clock(monkeypatch):
+    """What is covered, shrunk and diagnosed must not depend on this machine's speed."""
+    for module, limit in (
+        (search, "LONGEST_FAMILY"),
+        (search, "LONGEST_CALL"),
+        (narrowing, "_SECONDS"),
+        (diagnosis, "_SECONDS"),
+    ):
+        monkeypatch.setattr(module, limit, math.inf)
 
 
 def checked(file, name, **contract):
@@ -25,14 +38,14 @@ def checked(file, name, **contract):
 
 
 def kinds(result):
-    return [diagnosis.kind for diagnosis in result.counterexample.diagnoses]
+    return [each.kind for each in result.counterexample.diagnoses]
 
 
 def broken(result):
     return [name for name, _ in result.counterexample.witness.evidence]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", mostly_long(range(20), 0))
 def test_field_faults_are_caught_shrunk_and_diagnosed(seed):
     for name, start, invariants, diagnoses in (
         ("wraps_at_edges", ((4,),), ["odometer"], ["wraps-at-edges"]),
@@ -84,7 +97,8 @@ def test_right_stabilizers_pass_and_only_what_was_judged_is_claimed(name, contra
 
 
 def test_slow_code_passes_on_what_is_within_its_reach(monkeypatch):
-    monkeypatch.setattr(search, "LONGEST_FAMILY", 0.5)
+    monkeypatch.setattr(search, "LONGEST_CALL", 1)
+    monkeypatch.setattr(pace.Pace, "estimate", lambda _, work: work / 100_000)
     result = checked("right_styles", "one_toppling_a_pass")
     [avalanches] = (covered for covered in result.covered if covered.family == "avalanches")
     assert result.passed
@@ -122,7 +136,6 @@ def test_faults_that_are_easy_to_miss(name, start, invariants, diagnoses):
 
 
 def test_a_loop_that_gives_up_after_a_thousand_sweeps(monkeypatch):
-    monkeypatch.setattr(search, "LONGEST_FAMILY", 600)
     monkeypatch.setattr(narrowing, "_SECONDS", 0)
     assert broken(checked("odd_faults", "gives_up")) == ["stability"]
 
@@ -157,9 +170,9 @@ def beside_the_fixtures(folder, name, text):
 
 @pytest.mark.parametrize(("name", "kind"), [("padded", "ring"), ("padded_square", "ring+square")])
 def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
-    [diagnosis] = checked("conventions", name).counterexample.diagnoses
-    assert diagnosis.kind == kind
-    text = f"import numpy as np\nfrom conventions import *\nif True:\n{diagnosis.code}"
+    [found] = checked("conventions", name).counterexample.diagnoses
+    assert found.kind == kind
+    text = f"import numpy as np\nfrom conventions import *\nif True:\n{found.code}"
     file = beside_the_fixtures(tmp_path, "wrapped.py", text)
     assert check(Function.named(f"{file}:adapted"), Contract(**SMALL, square="square" in kind)).passed
 

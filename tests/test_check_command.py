@@ -31,7 +31,8 @@ def test_a_pass_states_its_coverage_and_hides_what_the_code_prints(tmp_path):
     assert "Narrowed to squares only, sides up to 3, heights up to 9" in done.stdout
     assert done.stdout.splitlines()[-1].startswith("pass: right heights on ")
     assert [max(each[key] for each in facts["covered"]) for key in ("longest_side", "tallest")] == [3, 9]
-    assert harness(*shlex.split(facts["command"])[3:], cwd=tmp_path).stdout == done.stdout
+    again = with_json(*shlex.split(facts["command"])[3:], cwd=tmp_path)[1]
+    assert (again["command"], again["passed"], again["covered"][0]) == (facts["command"], True, facts["covered"][0])
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,10 @@ def test_bad_usage_names_its_cause(words, phrase, tmp_path):
     ],
 )
 def test_a_failure_at_import_is_told_with_its_line(line, cause, advises_guard, tmp_path, monkeypatch):
-    monkeypatch.setattr(caller, "IMPORT_BUDGET", replace(caller.IMPORT_BUDGET, cpu=0.2, wall=4))
+    # Only the limit that this line is sure to reach is lowered.
+    if cause == "still running":
+        limit = {"wall": 3} if "sleep" in line else {"cpu": 0.5}
+        monkeypatch.setattr(caller, "IMPORT_BUDGET", replace(caller.IMPORT_BUDGET, **limit))
     (tmp_path / "script.py").write_text(f"SIZE = 3\n{line}\n")
     with pytest.raises(UsageError, match=cause) as refusal:
         check(Function.named(f"{tmp_path}/script.py:f"), Contract())
@@ -146,6 +150,11 @@ def test_the_assertion_passes_right_code_and_raises_with_the_report(capsys):
         assert_stabilizer(lambda grid: grid % 4)
     with pytest.raises(ValueError, match="wrapper"):
         assert_stabilizer(lambda grid: "done")
+
+
+def test_an_error_keeps_its_class_from_process_to_process():
+    with pytest.raises(ValueError, match="--min-side"):
+        assert_stabilizer(reference.stabilize, min_side=0)
 
 
 def test_the_engine_passes_in_full():

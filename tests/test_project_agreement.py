@@ -8,12 +8,14 @@ import pytest
 from plain_pytest import truth
 
 from situations import SITUATIONS
-from support import SCRIPT, contents, harness, write_files
+from support import SCRIPT, contents, harness, mostly_long, write_files
 
 UNCHECKED_BUT_RUN = ("a_test_sets_its_own_tracer", "a_test_runs_the_text_of_the_source")
 
 
-@pytest.mark.parametrize("name", SITUATIONS)
+@pytest.mark.parametrize(
+    "name", mostly_long(SITUATIONS, "value_is_read_from_a_cache", "an_earlier_test_makes_the_mutant_needless")
+)
 def test_verdicts_are_plain_pytests_with_one_worker_and_with_several(name, tmp_path):
     situation, project, home = SITUATIONS[name], tmp_path / "project", tmp_path / "home"
     write_files(project, situation.files)

@@ -70,6 +70,7 @@ def test_a_copy_that_shadows_the_source_is_named(tmp_path):
     assert harness(*words, "--min-kill-rate", 50, cwd=tmp_path / "project").returncode == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("test", "phrase"),
     [
@@ -141,6 +142,7 @@ def test_it_runs_from_any_folder(project, tmp_path):
     assert (facts["kill_rate"], facts["invariants"]) == (50, ["test_it.py::test_f"])
 
 
+@pytest.mark.long
 def test_since_keeps_to_what_the_branch_changed(project):
     def git(*words):
         identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
@@ -172,6 +174,7 @@ def test_since_keeps_to_what_the_branch_changed(project):
     assert contents(project / ".git") == before
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("subject", [OWN, ("audit", "--only", "registry", "--examples", 9, "--invariants", "odometer")])
 def test_merged_shards_give_the_reports_of_the_whole_audit(subject, project):
     whole, facts = with_json(*subject, "--stryker", "whole.json", cwd=project)
@@ -186,6 +189,7 @@ def test_merged_shards_give_the_reports_of_the_whole_audit(subject, project):
     assert (project / "s.json").read_text() == (project / "whole.json").read_text()
 
 
+@pytest.mark.long
 def test_a_missing_or_mismatched_shard_is_refused(project):
     def shard(name, part, *words):
         return harness(*OWN, "--shard", part, "--json", name, *words, cwd=project)
@@ -215,6 +219,7 @@ def test_a_missing_or_mismatched_shard_is_refused(project):
         assert_refused(harness("audit", "--merge", "one", *names.split(), cwd=project), phrase)
 
 
+@pytest.mark.long
 def test_hundreds_of_tests_stay_readable(project):
     tests = "import pytest\nfrom mine import *\n@pytest.mark.parametrize('n', range(300))\n"
     tests += "def test_f(n): assert f(n) == n + 1\n"
@@ -257,3 +262,21 @@ def test_a_tree_past_the_limit_is_refused_before_it_is_copied(project, tmp_path)
         copying.copy_project(project, tmp_path / "copy", Globs((), [project]), tmp_path)
     copying.copy_project(project, tmp_path / "copy", Globs(["*.bin"], [project]), tmp_path)
     assert sorted(path.name for path in (tmp_path / "copy").iterdir()) == ["mine.py", "test_it.py"]
+
+
+def test_verbose_tells_the_phases_and_explain_what_the_tests_printed(project):
+    tests = "from mine import f\ndef test_f():\n    print('got', f(1))\n    while f(1) > 2: pass\n    assert f(1) == 2"
+    write_files(project, {"test_it.py": tests})
+    done, facts = with_json(*OWN, "--verbose", cwd=project)
+    for phase in ("Running the unmutated tests", "Mutants swapped in: 2", "Survivors confirmed: 2"):
+        assert phase in done.stderr
+    for mutant, printed in zip(facts["mutants"], ("got 0", "got 3"), strict=False):
+        told = harness("explain", mutant["id"], *OWN[1:], cwd=project).stdout
+        assert f"Printed by test_it.py::test_f\n  {printed}\n" in told
+    assert [mutant["verdict"] for mutant in facts["mutants"][:2]] == ["killed", "hung"]
+
+
+def test_globs_are_those_of_a_gitignore(tmp_path):
+    globs = Globs(["*_pb2.py", "gen/*", "!gen/keep.py", "./top.py", "/only.py"], [tmp_path, tmp_path / "src"])
+    names = ("a/b_pb2.py", "gen/x.py", "src/gen/x.py", "top.py", "only.py", "gen/keep.py", "a/gen/x.py", "a/only.py")
+    assert [globs.match(tmp_path / name) for name in names] == [True] * 5 + [False] * 3

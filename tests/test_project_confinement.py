@@ -135,6 +135,7 @@ def test_home_reads_like_the_real_one_and_is_private(clutter, tmp_path):
     assert verdicts(facts) == ["blocked" if clutter else "survived"]
 
 
+@pytest.mark.long
 @linux_only
 @pytest.mark.parametrize("write", ["open(PATH, 'w').close()", "subprocess.run(['touch', PATH], check=True)"])
 def test_tests_that_must_write_outside_are_told_the_option_and_then_take_turns(write, outside):

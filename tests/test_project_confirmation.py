@@ -54,6 +54,7 @@ def test_a_session_that_judges_text_is_incomplete(tmp_path):
     assert_refused(harness(*OWN, cwd=tmp_path), "only the source's spelling", code=4)
 
 
+@pytest.mark.long
 def test_a_wait_with_an_end_is_no_hang(tmp_path):
     waits = [
         "time.sleep({})",
@@ -68,6 +69,7 @@ def test_a_wait_with_an_end_is_no_hang(tmp_path):
     assert verdicts(audited(tmp_path, source, tests, "--jobs", 4)) == ["survived"] * len(waits)
 
 
+@pytest.mark.long
 def test_one_seed_gives_one_order_of_a_set(tmp_path):
     tests = "import mine\ndef test_it(): assert not mine.f(), ''.join(set('abcdefghij'))"
     reports = [audited(tmp_path, ZERO, tests, PYTHONHASHSEED=chance) for chance in ("1", "2")]
@@ -110,6 +112,7 @@ def advised(tmp_path):
     return tmp_path
 
 
+@pytest.mark.long
 def test_the_smallest_set_alone_detects_all_that_the_suite_does(advised):
     _, facts = with_json(*OWN, cwd=advised)
     assert verdicts(facts) == ["killed", "hung", "crashed", "killed"]

@@ -47,6 +47,7 @@ def failed_under_plain_pytest(mutant, folder):
     return done.returncode, set(re.findall(r"^(?:FAILED|ERROR) (\S+::\w+)", done.stdout, re.MULTILINE))
 
 
+@pytest.mark.long
 def test_the_matrix_is_what_plain_pytest_gives_on_each_mutant(tricky, tmp_path):
     reported = {mutant["id"]: mutant for mutant in tricky["mutants"]}
     mutants = [mutant for file in TRICKY.rglob("shop/*.py") for mutant in generate(read_source(file, TRICKY)).mutants]
@@ -58,6 +59,7 @@ def test_the_matrix_is_what_plain_pytest_gives_on_each_mutant(tricky, tmp_path):
         assert ours["verdict"] == ("killed" if failed else "crashed" if exit_code else "survived"), mutant.diff()
 
 
+@pytest.mark.long
 def test_the_report_says_what_was_raised_and_what_no_test_reaches(tricky):
     mutants = by_change(tricky)
     assert (
@@ -71,10 +73,12 @@ def test_the_report_says_what_was_raised_and_what_no_test_reaches(tricky):
     assert "tests/test_shop.py::test_skipped" not in tricky["invariants"]
 
 
+@pytest.mark.long
 def test_only_the_tests_that_reach_a_mutant_are_run(tricky):
     assert [by_change(tricky)[line]["tried"] for line in ("return 4", "return price - 10")] == [1, 0]
 
 
+@pytest.mark.long
 def test_first_kill_gives_the_same_verdicts_and_claims_no_more(tricky, tmp_path):
     _, facts = with_json("audit", "--first-kill", "--jobs", 1, cwd=shutil.copytree(TRICKY, tmp_path / "project"))
     for quick, full in zip(facts["mutants"], tricky["mutants"], strict=True):
@@ -134,6 +138,7 @@ def test_every_mutant_meets_the_same_random_numbers(tmp_path):
     assert (len(drawn) > 1, len(set(drawn))) == (True, 1)
 
 
+@pytest.mark.long
 def test_hangs_and_deaths_end_one_test_only(tmp_path):
     source = "def f():\n    return 0\n"
     tests = """
@@ -166,6 +171,7 @@ def test_a_program_that_a_test_starts_runs_the_mutant(tmp_path):
     assert mutants["unused = 6"]["reached"] is None
 
 
+@pytest.mark.long
 def test_a_compiled_function_runs_the_mutant(tmp_path):
     source = "import numba\n@numba.njit(cache=True)  # pragma: no mutate\ndef f():\n    return 1\n"
     mutants = by_change(audited(tmp_path, source, "from mine import f\ndef test_it(): assert f() == 1"))
@@ -194,6 +200,7 @@ def test_source_as_editors_save_it(source, tmp_path):
     assert mutants["return len('é') + 2"]["verdict"] == "killed"
 
 
+@pytest.mark.long
 def test_hypothesis_is_seeded_and_shrinks_only_in_explain(tmp_path):
     log = tmp_path / "log"
     tests = f"""

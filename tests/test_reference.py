@@ -118,6 +118,7 @@ def test_published_toppling_total():
     assert stabilize(np.full((side, side), level)).topplings == topplings
 
 
+@pytest.mark.long
 def test_published_first_spills():
     # By additivity each pile can be grown from the one before, which keeps this quick.
     heights, held = np.zeros((1, 1), dtype=int), 0
@@ -132,6 +133,7 @@ def test_published_first_spills():
         heights = np.pad(heights, 1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("side", "total"), list(enumerate(published.IDENTITY_TOTALS, 2)))
 def test_published_identities(side, total):
     sixes = np.full((side, side), 6)

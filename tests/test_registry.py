@@ -6,7 +6,7 @@ from harness.mutants.registry import REGISTRY, reference_source
 from harness.properties.drafts import draw_drafts
 from harness.properties.drawing import scratch_storage
 from harness.sandpile.reference.loader import LoadedStabilizer
-from support import audit_edits
+from support import audit_edits, mostly_long
 
 SMALLEST = {
     "threshold-five": "[[4]]",
@@ -28,7 +28,7 @@ SMALLEST = {
 }
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", mostly_long(range(20), 0))
 def test_each_mutant_is_killed_as_intended_and_shrunk_to_its_smallest_lattice(seed):
     result = audit_edits(REGISTRY, seed=seed, examples=200)
     assert result.gate.passed

@@ -1,7 +1,9 @@
+import asyncio
 import json
-import time
+import threading
 from contextlib import closing
 from http.client import HTTPConnection
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 
 from harness.model import reference
 from harness.model.lattice import as_rows
+from harness.sandpile.studio import editions
 from harness.sandpile.studio.growth import next_frame
 from studio_session import studio
 from support import assert_refused, harness
@@ -73,20 +76,38 @@ def test_an_incomplete_run_cannot_be_drawn(server):
     assert ask(server, "POST", "/api/draw?size=9&cap=5")[0] == 409
 
 
-def test_it_answers_during_a_run_and_drops_the_run_when_nobody_waits(server):
-    with closing(HTTPConnection("127.0.0.1", server[0], timeout=60)) as connection:
-        connection.request("POST", LONG_RUN)
-        with connection.getresponse() as stream:
-            live = next(message for message in map(json.loads, stream) if "conservation" in message)
-            assert " = " in live["conservation"]
-            assert ask(server, "POST", "/api/grow?rows=1&columns=2&grains=4", bytes(2)) == (200, b"\x01\x00")
-    # The whole run would keep a core busy for minutes.
-    for _ in range(20):
-        before = sum(server[1].cpu_times()[:2])
-        time.sleep(0.5)
-        if sum(server[1].cpu_times()[:2]) - before < 0.03:
-            return
-    pytest.fail("the abandoned run goes on")
+def test_it_answers_during_a_run_and_gives_an_abandoned_runs_turn_to_the_next(server):
+    # Each whole run would take minutes, and only two have a turn at once.
+    for _ in range(3):
+        with closing(HTTPConnection("127.0.0.1", server[0], timeout=60)) as connection:
+            connection.request("POST", LONG_RUN)
+            with connection.getresponse() as stream:
+                live = next(message for message in map(json.loads, stream) if "conservation" in message)
+                assert " = " in live["conservation"]
+                assert ask(server, "POST", "/api/grow?rows=1&columns=2&grains=4", bytes(2)) == (200, b"\x01\x00")
+
+
+def test_closing_the_stream_stops_the_run(monkeypatch):
+    def conduct(physics, watch):
+        try:
+            while not given_up.wait(0.01):
+                watch(Mock(run="queue", topplings=0, goal=1))
+        finally:
+            stopped.append(not given_up.is_set())
+
+    async def abandon():
+        stream = editions.Editions().stream("physics")
+        await anext(stream)
+        await stream.aclose()
+
+    stopped, given_up = [], threading.Event()
+    monkeypatch.setattr(editions, "conduct", conduct)
+    # Only so that a failure ends.
+    timer = threading.Timer(60, given_up.set)
+    timer.start()
+    asyncio.run(abandon())
+    timer.cancel()
+    assert stopped == [True]
 
 
 def test_a_port_in_use_is_a_clear_error(server, tmp_path):

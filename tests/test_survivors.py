@@ -3,12 +3,12 @@ import pytest
 from harness.api import run_audit
 from harness.mutants.mutant import Edit
 from harness.sandpile.reference.settings import ReferenceSettings
-from support import assert_refused, audit_edits, harness, with_json
+from support import assert_refused, audit_edits, harness, mostly_long, with_json
 
 WEAK = ("--only", "stack-is-queue", "--only", "early-stop", "--invariants", "stability")
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", mostly_long(range(20), 0))
 def test_the_default_audit_detects_every_generated_mutant(seed):
     result = run_audit(ReferenceSettings(seed=seed, only=("generated",)))
     assert len(result.outcomes) > 100

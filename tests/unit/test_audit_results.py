@@ -41,6 +41,7 @@ def test_an_empty_shard_passes_only_if_others_hold_mutants():
 def test_deliberate_mutants_are_told_apart():
     outcomes = tuple(Outcome(mutant("m", origin), record("m")) for origin in Origin)
     assert audit(outcomes=outcomes).deliberate == [outcomes[0]]
+    assert outcomes[0].reason is None
 
 
 def test_shards_are_dealt_in_turn():
@@ -67,6 +68,8 @@ def test_kills_are_listed_in_the_order_of_the_checks():
     assert matrix.sole_kills == {"a": [], "b": ["n"], "c": [], "d": []}
     assert (matrix.minimal_set, matrix.idle) == ((("b",), True), ["d"])
     assert MATRIX[1].failures["b"].count == 1
+    assert audit(*MATRIX, scope=scope("dcba")).matrix.killed_by(MATRIX[0]) == ["b", "a"]
+    assert [each.has_hung for each in MATRIX] == [True, False]
 
 
 def test_a_blocked_mutant_has_no_kills():

@@ -37,6 +37,7 @@ def test_ties_go_to_the_earlier_check():
 
 def test_a_check_is_dropped_only_for_one_that_does_all_that_it_does():
     assert cover._undominated(needs("012", "12", "23", "4", "34")) == {2, 3, 4}
+    assert cover._undominated(needs("01")) == {0}
 
 
 def test_forced_checks_are_taken_until_nothing_more_follows():
@@ -52,6 +53,7 @@ def test_the_first_guess_takes_the_most_useful_check_and_drops_what_later_ones_m
 
 def test_needs_that_share_no_check_bound_the_size():
     assert [cover._at_least(needs(*groups)) for groups in ([], ["01", "12", "23", "03", "4"])] == [0, 3]
+    assert cover._at_least(needs("01", "23", "04")) == 2
 
 
 def test_the_search_beats_a_poor_guess_and_keeps_a_good_one():

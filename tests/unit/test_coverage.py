@@ -68,6 +68,13 @@ def test_a_mutant_can_run_only_if_one_of_these_lines_does(text, lines, functions
     assert (list(site.lines), [node.name for node in site.functions]) == (list(lines), functions)
 
 
+@pytest.mark.parametrize(("start", "end", "lines"), [(6, 13, [2]), (6, 21, [3]), (10, 11, [2])])
+def test_an_edit_may_start_outside_any_statement(start, end, lines):
+    source = Source("m.py", "A = 1\n# note\nB = 2\nC = 3\n")
+    edit = Mutant("", Origin.REGISTRY, "", source, start, end, "# note\nB = 4\n" if end > 13 else "#")
+    assert (site_of(edit).lines[0], site_of(edit).functions) == (lines[0], ())
+
+
 def traced(forwards, backwards=None, outside=(), **more):
     """Tests a to f, of which each given one runs those lines."""
 
@@ -91,12 +98,14 @@ def test_a_mutant_meets_the_tests_that_run_its_statement():
     assert [found.reaches(at(text)) for text in "25"] == [True, False]
     assert [found.is_out_of_reach(at(text)) for text in "25"] == [False, True]
     assert (found.files, found.imported_files, found.sees_everything) == ({"m.py"}, set(), True)
+    assert coverage.TestCoverage("a", coverage.Traces({}, {})).reaches(at("2")) is False
 
 
 def test_it_meets_every_test_that_a_cache_may_serve():
     assert met(traced({"b": [3]}, {"e": [3]})) == ("bcde", "")
     assert met(traced({"b": [3, 3], "e": [3]}, {"b": [3], "e": [3, 3]})) == ("bcde", "")
     assert met(traced({"d": [3]}, {"b": [3], "d": [3]})) == ("d", "")
+    assert traced({"b": [4], "d": [5]}, {"c": [4], "d": [5]}).served_by_cache(at("4")) == {1, 2}
 
 
 def test_a_line_that_runs_only_backwards_is_out_of_reach_but_not_surely_so():

@@ -43,7 +43,9 @@ def ids(code):
     return {mutant.id for mutant in generate(Source("pile.py", code)).mutants}
 
 
-@pytest.mark.parametrize("code", [reference_source().text, AWKWARD], ids=["reference", "awkward"])
+@pytest.mark.parametrize(
+    "code", [pytest.param(reference_source().text, marks=pytest.mark.long), AWKWARD], ids=["reference", "awkward"]
+)
 def test_contract_our_mutants_are_exactly_mutmuts(code):
     ours = texts(code)
     module, mutations, *_ = create_mutations("pile.py", code)
@@ -79,6 +81,11 @@ def test_twins_get_different_ids_and_a_new_twin_takes_over_none():
 def test_functions_without_mutants_are_named():
     code = "class A:\n    def same(self, x):\n        return x\n    def more(self, x):\n        return x + 1\n"
     assert generate(Source("a.py", code)).unmutated == ("a.py:A.same",)
+
+
+def test_a_mutant_says_where_it_is_from():
+    [mutant] = generate(Source("a.py", "def f():\n    def _inner_():\n        if A:\n            return 1\n")).mutants
+    assert (mutant.id.partition("-")[0], mutant.origin, mutant.description) == ("inner", "generated", "number")
 
 
 def test_a_syntax_error_is_named():

@@ -7,17 +7,16 @@ from pathlib import Path
 import pytest
 
 from harness.errors import UsageError
-from harness.results.digests import digest_of_mutants
 from harness.results.merging import merge
 from harness.results.record import Failure, Record
 from harness.results.scope import Scope, Shard
 from harness.results.store import decode_shard, encode_shard
 from harness.results.verdict import Verdict
 from harness.results.witness import Panel, Witness
-from records import audit, mutant, record, scope
+from records import audit, record, scope
 
 OLD = Path(__file__).parent.parent / "fixtures" / "shards" / "0.1.0"
-MARKS = {"tests": "t", "options": "o", "mutants": digest_of_mutants(map(mutant, "mno"))}
+MARKS = {"tests": "t", "options": "o", "mutants": "8240b17b4744e1e84600fb665f3314e07aa37cbe1235746fb1340a730f10ecd0"}
 
 
 def as_report(result):
