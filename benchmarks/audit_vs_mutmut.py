@@ -48,7 +48,9 @@ def reference(scratch: Path, examples: int, jobs: int) -> float:
     (scratch / "pyproject.toml").write_text('[tool.mutmut]\nsource_paths = ["src"]\n')
     os.environ["EXAMPLES"] = str(examples)
     theirs, _ = run_mutmut(scratch, jobs)
-    ours, _ = run_audit("audit", scratch, "--only", "generated", "--examples", examples, "--jobs", jobs)
+    ours, _ = run_audit(
+        "audit", scratch, "--only", "generated", "--operators", "mutmut", "--examples", examples, "--jobs", jobs
+    )
     return theirs.wall / ours.wall
 
 

@@ -6,20 +6,13 @@ from importlib import import_module
 import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
-from harness.model.result import Result, Rows, Schedule
+from harness.model.result import Schedule
 from harness.model.stabilizer import Run
 from harness.properties.drafts import FAMILIES, MOST_TOPPLINGS, Draft, shares
 from harness.properties.finding import State
 from harness.properties.invariants import judge
 
 mutated = import_module("stabilizer")
-
-
-def stabilize(lattice: Rows, schedule: Schedule, cap: int, run_seed: int) -> Result:
-    run: Run = mutated.Run(lattice, schedule, cap, run_seed)
-    run.advance(1)
-    run.advance(cap)
-    return run.result()
 
 
 @pytest.mark.parametrize(("family", "share"), list(shares(int(os.environ["EXAMPLES"])).items()))
@@ -38,6 +31,6 @@ def test_invariants(family: str, share: int) -> None:
         original = Run(draft.case.start, Schedule.QUEUE, MOST_TOPPLINGS, 0)
         original.advance(MOST_TOPPLINGS)
         case = draft.capped(original.topplings)
-        assert all(finding.state is not State.MISMATCH for finding in judge(case, case.run(stabilize)).values())
+        assert all(finding.state is not State.MISMATCH for finding in judge(case, case.run(mutated.Run)).values())
 
     holds()

@@ -1,72 +1,133 @@
-"""Generated mutants, with ids made from content so that they outlast edits elsewhere in the file."""
+"""A source's generated mutants: mutmut's and ours, each with its id, without the noise."""
 
 import ast
-import hashlib
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from harness.mutants.mutant import EditError, Mutant, Origin, Source
-from harness.mutants.validity import compiling
+from harness.mutants.bytecode import UNCHANGED, Bytecode
+from harness.mutants.choice import Choice
+from harness.mutants.ids import ids_of
+from harness.mutants.mutant import Mutant, Origin, Source
+from harness.mutants.noise import Noise
+from harness.mutants.operators import own_changes
+from harness.mutants.sieve import Sieve
+from harness.mutants.syntax import Change, Function, Syntax, is_placeholder, statements_of
+
+_RESPELLING_A_STRING = {"string.wrap", "string.lower", "string.upper", "string.formatted"}
+
+
+class LeftOut(NamedTuple):
+    mutant: Mutant
+    reason: str
 
 
 @dataclass(frozen=True)
 class Generated:
-    """`unmutated` names the functions that got no mutant, of which an audit therefore says nothing."""
+    """`unmutated` names the functions that got no mutant, of which an audit therefore says nothing.
+
+    `unchosen` holds the ids of the mutants that other operators would make.
+    """
 
     mutants: tuple[Mutant, ...]
+    left_out: tuple[LeftOut, ...]
+    unchosen: frozenset[str]
     unmutated: tuple[str, ...]
 
 
-class _Function(NamedTuple):
-    name: str
-    lines: range
+class _Candidate(NamedTuple):
+    """`is_mutmuts` says that mutmut's own rules let it through."""
+
+    mutant: Mutant
+    is_mutmuts: bool
+
+    @property
+    def change(self) -> Change:
+        return Change(self.mutant.start, self.mutant.end, self.mutant.replacement)
 
 
-def _functions(node: ast.AST, prefix: str = "") -> Iterator[_Function]:
-    """Outer functions come before those inside them."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
-            yield _Function(prefix + child.name, range(child.lineno, (child.end_lineno or 0) + 1))
-        named = isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
-        if not isinstance(child, ast.expr):
-            yield from _functions(child, f"{prefix}{getattr(child, 'name', '')}." if named else prefix)
+def _functions(syntax: Syntax) -> Iterator[tuple[str, Function]]:
+    """With their dotted names. Outer functions come before those inside them."""
+    for node in syntax.parents:
+        if isinstance(node, Function):
+            around = [each.name for each in syntax.ancestors(node) if isinstance(each, Function | ast.ClassDef)]
+            yield ".".join([*reversed(around), node.name]), node
 
 
-def _content(source: Source, start: int, end: int, replacement: str) -> tuple[str, ...]:
-    """The edit in its lines, without regard to spacing or to where they stand."""
-    text = source.text
-    line_start, line_end = text.rfind("\n", 0, start) + 1, (text + "\n").find("\n", max(end - 1, start))
-    parts = (text[line_start:start], text[start:end], text[end:line_end], replacement)
-    return tuple(" ".join(part.split()) for part in parts)
-
-
-def generate(source: Source) -> Generated:
+def _candidates(syntax: Syntax) -> Iterator[_Candidate]:
+    """mutmut's come first and are named apart, so that no other operator can rename or replace one."""
     # mutmut and libcst take longer to import than the rest of the audit does.
-    from harness.mutants.mutmut_adapter import changes
+    from harness.mutants.mutmut_adapter import mutmut_changes
 
-    try:
-        tree = ast.parse(source.text, source.path)
-    except (SyntaxError, ValueError) as error:
-        raise EditError(f"cannot mutate {source.path}: {error}") from None
-    functions = list(_functions(tree))
-    owners = {line: function.name for function in functions for line in function.lines}
-    found = list(changes(source))
-    lines = [source.position(change.start).line for change in found]
-    keys = [(owners.get(line, ""), *_content(source, *change[:3])) for line, change in zip(lines, found, strict=True)]
-    twins, met = Counter(keys), Counter[tuple[str, ...]]()
-    mutants = []
-    for key, change in zip(keys, found, strict=True):
-        met[key] += 1
-        # Twins can be told apart only by order. Their number is hashed too, so that adding one
-        # renames them all, and a reason for accepting one never slides on to another.
-        digest = hashlib.sha256(repr((source.path, key, met[key], twins[key])).encode()).hexdigest()
-        name = key[0].rpartition(".")[2].strip("_") or PurePosixPath(source.path).stem.strip("_")
-        mutants.append(Mutant(f"{name}-{digest[:10]}", Origin.GENERATED, change.operator, source, *change[:3]))
-    # Only now, or leaving one out would rename its twins.
-    mutants = compiling(mutants, tree)
-    mutated = {mutant.span[0].line for mutant in mutants}
-    unmutated = (f"{source.path}:{name}" for name, span in functions if mutated.isdisjoint(span))
-    return Generated(tuple(mutants), tuple(dict.fromkeys(unmutated)))
+    source = syntax.source
+    owners = {
+        line: name for name, node in _functions(syntax) for line in range(node.lineno, (node.end_lineno or 0) + 1)
+    }
+    mutmuts, beyond = mutmut_changes(source)
+    further = {change: operator for operator, change in reversed([*beyond, *own_changes(syntax)])}
+    ours = [(further[change], change) for change in reversed(further)]
+    for found, salt in ((mutmuts, ()), (ours, ("ours",))):
+        names = ids_of([change for _, change in found], source, owners, salt)
+        for name, (operator, change) in zip(names, found, strict=True):
+            yield _Candidate(Mutant(name, Origin.GENERATED, operator, source, *change), is_mutmuts=not salt)
+
+
+class _Sifting:
+    def __init__(self, syntax: Syntax, choice: Choice) -> None:
+        self._choice, self.sieve, self._bytecode = choice, Sieve(syntax, choice), Bytecode(syntax)
+        self.kept: dict[str, Mutant] = {}
+        self.left_out: list[LeftOut] = []
+        self._first_of_code: dict[object, Mutant] = {}
+        self._strings: set[ast.AST | None] = set()
+
+    def _noise(self, candidate: _Candidate) -> Noise | None:
+        noise, operator = self.sieve.noise_of(candidate.change), candidate.mutant.description
+        if noise or operator not in _RESPELLING_A_STRING or self._choice.brings_back(Noise.SAME_STRING):
+            return noise
+        string = self.sieve.string_of(candidate.change)
+        is_second = string in self._strings and operator not in self._choice.words
+        self._strings.add(string)
+        return Noise.SAME_STRING if is_second else None
+
+    def add(self, candidate: _Candidate) -> None:
+        mutant, choice = candidate.mutant, self._choice
+        is_unfiltered = candidate.is_mutmuts and "mutmut" in choice.words
+        is_chosen = is_unfiltered or choice.has_operator(mutant.description)
+        reason = self.sieve.forbidden(candidate.change) or (None if is_unfiltered else self._noise(candidate))
+        if not reason and (is_chosen or not choice.is_only_mutmut):
+            code = self._bytecode.key(candidate.change)
+            if not code:
+                return
+            # It goes by the id of the first that compiles alike, whether or not that one's operator is chosen.
+            first = self._first_of_code.setdefault(code, mutant)
+            if not is_unfiltered and not choice.brings_back(Noise.SAME_CODE):
+                if code == UNCHANGED or first.id in self.kept:
+                    reason = Noise.SAME_CODE
+                else:
+                    mutant = first
+        if is_chosen and reason:
+            self.left_out.append(LeftOut(mutant, reason))
+        elif is_chosen:
+            self.kept[mutant.id] = mutant
+
+
+def generate(source: Source, choice: Choice = Choice()) -> Generated:  # noqa: B008
+    syntax = Syntax.of(source)
+    candidates, sifting = list(_candidates(syntax)), _Sifting(syntax, choice)
+    for candidate in candidates:
+        sifting.add(candidate)
+    mutated = {mutant.line for mutant in sifting.kept.values()}
+    unmutated = (
+        f"{source.path}:{name}"
+        for name, node in _functions(syntax)
+        if mutated.isdisjoint(range(node.lineno, (node.end_lineno or 0) + 1))
+        and not is_placeholder(node)
+        and not sifting.sieve.noise(syntax.span(statements_of(node)[0], node.body[-1]))
+    )
+    unchosen = {each.mutant.id for each in candidates if not choice.has_operator(each.mutant.description)}
+    return Generated(
+        tuple(sorted(sifting.kept.values(), key=lambda mutant: mutant.line)),
+        tuple(sifting.left_out),
+        frozenset(unchosen),
+        tuple(dict.fromkeys(unmutated)),
+    )

@@ -11,6 +11,11 @@ from operator import eq
 from typing import NamedTuple
 
 
+def shared_start(one: str, other: str) -> int:
+    """How many characters both begin with."""
+    return len(list(takewhile(bool, map(eq, one, other))))
+
+
 class EditError(ValueError):
     """An edit that cannot be made into a mutant."""
 
@@ -66,8 +71,8 @@ class Mutant:
     @property
     def line(self) -> int:
         """The first line that changes, which in a long statement is not where the span starts."""
-        kept = takewhile(bool, map(eq, self.source.text[self.start : self.end], self.replacement))
-        return self.source.position(self.start + sum(kept)).line
+        kept = shared_start(self.source.text[self.start : self.end], self.replacement)
+        return self.source.position(self.start + kept).line
 
     @property
     def place(self) -> str:

@@ -1,30 +1,23 @@
 """The one place that touches mutmut, whose generator is undocumented: hence a pin and a contract test."""
 
-from collections.abc import Iterator
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import libcst as cst
 from libcst._nodes.internal import CodegenState
 from libcst.metadata import MetadataWrapper, PositionProvider
 from mutmut.configuration import config, reset_config
-from mutmut.mutation.file_mutation import NEVER_MUTATE_FUNCTION_NAMES, MutationVisitor
+from mutmut.mutation.file_mutation import NEVER_MUTATE_FUNCTION_CALLS, NEVER_MUTATE_FUNCTION_NAMES, MutationVisitor
 from mutmut.mutation.mutators import mutation_operators
 from mutmut.mutation.pragma_handling import IgnoredCode, PragmaParseError, get_ignored_lines
 
 from harness.mutants.mutant import EditError, Source
+from harness.mutants.syntax import Change
 
-
-class Change(NamedTuple):
-    """One mutation as a replacement of text, and the operator that made it."""
-
-    start: int
-    end: int
-    replacement: str
-    operator: str
+Found = list[tuple[str, Change]]
+"""Changes, each with its operator's name."""
 
 
 @cache
@@ -37,9 +30,12 @@ def _configure() -> None:
 
 
 class _Collector(MutationVisitor):
+    """Applies mutmut's operators everywhere, and notes where its own rules would let them be."""
+
     def __init__(self, ignored: IgnoredCode) -> None:
         super().__init__(mutation_operators, ignored)
-        self.found: list[tuple[cst.CSTNode, cst.CSTNode, str]] = []
+        self.found: list[tuple[cst.CSTNode, cst.CSTNode, str, bool]] = []
+        self._skipped: cst.CSTNode | None = None
 
     def _skip_node_and_children(self, node: cst.CSTNode) -> bool:
         # mutmut skips decorated functions only because its trampolines cannot wrap them. We have none.
@@ -48,14 +44,28 @@ class _Collector(MutationVisitor):
             return line in self._ignored_node_lines or node.name.value in NEVER_MUTATE_FUNCTION_NAMES
         return super()._skip_node_and_children(node)
 
-    def _create_mutations(self, node: cst.CSTNode) -> None:
-        # One operator at a time, because a Mutation does not say which made it.
-        for entry in mutation_operators:
-            if isinstance(node, entry[0]):
-                self._operators = [entry]
-                super()._create_mutations(node)
-                self.found += [(node, mutation.mutated_node, entry[1]) for mutation in self.mutations]
-                self.mutations.clear()
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        self._record_protocol_import(node)
+        if not self._skipped and self._skip_node_and_children(node):
+            self._skipped = node
+        # A decorator's arguments only tune it, and `len` raises at any change to the call itself.
+        if isinstance(node, cst.Decorator):
+            return False
+        if (
+            isinstance(node, cst.Call)
+            and isinstance(node.func, cst.Name)
+            and node.func.value in NEVER_MUTATE_FUNCTION_CALLS
+        ):
+            return True
+        for kind, name, operator in mutation_operators:
+            for mutated in operator(node) if isinstance(node, kind) else ():
+                is_allowed = self._should_mutate_node(node) and not self._removes_ignored_code(node, mutated)
+                self.found.append((node, mutated, name, is_allowed and not self._skipped))
+        return True
+
+    def on_leave(self, original_node: cst.CSTNode) -> None:
+        if original_node is self._skipped:
+            self._skipped = None
 
 
 def _printed(node: cst.CSTNode, module: cst.Module, indent: str) -> str:
@@ -74,8 +84,8 @@ def _difference(before: str, after: str) -> tuple[int, int, str]:
     return start, sum(map(len, old[: len(old) - tail])), "".join(new[head : len(new) - tail])
 
 
-def changes(source: Source) -> Iterator[Change]:
-    """Everything that mutmut would change in `source`, module level and decorated functions included."""
+def mutmut_changes(source: Source) -> tuple[Found, Found]:
+    """What mutmut would change, module level and decorated functions included, and what it passes over."""
     _configure()
     try:
         module = cst.parse_module(source.text)
@@ -86,7 +96,9 @@ def changes(source: Source) -> Iterator[Change]:
     wrapper.visit(collector)
     positions = wrapper.resolve(PositionProvider)
     lines = source.text.split("\n")
-    for node, mutated, operator in collector.found:
+    allowed: Found = []
+    passed_over: Found = []
+    for node, mutated, operator, is_allowed in collector.found:
         placed = None
         if node in positions:
             begin = positions[node].start
@@ -97,7 +109,8 @@ def changes(source: Source) -> Iterator[Change]:
             # Printing the whole module is always right, but too slow to do for every mutant.
             whole = cst.ensure_type(module.deep_replace(node, mutated), cst.Module)
             placed = _difference(module.code, whole.code)
-        yield Change(*placed, operator)
+        (allowed if is_allowed else passed_over).append((operator, Change(*placed)))
+    return allowed, passed_over
 
 
 def _in_place(

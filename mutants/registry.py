@@ -133,6 +133,22 @@ REGISTRY = (
         killed_by=("schedule-order",),
         spared_by=("stability", *_BALANCE, "schedule-agreement"),
     ),
+    Entry(
+        "late-early-stop",
+        "after 100 topplings the cells that still wait are forgotten",
+        old="self.topple(*self.pop())",
+        new="self.topple(*self.pop())\n            if self.topplings == 100:\n                self.worklist.clear()",
+        killed_by=("stability",),
+        spared_by=_BALANCE,
+    ),
+    Entry(
+        "count-wraps",
+        "a cell's count is held in a byte",
+        old="self.odometer[row][column] += 1",
+        new="self.odometer[row][column] = (self.odometer[row][column] + 1) % 256",
+        killed_by=("odometer",),
+        spared_by=("conservation",),
+    ),
     # Faults that were found in public stabilizers. One more, a cell that is not put back, is `early-stop`.
     Entry(
         "wraps-at-edges",

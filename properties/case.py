@@ -1,12 +1,13 @@
 """A case: a lattice to stabilize, and the runs that the invariants need of it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from operator import add
+from typing import Protocol
 
-from harness.model.result import Result, Rows, Schedule
+from harness.model.result import Event, Result, Rows, Schedule
 from harness.properties.form import is_grid
 
 
@@ -17,10 +18,43 @@ class Role(StrEnum):
     TURNED = "turned"
     FIRST_STAGE = "first-stage"
     SECOND_STAGE = "second-stage"
+    PAUSED = "paused"
+    FOLLOWED_QUEUE = "followed queue"
+    FOLLOWED_STACK = "followed stack"
 
 
 Runs = Mapping[Role, Result]
-Stabilizer = Callable[[Rows, Schedule, int, int], Result]
+SAMPLE_SIZE = 8
+
+
+class Run(Protocol):
+    def advance(self, topplings: int) -> None: ...
+
+    def result(self) -> Result: ...
+
+
+Begin = Callable[[Rows, Schedule, int, int], Run]
+"""Starts a run from a lattice, a schedule, a cap and a seed."""
+
+
+def advanced(run: Run, *steps: int) -> Result:
+    for topplings in steps:
+        run.advance(topplings)
+    result = run.result()
+    if not isinstance(result, Result):
+        raise TypeError(f"the run's result is {result!r:.40}")
+    return result
+
+
+def followed(run: Run, cap: int) -> Result:
+    """Paused so often that its samples show every toppling. They all stand in `first_events`."""
+    result, events = advanced(run), list[Event]()
+    for _ in range(0, cap, SAMPLE_SIZE):
+        before, result = result.topplings, advanced(run, SAMPLE_SIZE)
+        if result.topplings == before:
+            break
+        events += result.last_events[before - result.topplings :]
+    return replace(result, first_events=tuple(events))
 
 
 _MIRRORED, _FLIPPED, _TRANSPOSED = (1, 3, 5, 7), (2, 3, 6, 7), (4, 5, 6, 7)
@@ -54,6 +88,8 @@ class Case:
     other_seed: int | None = None
     turn: int | None = None
     staged: bool = False
+    pauses: tuple[int, ...] = ()
+    is_followed: bool = False
 
     @cached_property
     def start(self) -> Rows:
@@ -75,8 +111,13 @@ class Case:
         rows, columns = self.shape
         return (columns, rows) if role is Role.TURNED and self.turn in _TRANSPOSED else (rows, columns)
 
-    def run(self, stabilizer: Stabilizer) -> Runs:
+    def run(self, begin: Begin) -> Runs:
         """Do every run that this case lists."""
+
+        def stabilizer(start: Rows, schedule: Schedule, cap: int, seed: int) -> Result:
+            # In two steps, so that pausing a run is audited as well.
+            return advanced(begin(start, schedule, cap, seed), 1, cap)
+
         queue, cap, seed = Schedule.QUEUE, self.cap, self.seed
         runs = {
             Role.QUEUE: stabilizer(self.start, queue, cap, seed),
@@ -90,4 +131,9 @@ class Case:
             first = runs[Role.FIRST_STAGE] = stabilizer(self.initial, queue, cap, seed)
             if is_grid(getattr(first, "heights", None), self.shape):
                 runs[Role.SECOND_STAGE] = stabilizer(plus(first.heights, self.added), queue, cap, seed)
+        if self.pauses:
+            runs[Role.PAUSED] = advanced(begin(self.start, queue, cap, seed), *self.pauses)
+        if self.is_followed:
+            runs[Role.FOLLOWED_QUEUE] = followed(begin(self.start, queue, cap, seed), cap)
+            runs[Role.FOLLOWED_STACK] = followed(begin(self.start, Schedule.STACK, cap, seed), cap)
         return runs

@@ -30,13 +30,15 @@ class CapRule(Enum):
 
 @dataclass(frozen=True)
 class Draft:
+    """The cap of its `case` is the most that it may be given."""
+
     family: str
     case: Case
     cap_rule: CapRule = CapRule.ROOMY
 
     def capped(self, needed: int) -> Case:
         caps = {
-            CapRule.ROOMY: min(2 * needed + 8, MOST_TOPPLINGS),
+            CapRule.ROOMY: min(2 * needed + 8, self.case.cap),
             CapRule.EXACT: needed,
             CapRule.ONE_SHORT: max(needed - 1, 0),
             CapRule.HALFWAY: needed // 2,
@@ -51,7 +53,7 @@ class Draft:
 
 def plain(start: Sequence[Sequence[int]]) -> Draft:
     """Every run, with room to finish."""
-    return Draft("shrunk", Case(*_split(start, (2,)), MOST_TOPPLINGS, other_seed=1, turn=7, staged=True))
+    return Draft("shrunk", Case(*_split(start, (2,)), MOST_TOPPLINGS, other_seed=1, turn=7, staged=True, pauses=(1, 1)))
 
 
 def _split(start: Sequence[Sequence[int]], halves: Sequence[int]) -> tuple[Rows, Rows]:
@@ -66,6 +68,7 @@ def _split(start: Sequence[Sequence[int]], halves: Sequence[int]) -> tuple[Rows,
 
 
 _SEEDS = st.integers(0, 99)
+_PAUSES = st.tuples(st.integers(0, 3), st.integers(0, 3))
 _CAP_RULES = st.sampled_from((*CapRule, *[CapRule.ROOMY] * 6))
 
 
@@ -77,7 +80,7 @@ def _lattice_drafts(pick: st.DrawFn, family: str, lattices: st.SearchStrategy[st
     # Each case asks for one kind of extra run, which nearly halves what every mutant must do.
     extra = pick(st.sampled_from(("reseeded", "turned", "staged")))
     if extra == "reseeded":
-        case = replace(case, other_seed=seed + pick(st.integers(1, 5)))
+        case = replace(case, other_seed=seed + pick(st.integers(1, 5)), pauses=pick(_PAUSES))
     elif extra == "turned":
         case = replace(case, turn=pick(st.integers(1, 7)))
     else:

@@ -1,13 +1,13 @@
 """Invariants of how one run got there: its counters, and its samples of the first and last topplings."""
 
 from collections import deque
+from itertools import accumulate
 
 from harness.model.result import Result
-from harness.properties.case import Case, total
+from harness.properties.case import SAMPLE_SIZE, Case, total
 from harness.properties.finding import Finding, fails, holds, listed
 from harness.properties.state import first_cell_outside
 
-SAMPLE_SIZE = 8
 _PUSH_RANK = {(-1, 0): 0, (0, 1): 1, (1, 0): 2, (0, -1): 3, (0, 0): 4}
 
 
@@ -30,13 +30,14 @@ def stack_order(case: Case, result: Result) -> Finding:
 
 def _order(case: Case, result: Result, end: int, age: str) -> Finding:
     # This follows the pushes that the run reports. It tracks no height, so it is no second stabilizer.
-    waiting = deque(case.unstable_at_start)
+    waiting, is_waiting = deque(case.unstable_at_start), set(case.unstable_at_start)
     for number, cell, _, pushed in result.first_events:
         if not waiting:
             return fails(f"toppling {number} took cell {cell}, but no cell was waiting")
         if cell != waiting[end]:
             return fails(f"toppling {number} took cell {cell}, but the {age} waiting was {waiting[end]}")
         del waiting[end]
+        is_waiting.remove(cell)
         previous = -1
         for row, column in pushed:
             rank = _PUSH_RANK.get((row - cell[0], column - cell[1]), -1)
@@ -45,10 +46,11 @@ def _order(case: Case, result: Result, end: int, age: str) -> Finding:
                     f"toppling {number}, of cell {cell}, pushed {listed(list(pushed))}: "
                     "not in the order north, east, south, west, itself"
                 )
-            if (row, column) in waiting:
+            if (row, column) in is_waiting:
                 return fails(f"toppling {number} pushed cell {row, column}, which was already waiting")
             previous = rank
         waiting += pushed
+        is_waiting.update(pushed)
     return holds(f"each of the first {len(result.first_events)} topplings took the {age} waiting cell")
 
 
@@ -117,3 +119,25 @@ def cap(case: Case, result: Result) -> Finding:
     evidence = f"{state} after {done}, with {'an' if unstable else 'no'} unstable cell left"
     stopped_by_cap = result.topplings == case.cap and unstable
     return fails(evidence) if result.complete == stopped_by_cap else holds(evidence)
+
+
+def pause(case: Case, paused: Result, whole: Result) -> Finding:
+    expected = min(sum(case.pauses), whole.topplings)
+    evidence = f"advancing by {' and '.join(map(str, case.pauses))} gave {paused.topplings:,} topplings"
+    return holds(evidence) if paused.topplings == expected else fails(f"{evidence}, not {expected:,}")
+
+
+def whole_history(case: Case, followed: Result, whole: Result) -> Finding:
+    """`followed` has every toppling in its first sample, so the counters can be told exactly."""
+    events = followed.first_events
+    for expected, event in enumerate(events, 1):
+        if event.number != expected:
+            return fails(f"the history holds toppling {event.number} in the place of toppling {expected}")
+    sizes = list(accumulate((len(event.pushed) - 1 for event in events), initial=len(case.unstable_at_start)))
+    counters = {"topplings": len(events), "pushes": sizes[-1] + len(events), "peak": max(sizes)}
+    for name, counted in counters.items():
+        if getattr(whole, name) != counted:
+            return fails(f"{name} is reported as {getattr(whole, name):,}, but the history gives {counted:,}")
+    if whole.last_events != events[-SAMPLE_SIZE:]:
+        return fails("the last sample is not the end of the history")
+    return holds("the counters fit the whole history")

@@ -1,6 +1,6 @@
 """The twelve invariants: which runs and fields each one reads, and when it applies."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,31 +15,55 @@ Reading = tuple[Role, str]
 _OneRun = Callable[[Case, Result], Finding]
 
 
-def _on_both_schedules(queue: _OneRun, stack: _OneRun | None = None) -> Callable[[Case, Runs], Finding]:
+_FOLLOWED = {Role.FOLLOWED_QUEUE: Role.QUEUE, Role.FOLLOWED_STACK: Role.STACK}
+_Test = Callable[[Case, Runs], Finding]
+
+
+def _on_both_schedules(queue: _OneRun, stack: _OneRun | None = None, *, followed: bool = False) -> _Test:
+    tests = {Role.QUEUE: queue, Role.STACK: stack or queue}
+    further = {role: tests[like] for role, like in _FOLLOWED.items() if followed}
+
     def test(case: Case, runs: Runs) -> Finding:
         evidence = []
-        for role, test_one in ((Role.QUEUE, queue), (Role.STACK, stack or queue)):
-            finding = test_one(case, runs[role])
-            if finding.state is State.MISMATCH:
-                return fails(f"{role}: {finding.evidence}")
-            evidence.append(finding.evidence)
+        for role, test_one in (tests | further).items():
+            if role in runs:
+                finding = test_one(case, runs[role])
+                if finding.state is State.MISMATCH:
+                    return fails(f"{role}: {finding.evidence}")
+                evidence.append(finding.evidence)
         same = evidence[0] == evidence[1]
         return holds(evidence[0] if same else f"queue: {evidence[0]}; stack: {evidence[1]}")
 
     return test
 
 
+def _and_against(test: _Test, compare: Callable[[Case, Result, Result], Finding], pairs: Mapping[Role, Role]) -> _Test:
+    """`test` and then, where the case has such runs, a comparison of each with its plain one."""
+
+    def both(case: Case, runs: Runs) -> Finding:
+        finding = test(case, runs)
+        for role, plain in pairs.items() if finding.state is State.PASS else ():
+            if role in runs and (compared := compare(case, runs[role], runs[plain])).state is State.MISMATCH:
+                return fails(f"{role}: {compared.evidence}")
+        return finding
+
+    return both
+
+
 @dataclass(frozen=True)
 class Invariant:
+    """It needs the runs in `roles`, and reads the `optional` ones where a case has them."""
+
     name: str
     test: Callable[[Case, Runs], Finding]
     fields: tuple[str, ...]
     roles: tuple[Role, ...] = (Role.QUEUE, Role.STACK)
     needs_complete: bool = False
+    optional: tuple[Role, ...] = ()
 
     @cached_property
     def readings(self) -> tuple[Reading, ...]:
-        return tuple((role, field) for role in self.roles for field in self.fields)
+        return tuple((role, field) for role in (*self.roles, *self.optional) for field in self.fields)
 
     @cached_property
     def depends_on(self) -> frozenset[Reading]:
@@ -64,20 +88,45 @@ INVARIANTS = {
     invariant.name: invariant
     for invariant in (
         Invariant("stability", _on_both_schedules(state.stability), _GRIDS, needs_complete=True),
-        Invariant("legality", _on_both_schedules(history.legality), ("heights", "first_events", "last_events")),
+        Invariant(
+            "legality",
+            _on_both_schedules(history.legality, followed=True),
+            ("heights", "first_events", "last_events"),
+            optional=tuple(_FOLLOWED),
+        ),
         Invariant("conservation", _on_both_schedules(state.conservation), ("heights", "sink_loss")),
-        Invariant("odometer", _on_both_schedules(state.odometer), (*_GRIDS, "sink_loss")),
+        Invariant(
+            "odometer",
+            _on_both_schedules(state.odometer, followed=True),
+            (*_GRIDS, "sink_loss", "first_events"),
+            optional=tuple(_FOLLOWED),
+        ),
         Invariant("least-action", _on_both_schedules(state.least_action), _GRIDS, needs_complete=True),
         Invariant("schedule-agreement", relations.schedule_agreement, OUTCOME, needs_complete=True),
-        Invariant("schedule-order", _on_both_schedules(history.queue_order, history.stack_order), ("first_events",)),
+        Invariant(
+            "schedule-order",
+            _on_both_schedules(history.queue_order, history.stack_order, followed=True),
+            ("first_events",),
+            optional=tuple(_FOLLOWED),
+        ),
         Invariant(
             "seed-independence",
             relations.seed_independence,
             ("seed", *OUTCOME, *HISTORY),
             (Role.QUEUE, Role.RESEEDED),
         ),
-        Invariant("ledger", _on_both_schedules(history.ledger), ("odometer", "topplings", "complete", *HISTORY)),
-        Invariant("cap", _on_both_schedules(history.cap), ("heights", "topplings", "complete")),
+        Invariant(
+            "ledger",
+            _and_against(_on_both_schedules(history.ledger), history.whole_history, _FOLLOWED),
+            ("odometer", "topplings", "complete", *HISTORY),
+            optional=tuple(_FOLLOWED),
+        ),
+        Invariant(
+            "cap",
+            _and_against(_on_both_schedules(history.cap), history.pause, {Role.PAUSED: Role.QUEUE}),
+            ("heights", "topplings", "complete"),
+            optional=(Role.PAUSED,),
+        ),
         Invariant("symmetry", relations.symmetry, OUTCOME, (Role.QUEUE, Role.TURNED), needs_complete=True),
         Invariant(
             "additivity",

@@ -36,6 +36,19 @@ def boundary_loss(counts: Rows) -> int:
     return sum(counts[0]) + sum(counts[-1]) + sum(row[0] + row[-1] for row in counts)
 
 
+def _event_heights(case: Case, result: Result) -> str | None:
+    """The same equation, with the counts of the topplings before each. The run itself says which those were."""
+    counts: dict[Cell, int] = {}
+    count = counts.get
+    for number, cell, height, _ in result.first_events:
+        r, c = cell
+        gained = count((r - 1, c), 0) + count((r + 1, c), 0) + count((r, c - 1), 0) + count((r, c + 1), 0)
+        if height != (expected := case.start[r][c] - 4 * count(cell, 0) + gained):
+            return f"toppling {number} is told as from {height} grains, but the topplings before it give {expected}"
+        counts[cell] = count(cell, 0) + 1
+    return None
+
+
 def odometer(case: Case, result: Result) -> Finding:
     counts = result.odometer
     outside = (0,) * case.shape[1]
@@ -54,6 +67,8 @@ def odometer(case: Case, result: Result) -> Finding:
     spilled = boundary_loss(counts)
     if spilled != result.sink_loss:
         return fails(f"the sink loss is {result.sink_loss:,}, but the boundary's counts give {spilled:,}")
+    if problem := _event_heights(case, result):
+        return fails(problem)
     return holds(f"the counts give every height, and a sink loss of {spilled:,}")
 
 

@@ -50,6 +50,7 @@ def render(audit: Audit) -> str:
             "kill_nothing": audit.matrix.idle,
             "first_kill": audit.first_kill,
             "partial": audit.is_partial,
+            "left_out": audit.left_out,
             "passed_over": audit.scope.passed_over,
             "stale_accepted": audit.stale,
             "unmutated_functions": audit.unmutated,

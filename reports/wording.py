@@ -36,6 +36,9 @@ def account(audit: Audit, outcome: Outcome) -> str:
 def notes(audit: Audit) -> list[str]:
     """What the reader must know of the audit's scope."""
     told = list(audit.scope.notes)
+    if audit.left_out:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in audit.left_out.items())
+        told.append(f"{counted(sum(audit.left_out.values()), 'mutant')} left out: {reasons}")
     if audit.first_kill:
         told.append("Each mutant was stopped at its first kill, so the matrix is not full")
     if audit.shard:

@@ -27,5 +27,5 @@ def record(name, verdict="killed", killed="", hung="", **more):
 def audit(*records, reasons=None, **more):
     outcomes = tuple(Outcome.of(mutant(each.mutant_id), each, reasons or {}) for each in records)
     plain = {"scope": scope(), "outcomes": outcomes, "min_kill_rate": 90, "command": "again", "stale": {}}
-    plain |= {"unmutated": (), "first_kill": False, "is_selection": False, "shard": None}
+    plain |= {"unmutated": (), "left_out": {}, "first_kill": False, "is_selection": False, "shard": None}
     return Audit(**plain | more)

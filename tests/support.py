@@ -83,9 +83,9 @@ def contents(folder):
 
 
 def audited(folder, source, tests, *options, files=(), **environment):
-    """The JSON of an audit of one module by one file of tests."""
+    """The JSON of an audit of one module by one file of tests. With mutmut's operators, a number has one mutant."""
     write_files(folder, {"mine.py": source, "test_it.py": tests, **dict(files)})
-    words = ("audit", "--source", "mine.py", "--tests", "test_it.py", *options)
+    words = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut", *options)
     done, facts = with_json(*words, cwd=folder, **environment)
     assert done.returncode in (0, 1), done.stderr
     return facts

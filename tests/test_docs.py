@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.mutants.choice import MUTMUT_OPERATORS
+from harness.mutants.noise import Noise
+from harness.mutants.operators import OPERATORS
 from harness.options.loading import load_settings
 from support import ROOT, require
 
@@ -61,3 +64,11 @@ def test_configuration_examples_load(tmp_path, monkeypatch):
     for _, body in (block for page in PAGES for block in blocks(page, "toml")):
         Path("pyproject.toml").write_text(body)
         assert load_settings() != defaults
+
+
+def test_each_operator_has_its_row_and_each_word_is_told():
+    page = (ROOT / "docs" / "mutants.md").read_text().replace("` ⏎ `", "\n")
+    for operator in OPERATORS:
+        assert f"| `{operator.name}` | `{operator.before}` | `{operator.after}` |" in page
+    for word in (*MUTMUT_OPERATORS, *Noise):
+        assert f"`{word}`" in page

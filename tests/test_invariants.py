@@ -9,17 +9,17 @@ from hypothesis import strategies as st
 from harness.model.lattice import as_rows
 from harness.model.reference import stabilize
 from harness.model.result import Event
+from harness.model.stabilizer import Run
 from harness.properties import state, strategies
 from harness.properties.case import Role
 from harness.properties.drafts import plain
 from harness.properties.finding import State
 from harness.properties.invariants import INVARIANTS, judge
 from harness.sandpile.reference.baseline import FIELDS
-from support import stabilizer
 
 NEED_COMPLETE = {"stability", "least-action", "schedule-agreement", "symmetry", "additivity"}
-CASE = plain([[4, 3, 0], [5, 9, 1]]).case
-RUNS = CASE.run(stabilizer)
+CASE = replace(plain([[4, 3, 0], [5, 9, 1]]).case, is_followed=True)
+RUNS = CASE.run(Run)
 FIRST = RUNS[Role.QUEUE].first_events
 
 
@@ -34,7 +34,7 @@ def tampered(role, **changes):
 @given(strategies.dense(strategies.shapes(max_side=4)), st.integers(0, 60))
 def test_the_reference_breaks_none_under_any_cap(start, cap):
     case = replace(plain(start).case, cap=cap)
-    assert not in_state(judge(case, case.run(stabilizer)), State.MISMATCH)
+    assert not in_state(judge(case, case.run(Run)), State.MISMATCH)
 
 
 def test_all_twelve_pass_on_a_complete_case():
@@ -43,7 +43,7 @@ def test_all_twelve_pass_on_a_complete_case():
 
 def test_five_are_unresolved_when_the_cap_bites():
     case = replace(CASE, cap=1)
-    findings = judge(case, case.run(stabilizer))
+    findings = judge(case, case.run(Run))
     assert in_state(findings, State.UNRESOLVED) == NEED_COMPLETE
     assert in_state(findings, State.PASS) == set(INVARIANTS) - NEED_COMPLETE
 

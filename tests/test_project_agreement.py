@@ -26,7 +26,18 @@ def test_verdicts_are_plain_pytests_with_one_worker_and_with_several(name, tmp_p
         subprocess.run(command.split(), cwd=project, check=True)
     before, reports = contents(project), []
     for jobs in (1, 3):
-        words = ("--source", situation.source, "--tests", "tests", "--jobs", jobs, "--json", tmp_path / "facts.json")
+        words = (
+            "--source",
+            situation.source,
+            "--tests",
+            "tests",
+            "--jobs",
+            jobs,
+            "--operators",
+            "mutmut",
+            "--json",
+            tmp_path / "facts.json",
+        )
         done = harness(
             "audit", *words, cwd=project / situation.start, command=SCRIPT, HOME=str(home), **situation.environment
         )

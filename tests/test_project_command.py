@@ -14,7 +14,7 @@ from harness.project import copying
 from harness.project.globs import Globs
 from support import COMMAND, assert_refused, contents, harness, with_json, write_files
 
-OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py")
+OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
 SOURCE = "def f(x):\n    return x + 1\n\n\ndef g(x):\n    return x * 2\n"
 TEST = "from mine import f\ndef test_f(): assert f(1) == 2\n"
 EDIT = '[[tool.harness.mutants]]\nid = "a"\nfile = "mine.py"\nold = "x + 1"\nnew = "x"\n'
@@ -30,7 +30,7 @@ def project(tmp_path):
     ("files", "words", "phrase"),
     [
         ({}, OWN[:3], "--source needs --tests"),
-        ({}, ("audit", *OWN[3:]), "--tests needs --source"),
+        ({}, ("audit", *OWN[3:5]), "--tests needs --source"),
         ({}, (*OWN, "--source", "absent"), "--source absent: there is no such file"),
         ({}, (*OWN, "other.py"), "follows no option"),
         ({}, (*OWN, "--exclude", "*.py"), "leaves out every file"),
@@ -64,7 +64,7 @@ def test_a_copy_that_shadows_the_source_is_named(tmp_path):
     write_files(tmp_path / "elsewhere", package)
     write_files(tmp_path / "project" / "src", package)
     write_files(tmp_path / "project", {"tests/test_it.py": TEST.replace("mine", "pile.mine")})
-    words = ("audit", "--source", "src", "--tests", "tests")
+    words = ("audit", "--source", "src", "--tests", "tests", *OWN[5:])
     done = harness(*words, cwd=tmp_path / "project", PYTHONPATH=str(tmp_path / "elsewhere"))
     assert_refused(done, f"import pile from {tmp_path}/elsewhere")
     assert harness(*words, "--min-kill-rate", 50, cwd=tmp_path / "project").returncode == 0
@@ -109,7 +109,7 @@ def test_tests_excluded_files_and_pragmas_get_no_mutants(project):
     marked = SOURCE.replace("x * 2", "x * 2  # pragma: no mutate")
     write_files(project, {"mine.py": marked, "gen/made.py": SOURCE, "conftest.py": "A = 1", ".venv/lib.py": "A = 1"})
     write_files(project, {"build/lib/mine.py": SOURCE, "tests/helper.py": SOURCE})
-    _, facts = with_json("audit", "--source", ".", "--tests", ".", "--exclude", "gen/*", cwd=project)
+    _, facts = with_json("audit", "--source", ".", "--tests", ".", "--exclude", "gen/*", *OWN[5:], cwd=project)
     assert [(mutant["file"], mutant["line"]) for mutant in facts["mutants"]] == [("mine.py", 2)] * 2
     assert facts["unmutated_functions"] == ["mine.py:g"]
 
@@ -117,7 +117,7 @@ def test_tests_excluded_files_and_pragmas_get_no_mutants(project):
 def test_a_namespace_package_does_not_hide_a_library(tmp_path):
     tests = "import psutil\nfrom acme.psutil import f\ndef test(): assert f(1) == 2 and psutil.Process"
     write_files(tmp_path, {"src/acme/psutil/__init__.py": SOURCE, "tests/test_it.py": tests})
-    assert with_json("audit", "--source", "src", "--tests", "tests", cwd=tmp_path)[1]["kill_rate"] == 50
+    assert with_json("audit", "--source", "src", "--tests", "tests", *OWN[5:], cwd=tmp_path)[1]["kill_rate"] == 50
 
 
 def test_an_editable_install_may_give_the_folder_another_name(tmp_path):
@@ -132,13 +132,15 @@ def test_an_editable_install_may_give_the_folder_another_name(tmp_path):
     """
     write_files(tmp_path / "site", {"editable_finder.py": finder, "sitecustomize.py": "import editable_finder"})
     write_files(project, {"lib/__init__.py": SOURCE, "tests/test_it.py": TEST})
-    done = harness("audit", "--source", "lib", "--tests", "tests", cwd=project, PYTHONPATH=str(tmp_path / "site"))
+    done = harness(
+        "audit", "--source", "lib", "--tests", "tests", *OWN[5:], cwd=project, PYTHONPATH=str(tmp_path / "site")
+    )
     assert "kill rate 50%" in done.stdout, done.stderr
 
 
 def test_it_runs_from_any_folder(project, tmp_path):
     (tmp_path / "away").mkdir()
-    _, facts = with_json("audit", "--source", project / "mine.py", "--tests", project, cwd=tmp_path / "away")
+    _, facts = with_json("audit", "--source", project / "mine.py", "--tests", project, *OWN[5:], cwd=tmp_path / "away")
     assert (facts["kill_rate"], facts["invariants"]) == (50, ["test_it.py::test_f"])
 
 
@@ -280,3 +282,20 @@ def test_globs_are_those_of_a_gitignore(tmp_path):
     globs = Globs(["*_pb2.py", "gen/*", "!gen/keep.py", "./top.py", "/only.py"], [tmp_path, tmp_path / "src"])
     names = ("a/b_pb2.py", "gen/x.py", "src/gen/x.py", "top.py", "only.py", "gen/keep.py", "a/gen/x.py", "a/only.py")
     assert [globs.match(tmp_path / name) for name in names] == [True] * 5 + [False] * 3
+
+
+def test_what_is_left_out_is_counted_and_its_acceptance_is_needless(project):
+    source = "import logging\n__version__ = '1'\n" + SOURCE.replace("return x * 2", "logging.info('g')")
+    write_files(project, {"mine.py": source, "made.py": SOURCE, ".gitignore": "made.py"})
+    subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    words = ("audit", "--source", ".", "--tests", "test_it.py")
+    _, everything = with_json(*words, "--operators", "all", cwd=project)
+    noisy = next(mutant["id"] for mutant in everything["mutants"] if "XXgXX" in mutant["diff"])
+    write_files(project, {"pyproject.toml": f'[tool.harness.accepted]\n{noisy} = "only a log"'})
+    done, facts = with_json(*words, cwd=project)
+    assert (done.returncode, facts["passed_over"]) == (0, ["made.py"])
+    assert "made.py" in {mutant["file"] for mutant in everything["mutants"]}
+    assert facts["stale_accepted"] == {noisy: "now left out (logging)"}
+    assert "8 mutants left out: 5 logging, 2 metadata, 1 same-code" in done.stdout
+    assert_refused(harness(*words, "--operators", "loging", cwd=project), "did you mean 'logging'")
+    assert_refused(harness(*words, "--skip-lines", "(", cwd=project), "a regular expression")

@@ -14,7 +14,7 @@ import pytest
 
 from support import COMMAND, ROOT, assert_refused, audited, contents, harness, require, verdicts, write_files
 
-OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py")
+OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
 ZERO = "def f():\n    return 0\n"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Landlock and seccomp")
 

@@ -7,7 +7,7 @@ from harness.errors import IncompleteError
 from harness.project.settings import ProjectSettings
 from support import assert_refused, audited, harness, verdicts, with_json, write_files
 
-OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py")
+OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
 ZERO = "def f():\n    return 0\n"
 
 
@@ -119,7 +119,7 @@ def test_the_smallest_set_alone_detects_all_that_the_suite_does(advised):
     assert set(facts["kill_nothing"]) <= {"test_it.py::test_idle"}
     assert "test_it.py::test_hangs" in facts["minimal_set"]
     kept = [word for test in facts["minimal_set"] for word in ("--tests", test)]
-    assert verdicts(with_json(*OWN[:3], *kept, cwd=advised)[1]) == verdicts(facts)
+    assert verdicts(with_json(*OWN[:3], *OWN[5:], *kept, cwd=advised)[1]) == verdicts(facts)
 
 
 def test_a_test_that_tidies_up_between_two_others_is_kept(tmp_path):
@@ -154,7 +154,7 @@ def test_source_that_is_linked_from_outside_is_mutated_and_what_is_passed_over_i
     )
     (project / "pkg" / "sub").symlink_to(tmp_path / "elsewhere")
     (project / "pkg" / "loop").symlink_to(project / "pkg")
-    done, facts = with_json("audit", "--source", "pkg", "--tests", "tests", cwd=project)
+    done, facts = with_json("audit", "--source", "pkg", "--tests", "tests", *OWN[5:], cwd=project)
     assert [(mutant["file"], mutant["verdict"]) for mutant in facts["mutants"]] == [("pkg/sub/mine.py", "killed")]
     assert "pkg/build/made.py, pkg/setup.py" in done.stdout
     assert (tmp_path / "elsewhere" / "mine.py").read_text() == ZERO

@@ -19,7 +19,8 @@ TRICKY = FIXTURES / "projects" / "tricky"
 
 def by_change(facts):
     """Each mutant, by the line that it puts in."""
-    return {re.search(r"^\+\s*(.*)", mutant["diff"], re.MULTILINE)[1]: mutant for mutant in facts["mutants"]}
+    added = ((re.search(r"^\+\s*(.*)", mutant["diff"], re.MULTILINE), mutant) for mutant in facts["mutants"])
+    return {line[1]: mutant for line, mutant in added if line}
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +158,9 @@ def test_hangs_and_deaths_end_one_test_only(tmp_path):
     [mutant] = audited(tmp_path, source, tests)["mutants"]
     assert mutant["killed_by"] == ["test_it.py::test_exits", "test_it.py::test_is_interrupted"]
     for name, verdict in (("spins", "hung"), ("dies", "crashed"), ("deadlocks", "hung")):
-        _, facts = with_json("audit", "--source", "mine.py", "--tests", f"test_it.py::test_{name}", cwd=tmp_path)
+        _, facts = with_json(
+            "audit", "--source", "mine.py", "--tests", f"test_it.py::test_{name}", "--operators", "mutmut", cwd=tmp_path
+        )
         assert [(each["verdict"], each["killed_by"]) for each in facts["mutants"]] == [(verdict, [])]
 
 

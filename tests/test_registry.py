@@ -20,6 +20,8 @@ SMALLEST = {
     "forged-odometer": "[[8]]",
     "over-toppling": "[[3,3]]",
     "stack-is-queue": "[[4,4]]",
+    "late-early-stop": "[[404]]",
+    "count-wraps": "[[1024]]",
     "wraps-at-edges": "[[4]]",
     "rows-bound-columns": "[[4,0]]",
     "assumes-square": "[[4,0]]",
@@ -40,7 +42,7 @@ def test_each_mutant_is_killed_as_intended_and_shrunk_to_its_smallest_lattice(se
 
 def result_or_error(stabilizer, start, schedule):
     try:
-        return stabilizer(start, schedule, 50, 1)
+        return stabilizer(start, schedule, 300, 1)
     except IndexError:
         return IndexError
 
@@ -49,7 +51,7 @@ def test_no_two_mutants_behave_alike():
     source = reference_source()
     texts = [source.text, *(entry.apply(source).text for entry in REGISTRY)]
     with scratch_storage():
-        starts = [draft.case.start for draft in draw_drafts(40, 0)] + [((3, 3),)]
+        starts = [draft.case.start for draft in draw_drafts(40, 0)] + [((3, 3),), ((1_100,),)]
     behaviours = {
         tuple(result_or_error(stabilizer, start, schedule) for start in starts for schedule in Schedule)
         for stabilizer in map(LoadedStabilizer, texts)

@@ -1,19 +1,54 @@
 import pytest
 
 from harness.api import run_audit
-from harness.mutants.mutant import Edit
+from harness.errors import BaselineError
+from harness.mutants.mutant import Edit, Source
+from harness.mutants.registry import reference_source
 from harness.sandpile.reference.settings import ReferenceSettings
+from harness.sandpile.reference.subject import ReferenceSubject
 from support import assert_refused, audit_edits, harness, mostly_long, with_json
 
 WEAK = ("--only", "stack-is-queue", "--only", "early-stop", "--invariants", "stability")
 
 
 @pytest.mark.parametrize("seed", mostly_long(range(20), 0))
-def test_the_default_audit_detects_every_generated_mutant(seed):
-    result = run_audit(ReferenceSettings(seed=seed, only=("generated",)))
-    assert len(result.outcomes) > 100
-    assert {outcome.verdict for outcome in result.outcomes} <= {"killed", "crashed", "hung"}
-    assert (result.stale, result.unmutated) == ({}, ())
+def test_the_default_audit_passes_with_only_equivalent_mutants_accepted(seed):
+    result = run_audit(ReferenceSettings(seed=seed))
+    assert len(result.outcomes) > 200
+    assert (result.gate.kill_rate, result.stale, result.unmutated) == (100, {}, ())
+    assert [outcome.record.differs for outcome in result.outcomes if outcome.reason] == [False, False]
+
+
+BLIND_SPOTS = {
+    Edit("gives-up", "", "self.cap)", "self.cap, 10_000)"): "cap",
+    Edit("gives-up-in-one-call", "", "+ topplings,", "+ min(topplings, 5_000),"): "cap",
+    Edit("sink-wraps", "", "sink_loss=self.sink_loss", "sink_loss=self.sink_loss % 65_536"): "conservation",
+    Edit("ignores-n", "", "min(self.topplings + topplings, self.cap)", "self.cap"): "cap",
+    Edit("one-more", "", "+ topplings,", "+ topplings + 1,"): "cap",
+    Edit("late-queue", "", "is Schedule.QUEUE else", "is Schedule.QUEUE or self.pops >= 8 else"): "schedule-order",
+    Edit("later-stack", "", "is Schedule.QUEUE else", "is Schedule.QUEUE and self.pops < 5_000 else"): "schedule-order",
+    Edit("wrong-height", "", "column), height,", "column), height + 1,"): "odometer",
+    Edit("late-height", "", "column), height,", "column), height + (self.pops == 300),"): "odometer",
+    Edit("short-worklist", "", "deque[Cell] = deque()", "deque[Cell] = deque(maxlen=2_000)"): "stability",
+    Edit(
+        "peak-stalls", "", "max(self.peak, len(self.worklist))", "max(self.peak, len(self.worklist) * (self.pops < 99))"
+    ): "ledger",
+}
+
+
+@pytest.mark.long
+def test_faults_that_only_a_long_or_paused_run_shows(monkeypatch):
+    monkeypatch.setattr(ReferenceSubject, "_witness", lambda *_: None)
+    result = audit_edits(list(BLIND_SPOTS), examples=200)
+    for outcome, invariant in zip(result.outcomes, BLIND_SPOTS.values(), strict=True):
+        assert invariant in outcome.record.kills, outcome.mutant.id
+    assert "deep cases" in result.scope.notes[-1]
+
+
+def test_the_unmutated_code_meets_the_deep_cases():
+    broken = Source("broken.py", next(iter(BLIND_SPOTS)).apply(reference_source()).text)
+    with pytest.raises(BaselineError, match="it breaks cap"):
+        audit_edits([], broken)
 
 
 def test_a_survivor_differs_or_shows_no_difference():

@@ -1,43 +1,52 @@
 """The mutants that exist, and those that an audit is to try."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from harness.audit.settings import Settings
 from harness.audit.subject import Subject
 from harness.errors import UsageError, require_known
-from harness.mutants.generator import Generated, generate
-from harness.mutants.mutant import EditError, Mutant, Origin, Source
+from harness.mutants.choice import Choice
+from harness.mutants.generator import generate
+from harness.mutants.mutant import Mutant, Origin
 from harness.runtime.pool import in_parallel
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """`existing` is None where some source files were not mutated, so that not every id is known."""
+    """`existing` is None where some source files were not mutated, so that not every id is known.
+
+    `left_out` gives the reason for each id that was.
+    """
 
     chosen: Sequence[Mutant]
     existing: frozenset[str] | None
+    left_out: Mapping[str, str]
     unmutated: tuple[str, ...]
 
-
-def _generate(source: Source) -> Generated:
-    try:
-        return generate(source)
-    except EditError as error:
-        raise UsageError(str(error)) from None
+    @property
+    def left_out_counts(self) -> dict[str, int]:
+        counts = Counter(self.left_out.values())
+        return {reason: counts[reason] for reason in sorted(counts, key=lambda reason: (-counts[reason], reason))}
 
 
 def catalogue(subject: Subject, settings: Settings) -> Catalogue:
     mutants, only = list(subject.deliberate), settings.only
     deliberate_only = only and set(only) <= {Origin.REGISTRY, *(mutant.id for mutant in mutants)}
-    sources = () if deliberate_only else subject.sources
-    generated = in_parallel(_generate, sources, settings.jobs)
-    mutants += [mutant for file in generated for mutant in file.mutants]
+    choice = Choice(settings.operators, settings.skip_calls, settings.skip_lines)
+    files = in_parallel(partial(generate, choice=choice), () if deliberate_only else subject.sources, settings.jobs)
+    mutants += [mutant for file in files for mutant in file.mutants]
+    left_out = {mutant.id: str(reason) for file in files for mutant, reason in file.left_out if subject.covers(mutant)}
     ids = [mutant.id for mutant in mutants]
     for name in only:
+        if name in left_out:
+            raise UsageError(f"mutant {name} is left out ({left_out[name]}); see --operators")
         require_known(name, [*map(str, Origin), *ids], "mutant")
     return Catalogue(
         [each for each in mutants if subject.covers(each) and (not only or each.id in only or each.origin in only)],
-        None if deliberate_only or subject.is_narrowed else frozenset(ids),
-        tuple(name for file in generated for name in file.unmutated),
+        None if deliberate_only or subject.is_narrowed else frozenset(ids).union(*(file.unchosen for file in files)),
+        left_out,
+        tuple(name for file in files for name in file.unmutated),
     )

@@ -12,6 +12,9 @@ class Settings:
     """`examples` is how many Hypothesis draws, and `reports` gives each report's file by its format."""
 
     only: tuple[str, ...] = ()
+    operators: tuple[str, ...] = ()
+    skip_calls: tuple[str, ...] = ()
+    skip_lines: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None
     first_kill: bool = False
     examples: int | None = None

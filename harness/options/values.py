@@ -24,6 +24,22 @@ def names(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def operators(value: object) -> tuple[str, ...]:
+    # Only now, since `--help` has no use for the operators.
+    from harness.mutants.choice import WORDS
+
+    for name in names(value):
+        require_known(name, WORDS, "operator")
+    return names(value)
+
+
+def patterns(value: object) -> tuple[str, ...]:
+    try:
+        return tuple(re.compile(text).pattern for text in texts(value))
+    except re.error as error:
+        raise ValueError(f"a regular expression ({error})") from None
+
+
 def whole(least: int, most: int) -> Callable[[object], int]:
     def read(value: object) -> int:
         if type(value) is not int or not least <= value <= most:

@@ -1,5 +1,6 @@
-"""The lines that a branch changed, for `--since`."""
+"""What git knows: the lines that a branch changed, for `--since`, and the files that it ignores."""
 
+import os
 import re
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -47,3 +48,14 @@ def changed_lines(root: Path, reference: str, sources: Iterable[Source]) -> dict
             spans = [(int(first), int(count or 1)) for first, count in _HUNK.findall(patch)]
             changed[source.path] = {line for first, count in spans for line in range(first, first + count)}
     return changed
+
+
+def ignored_by_git(paths: Iterable[Path], root: Path) -> set[Path]:
+    """None, where there is no git or no repository. A file that is tracked is not ignored."""
+    # git refuses a path that leads through a link.
+    names = b"\0".join(os.fsencode(path) for path in paths if path.resolve() == path)
+    try:
+        done = subprocess.run(["git", "check-ignore", "--stdin", "-z"], cwd=root, input=names, capture_output=True)
+    except OSError:
+        return set()
+    return {Path(os.fsdecode(name)) for name in done.stdout.split(b"\0") if name}

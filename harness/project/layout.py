@@ -11,7 +11,9 @@ import pytest
 from _pytest.config.findpaths import locate_config
 
 from harness.errors import UsageError
+from harness.mutants.choice import GIT_IGNORED, Choice
 from harness.mutants.mutant import Source
+from harness.project.changes import ignored_by_git
 from harness.project.globs import Globs
 from harness.project.settings import ProjectSettings
 from harness.runtime.imports import package_parent
@@ -132,8 +134,18 @@ class Layout:
         selections = [text.partition("::") for text in settings.tests]
         tests = [_existing(path, "--tests") for path, _, _ in selections]
         root = _root_of([*named, *tests], here)
-        found = [pair for path in named for pair in _search(path, root, tests)]
-        files = dict.fromkeys(file for file, may_be_source in found if may_be_source)
+        found = {path: dict(_search(path, root, tests)) for path in named}
+        every = {file for files in found.values() for file in files}
+        ignored = (
+            set() if Choice(settings.operators).brings_back(GIT_IGNORED) else ignored_by_git([*every, *named], root)
+        )
+        # What is ignored as a whole, yet named, is wanted all the same.
+        files = dict.fromkeys(
+            file
+            for path in named
+            for file, may_be_source in found[path].items()
+            if may_be_source and (file not in ignored or path in ignored)
+        )
         bases = [root, here, *named]
         excluded = Globs(settings.exclude, bases)
         kept = [file for file in files if not excluded.match(file)]
@@ -148,7 +160,7 @@ class Layout:
                 f"{path.relative_to(root)}{mark}{rest}" for path, (_, mark, rest) in zip(tests, selections, strict=True)
             ),
             tuple(read_source(file, root) for file in kept),
-            tuple(sorted(str(file.relative_to(root)) for file in {file for file, _ in found}.difference(kept))),
+            tuple(sorted(str(file.relative_to(root)) for file in every.difference(kept))),
             Globs(settings.leave_out, bases),
         )
 

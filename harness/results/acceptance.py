@@ -26,10 +26,14 @@ class Outcome:
 
 
 def stale_entries(
-    reasons: Mapping[str, str], existing: Collection[str] | None, outcomes: Iterable[Outcome]
+    reasons: Mapping[str, str],
+    existing: Collection[str] | None,
+    left_out: Mapping[str, str],
+    outcomes: Iterable[Outcome],
 ) -> dict[str, str]:
     """Why each needless entry is needless. `existing` is None where not all mutants were listed."""
     stale = {id: "no such mutant any more" for id in reasons if existing is not None and id not in existing}
+    stale |= {id: f"now left out ({left_out[id]})" for id in reasons if id in left_out}
     for outcome in outcomes:
         if outcome.mutant.id in reasons and outcome.verdict is not Verdict.ACCEPTED:
             stale[outcome.mutant.id] = f"now {outcome.verdict}"

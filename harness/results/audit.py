@@ -17,7 +17,7 @@ from harness.results.verdict import Verdict
 class Audit:
     """`stale` says why an accepted entry is needless, and `unmutated` names functions that got no mutants.
 
-    `is_selection` says that only some of the source's mutants were chosen.
+    `left_out` counts, by reason, the mutants that were not made. `is_selection` says that only some were chosen.
     """
 
     scope: Scope
@@ -26,6 +26,7 @@ class Audit:
     command: str
     stale: Mapping[str, str]
     unmutated: tuple[str, ...]
+    left_out: Mapping[str, int]
     first_kill: bool
     is_selection: bool
     shard: Shard | None

@@ -36,6 +36,7 @@ def _from_1(report: dict[str, Any]) -> dict[str, Any]:
         "accepted": {entry["id"]: entry["reason"] for entry in report["mutants"] if entry["reason"]},
         "stale": report["stale_accepted"],
         "unmutated": report["unmutated_functions"],
+        "left_out": {},
         "mutants": mutants,
     }
 

@@ -33,6 +33,7 @@ class _StoredShard(Shard):
     accepted: dict[str, str]
     stale: dict[str, str]
     unmutated: tuple[str, ...]
+    left_out: dict[str, int]
     sources: dict[str, str]
     mutants: tuple[_StoredMutant, ...]
 
@@ -54,6 +55,7 @@ def encode_shard(audit: Audit, shard: Shard) -> Any:
         accepted={each.mutant.id: each.reason for each in audit.outcomes if each.reason},
         stale=dict(audit.stale),
         unmutated=audit.unmutated,
+        left_out=dict(audit.left_out),
         sources={each.mutant.source.path: each.mutant.source.text for each in audit.outcomes},
         mutants=tuple(map(_stored, audit.outcomes)),
     )
@@ -78,6 +80,7 @@ def decode_shard(report: dict[str, Any]) -> Audit:
         command=report["command"],
         stale=stored.stale,
         unmutated=stored.unmutated,
+        left_out=stored.left_out,
         first_kill=stored.first_kill,
         is_selection=stored.is_selection,
         shard=Shard(stored.index, stored.count, stored.total, stored.marks),

@@ -23,8 +23,11 @@ def test_entries_are_stale_if_their_mutant_is_gone_or_detected():
     reasons = dict.fromkeys(("gone", "caught", "kept", "elsewhere"), "why")
     outcomes = audit(record("caught"), record("kept", "survived"), record("other"), reasons=reasons).outcomes
     existing = {"caught", "kept", "elsewhere"}
-    assert stale_entries(reasons, existing, outcomes) == {"gone": "no such mutant any more", "caught": "now killed"}
-    assert stale_entries(reasons, None, outcomes) == {"caught": "now killed"}
+    assert stale_entries(reasons, existing, {}, outcomes) == {"gone": "no such mutant any more", "caught": "now killed"}
+    assert stale_entries(reasons, None, {"gone": "typing", "x": "y"}, outcomes) == {
+        "gone": "now left out (typing)",
+        "caught": "now killed",
+    }
 
 
 def test_the_gate_counts_verdicts_after_acceptance():

@@ -35,6 +35,7 @@ def test_nothing_is_lost_on_the_way():
         scope=scope(checks_digest="x", passed_over=("setup.py",), dependent=("b",)),
         stale={"z": "gone"},
         unmutated=("f",),
+        left_out={"typing": 2},
         first_kill=True,
         is_selection=True,
         shard=Shard(1, 2, 3, MARKS),

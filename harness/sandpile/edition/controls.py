@@ -28,7 +28,7 @@ def controls() -> tuple[Control, ...]:
     results = []
     for entry in REGISTRY[:6]:
         mutant = LoadedStabilizer(entry.apply(source).text)
-        findings = [judge(case, case.run(mutant)) for case in cases]
+        findings = [judge(case, case.run(mutant.begin)) for case in cases]
         killers = tuple(name for name in INVARIANTS if any(each[name].state is State.MISMATCH for each in findings))
         results.append(Control(entry.id, "killed" if killers else "survived", killers))
     return tuple(results)

@@ -41,9 +41,9 @@ class Baseline:
     @classmethod
     def of(cls, draft: Draft, original: LoadedStabilizer) -> "Baseline":
         began = time.process_time()
-        original.limit(1_000 * MOST_TOPPLINGS)
-        case = draft.capped(original(draft.case.start, Schedule.QUEUE, MOST_TOPPLINGS, 0).topplings)
-        runs, work = original.measure(lambda: case.run(original))
+        original.limit(1_000 * MOST_TOPPLINGS + 20 * draft.case.cap)
+        case = draft.capped(original(draft.case.start, Schedule.QUEUE, draft.case.cap, 0).topplings)
+        runs, work = original.measure(lambda: case.run(original.begin))
         expected = {
             role: ([(role, name) for name in FIELDS], _values(result), list(map(_exactly, _values(result))))
             for role, result in runs.items()
@@ -51,11 +51,11 @@ class Baseline:
         return cls(case, runs, work, time.process_time() - began, expected)
 
     def run(self, stabilizer: LoadedStabilizer, cpu: float) -> Runs | Crash:
-        # A mutant may rightly do more than the original: up to the cap, in each of six runs.
+        # A mutant may rightly do more than the original: up to the cap, in each of its runs.
         stabilizer.limit(4 * self.work + 60 * self.case.cap + 200)
         try:
             with CpuTimer(cpu):
-                return self.case.run(stabilizer)
+                return self.case.run(stabilizer.begin)
         except BaseException as error:
             return Crash.of(error)
 

@@ -10,7 +10,7 @@ from itertools import chain, count, repeat
 from typing import Any
 
 from harness.model.result import Result, Rows, Schedule
-from harness.properties.case import Runs
+from harness.properties.case import Run, Runs, advanced
 from harness.runtime.budget import OverBudget
 
 _TICK = "__tick__"
@@ -37,15 +37,12 @@ class LoadedStabilizer:
         self._namespace: dict[str, Any] = {"__name__": "stabilizer", _TICK: count().__next__}
         exec(compile(tree, "<stabilizer>", "exec"), self._namespace)
 
+    def begin(self, lattice: Rows, schedule: Schedule, cap: int, seed: int) -> Run:
+        run: Run = self._namespace["Run"](lattice, schedule, cap, seed)
+        return run
+
     def __call__(self, lattice: Rows, schedule: Schedule, cap: int, seed: int) -> Result:
-        run = self._namespace["Run"](lattice, schedule, cap, seed)
-        # In two steps, so that pausing a run is audited as well.
-        run.advance(1)
-        run.advance(cap)
-        result = run.result()
-        if not isinstance(result, Result):
-            raise TypeError(f"the run's result is {result!r:.40}")
-        return result
+        return advanced(self.begin(lattice, schedule, cap, seed), cap)
 
     def limit(self, work: int) -> None:
         """Raise OverBudget once the loops have gone round `work` more times."""

@@ -11,6 +11,7 @@ from harness.mutants.mutant import Edit, Mutant, Origin, Source
 from harness.mutants.registry import REGISTRY, reference_acceptances, reference_source
 from harness.progress import Progress
 from harness.properties.case import Role
+from harness.properties.deep import deep_drafts
 from harness.properties.drafts import Draft, draw_drafts
 from harness.properties.finding import State
 from harness.properties.invariants import INVARIANTS, judge
@@ -66,6 +67,7 @@ class ReferenceSubject:
         self._source = source or reference_source()
         self._invariants = tuple(name for name in INVARIANTS if name in (settings.invariants or INVARIANTS))
         self._drafts: list[Draft] = []
+        self._quick = 0
         self._baselines: list[Baseline] = []
         self.sources: Sequence[Source] = (self._source,)
         self.deliberate: Sequence[Mutant] = [edit.apply(self._source) for edit in edits]
@@ -74,6 +76,8 @@ class ReferenceSubject:
     def prepare(self, progress: Progress) -> Scope:
         progress("drawing cases", 0, self._examples)
         self._drafts = draw_drafts(self._examples, self._settings.seed)
+        self._quick = len(self._drafts)
+        self._drafts += deep_drafts(self._settings.seed)
         self._baselines = []
         with forked(self._try_original) as worker:
             for draft in self._drafts:
@@ -107,10 +111,12 @@ class ReferenceSubject:
         except BaseException as error:
             channel.send(Crash.of(error))
 
-    def _describe_cases(self) -> tuple[str, str]:
-        families = Counter(draft.family for draft in self._drafts)
-        results = [baseline.runs[Role.QUEUE] for baseline in self._baselines]
-        shapes = [baseline.case.shape for baseline in self._baselines]
+    def _describe_cases(self) -> tuple[str, str, str]:
+        families = Counter(draft.family for draft in self._drafts[: self._quick])
+        quick, deep = self._baselines[: self._quick], self._baselines[self._quick :]
+        results = [baseline.runs[Role.QUEUE] for baseline in quick]
+        shapes = [baseline.case.shape for baseline in quick]
+        long_runs = [baseline.runs[Role.QUEUE] for baseline in deep]
         return (
             f"{len(results)} Hypothesis cases: " + ", ".join(f"{count} {family}" for family, count in families.items()),
             f"{sum(result.topplings > 0 for result in results)} toppled, "
@@ -118,6 +124,10 @@ class ReferenceSubject:
             f"{sum(not result.complete for result in results)} hit the cap, "
             f"{sum(rows != columns for rows, columns in shapes)} not square, "
             f"longest side {max(map(max, shapes))}",
+            f"{len(deep)} deep cases for what survives those: the deepest took "
+            f"{max(run.topplings for run in long_runs):,} topplings, "
+            f"with counts up to {max(max(map(max, run.odometer)) for run in long_runs):,} "
+            f"and up to {max(run.peak for run in long_runs):,} cells waiting",
         )
 
     def covers(self, mutant: Mutant) -> bool:
@@ -150,7 +160,9 @@ class ReferenceSubject:
 
     def _judge(self, runner: CaseRunner, mutant: Mutant) -> tuple[Record, list[int]]:
         """The record, and the cases that show its verdict or, for a survivor, its difference."""
-        observations = list(runner.observe(mutant.text, range(len(self._baselines))))
+        observations = list(runner.observe(mutant.text, range(self._quick)))
+        if all(seen.verdict is Verdict.SURVIVED for seen in observations):
+            observations += runner.observe(mutant.text, range(self._quick, len(self._baselines)), batch=1)
         verdict = gravest(seen.verdict for seen in observations)
         survived = verdict is Verdict.SURVIVED
         showing = [seen for seen in observations if (seen.differs if survived else seen.verdict is verdict)]
@@ -177,7 +189,9 @@ class ReferenceSubject:
         return record, [seen.case for seen in showing]
 
     def _witness(self, mutant: Mutant, verdict: Verdict, cases: Sequence[int]) -> Witness:
-        known = min((self._drafts[case] for case in cases), key=lambda draft: size(draft.case.start))
+        drafts = [self._drafts[case] for case in cases]
+        # Of the deep ones the first is by far the cheapest to shrink.
+        known = drafts[0] if cases[0] >= self._quick else min(drafts, key=lambda draft: size(draft.case.start))
         search = partial(find_witness, self._source, mutant.text, verdict, known, self._invariants, self._settings.seed)
         with forked(lambda channel: channel.send(search())) as worker:
             try:

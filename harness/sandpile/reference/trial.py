@@ -75,15 +75,15 @@ class CaseRunner:
         self.worker.close()
         return crash._replace(detail=f"{crash.detail}, while loading")
 
-    def observe(self, text: str, cases: Sequence[int]) -> Iterator[Observation]:
-        for seen in self._observe(text, cases):
+    def observe(self, text: str, cases: Sequence[int], batch: int = _CASES_TO_A_MESSAGE) -> Iterator[Observation]:
+        for seen in self._observe(text, cases, batch):
             yield seen
             if self._is_enough(seen):
                 return
 
-    def _observe(self, text: str, cases: Sequence[int]) -> Iterator[Observation]:
+    def _observe(self, text: str, cases: Sequence[int], batch: int) -> Iterator[Observation]:
         """A worker's death ends one case only: the next worker goes on from the following one."""
-        pending, batch, stalls, losses = deque(cases), _CASES_TO_A_MESSAGE, 0, 0
+        pending, stalls, losses = deque(cases), 0, 0
         while pending and stalls < MOST_STALLS and losses < MOST_LOSSES:
             worker = self._load(_Order(text, tuple(pending), batch))
             if isinstance(worker, Crash):

@@ -1,0 +1,165 @@
+"""What is not mutated, and why."""
+
+import pytest
+
+from harness.mutants.choice import Choice
+from harness.mutants.generator import generate
+from harness.mutants.mutant import EditError, Source
+
+
+def made(code, *words, **skips):
+    return generate(Source("a.py", code), Choice(words, **skips))
+
+
+def mutated_lines(code, *words, **skips):
+    return sorted({mutant.line for mutant in made(code, *words, **skips).mutants})
+
+
+@pytest.mark.parametrize(
+    ("reason", "code"),
+    [
+        ("docstrings", "'The module.'\nclass A:\n    'The class.'"),
+        ("metadata", "__all__ = ['a']\n__all__ += ['b']\n__all__.append('c')\nfor _ in a:\n    __version__: str = '1'"),
+        ("metadata", "class A:\n    __slots__ = ('a',)\nf.__doc__ = 'b'"),
+        ("typing", "T = TypeVar('T', bound=A)\nB: TypeAlias = A | None\nC = dict[str, 'A']\nD = A | int"),
+        ("typing", "import typing as t\nfrom typing import Literal as L\nA = t.Literal[1]\nB = A | L[2]"),
+        ("typing", "def f(a: Literal[1]) -> 'A': pass\nb: 'B'"),
+        ("typing", "if typing.TYPE_CHECKING:\n    a = 1"),
+        ("typing", "@overload\ndef f(a=1): ...\n@final\nclass A(Protocol[T]):\n    def g(b=2): ..."),
+        ("typing", "class A:\n    @abc.abstractmethod\n    def f(): raise NotImplementedError"),
+        (
+            "logging",
+            "log = logging.getLogger('a')\ndef f():\n    self._LOG.debug('%d', a + 1)\n    warnings.warn('b', c=2)",
+        ),
+        ("main-guard", "if __name__ == '__main__':\n    main(1)"),
+        ("no-cover", "if a:  # pragma: no cover\n    # why\n    b = 1\nc = (2,  # PRAGMA NO COVER\n     3)"),
+        ("no-cover", "@a  # pragma: no cover\n# why\n@b\ndef f():\n    return 1"),
+    ],
+)
+def test_noise_gets_no_mutant_until_it_is_brought_back(reason, code):
+    generated = made(code)
+    assert (generated.mutants, generated.unmutated) == ((), ())
+    assert {each.reason for each in generated.left_out} == {reason}
+    assert made(code, "all").mutants
+    assert reason not in {each.reason for each in made(code, reason).left_out}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "class A:\n    __hash__ = None",
+        "__getattr__ = f",
+        "def f():\n    __a__ = b",
+        "a = table[1]",
+        "a = b | c",
+        "a = list(b)[1]",
+        "class A(Protocol):\n    def f(): return 1",
+        "math.log(a)",
+        "catalog.error(a)",
+        "if __name__ == 'a':\n    b",
+        "if TYPE_CHECKING:\n    a\nelse:\n    b = 1",
+        "if a:  # pragma: no cover\n    pass\nelse:\n    b = 1",
+        "# pragma: no cover\nb = 1",
+    ],
+)
+def test_what_only_looks_like_noise_is_mutated(code):
+    assert made(code, "mutmut").mutants
+    assert {mutant.id for mutant in made(code).mutants} & {mutant.id for mutant in made(code, "mutmut").mutants}
+
+
+def changes(code, *words):
+    return [mutant.replacement for mutant in made(code, *words).mutants]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "raise Late('a')",
+        "raise Late(text=f'a{b + 1}')",
+        "raise Late('a %d' % (b + 1) + 'c' if d else _('e'))",
+        "raise Late(b + 'a {}'.format(1))",
+        "assert a, 'b'",
+        "[ValueError('a')]",
+        "class AError:\n    def __init__(self): return super().__init__('a')",
+        "def f():\n    text = 'a'\n    text += 'b'\n    log.info(text)\n    raise Late(text)",
+    ],
+)
+def test_the_wording_of_an_error_is_not_mutated(code):
+    operators = ("string", "argument", "number", "operator", "assignment")
+    assert changes(code, *operators) == []
+    assert changes(code, *operators, "messages")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "raise Late(404)",
+        "assert 'a'",
+        "class A:\n    def __init__(self): super().__init__('a')",
+        "def f():\n    text = 'a'\n    g(text)\n    raise Late(text)",
+        "def f():\n    text = 'a'",
+    ],
+)
+def test_what_else_an_error_holds_is(code):
+    assert changes(code, "string", "number")
+
+
+def test_only_the_type_of_a_cast_is_noise():
+    assert changes("cast('A', 1)", "string", "number") == ["2", "0"]
+    assert "cast(1)" not in changes("cast('A', 1)")
+
+
+def test_one_string_gets_one_mutant():
+    code = "f('Ab' 'Cd', f'{e}' 'g')"
+    assert changes(code, "string") == ["'XXAbXX'", "'XXgXX'"]
+    assert changes("'Ab' + c", "string.upper") == ["'AB'"]
+    assert len(changes("'Ab' + c", "string", "same-string")) == len(changes("'Ab' + c", "mutmut")) - 1 == 3
+
+
+def test_what_compiles_alike_is_one_mutant():
+    code = "def f():\n    return\n    a = 1\nclass A:\n    def g(b): b = 2 * 1"
+    assert changes(code, "number") == ["3", "2", "1", "0"]
+    assert changes("a = 1 * 1", "number") == ["2", "0"]
+    assert changes("a = 1 * 1", "number", "same-code") == ["2", "2", "0", "0"]
+    assert changes("a = 1 * 1", "mutmut").count("2") == 2
+    assert changes("a = 1; b = (1,\n 2); c = 1", "number").count("0") == 3
+
+
+PRAGMAS = """\
+a = (1,  # pragma: no mutate
+     2)
+b = (3,
+     4)  # noqa: E501  pragma: no mutate
+if c > 5:  # pragma: no mutate
+    d = 6
+def f():  # pragma: no mutate block
+    e = 8
+# pragma: no mutate start
+g = 10
+# pragma: no mutate end
+h = "# pragma: no mutate"
+def i():
+    j = 14
+    # pragma: no mutate block
+    k = 16
+    l = 17
+m = 18
+"""
+
+
+@pytest.mark.parametrize("words", [(), ("mutmut",), ("all",)])
+def test_a_pragma_covers_its_whole_statement_or_block(words):
+    assert mutated_lines(PRAGMAS, *words) == [6, 12, 14, 18]
+    assert "pragma" in {each.reason for each in made(PRAGMAS).left_out}
+
+
+def test_a_pragma_that_is_never_closed_is_an_error():
+    with pytest.raises(EditError, match=r"cannot mutate a\.py: Missing no mutate end .* a\.py:1"):
+        made("# pragma: no mutate start\na = 1\n")
+
+
+def test_settings_skip_calls_and_lines():
+    code = "stats.count('a', 1)\nb = (2,\n     DEBUG)\nc = stats.level(3) + 4\n# DEBUG\n"
+    skipping = made(code, "number", "statement", skip_calls=["stats.*"], skip_lines=[r"DEBUG\)$"])
+    assert [mutant.replacement for mutant in skipping.mutants] == ["5", "3"]
+    assert {each.reason for each in skipping.left_out} == {"skipped"}
