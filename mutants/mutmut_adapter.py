@@ -4,6 +4,7 @@ from contextlib import chdir
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import libcst as cst
 from libcst._nodes.internal import CodegenState
@@ -29,12 +30,21 @@ def _configure() -> None:
         config()
 
 
+class _Mutation(NamedTuple):
+    operator: str
+    node: cst.CSTNode
+    mutated: cst.CSTNode
+    statement: cst.CSTNode
+    is_allowed: bool
+
+
 class _Collector(MutationVisitor):
     """Applies mutmut's operators everywhere, and notes where its own rules would let them be."""
 
     def __init__(self, ignored: IgnoredCode) -> None:
         super().__init__(mutation_operators, ignored)
-        self.found: list[tuple[cst.CSTNode, cst.CSTNode, str, bool]] = []
+        self.found: list[_Mutation] = []
+        self._statements: list[cst.CSTNode] = []
         self._skipped: cst.CSTNode | None = None
 
     def _skip_node_and_children(self, node: cst.CSTNode) -> bool:
@@ -46,6 +56,8 @@ class _Collector(MutationVisitor):
 
     def on_visit(self, node: cst.CSTNode) -> bool:
         self._record_protocol_import(node)
+        if isinstance(node, cst.BaseStatement):
+            self._statements.append(node)
         if not self._skipped and self._skip_node_and_children(node):
             self._skipped = node
         # A decorator's arguments only tune it, and `len` raises at any change to the call itself.
@@ -60,10 +72,14 @@ class _Collector(MutationVisitor):
         for kind, name, operator in mutation_operators:
             for mutated in operator(node) if isinstance(node, kind) else ():
                 is_allowed = self._should_mutate_node(node) and not self._removes_ignored_code(node, mutated)
-                self.found.append((node, mutated, name, is_allowed and not self._skipped))
+                self.found.append(
+                    _Mutation(name, node, mutated, self._statements[-1], is_allowed and not self._skipped)
+                )
         return True
 
     def on_leave(self, original_node: cst.CSTNode) -> None:
+        if isinstance(original_node, cst.BaseStatement):
+            self._statements.pop()
         if original_node is self._skipped:
             self._skipped = None
 
@@ -84,42 +100,69 @@ def _difference(before: str, after: str) -> tuple[int, int, str]:
     return start, sum(map(len, old[: len(old) - tail])), "".join(new[head : len(new) - tail])
 
 
+class _Splicer:
+    """Turns a mutated node into an edit of the text, printing as little as it can."""
+
+    def __init__(self, source: Source, wrapper: MetadataWrapper) -> None:
+        self._source, self._module = source, wrapper.module
+        self._positions = wrapper.resolve(PositionProvider)
+
+    def _start_and_indent(self, node: cst.CSTNode) -> tuple[int, str]:
+        begin = self._positions[node].start
+        first, following = self._source.line_offsets[begin.line - 1 : begin.line + 1]
+        line = self._source.text[first:following]
+        return first + begin.column, line[: len(line) - len(line.lstrip())]
+
+    def _in_place(self, node: cst.CSTNode, mutated: cst.CSTNode, indented_as: cst.CSTNode) -> Change | None:
+        """If printing the node alone gives back the text that stands at its position."""
+        if node not in self._positions:
+            return None
+        start, indent = self._start_and_indent(node)[0], self._start_and_indent(indented_as)[1]
+        before, after = (_printed(each, self._module, indent) for each in (node, mutated))
+        # A node's position leaves out its own parentheses, but its text includes them.
+        start -= sum(len(_printed(paren, self._module, indent)) for paren in getattr(node, "lpar", ()))
+        return Change(start, start + len(before), after) if self._source.text.startswith(before, start) else None
+
+    def _in_statement(self, node: cst.CSTNode, mutated: cst.CSTNode, statement: cst.CSTNode) -> Change | None:
+        inside, indent = self._start_and_indent(statement)
+        changed = statement.deep_replace(node, mutated)
+        before, after = (_printed(each, self._module, indent) for each in (statement, changed))
+        # Its text begins with the comments above it.
+        offset = self._source.text.find(before, max(inside - len(before) + 1, 0), inside + len(before))
+        return None if offset < 0 else Change(offset, offset + len(before), after)
+
+    def _as_lines(self, change: Change) -> Change:
+        """The whole lines that it changes. Ids are made from this form, wherever the first try does not fit."""
+        text, offsets = self._source.text, self._source.line_offsets
+        first = offsets[self._source.position(change.start).line - 1]
+        last = offsets[self._source.position(change.end - 1).line]
+        after = text[first : change.start] + change.replacement + text[change.end : last]
+        start, end, replacement = _difference(text[first:last], after)
+        return Change(first + start, first + end, replacement)
+
+    def change(self, node: cst.CSTNode, mutated: cst.CSTNode, statement: cst.CSTNode) -> Change:
+        if change := self._in_place(node, mutated, node):
+            return change
+        if change := self._in_place(node, mutated, statement) or self._in_statement(node, mutated, statement):
+            return self._as_lines(change)
+        # Printing the whole module is always right, but too slow to do for every mutant.
+        whole = cst.ensure_type(self._module.deep_replace(node, mutated), cst.Module)
+        return Change(*_difference(self._module.code, whole.code))
+
+
 def mutmut_changes(source: Source) -> tuple[Found, Found]:
     """What mutmut would change, module level and decorated functions included, and what it passes over."""
     _configure()
     try:
-        module = cst.parse_module(source.text)
-        wrapper = MetadataWrapper(module, unsafe_skip_copy=True)
+        wrapper = MetadataWrapper(cst.parse_module(source.text), unsafe_skip_copy=True)
         collector = _Collector(get_ignored_lines(source.path, source.text, wrapper))
     except (cst.ParserSyntaxError, PragmaParseError) as error:
         raise EditError(f"cannot mutate {source.path}: {error}") from None
     wrapper.visit(collector)
-    positions = wrapper.resolve(PositionProvider)
-    lines = source.text.split("\n")
+    splicer = _Splicer(source, wrapper)
     allowed: Found = []
     passed_over: Found = []
-    for node, mutated, operator, is_allowed in collector.found:
-        placed = None
-        if node in positions:
-            begin = positions[node].start
-            offset = source.line_offsets[begin.line - 1] + begin.column
-            line = lines[begin.line - 1]
-            placed = _in_place(source, offset, line[: len(line) - len(line.lstrip())], module, node, mutated)
-        if not placed:
-            # Printing the whole module is always right, but too slow to do for every mutant.
-            whole = cst.ensure_type(module.deep_replace(node, mutated), cst.Module)
-            placed = _difference(module.code, whole.code)
-        (allowed if is_allowed else passed_over).append((operator, Change(*placed)))
+    for found in collector.found:
+        change = splicer.change(found.node, found.mutated, found.statement)
+        (allowed if found.is_allowed else passed_over).append((found.operator, change))
     return allowed, passed_over
-
-
-def _in_place(
-    source: Source, offset: int, indent: str, module: cst.Module, node: cst.CSTNode, mutated: cst.CSTNode
-) -> tuple[int, int, str] | None:
-    """The edit, if printing the node alone gives back the text that stands at its position."""
-    before, after = _printed(node, module, indent), _printed(mutated, module, indent)
-    # A node's position leaves out its own parentheses, but its text includes them.
-    start = offset - sum(len(_printed(paren, module, indent)) for paren in getattr(node, "lpar", ()))
-    if not source.text.startswith(before, start):
-        return None
-    return start, start + len(before), after
