@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from enum import StrEnum
 
+from harness.mutants.messages import is_logging, messages_in
 from harness.mutants.syntax import (
     Function,
     Placed,
@@ -12,7 +13,6 @@ from harness.mutants.syntax import (
     Syntax,
     dotted_name,
     is_placeholder,
-    is_text,
     last_name,
     statements_of,
 )
@@ -36,14 +36,9 @@ _TYPE_MAKERS = {"TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypeAliasTyp
 _TYPING_DECORATORS = {"abstractmethod", "final", "no_type_check", "override", "dataclass_transform", "deprecated"}
 _TYPES = {"dict", "list", "tuple", "set", "frozenset", "type", "str", "bytes", "int", "float", "bool"}
 _TYPING_MODULES = {"typing", "typing_extensions", "collections.abc", "numpy.typing"}
-_LEVELS = "debug|info|warning|warn|error|exception|critical|fatal|log|trace|success"
-_LOGGING = re.compile(
-    rf"(.*[._])?(?i:log|logs|logger|logging|get_?logger)\.({_LEVELS})|(.*\.)?get_?[Ll]ogger|(warnings\.)?warn(_explicit)?"
-)
 _DUNDER = re.compile(r"__\w+__")
 _BEHAVING_IN_A_MODULE = {"__getattr__", "__dir__", "__path__"}
 _METADATA_ANYWHERE = {"__doc__", "__module__", "__qualname__", "__slots__"}
-_EXCEPTION = re.compile(r".*(Error|Exception|Warning)")
 
 
 def _targets(statement: ast.AST) -> list[ast.expr]:
@@ -55,19 +50,6 @@ def _targets(statement: ast.AST) -> list[ast.expr]:
         case ast.Expr(ast.Call(ast.Attribute(target))):
             return [target]
     return []
-
-
-def _is_wording(node: ast.AST) -> bool:
-    match node:
-        case ast.BinOp(left, ast.Add() | ast.Mod(), right):
-            return _is_wording(left) or _is_wording(right)
-        case ast.IfExp(_, one, other):
-            return _is_wording(one) and _is_wording(other)
-        case ast.Call(ast.Attribute(owner, "format" | "join")):
-            return _is_wording(owner)
-        case ast.Call(ast.Name("_" | "gettext" | "ngettext" | "gettext_lazy" | "dedent")):
-            return True
-    return is_text(node)
 
 
 class _Finder:
@@ -94,9 +76,7 @@ class _Finder:
         match node:
             case ast.Expr(ast.Constant()):
                 return Noise.DOCSTRINGS
-            case ast.Expr(ast.Call(called)) | ast.Assign(value=ast.Call(called)) if _LOGGING.fullmatch(
-                dotted_name(called)
-            ):
+            case ast.Expr(value) | ast.Assign(value=value) if is_logging(value):
                 return Noise.LOGGING
             case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), _, []):
                 return Noise.MAIN_GUARD
@@ -122,38 +102,9 @@ class _Finder:
             is_placeholder(function) and not marks.isdisjoint(("abstractmethod", "Protocol"))
         )
 
-    def _is_shown_to_people(self, node: ast.AST) -> bool:
-        """Whether it is an argument of an exception or of a logging call, or an assert's message."""
-        parent = self._syntax.parents[node]
-        call = self._syntax.parents[parent] if isinstance(parent, ast.keyword) else parent
-        if isinstance(call, ast.Assert):
-            return node is call.msg
-        if not isinstance(call, ast.Call) or node is call.func:
-            return False
-        owner = next((each for each in self._syntax.ancestors(call) if isinstance(each, ast.ClassDef)), None)
-        builds_exception = owner and last_name(call) == "__init__" and _EXCEPTION.fullmatch(owner.name)
-        is_raised = isinstance(self._syntax.parents[call], ast.Raise) or _EXCEPTION.fullmatch(last_name(call))
-        return bool(builds_exception or is_raised or _LOGGING.fullmatch(dotted_name(call)))
-
-    def _messages_by_name(self, function: Function) -> Iterator[Placed]:
-        """As in `text = "..."` and `raise Error(text)`, if that is all that `text` is for."""
-        inside = [node for node in ast.walk(function) if isinstance(node, Placed) and node in self._syntax.parents]
-        names = [node for node in inside if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
-        for statement in inside:
-            match statement:
-                case ast.Assign([ast.Name(name)], value) | ast.AugAssign(ast.Name(name), _, value) if _is_wording(
-                    value
-                ):
-                    uses = [each for each in names if each.id == name]
-                    if uses and all(map(self._is_shown_to_people, uses)):
-                        yield statement
-                        yield from uses
-
     def _parts(self, node: ast.AST) -> Iterator[tuple[Noise, Placed | None]]:
         if isinstance(node, ast.stmt) and (reason := self._of_statement(node)):
             yield reason, node
-        if isinstance(node, ast.expr) and _is_wording(node) and self._is_shown_to_people(node):
-            yield Noise.MESSAGES, node
         yield Noise.TYPING, getattr(node, "annotation", None) or getattr(node, "returns", None)
         match node:
             case ast.If(test, body) if last_name(test) == "TYPE_CHECKING":
@@ -161,8 +112,6 @@ class _Finder:
                 yield from ((Noise.TYPING, each) for each in body)
             case ast.Call(called, [kind, _]) if last_name(called) == "cast":
                 yield Noise.TYPING, kind
-            case ast.FunctionDef() | ast.AsyncFunctionDef():
-                yield from ((Noise.MESSAGES, each) for each in self._messages_by_name(node))
 
     def spans(self) -> Iterator[tuple[Noise, Span]]:
         syntax = self._syntax
@@ -176,4 +125,5 @@ class _Finder:
 
 
 def noise_in(syntax: Syntax) -> Iterator[tuple[Noise, Span]]:
-    return _Finder(syntax).spans()
+    yield from _Finder(syntax).spans()
+    yield from ((Noise.MESSAGES, syntax.span(node)) for node in messages_in(syntax))

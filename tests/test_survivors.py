@@ -16,7 +16,7 @@ def test_the_default_audit_passes_with_only_equivalent_mutants_accepted(seed):
     result = run_audit(ReferenceSettings(seed=seed))
     assert len(result.outcomes) > 200
     assert (result.gate.kill_rate, result.stale, result.unmutated) == (100, {}, ())
-    assert [outcome.record.differs for outcome in result.outcomes if outcome.reason] == [False, False]
+    assert [outcome.record.differs for outcome in result.outcomes if outcome.reason] == [False]
 
 
 BLIND_SPOTS = {

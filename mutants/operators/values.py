@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from harness.mutants.operators.operator import operator
 from harness.mutants.syntax import Change, Syntax, dotted_name
@@ -14,9 +15,17 @@ _REGEX_PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?|[*+?][?+]?|.", re
 _LOOSENED = {"^": "", "$": "", r"\b": "", r"\A": "", r"\Z": "", "+": "*", "*": "+", "?": "", "+?": "+", "*?": "*"}
 
 
+def _is_width(index: ast.Constant, syntax: Syntax) -> bool:
+    """In `len(rows[0])` the last row would do as well."""
+    match list(islice(syntax.ancestors(index), 2)):
+        case [ast.Subscript(), ast.Call(ast.Name("len"))]:
+            return index.value == 0
+    return False
+
+
 @operator("number.lowered", ast.Constant, "retries = 3", "retries = 2")
 def number_lowered(node: ast.Constant, syntax: Syntax) -> Iterator[Change]:
-    if isinstance(node.value, int | float) and not isinstance(node.value, bool):
+    if isinstance(node.value, int | float) and not isinstance(node.value, bool) and not _is_width(node, syntax):
         lower = node.value - 1
         is_operand = isinstance(syntax.parents[node], ast.BinOp | ast.UnaryOp | ast.Attribute)
         if lower != node.value:

@@ -82,6 +82,10 @@ def changes(code, *words):
         "[ValueError('a')]",
         "class AError:\n    def __init__(self): return super().__init__('a')",
         "def f():\n    text = 'a'\n    text += 'b'\n    log.info(text)\n    raise Late(text)",
+        "def f():\n    n = count(1)\n    name = n + 1\n    raise Late(f'a {name}')",
+        "def f():\n    text = 'a'\n    text = text[1:]\n    assert b, text",
+        "def f():\n    n = a + 1\n    log.info(n)",
+        "def _name(): return a + 1\ndef f(): raise Late(f'{self._name()}')",
     ],
 )
 def test_the_wording_of_an_error_is_not_mutated(code):
@@ -98,6 +102,13 @@ def test_the_wording_of_an_error_is_not_mutated(code):
         "class A:\n    def __init__(self): super().__init__('a')",
         "def f():\n    text = 'a'\n    g(text)\n    raise Late(text)",
         "def f():\n    text = 'a'",
+        "def f():\n    code = 404\n    raise Late(code)",
+        "def f():\n    done = save(1)\n    log.info(done)",
+        "def f():\n    global n\n    n = 1\n    log.info(n)",
+        "def name(): return 1\ndef f(): raise Late(f'{name()}')",
+        "def _name(): return 1\ndef f(): raise Late(f'{_name()}', _name)",
+        "def _name(): save(1)\ndef f(): raise Late(f'{_name()}')",
+        "def _name(): return 1",
     ],
 )
 def test_what_else_an_error_holds_is(code):

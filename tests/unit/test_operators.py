@@ -175,6 +175,7 @@ def lines(code, *words, **skips):
         ("call.copy", "a[:] = b[1:]\nlist(c())\ndict(a, b=c)\nset(*a)\na.copy(b)", []),
         ("call.tidying", "x = abs(a - b) * c\nsorted(a, key=b)\nabs(*a)", ["x = (a - b) * c"]),
         ("number.lowered", "f(0, True, 1e99)\n0 ** a\n1 + b", ["f(-1, True, 1e99)", "(-1) ** a", "0 + b"]),
+        ("number.lowered", "len(b[0])\nlen(a[1])\nf(a[0])", ["len(a[0])", "f(a[-1])"]),
         ("number.slice", "a[1:b]", ["a[1:b + 1]", "a[1:b - 1]"]),
         ("string.formatted", "x = rf'''{a}''' 'b'", ["x = rf'''XX{a}''' 'b'"]),
         (

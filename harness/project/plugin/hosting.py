@@ -13,6 +13,7 @@ class Hosting:
     def __init__(self, setup: Setup, forkability: Forkability) -> None:
         self.functions = LiveFunctions(setup)
         self._forkability = forkability
+        self._chance, self._folder = random.getstate(), setup.start
 
     def pause(self) -> None:
         self.functions.find_new()

@@ -38,6 +38,7 @@ class Session:
         self._overridden: set[str] = set()
         self._errors: dict[str, Failure] = {}
         self._status = 0
+        self._all_items: list[pytest.Item] = []
         self._session_failure: Failure | None = None
         # Of the test that is running.
         self._raised: Failure | None = None
