@@ -9,7 +9,7 @@ from harness.mutants.syntax import Function, Placed, Syntax, dotted_name, is_tex
 
 _LEVELS = "debug|info|warning|warn|error|exception|critical|fatal|log|trace|success"
 _LOGGER = r"(.*[._])?(?i:log|logs|logger|logging|get_?logger)"
-_LOGGING = re.compile(rf"{_LOGGER}\.({_LEVELS})|(.*\.)?get_?[Ll]ogger|(warnings\.)?warn(_explicit)?")
+_LOGGING = re.compile(rf"{_LOGGER}\.({_LEVELS})|(.*\.)?get_?[Ll]ogger|(.*\.)?_?warn(_\w+)?")
 _EXCEPTION = re.compile(r".*(Error|Exception|Warning)")
 _PRIVATE = re.compile(r"_[^_].*")
 

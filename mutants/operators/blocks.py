@@ -42,5 +42,8 @@ def except_narrowed(node: ast.ExceptHandler, syntax: Syntax) -> Iterator[Change]
 
 @operator("except.widened", ast.ExceptHandler, "try: go()\nexcept A: pass", "try: go()\nexcept Exception: pass")
 def except_widened(node: ast.ExceptHandler, syntax: Syntax) -> Iterator[Change]:
-    if node.type and dotted_name(node.type) not in ("Exception", "BaseException"):
+    # Around a bare lookup there is no other error to swallow, so the mutant could only survive.
+    tried = (each for statement in getattr(syntax.parents[node], "body", ()) for each in ast.walk(statement))
+    may_raise_more = any(isinstance(each, ast.Call | ast.Await | ast.Yield) for each in tried)
+    if may_raise_more and node.type and dotted_name(node.type) not in ("Exception", "BaseException"):
         yield syntax.replace(node.type, "Exception")

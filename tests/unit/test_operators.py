@@ -166,9 +166,10 @@ def lines(code, *words, **skips):
         ("block.decorator", "@a(\n 1)\n@b.setter\n@final\nclass C: d", [""]),
         (
             "except",
-            "try: a\nexcept B: c\nexcept Exception: d\nexcept: e",
+            "try: a()\nexcept B: c\nexcept Exception: d\nexcept: e",
             ["except (): c", "except Exception: c", "except (): d"],
         ),
+        ("except.widened", "try: a[b]\nexcept C: d()", []),
         ("call.similar", "a.startswith(b)\nfloor(c)\nall(d)\ne.f()", ["a.endswith(b)", "any(d)"]),
         ("call.swapped", "f(a, b, 1, 2, c.d, e.f)\nmax(a, b)", ["f(b, a, 1, 2, c.d, e.f)", "f(a, b, 1, 2, e.f, c.d)"]),
         ("call.copy", "x = a[:]\nx = copy.deepcopy(b)\nx = list(c.d)", ["x = a", "x = b", "x = c.d"]),
