@@ -14,7 +14,7 @@ test-long: install
 	$(BIN)/python -m pytest -n auto --dist worksteal -m long $(PYTEST_ARGS)
 
 self-audit: install
-	cd tests/unit && PYTEST_ADDOPTS="-m 'not long'" $(abspath $(BIN))/harness audit
+	cd tests/unit && $(abspath $(BIN))/harness audit
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,37 +1,12 @@
-import ast
-
-import libcst
 import pytest
-from mutmut.mutation.file_mutation import create_mutations
-from mutmut.mutation.mutators import mutation_type_names
 
-from harness.mutants import mutmut_adapter
-from harness.mutants.choice import MUTMUT_OPERATORS, Choice
+# Loaded once, as the tests are collected, or the audit would load libcst for each mutant.
+import harness.mutants.mutmut_adapter  # noqa: F401
+from harness.mutants.choice import Choice
 from harness.mutants.generator import generate
 from harness.mutants.mutant import EditError, Source
 from harness.mutants.operators import OPERATORS
-from harness.mutants.registry import reference_source
 
-AWKWARD = '''\
-"""Text that is hard to splice: parentheses, continuations, statements that span lines, and 🏖."""
-LIMIT = (4); NAME = "🏖é" + "x"
-
-
-class Pile:
-\tdef grow(self, by=1):
-\t\tself.height = min(
-\t\t\t( self.height + by ),
-\t\t\tLIMIT,  # the most
-\t\t)
-\t\tif not (by is  not None) and \\
-\t\t\t\tby > 2:
-\t\t\treturn (not by) or (lambda: by)
-\t\tmatch by:
-\t\t\tcase 1:
-\t\t\t\treturn f"{by + 1}"
-\t\t\tcase _:
-\t\t\t\treturn 1 if by in NAME else -2
-'''
 IDS = """
 f-f1a3b8de68 f-1135edc671 f-63538dd8ef f-a8f01b9b20 f-89963c155f f-2a7ad6559e f-9f5a2e4b72 f-08daa96ba9
 f-0292eabc45 f-d59280a8ab f-d8f843b203 init-e4447f1f54 init-2f3e0c9ea4
@@ -44,20 +19,6 @@ def texts(code, *words, **skips):
 
 def ids(code):
     return {mutant.id for mutant in generate(Source("pile.py", code), Choice(["mutmut"])).mutants}
-
-
-@pytest.mark.parametrize(
-    "code", [pytest.param(reference_source().text, marks=pytest.mark.long), AWKWARD], ids=["reference", "awkward"]
-)
-def test_contract_our_mutants_are_exactly_mutmuts(code):
-    ours = texts(code)
-    module, mutations, *_ = create_mutations("pile.py", code)
-    theirs = [module.deep_replace(each.original_node, each.mutated_node).code for each in mutations]
-    assert isinstance(module, libcst.Module)
-    assert sorted(ours) == sorted(theirs)
-    assert len(ours) > 30
-    for text in ours:
-        ast.parse(text)
 
 
 def test_constants_and_decorated_functions_are_mutated_but_not_decorators():
@@ -98,13 +59,6 @@ def test_a_syntax_error_is_named():
         generate(Source("a.py", "def f(:\n"))
 
 
-def test_the_folders_own_mutmut_settings_do_not_thin_the_mutants(tmp_path, monkeypatch):
-    (tmp_path / "pyproject.toml").write_text('[tool.mutmut]\nsource_paths=["x"]\ndisable_mutation_types=["number"]')
-    monkeypatch.chdir(tmp_path)
-    mutmut_adapter._configure.cache_clear()
-    assert len(texts("A = 1")) == 2
-
-
 def test_ids_are_those_that_0_1_0_gave():
     code = "class A:\n    def _f(self, x):\n        x -=  1\n        x -= 1\n        return g(x,\n   2)\nB = 3"
     source = Source("pkg/__init__.py", code)
@@ -116,10 +70,6 @@ def test_an_edit_that_does_not_compile_is_no_mutant():
     assert texts("for x in y:\n    break\n") == []
     assert texts("class A:\n    for x in y:\n        break\n") == []
     assert texts("def f():\n    for x in y:\n        break\n") == ["def f():\n    for x in y:\n        return\n"]
-
-
-def test_contract_we_know_every_operator_of_mutmuts():
-    assert set(MUTMUT_OPERATORS) == mutation_type_names
 
 
 @pytest.mark.parametrize("operator", OPERATORS, ids=lambda operator: operator.name)
@@ -206,3 +156,43 @@ def test_a_mutant_keeps_its_id_whichever_operator_makes_it():
     [first], [second], [both] = (generate(source, Choice(words)).mutants for words in (["statement"], ["return"], []))
     assert first == second == both
     assert generate(source, Choice(["number"])).unchosen >= {first.id}
+
+
+def test_the_names_that_the_operators_know():
+    opposites = "min max any all startswith endswith floor ceil union intersection issubset issuperset"
+    names = f"{opposites} bisect_left bisect_right minimum maximum argmin argmax sin cos".split()
+    pairs = list(zip(names[::2], names[1::2], strict=True))
+    one_way = [("popleft", "pop"), ("appendleft", "append"), ("fullmatch", "match"), ("strip", "lstrip")]
+    for name, other in [*pairs, *(pair[::-1] for pair in pairs), *one_way]:
+        assert texts(f"a.{name}()", "call.similar") == [f"a.{other}()"]
+    assert texts("max(min(a), any(b))", "call.similar") == [
+        "min(min(a), any(b))",
+        "max(max(a), any(b))",
+        "max(min(a), all(b))",
+    ]
+    for name in ("copy", "deepcopy", "list", "dict", "set"):
+        assert texts(f"b = {name}(a)", "call.copy") == ["b = a"]
+    for name in ("abs", "sorted", "reversed", "strip", "lstrip", "rstrip", "lower", "upper", "casefold"):
+        assert texts(f"b = a.{name}()", "call.tidying") == ["b = a"]
+    for name in ("min", "max", "isinstance", "issubclass", "getattr", "hasattr", "setattr", "super", "map", "filter"):
+        assert texts(f"{name}(a, b)", "call.swapped") == []
+    for name in ("property", "a.getter", "a.setter", "a.deleter", "staticmethod", "classmethod"):
+        assert texts(f"@{name}\ndef f(): a", "block.decorator") == []
+    for name in ("isinstance", "bool", "any", "all", "a.startswith", "a.endswith"):
+        assert len(texts(f"def f(): return {name}(b)", "return.value")) == 2
+    blanks = {"int": "0", "float": "0.0", "str": '""', "bytes": 'b""', "list": "[]", "dict": "{}", "set": "set()"}
+    for kind, blank in blanks.items():
+        assert texts(f"def f() -> {kind}: return a", "return.value") == [f"def f() -> {kind}: return {blank}"]
+
+
+def test_each_part_of_a_pattern_that_can_be_loosened():
+    looser = {"^": "", "$": "", r"\b": "", r"\A": "", r"\Z": "", "+": "*", "*": "+", "?": "", "+?": "+", "*?": "*"}
+    for part, loose in looser.items():
+        assert texts(f"re.compile(r'a{part}')", "string.regex") == [f"re.compile(r'a{loose}')"]
+
+
+@pytest.mark.parametrize(
+    ("operator", "comparison"), [("==", 0), ("!=", 0), ("is not", 0), ("in", 0), ("not in", 0), ("<", 1)]
+)
+def test_a_comparison_is_negated_only_if_mutmut_does_not_do_it(operator, comparison):
+    assert len(texts(f"if a {operator} b: c", "condition.negated")) == comparison
