@@ -25,7 +25,18 @@ def main() -> None:
     paths = ["--source", options.source, *(word for tests in options.tests for word in ("--tests", tests))]
     with TemporaryDirectory() as scratch:
         report = Path(scratch) / "audit.json"
-        timing = timed("-m", "harness", "audit", *paths, "--operators", options.operators, "--json", report, cwd=options.folder, exits=(0, 1))
+        timing = timed(
+            "-m",
+            "harness",
+            "audit",
+            *paths,
+            "--operators",
+            options.operators,
+            "--json",
+            report,
+            cwd=options.folder,
+            exits=(0, 1),
+        )
         facts = json.loads(report.read_text())
     print(*facts["notes"], sep="\n")
     print(f"{timing}  {len(facts['mutants'])} mutants: {dict(Counter(each['verdict'] for each in facts['mutants']))}")

@@ -69,7 +69,7 @@ def test_the_report_says_what_was_raised_and_what_no_test_reaches(tricky):
     assert "failed at import with" in mutants["SIZES = None"]["detail"]
     assert [mutants[line]["reached"] for line in ("if price > 101:", "return price - 10")] == [True, False]
     assert {mutant["differs"] for mutant in tricky["mutants"]} == {None}
-    assert "tests/test_shop.py::test_small_refund" in tricky["kill_nothing"]
+    assert "tests/test_shop.py::test_only_touches_them" in tricky["kill_nothing"]
     assert "tests/test_shop.py::test_closure_made_at_import" in tricky["sole_kills"]
     assert "tests/test_shop.py::test_skipped" not in tricky["invariants"]
 

@@ -29,7 +29,7 @@ BLIND_SPOTS = {
     Edit("later-stack", "", "is Schedule.QUEUE else", "is Schedule.QUEUE and self.pops < 5_000 else"): "schedule-order",
     Edit("wrong-height", "", "column), height,", "column), height + 1,"): "odometer",
     Edit("late-height", "", "column), height,", "column), height + (self.pops == 300),"): "odometer",
-    Edit("short-worklist", "", "deque[Cell] = deque()", "deque[Cell] = deque(maxlen=2_000)"): "stability",
+    Edit("short-worklist", "", "deque[Cell] = deque()", "deque[Cell] = deque(maxlen=2_000)"): "schedule-order",
     Edit(
         "peak-stalls", "", "max(self.peak, len(self.worklist))", "max(self.peak, len(self.worklist) * (self.pops < 99))"
     ): "ledger",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from harness.model.result import Result, Rows
@@ -50,7 +51,10 @@ def find_witness(
     @cache
     def showing(start: Rows) -> tuple[Baseline, Runs | Crash, Observation] | None:
         # Some faults need the known case's cap or seeds; most need nothing but the lattice.
-        for draft in (plain(start), known if start == known.case.start else known.on(start)):
+        # A run on the turned lattice may crash, and so hide what the others show.
+        usual = plain(start)
+        unturned = replace(usual, case=replace(usual.case, turn=None))
+        for draft in (usual, known if start == known.case.start else known.on(start), unturned):
             baseline = Baseline.of(draft, original)
             runs = baseline.run(mutant, _CPU_SECONDS)
             seen = baseline.observe(0, runs, invariants)
