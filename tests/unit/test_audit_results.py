@@ -109,3 +109,12 @@ def test_first_kill_and_an_audit_of_nothing_call_no_check_idle():
     matrix = audit(*MATRIX, first_kill=True).matrix
     assert (matrix.minimal_set, matrix.idle, matrix.sole_kills["b"]) == ((("b",), False), [], [])
     assert audit().matrix.idle == []
+
+
+def test_the_last_dependent_check_decides_what_is_kept():
+    assert audit(record("m", killed="d"), scope=scope("abcde", dependent=("b", "d"))).matrix.idle == ["e"]
+
+
+def test_a_search_that_gave_up_is_not_called_exact(monkeypatch):
+    monkeypatch.setattr("harness.results.cover._SEARCH_EFFORT", 1)
+    assert not audit(*(record(pair, killed=pair) for pair in ("ab", "bc", "ac"))).matrix.minimal_set.exact

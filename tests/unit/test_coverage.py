@@ -123,6 +123,8 @@ def test_a_dependent_test_runs_with_all_before_it():
     assert met(traced({"c": [3]}, dependent="e")) == ("abcde", "abde")
     assert met(traced({"c": [3]}, dependent="c")) == ("abc", "ab")
     assert met(traced({"c": [3]}, dependent="b")) == ("c", "")
+    assert met(traced({"a": [3], "f": [3]}, dependent="bd")) == ("abcdf", "bcd")
+    assert met(traced({"c": [3]}, dependent="z")) == ("c", "")
 
 
 def test_what_runs_at_import_meets_every_test():
