@@ -1,10 +1,15 @@
 """How long work tells whoever is watching how far it has come."""
 
-from collections.abc import Callable
-
-Progress = Callable[[str, int, int], None]
-"""Called with what is being done, how much of it is done, and how much there is."""
+from collections.abc import Sequence
+from typing import Protocol
 
 
-def unwatched(stage: str, done: int, total: int) -> None:
+class Progress(Protocol):
+    def __call__(
+        self, stage: str, done: int, total: int, /, *, remarks: Sequence[str] = (), seconds_left: float | None = None
+    ) -> None:
+        """What is being done, how much of it is done, and how much there is. `seconds_left` is for all stages."""
+
+
+def unwatched(stage: str, done: int, total: int, /, **details: object) -> None:
     """The progress of work that nobody watches."""

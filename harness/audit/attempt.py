@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from harness.audit.runner import Result, Runner, Tests, Trial
@@ -33,13 +34,12 @@ class Attempt:
     shows_alone: bool = True
 
     @classmethod
-    def of(cls, job: Job, runner: Runner, *, first_kill: bool, resumes: bool) -> "Attempt":
-        """If it `resumes`, a lost process ends one test only, and the next process goes on from the following one."""
-        attempt = cls(job, (runner.run([job.mutant], job.tests, first_kill=first_kill),))
-        while resumes and not first_kill and attempt._is_worth_resuming:
-            trial = runner.run(
-                [job.mutant], attempt.trials[-1].untried, first_kill=False, detected_as=attempt._detected_as
-            )
+    def of(cls, job: Job, runner: Runner, *, first_kill: bool, is_faithful: bool) -> "Attempt":
+        """Unless it `is_faithful`, it takes shortcuts, and after a lost process the next goes on with the next test."""
+        run = partial(runner.run, [job.mutant], first_kill=first_kill, shortcuts=not is_faithful)
+        attempt = cls(job, (run(job.tests),))
+        while not is_faithful and not first_kill and attempt._is_worth_resuming:
+            trial = run(attempt.trials[-1].untried, detected_as=attempt._detected_as)
             attempt = replace(attempt, trials=(*attempt.trials, trial))
         return attempt
 
@@ -49,11 +49,11 @@ class Attempt:
         is_cheap = stalls < MOST_STALLS and len(self.trials) < MOST_LOSSES
         return bool(self.trials[-1].untried) and self.verdict is not Verdict.BLOCKED and is_cheap
 
-    @property
+    @cached_property
     def failures(self) -> list[Result]:
         return [result for trial in self.trials for result in trial.failures]
 
-    @property
+    @cached_property
     def verdict(self) -> Verdict:
         return gravest(trial.verdict for trial in self.trials)
 
@@ -62,7 +62,7 @@ class Attempt:
         """One hang makes further ones likely, whatever else happened."""
         return Verdict.HUNG if any(result.verdict is Verdict.HUNG for result in self.failures) else self.verdict
 
-    @property
+    @cached_property
     def evidence(self) -> list[Result]:
         """The results behind the verdict. Hangs after the first had less time, so they prove less."""
         verdict = self.verdict

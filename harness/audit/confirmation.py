@@ -58,6 +58,9 @@ class Judge:
                 raise _failed_control(job.mutant, failed_again[0][1])
         return records
 
+    def close(self) -> None:
+        self.runner.restart()
+
     def confirm_survivors(self, mutants: Sequence[Mutant]) -> list[Record]:
         """They meet the whole suite together. If that shows anything, they are halved until it is known whose it is."""
         if len(mutants) == 1:
@@ -72,7 +75,7 @@ class Judge:
         """The records, and the jobs whose control failed. Controls come last, and each serves all that it can."""
         attempts = list(self._attempts(jobs))
         repeated = [(attempt, self._repeated(attempt)) for attempt in attempts]
-        self._has_met_chance |= any(not again for _, again in repeated)
+        self._has_met_chance |= any(not again and self._is_chance(attempt) for attempt, again in repeated)
         for _ in range(_DOUBTING_REPEATS if self._has_met_chance else 0):
             repeated = [(attempt, again and self._repeated(again)) for attempt, again in repeated]
         wanted = [[each.tests_up_to_failure(trial) for trial in each.trials if trial.failures] for each in attempts]
@@ -90,22 +93,36 @@ class Judge:
                 records.append(again.record(self._tests) if again else _not_repeated(attempt, self._tests))
         return records, doubtful
 
+    def _is_chance(self, attempt: Attempt) -> bool:
+        """Why it was not repeated."""
+        return True
+
     def _attempts(self, jobs: Sequence[Job]) -> Iterator[Attempt]:
         for job in jobs:
             try:
-                yield Attempt.of(job, self.runner, first_kill=self._first_kill, resumes=not self._is_faithful)
+                yield self._attempt(job)
             except Unsuited:
                 continue
 
-    def _original(self, tests: Tests) -> Trial:
-        return self.runner.run((), tests, first_kill=True)
+    def _attempt(self, job: Job) -> Attempt:
+        return Attempt.of(job, self.runner, first_kill=self._first_kill, is_faithful=self._is_faithful)
+
+    def _original(self, tests: Tests, *, shortcuts: bool = False) -> Trial:
+        return self.runner.run((), tests, first_kill=True, shortcuts=shortcuts)
 
     def _control(self, mutant: Mutant, tests: Tests) -> Result | None:
-        failure = next(iter(self._original(tests).failures), None)
-        is_failed_test = failure and failure.verdict is Verdict.KILLED
-        if failure and is_failed_test and not all(self._original(tests).failures for _ in range(_CONTROL_REPEATS)):
-            raise _failed_control(mutant, failure)
+        failure = next(iter(self._original(tests, shortcuts=not self._is_faithful).failures), None)
+        if failure and failure.verdict is Verdict.KILLED:
+            # A test that fails only with shortcuts is not flaky.
+            again = [self._original(tests).failures for _ in range(_CONTROL_REPEATS)]
+            if not all(again) and (self._is_faithful or any(again) or not self._fails_with_shortcuts(tests)):
+                raise _failed_control(mutant, failure)
+        if failure and failure.test:
+            self.runner.spare(failure.test)
         return failure
+
+    def _fails_with_shortcuts(self, tests: Tests) -> bool:
+        return all(self._original(tests, shortcuts=True).failures for _ in range(_CONTROL_REPEATS))
 
     def _repeated(self, attempt: Attempt) -> Attempt | None:
         """None if what detected the mutant does not do so again."""
@@ -125,12 +142,6 @@ class Judge:
         if not caught_twice or again.verdict is Verdict.BLOCKED:
             return None
         return replace(attempt, shows_alone=tests == (last.test,))
-
-
-def is_caught_again(record: Record, runner: Runner, mutant: Mutant, tests: Tests) -> bool:
-    """Whether the first of these tests to fail is one that caught the mutant before."""
-    trial = runner.run([mutant], tests, first_kill=True, detected_as=Verdict.HUNG if record.has_hung else None)
-    return trial.verdict in DETECTED and trial.failures[0].test in record.failures
 
 
 def _not_repeated(attempt: Attempt, tests: tuple[str, ...]) -> Record:

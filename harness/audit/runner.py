@@ -48,12 +48,22 @@ class Trial(NamedTuple):
 
 class Runner(Protocol):
     def run(
-        self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, detected_as: Verdict | None = None
+        self,
+        mutants: Sequence[Mutant],
+        tests: Tests,
+        *,
+        first_kill: bool,
+        detected_as: Verdict | None = None,
+        shortcuts: bool = False,
     ) -> Trial:
         """In one new process, with all of these mutants at once. With none, that is the original.
 
-        A mutant that is `detected_as` something already is not waited for as long.
+        A mutant that is `detected_as` something already is not waited for as long. What a run with `shortcuts`
+        finds must be found again without them.
         """
+
+    def spare(self, test: str) -> None:
+        """Take no more shortcuts in this test."""
 
     def restart(self) -> None:
         """Drop whatever state the runs so far have shared."""

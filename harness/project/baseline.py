@@ -17,6 +17,7 @@ from harness.project.launching import collect, collect_order, recorded, taking_t
 from harness.project.plugin.messages import RunTests
 from harness.project.sandbox import Sandbox
 from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun, during
+from harness.project.workspace import LASTING
 from harness.runtime.budget import MIB, Budget
 from harness.runtime.confinement.journal import Access
 from harness.runtime.pool import Pool
@@ -24,10 +25,13 @@ from harness.runtime.pool import Pool
 # For the first run there is nothing to scale by. This only keeps a broken suite from waiting for ever.
 FIRST_BUDGET = Budget(cpu=600, wall=900, memory=max(psutil.virtual_memory().total // 2, 1024 * MIB))
 _MOST_NAMED = 20
+# These compile a function from its code or its text.
+_COMPILERS = ("numba", "taichi", "torch", "triton")
 
 
 class Variant(Enum):
     BACKWARDS = auto()
+    BACKWARDS_RESPELLED = auto()
     TRACED = auto()
     RESPELLED = auto()
     PLAIN = auto()
@@ -42,18 +46,37 @@ class Job(NamedTuple):
     first: SuiteRun | None = None
 
 
-def _rewritten(job: Job) -> list[Mutant]:
-    rewrite: Callable[[Source], str] = respelled if job.variant is Variant.RESPELLED else lambda _: "raise OSError"
-    sources = job.sources if job.variant in (Variant.RESPELLED, Variant.BROKEN) else ()
-    return [Mutant("", Origin.REGISTRY, "", source, 0, len(source.text), rewrite(source)) for source in sources]
+_BACKWARDS = (Variant.BACKWARDS, Variant.BACKWARDS_RESPELLED)
+_TRACED = (Variant.TRACED, *_BACKWARDS)
+_REWRITTEN: Mapping[Variant, Callable[[Source], str]] = {
+    # Written anew, so that it is compiled anew, with probes.
+    **dict.fromkeys(_TRACED, lambda source: source.text),
+    **dict.fromkeys((Variant.RESPELLED, Variant.BACKWARDS_RESPELLED), respelled),
+    Variant.BROKEN: lambda source: "raise OSError",
+}
+
+
+def may_compile(first: SuiteRun) -> bool:
+    return any(name in first.modules for name in _COMPILERS)
+
+
+def _edits(job: Job) -> list[Mutant]:
+    if not (rewrite := _REWRITTEN.get(job.variant)):
+        return []
+    return [Mutant("", Origin.REGISTRY, "", source, 0, len(source.text), rewrite(source)) for source in job.sources]
 
 
 def run_unmutated(sandbox: Sandbox, job: Job) -> SuiteRun:
     known = job.first.planned if job.first else ()
-    is_traced, edits = job.variant in (Variant.TRACED, Variant.BACKWARDS), _rewritten(job)
+    is_traced, edits = job.variant in _TRACED, _edits(job)
     # The other runs are left to chance, so that a test which depends on it shows.
     order = collect_order(sandbox)._replace(
-        known=known, traced=is_traced, seeds_chance=is_traced, writes_bytecode=not (edits or sandbox.has_bytecode)
+        known=known,
+        traced=is_traced,
+        may_compile=bool(job.first and may_compile(job.first)),
+        recordings=str(sandbox.workspace.folder / LASTING / "examples") if job.variant is Variant.TRACED else None,
+        seeds_chance=is_traced,
+        writes_bytecode=not (edits or sandbox.has_bytecode),
     )
     # In another order a test may wait for ever for one that comes after it.
     whole = sum(step.wall for step in job.first.steps) if job.first else FIRST_BUDGET.wall
@@ -69,10 +92,10 @@ def run_unmutated(sandbox: Sandbox, job: Job) -> SuiteRun:
             has_company = len(sandbox.family()) > 1 or any(not each.is_refusal for _, each in recorder.run.events())
             if has_company:
                 recorder.run.collected = collected._replace(is_forkable=False, libraries=())
-            recorder.run_tests(RunTests(known[::-1] if job.variant is Variant.BACKWARDS else None), lambda _: True)
+            recorder.run_tests(RunTests(known[::-1] if job.variant in _BACKWARDS else None), lambda _: True)
     if order.writes_bytecode:
-        sandbox.workspace.keep_bytecode()
-        sandbox.has_bytecode = True
+        sandbox.keep_bytecode()
+    recorder.run.recordings = order.recordings or ""
     return recorder.run
 
 
@@ -149,6 +172,16 @@ class Baseline:
     def first(self) -> SuiteRun:
         return self.runs[Variant.PLAIN]
 
+    @property
+    def distinct_runs(self) -> list[SuiteRun]:
+        return list({id(run): run for run in self.runs.values()}.values())
+
+    @property
+    def least_seconds(self) -> dict[str, float]:
+        """Each test's own time, without what it pays for being the first to need something."""
+        steps = sorted((step for run in self.distinct_runs for step in run.tests), key=lambda step: -step.wall)
+        return {step.name: step.wall for step in steps}
+
     @classmethod
     def after(
         cls, first: SuiteRun, sources: Sequence[Source], pool: Pool[Sandbox], on_done: Callable[[SuiteRun], None]
@@ -158,14 +191,28 @@ class Baseline:
             # Again, to tell a flaky test from a failing one, and a fixed name from one made by chance.
             is_worth_repeating = first.planned or _stopped_by_refusals(first)
             _refuse([first, *run_all([Job(Variant.PLAIN, (), first)] if is_worth_repeating else [])])
-        variants = (Variant.BACKWARDS, Variant.TRACED, Variant.RESPELLED)
-        runs = dict(zip(variants, run_all([Job(variant, sources, first) for variant in variants]), strict=True))
+        both = run_all([Job(variant, sources, first) for variant in (Variant.TRACED, Variant.BACKWARDS_RESPELLED)])
+        runs = {Variant.TRACED: both[0], Variant.BACKWARDS: both[1], Variant.RESPELLED: both[1]}
+        # One run serves for two, unless there is a failure to put down to one or the other.
+        if _failing(both[1]):
+            apart = (Variant.BACKWARDS, Variant.RESPELLED)
+            runs.update(zip(apart, run_all([Job(variant, sources, first) for variant in apart]), strict=True))
         failing = {variant: _failing(run) for variant, run in runs.items()}
         # A failure is put down to the variant only if it is not chance.
-        if any(failing.values()):
+        if any(map(_failing, both)):
             for plain in run_all([Job(Variant.PLAIN, (), first)] * 2):
                 if plain.problems:
                     _refuse([plain, first])
+        if by_chance := _failing(both[1]).difference(*failing.values()):
+            _refuse(
+                [
+                    replace(
+                        both[1],
+                        steps=[step for step in both[1].steps if step.name in by_chance or step.name == COLLECTION],
+                    ),
+                    first,
+                ]
+            )
         if failing[Variant.RESPELLED]:
             for again in run_all([Job(Variant.RESPELLED, sources, first)] * 2):
                 if _failing(again) != failing[Variant.RESPELLED]:

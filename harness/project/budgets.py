@@ -1,6 +1,6 @@
 """What each step of a mutant's run may use, scaled by what the unmutated code used."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -27,12 +27,15 @@ def _beyond_noise(one: float, other: float) -> float:
 
 @dataclass(frozen=True)
 class Budgets:
-    """`shared` is what fixtures and cold caches cost whichever test comes first."""
+    """`shared` is what fixtures and cold caches cost whichever test comes first. `examples` has the CPU time of
+    each property's slowest example.
+    """
 
     costs: Mapping[str, Cost]
     shared: Cost
     memory: int
     written: int
+    examples: Mapping[str, float]
 
     @classmethod
     def of(cls, baseline: Baseline) -> "Budgets":
@@ -45,7 +48,17 @@ class Budgets:
         )
         # A session that ends early does what it would have done in its last test.
         costs[SESSION_END] = max(costs[SESSION_END], costs[COLLECTION])
-        return cls(costs, shared, 1024 * MIB + 2 * first.peak_memory, 256 * MIB + 4 * first.written)
+        traced = baseline.runs[Variant.TRACED].tests
+        examples = {step.name: step.measured.slowest_example for step in traced if step.measured.slowest_example}
+        return cls(costs, shared, 1024 * MIB + 2 * first.peak_memory, 256 * MIB + 4 * first.written, examples)
+
+    def of_examples(self, tests: Iterable[str], *, hung_before: bool) -> dict[str, float]:
+        """CPU seconds for one example, for the properties among these tests."""
+        return {
+            test: Budget.after(self.examples[test], 0, self.memory, hung_before=hung_before).cpu
+            for test in (tests if self.examples else ())
+            if test in self.examples
+        }
 
     def of_step(self, step: str, *, hung_before: bool) -> Budget:
         # Nothing is known of a test that only the mutant has.

@@ -4,13 +4,27 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
 
 from harness.audit.attempt import Job
 from harness.mutants.mutant import Mutant, Origin
-from harness.project.outline import site_of
+from harness.project.outline import body_lines, first_line, site_of
 from harness.project.plugin.messages import Lines
+from harness.project.swaps import changed_default
 
 _Line = tuple[str, int]
+
+
+class Selection(NamedTuple):
+    """A job for a fork of the session that has run `start` tests on the original.
+
+    The mutant matters only where one of `lines` runs. They are None if what it does there may be kept for later use.
+    """
+
+    job: Job
+    start: int
+    lines: tuple[_Line, ...] | None
 
 
 @dataclass(frozen=True)
@@ -56,14 +70,24 @@ class TestCoverage:
             for group in (traces.unseen, traces.dependent, traces.forkable)
         )
         self._outside = {(path, line) for lines in traces.outside_tests for path in lines for line in lines[path]}
-        self._fork_points = [0, *sorted(test + 1 for test in forkable)]
+        self.fork_points = (0, *sorted(test + 1 for test in forkable))
         self.imported_files = frozenset(path for path, _ in self._outside)
         self.files = self.imported_files | {path for path, _ in self._forwards}
         self.sees_everything = not (traces.unseen or traces.unseen_outside_tests)
+        # The mutants of one statement share these, which may each name thousands of tests.
+        self._reaching, self._tests_for = cache(self._find_reaching), cache(self._find_tests)
 
     @staticmethod
-    def _lines(mutant: Mutant) -> list[_Line]:
-        return [(mutant.source.path, line) for line in site_of(mutant).lines]
+    def _statement(mutant: Mutant) -> tuple[_Line, ...]:
+        return tuple((mutant.source.path, line) for line in site_of(mutant).lines)
+
+    def _lines(self, mutant: Mutant) -> tuple[_Line, ...]:
+        """A default that was set at import matters only once its function is called, or its signature is read."""
+        statement = self._statement(mutant)
+        if self._outside.isdisjoint(statement) or not (changed := changed_default(mutant)):
+            return statement
+        lines = (*body_lines(changed.function), -first_line(changed.function))
+        return tuple((mutant.source.path, line) for line in lines)
 
     def _running(self, lines: Sequence[_Line]) -> set[int]:
         return {test for line in lines for test in self._forwards.get(line, ())}
@@ -80,9 +104,6 @@ class TestCoverage:
             uneven |= {test for test, _ in one.items() ^ other.items()}
         return set(range(min(uneven), max(uneven) + 1)) if uneven else set()
 
-    def _runs_outside_tests(self, mutant: Mutant) -> bool:
-        return not self._outside.isdisjoint(self._lines(mutant))
-
     def _may_be_compiled(self, mutant: Mutant) -> bool:
         if not self._traces.may_compile or not (site := site_of(mutant)).functions:
             return False
@@ -90,43 +111,51 @@ class TestCoverage:
 
     def needs_import(self, mutant: Mutant) -> bool:
         """Whether the original may have had an effect by the time that the tests are collected."""
-        return mutant.origin is Origin.REGISTRY or self._runs_outside_tests(mutant) or self._may_be_compiled(mutant)
+        runs_outside_tests = not self._outside.isdisjoint(self._lines(mutant))
+        return mutant.origin is Origin.REGISTRY or runs_outside_tests or self._may_be_compiled(mutant)
 
     def reaches(self, mutant: Mutant) -> bool | None:
         """None unless it is sure."""
-        lines = self._lines(mutant)
-        if self._runs_outside_tests(mutant) or self._running(lines):
+        lines = self._statement(mutant)
+        if not self._outside.isdisjoint(lines) or any(line in self._forwards for line in lines):
             return True
         is_sure = self.sees_everything and not self._served(lines) and not self._may_be_compiled(mutant)
         return False if is_sure else None
 
-    def _reaching(self, mutant: Mutant) -> set[int]:
-        lines = self._lines(mutant)
+    def _find_reaching(self, lines: tuple[_Line, ...]) -> set[int]:
         running = self._running(lines) | self._unseen
         first = min(running, default=len(self._tests))
         return running | {test for test in self._served(lines) if test > first}
 
-    def _preparing(self, reaching: set[int]) -> set[int]:
+    def _preparing(self, reaching: set[int], start: int) -> set[int]:
         """A dependent test may see what the mutant did, and needs all the tests before it."""
-        first = min(reaching, default=len(self._tests))
-        return set(range(max((test + 1 for test in self._dependent if test >= first), default=0))) - reaching
+        first = min(reaching)
+        return set(range(start, max((test + 1 for test in self._dependent if test >= first), default=0))) - reaching
 
     def _named(self, tests: Iterable[int]) -> tuple[str, ...]:
         return tuple(self._tests[test] for test in tests)
 
+    def _find_tests(self, lines: tuple[_Line, ...]) -> tuple[int, tuple[str, ...], frozenset[str], bool]:
+        reaching = self._reaching(lines)
+        start = self.fork_points[bisect_right(self.fork_points, min(reaching)) - 1]
+        preparing = self._preparing(reaching, start)
+        return (
+            start,
+            self._named(sorted(reaching | preparing)),
+            frozenset(self._named(preparing)),
+            bool(self._served(lines)),
+        )
+
     def is_out_of_reach(self, mutant: Mutant) -> bool:
         """Whether no selection of tests is worth trying."""
-        return not self.needs_import(mutant) and not self._reaching(mutant)
+        return not self.needs_import(mutant) and not self._reaching(self._lines(mutant))
 
-    def job(self, mutant: Mutant) -> Job:
-        """For a mutant that needs no import. The tests keep pytest's order."""
-        preparing = self._preparing(reaching := self._reaching(mutant))
-        return Job(mutant, self._named(sorted(reaching | preparing)), frozenset(self._named(preparing)))
-
-    def fork_point(self, mutant: Mutant) -> int:
-        """The most tests that the original can run in the mutant's place, and then be forked."""
-        first = min(self._running(self._lines(mutant)) or self._reaching(mutant))
-        return self._fork_points[bisect_right(self._fork_points, first) - 1]
+    def selection(self, mutant: Mutant) -> Selection:
+        """For a mutant in reach that needs no import. The tests keep pytest's order."""
+        lines = self._lines(mutant)
+        start, tests, preparing, is_served = self._tests_for(lines)
+        is_kept = is_served or (not site_of(mutant).functions and lines == self._statement(mutant))
+        return Selection(Job(mutant, tests, preparing), start, None if is_kept else lines)
 
     def served_by_cache(self, mutant: Mutant) -> set[int]:
         """The positions of the tests that may get its work without running it."""

@@ -48,11 +48,16 @@ class Footprint:
             _sharing(runs, {event for event in counts.keys() - by_chance if event.access in _EXCLUSIVE}),
         )
 
+    @property
+    def keeps_to_itself(self) -> bool:
+        """Whether all that a fixture may tear down is put back for the next fork."""
+        return not self.sharing and not self.destinations
+
     def is_new_refusal(self, event: Event) -> bool:
         return event.is_refusal and event not in self.refused and _in_folder(event) not in self.refused_folders
 
     def is_shared_by(self, tests: Sequence[str] | None) -> bool:
-        if tests is None:
+        if tests is None or not self.sharing:
             return bool(self.sharing)
         return not self.sharing.isdisjoint([COLLECTION, *tests, SESSION_END])
 

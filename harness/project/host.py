@@ -1,4 +1,4 @@
-"""A session of the unmutated code that waits between two tests, so that mutants can be forked from it."""
+"""Sessions of the unmutated code that wait, so that mutants can be forked from them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -7,14 +7,21 @@ from harness.audit.runner import Unsuited
 from harness.project.baseline import FIRST_BUDGET
 from harness.project.launching import collect, remove_shared_memory, taking_turns
 from harness.project.plan import Plan
-from harness.project.plugin.messages import Pause, RunTests
+from harness.project.plugin.messages import Pause, RunTests, Shortcuts
 from harness.project.sandbox import PytestProcess, Sandbox
 from harness.project.suite_run import COLLECTION, Recorder
 from harness.runtime.supervision import WorkerLost
 
 
+class HostFailed(Unsuited):
+    """The unmutated code failed in this step."""
+
+    def __init__(self, step: str) -> None:
+        self.step = step
+
+
 class Host:
-    """`position` is how many of the suite's tests it has run. Raises Unsuited if the unmutated code fails in it."""
+    """`position` is how many of the suite's tests it has run."""
 
     def __init__(self, sandbox: Sandbox, plan: Plan, process: PytestProcess) -> None:
         self._sandbox, self._plan, self.process = sandbox, plan, process
@@ -25,11 +32,10 @@ class Host:
         )
         self._files = sandbox.workspace.pristine
         self.position = 0
-        with self._running(()):
-            collect(sandbox, self._recorder, plan.order(sandbox, is_shortcut=True), ())
+        sandbox.workspace.restore(self._files)
 
     def put_files_back(self) -> None:
-        self._sandbox.workspace.restore(self._files)
+        self._sandbox.workspace.restore(self._files, trusts_guard=True)
 
     @contextmanager
     def _running(self, tests: Sequence[str]) -> Iterator[None]:
@@ -40,19 +46,35 @@ class Host:
         try:
             with taking_turns(sandbox, is_needed=self._plan.footprint.is_shared_by(tests)):
                 yield
-            if self._recorder.run.has_failure:
-                raise Unsuited
-            self._recorder.ask(Pause())
-        except WorkerLost:
-            raise Unsuited from None
+        except WorkerLost as lost:
+            self._recorder.lose(lost)
+            raise HostFailed(self._recorder.run.steps[-1].name) from None
         finally:
             remove_shared_memory(sandbox.journal)
         self._files = sandbox.workspace.snapshot()
 
-    def advance_to(self, position: int) -> None:
+    def _pause(self) -> None:
+        if self._recorder.run.has_failure:
+            raise HostFailed(next(iter(self._recorder.run.problems)))
+        self._recorder.ask(Pause())
+
+    def start_until_import(self) -> None:
+        order = self._plan.order(self._sandbox, is_shortcut=True)._replace(top_names=self._plan.top_names)
+        with self._running(()):
+            if self._recorder.ask(order) is not True:
+                raise HostFailed(COLLECTION)
+
+    def collect(self) -> None:
+        with self._running(()):
+            collect(self._sandbox, self._recorder, self._plan.order(self._sandbox, is_shortcut=True), ())
+            self._pause()
+
+    def advance_to(self, position: int, shortcuts: Shortcuts | None) -> None:
         if tests := self._plan.suite[self.position : position]:
+            seconds = self._plan.budgets.of_examples(tests, hung_before=False)
             with self._running(tests):
-                self._recorder.advance(self.position, tests)
+                self._recorder.advance(RunTests(tests, False, shortcuts, self._plan.following(position), seconds))
+                self._pause()
             self.position = position
 
     def finish(self) -> None:
@@ -64,7 +86,16 @@ class Host:
 
 
 @contextmanager
-def hosting(sandbox: Sandbox, plan: Plan) -> Iterator[Host]:
+def with_tests_collected(sandbox: Sandbox, plan: Plan) -> Iterator[Host]:
     with sandbox.fork(sandbox.zygote, is_server=True) as process:
-        yield (host := Host(sandbox, plan, process))
+        (host := Host(sandbox, plan, process)).collect()
+        yield host
         host.finish()
+
+
+@contextmanager
+def before_import(sandbox: Sandbox, plan: Plan, parent: PytestProcess) -> Iterator[Host]:
+    """Its forks each finish the session."""
+    with sandbox.fork(parent, is_server=True) as process:
+        (host := Host(sandbox, plan, process)).start_until_import()
+        yield host

@@ -1,90 +1,59 @@
 """Each mutant sent to the quickest runner that suits it, and each survivor on to the most faithful."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from logging import getLogger
-from typing import NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from harness.audit.attempt import Job
-from harness.audit.confirmation import Judge, is_caught_again
-from harness.audit.runner import Runner, Unsuited
+from harness.audit.confirmation import Judge
 from harness.mutants.mutant import Mutant
 from harness.progress import Progress
-from harness.project.coverage import TestCoverage
+from harness.project.coverage import Selection, TestCoverage
 from harness.project.explanation import witness_of
+from harness.project.forecast import Forecast
 from harness.project.plan import Plan
-from harness.project.runners import ImportRunner, PlainRunner, SwapRunner
+from harness.project.runners import ImportRunner, PlainRunner
 from harness.project.sandbox import Sandbox
 from harness.project.survivors import groups_of
+from harness.project.swap_judge import DEAR_SECONDS, Claim, SwapJudge
 from harness.results.record import Record
-from harness.results.verdict import DETECTED, Verdict
+from harness.results.verdict import Verdict
 from harness.runtime.pool import Pool
 from harness.wording import counted
 
 _MOST_TO_A_BATCH = 16
 # What may be spent on keeping survivors apart that could share a run.
-_SPARE_SECONDS = 6
+_SPARE_SECONDS = 3
 T = TypeVar("T")
+R = TypeVar("R")
 _log = getLogger(__name__)
 
 
-class _Claim(NamedTuple):
-    """That a selection of tests caught a mutant."""
-
-    fork_point: int
-    mutant: Mutant
-    record: Record
+def _open_swap_judge(plan: Plan, first_kill: bool, sandbox: Sandbox) -> AbstractContextManager[SwapJudge]:
+    return closing(SwapJudge(sandbox, plan, first_kill=first_kill))
 
 
-@dataclass(frozen=True)
-class _Phase:
-    """Its methods are tasks for the pool. A sandbox keeps its judge from batch to batch, until `end`."""
+def _open_judge(
+    runner: type[PlainRunner], plan: Plan, first_kill: bool, sandbox: Sandbox
+) -> AbstractContextManager[Judge]:
+    return closing(Judge(runner(sandbox, plan), plan.passing, first_kill=first_kill, is_faithful=runner is PlainRunner))
 
-    runner: Callable[[Sandbox, Plan], Runner]
-    plan: Plan
-    first_kill: bool
 
-    def _judge_in(self, sandbox: Sandbox) -> Judge:
-        if not sandbox.judge:
-            runner, is_faithful = self.runner(sandbox, self.plan), self.runner is PlainRunner
-            sandbox.judge = Judge(runner, self.plan.passing, first_kill=self.first_kill, is_faithful=is_faithful)
-        return sandbox.judge
+def _first_failure(plan: Plan, sandbox: Sandbox, tests: tuple[str, ...]) -> str | None:
+    failures = PlainRunner(sandbox, plan).run((), tests, first_kill=True).failures
+    return (failures[0].test or tests[-1]) if failures else None
 
-    def judge(self, sandbox: Sandbox, jobs: Sequence[Job]) -> list[Record]:
-        with suppress(Unsuited):
-            return self._judge_in(sandbox).judge(jobs)
-        return []
 
-    def confirm_in_order(self, sandbox: Sandbox, claims: Sequence[_Claim]) -> list[Record]:
-        """A test that was left out might have hidden the mutant, so now none is.
+def _in_batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
-        Up to the first test that reaches it, a mutant does as the original does. So the original runs those tests,
-        once for all mutants, and each is forked from there.
-        """
-        runner, confirmed = self._judge_in(sandbox).runner, []
-        assert isinstance(runner, SwapRunner)
-        for position, mutant, record in claims:
-            with suppress(Unsuited):
-                runner.start_from(position)
-                if is_caught_again(record, runner, mutant, self.plan.suite[position:]):
-                    confirmed.append(record)
-        return confirmed
 
-    def first_failure(self, sandbox: Sandbox, tests: tuple[str, ...]) -> str | None:
-        failures = self._judge_in(sandbox).runner.run((), tests, first_kill=True).failures
-        return (failures[0].test or tests[-1]) if failures else None
-
-    def confirm_survivors(self, sandbox: Sandbox, mutants: Sequence[Mutant]) -> list[Record]:
-        return self._judge_in(sandbox).confirm_survivors(mutants)
-
-    @staticmethod
-    def end(sandbox: Sandbox, _: None) -> None:
-        if sandbox.judge:
-            sandbox.judge.runner.restart()
-        sandbox.judge = None
+def _survived_plainly(record: Record) -> bool:
+    return record.verdict is Verdict.SURVIVED and not record.detail
 
 
 @dataclass(frozen=True)
@@ -98,86 +67,12 @@ class Judging:
     first_kill: bool
     suite_seconds: float
 
-    def _phase(self, runner: Callable[[Sandbox, Plan], Runner]) -> _Phase:
-        return _Phase(runner, self.plan, self.first_kill)
-
-    def _batched(self, items: Sequence[T]) -> list[Sequence[T]]:
-        size = min(math.ceil(len(items) / (2 * self.pool.jobs)), _MOST_TO_A_BATCH) or 1
-        return [items[start : start + size] for start in range(0, len(items), size)]
-
     def run(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
-        by_id, coverage = {mutant.id: mutant for mutant in mutants}, self.coverage
-        unfinished = dict(by_id)
-        # A mutant that no test was seen to reach has nothing to meet in a quick run.
-        passed = {
-            mutant.id: Record(mutant_id=mutant.id, verdict=Verdict.SURVIVED, tried=0, ran=(), needs=())
-            for mutant in mutants
-            if coverage.is_out_of_reach(mutant)
-        }
-        claims: list[_Claim] = []
-
-        def spread(
-            stage: str,
-            task: Callable[[Sandbox, Sequence[T]], list[Record]],
-            batches: Sequence[Sequence[T]],
-            take: Callable[[Record], None],
-        ) -> None:
-            done, total = 0, sum(map(len, batches))
-
-            def take_all(records: list[Record]) -> None:
-                nonlocal done
-                for record in records:
-                    take(record)
-                progress(stage, done := done + len(records), total)
-
-            if batches:
-                _log.info("%s: %s, in %s", stage.capitalize(), f"{total:,}", counted(len(batches), "group"))
-                progress(stage, 0, total)
-                self.pool.map(task, batches, take_all)
-                self.pool.for_each(_Phase.end)
-
-        def finish(record: Record) -> None:
-            reached = coverage.reaches(unfinished.pop(record.mutant_id))
-            is_refuted = reached is False and record.verdict is not Verdict.SURVIVED
-            on_done(replace(record, reached=None if is_refuted else reached))
-
-        def after_whole_suite(record: Record) -> None:
-            if record.verdict is Verdict.SURVIVED:
-                passed[record.mutant_id] = record
-            else:
-                finish(record)
-
-        def after_selection(record: Record) -> None:
-            if record.verdict in DETECTED:
-                mutant = by_id[record.mutant_id]
-                claims.append(_Claim(coverage.fork_point(mutant), mutant, record))
-            else:
-                after_whole_suite(record)
-
-        def after_plain_run(record: Record) -> None:
-            # The earlier record names the tests that matter.
-            earlier = passed.get(record.mutant_id)
-            finish(earlier if earlier and _survived_plainly(earlier) and _survived_plainly(record) else record)
-
-        def waiting() -> list[Mutant]:
-            return [mutant for mutant in unfinished.values() if mutant.id not in passed]
-
-        swap, jobs = self._phase(SwapRunner), []
-        if self.is_forkable:
-            jobs = [coverage.job(mutant) for mutant in waiting() if not coverage.needs_import(mutant)]
-        spread("mutants swapped in", swap.judge, self._batched(jobs), after_selection)
-        claims.sort(key=lambda claim: claim.fork_point)
-        spread("kills confirmed in order", swap.confirm_in_order, self._batched(claims), finish)
-        jobs = [Job(mutant, None) for mutant in waiting()]
-        spread("mutants imported afresh", self._phase(ImportRunner).judge, self._batched(jobs), after_whole_suite)
-        survivors = {id: each for id, each in unfinished.items() if id in passed and _survived_plainly(passed[id])}
-        groups = [[mutant] for id, mutant in unfinished.items() if id not in survivors]
-        groups += groups_of(survivors.values(), coverage, int(_SPARE_SECONDS / self.suite_seconds))
-        spread("survivors confirmed", self._phase(PlainRunner).confirm_survivors, groups, after_plain_run)
+        _Docket(self, mutants, on_done, progress).work_through()
 
     def first_failure(self, tests: Sequence[str]) -> str | None:
         _log.info("Trying the advice: the unmutated code against only %s", counted(len(tests), "test"))
-        return self.pool.map(self._phase(PlainRunner).first_failure, [tuple(tests)])[0]
+        return self.pool.map(partial(_first_failure, self.plan), [tuple(tests)])[0]
 
     def explained(self, mutant: Mutant, record: Record) -> Record:
         _log.info("Running %s once more, for its tests' messages and output", mutant.id)
@@ -185,5 +80,105 @@ class Judging:
         return replace(record, witness=witness)
 
 
-def _survived_plainly(record: Record) -> bool:
-    return record.verdict is Verdict.SURVIVED and not record.detail
+class _Docket:
+    """The mutants that have no verdict yet. `passed` ones have so far survived, and await the plain run."""
+
+    def __init__(
+        self, judging: Judging, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress
+    ) -> None:
+        self._judging, self._coverage, self._on_done = judging, judging.coverage, on_done
+        self._unfinished = {mutant.id: mutant for mutant in mutants}
+        # A mutant that no test was seen to reach has nothing to meet in a quick run.
+        self._passed = {
+            mutant.id: Record(mutant_id=mutant.id, verdict=Verdict.SURVIVED, tried=0, ran=(), needs=())
+            for mutant in mutants
+            if self._coverage.is_out_of_reach(mutant)
+        }
+        self._forecast = Forecast(progress, judging.suite_seconds / judging.pool.jobs)
+        self._forecast.survivors = len(self._passed)
+        self._test_lists: dict[tuple[str, ...] | None, tuple[str, ...] | None] = {}
+
+    def _waiting(self) -> list[Mutant]:
+        return [mutant for mutant in self._unfinished.values() if mutant.id not in self._passed]
+
+    def _spread(
+        self,
+        stage: str,
+        open_judge: Callable[..., AbstractContextManager[Any]],
+        task: Callable[[Any, Sequence[T]], list[R]],
+        batches: Sequence[Sequence[T]],
+        sessions_after: int = 0,
+    ) -> Iterator[R]:
+        """`sessions_after` is how many runs of the suite are known to follow this stage."""
+        judging, total = self._judging, sum(map(len, batches))
+        if batches:
+            _log.info("%s: %s, in %s", stage.capitalize(), f"{total:,}", counted(len(batches), "group"))
+            self._forecast.begin(stage, total, sessions_after)
+            judging.pool.watch = self._forecast.show
+            for found in judging.pool.within(partial(open_judge, judging.plan, judging.first_kill), task, batches):
+                self._forecast.done += len(found)
+                yield from found
+
+    def _shared(self, items: Sequence[T]) -> list[Sequence[T]]:
+        return _in_batches(items, min(math.ceil(len(items) / (2 * self._judging.pool.jobs)), _MOST_TO_A_BATCH) or 1)
+
+    def _finish(self, record: Record) -> None:
+        reached = self._coverage.reaches(self._unfinished.pop(record.mutant_id))
+        is_refuted = reached is False and record.verdict is not Verdict.SURVIVED
+        self._on_done(replace(record, reached=None if is_refuted else reached))
+
+    def _take(self, record: Record) -> None:
+        # Mutants of one line met the same tests, which may be thousands.
+        record = replace(record, ran=self._test_lists.setdefault(record.ran, record.ran))
+        if record.verdict is Verdict.SURVIVED:
+            self._passed[record.mutant_id] = record
+            self._forecast.survivors += 1
+        else:
+            self._finish(record)
+
+    def _selections(self) -> list[Selection]:
+        if not self._judging.is_forkable:
+            return []
+        found = [self._coverage.selection(each) for each in self._waiting() if not self._coverage.needs_import(each)]
+        return sorted(found, key=lambda selection: selection.start)
+
+    def _swap_in(self) -> None:
+        selections, claims = self._selections(), []
+        imported = len(self._waiting()) - len(selections)
+        # A batch's size decides who is whose neighbour, so it must not depend on the number of workers.
+        is_dear = max(self._judging.plan.seconds.values(), default=0) > 10 * DEAR_SECONDS
+        batches = _in_batches(selections, min(len(selections) // 16 + 1, _MOST_TO_A_BATCH // (2 if is_dear else 1)))
+        for found in self._spread(
+            "mutants swapped in", _open_swap_judge, SwapJudge.judge_selections, batches, imported
+        ):
+            if isinstance(found, Claim):
+                claims.append(found)
+            else:
+                self._take(found)
+        claims.sort(key=lambda claim: claim.start)
+        for record in self._spread(
+            "kills confirmed", _open_swap_judge, SwapJudge.settle, self._shared(claims), imported
+        ):
+            self._take(record)
+
+    def _import_afresh(self) -> None:
+        batches = self._shared([Job(mutant, None) for mutant in self._waiting()])
+        for record in self._spread("mutants imported afresh", partial(_open_judge, ImportRunner), Judge.judge, batches):
+            self._take(record)
+
+    def _confirm_survivors(self) -> None:
+        plain = {id for id, record in self._passed.items() if _survived_plainly(record)}
+        groups = [[mutant] for id, mutant in self._unfinished.items() if id not in plain]
+        survivors = [mutant for id, mutant in self._unfinished.items() if id in plain]
+        groups += groups_of(survivors, self._coverage, int(_SPARE_SECONDS / self._judging.suite_seconds))
+        open_judge = partial(_open_judge, PlainRunner)
+        for record in self._spread("survivors confirmed", open_judge, Judge.confirm_survivors, groups):
+            self._forecast.survivors -= record.mutant_id in self._passed and record.verdict is not Verdict.SURVIVED
+            # The earlier record names the tests that matter.
+            is_as_before = record.mutant_id in plain and _survived_plainly(record)
+            self._finish(self._passed[record.mutant_id] if is_as_before else record)
+
+    def work_through(self) -> None:
+        self._swap_in()
+        self._import_afresh()
+        self._confirm_survivors()

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from harness.mutants.mutant import Mutant
-from harness.project.plugin.messages import Collect, Limit, WarmUp
+from harness.project.plugin.messages import Collect, Limit, Resume, WarmUp
 from harness.project.sandbox import PytestProcess, Sandbox
 from harness.project.suite_run import Recorder, SuiteRun
 from harness.runtime.budget import Budget
@@ -65,7 +65,7 @@ def recorded(
             recorder.lose(lost)
 
 
-def collect(sandbox: Sandbox, recorder: Recorder, order: Collect, mutants: Sequence[Mutant]) -> bool:
+def collect(sandbox: Sandbox, recorder: Recorder, order: Collect | Resume, mutants: Sequence[Mutant]) -> bool:
     """Whether pytest got as far as its tests."""
     collected = recorder.collect(order)
     if collected and collected.uses_hypothesis:

@@ -5,21 +5,25 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant, Source
+from harness.mutants.syntax import Function, Syntax
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
+syntax_of = cache(Syntax.of)
 
 
 class Site(NamedTuple):
-    """The mutated code runs only if one of `lines` does. `functions` holds it in their bodies, outermost first."""
+    """The mutated code runs only if one of `lines` does. `functions` holds it in their bodies, outermost first.
+
+    `blocks` are the classes and other statements around the outermost function.
+    """
 
     lines: range
-    functions: tuple[_Function, ...]
+    functions: tuple[Function, ...] = ()
+    blocks: tuple[ast.stmt, ...] = ()
 
     @property
     def function_body(self) -> range:
         """The lines of the innermost function's body."""
-        body = self.functions[-1].body
-        return range(first_line(body[0]), lines_of(body[-1]).stop)
+        return body_lines(self.functions[-1])
 
 
 def first_line(node: ast.stmt) -> int:
@@ -28,6 +32,10 @@ def first_line(node: ast.stmt) -> int:
 
 def lines_of(node: ast.stmt) -> range:
     return range(first_line(node), (node.end_lineno or node.lineno) + 1)
+
+
+def body_lines(function: Function) -> range:
+    return range(first_line(function.body[0]), lines_of(function.body[-1]).stop)
 
 
 def _inner_statements(node: ast.AST) -> list[ast.stmt]:
@@ -44,19 +52,21 @@ def _inner_statements(node: ast.AST) -> list[ast.stmt]:
 def _sites(source: Source) -> dict[int, Site]:
     sites: dict[int, Site] = {}
 
-    def visit(statement: ast.stmt, functions: tuple[_Function, ...]) -> None:
+    def visit(statement: ast.stmt, functions: tuple[Function, ...], blocks: tuple[ast.stmt, ...]) -> None:
         inner, whole = _inner_statements(statement), lines_of(statement)
         # A block's own lines, such as its condition or an `except`, run only if its heading does.
         heading = range(whole.start, max(first_line(inner[0]), statement.lineno + 1)) if inner else whole
-        sites.update(dict.fromkeys(whole, Site(heading, functions)))
+        sites.update(dict.fromkeys(whole, Site(heading, functions, blocks)))
+        if isinstance(statement, Function):
+            functions = (*functions, statement)
         for child in inner:
-            visit(child, (*functions, statement) if isinstance(statement, _Function) else functions)
+            visit(child, functions, blocks if functions else (*blocks, statement))
             # With the body on the heading's line, a mutant there may be in either.
             if (shared := first_line(child)) in heading or _shares_its_line(source, child):
-                sites[shared] = Site(range(whole.start, lines_of(child).stop), sites[shared].functions)
+                sites[shared] = sites[shared]._replace(lines=range(whole.start, lines_of(child).stop))
 
-    for statement in ast.parse(source.text).body:
-        visit(statement, ())
+    for statement in syntax_of(source).tree.body:
+        visit(statement, (), ())
     return sites
 
 
@@ -68,7 +78,7 @@ def _shares_its_line(source: Source, statement: ast.stmt) -> bool:
 def site_of(mutant: Mutant) -> Site:
     start, end = mutant.span
     sites = _sites(mutant.source)
-    site = sites.get(start.line) or sites.get(mutant.line) or Site(range(start.line, end.line + 1), ())
+    site = sites.get(start.line) or sites.get(mutant.line) or Site(range(start.line, end.line + 1))
     if site.functions and "yield" in mutant.source.text[mutant.start : mutant.end]:
         # Without it the function may be no generator, which shows on every path through it.
         return site._replace(lines=site.function_body)

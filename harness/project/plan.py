@@ -1,7 +1,10 @@
 """What the unmutated runs have shown, as far as a runner needs it."""
 
+from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 from harness.project.budgets import Budgets
 from harness.project.footprint import Footprint
@@ -17,7 +20,10 @@ _SHRINKING_SECONDS = 30
 
 @dataclass(frozen=True)
 class Plan:
-    """`known` holds every test id. Each is `passing`, `skipped`, or `left_out` and never run."""
+    """`known` holds every test id. Each is `passing`, `skipped`, or `left_out` and never run.
+
+    `seconds` is the least that each test took. Hypothesis's examples are kept in the folder `recordings`.
+    """
 
     known: tuple[str, ...]
     passing: tuple[str, ...]
@@ -27,12 +33,36 @@ class Plan:
     footprint: Footprint
     preload: Preload
     imported_files: frozenset[str]
+    top_names: frozenset[str]
+    fork_points: tuple[int, ...]
+    dependent: frozenset[str]
+    seconds: Mapping[str, float]
+    recordings: str
     explain: bool = False
 
     @cached_property
     def suite(self) -> tuple[str, ...]:
         """What a run of the whole suite runs."""
-        return tuple(test for test in self.known if test not in self.left_out)
+        return tuple(test for test in dict.fromkeys(self.known) if test not in self.left_out)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {test: position for position, test in enumerate(self.suite)}
+
+    @cached_property
+    def _seconds_before(self) -> list[float]:
+        return [0, *accumulate(self.seconds.get(test, 0) for test in self.suite)]
+
+    def seconds_between(self, start: int, stop: int) -> float:
+        return self._seconds_before[stop] - self._seconds_before[start]
+
+    def fork_point(self, test: str) -> int:
+        """The most tests that the original can run before this one, and then be forked."""
+        return self.fork_points[bisect_right(self.fork_points, self.positions[test]) - 1]
+
+    def following(self, position: int) -> str | None:
+        """The test that comes after this many."""
+        return self.suite[position] if position < len(self.suite) else None
 
     def order(self, sandbox: Sandbox, *, is_shortcut: bool) -> Collect:
         return collect_order(sandbox)._replace(

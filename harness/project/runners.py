@@ -1,66 +1,29 @@
-"""Three ways to run tests on a mutant, from the quickest to the most faithful."""
+"""Three ways to run tests on a mutant, from the most faithful to the quickest."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
 
 from harness.audit.runner import Tests, Trial, Unsuited
 from harness.mutants.mutant import Mutant
-from harness.project.host import hosting
+from harness.project.host import Host, HostFailed, before_import, with_tests_collected
 from harness.project.launching import collect, recorded, taking_turns
-from harness.project.outline import first_line, site_of
 from harness.project.plan import Plan
-from harness.project.plugin.messages import Collect, RunTests, Swap
+from harness.project.plugin.messages import Collect, Resume, RunTests, Shortcuts
 from harness.project.sandbox import PytestProcess, Sandbox
 from harness.project.suite_run import Recorder
+from harness.project.swaps import swap_of
 from harness.project.trials import trial_of
 from harness.results.verdict import Verdict
 from harness.runtime.restartable import Restartable
 
+_MOST_SPARED = 5
 
-@dataclass(frozen=True)
-class _Request:
+
+class _Request(NamedTuple):
     mutants: Sequence[Mutant]
-    tests: Tests
-    first_kill: bool
-    detected_as: Verdict | None
-
-
-def _trial(
-    sandbox: Sandbox, plan: Plan, parent: PytestProcess, request: _Request, load: Callable[[Recorder], bool]
-) -> Trial:
-    """The part that all runners share. `load` gets the mutants into the new process, and says whether it could."""
-    footprint = plan.footprint
-    sandbox.workspace.write(request.mutants)
-    with (
-        taking_turns(sandbox, is_needed=footprint.is_shared_by(request.tests)),
-        recorded(
-            sandbox,
-            parent,
-            lambda step, run: plan.budget(step, run, request.detected_as),
-            footprint.destinations if request.mutants else None,
-        ) as recorder,
-    ):
-        if load(recorder):
-            order = RunTests(request.tests, request.first_kill)
-            recorder.run_tests(order, goes_on=lambda step: not any(map(footprint.is_new_refusal, step.events)))
-    if plan.explain:
-        steps = enumerate(recorder.run.steps)
-        recorder.run.steps = [replace(step, printed=sandbox.printed(index)) for index, step in steps]
-    return trial_of(recorder.run, plan.known, plan.skipped, footprint, is_whole=request.tests is None)
-
-
-def _new_session(sandbox: Sandbox, plan: Plan, parent: PytestProcess, request: _Request, order: Collect) -> Trial:
-    sandbox.workspace.restore(sandbox.workspace.pristine)
-    return _trial(sandbox, plan, parent, request, lambda recorder: collect(sandbox, recorder, order, request.mutants))
-
-
-def _compile_once(sandbox: Sandbox, plan: Plan) -> None:
-    if not sandbox.has_bytecode:
-        order = plan.order(sandbox, is_shortcut=True)._replace(writes_bytecode=True)
-        _new_session(sandbox, plan, sandbox.zygote, _Request((), (), False, None), order)
-        sandbox.workspace.keep_bytecode()
-        sandbox.has_bytecode = True
+    order: RunTests
+    detected_as: Verdict | None = None
 
 
 class PlainRunner:
@@ -68,81 +31,162 @@ class PlainRunner:
 
     def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
         self._sandbox, self._plan = sandbox, plan
+        self._spared: frozenset[str] = frozenset()
 
     def run(
-        self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, detected_as: Verdict | None = None
+        self,
+        mutants: Sequence[Mutant],
+        tests: Tests,
+        *,
+        first_kill: bool,
+        detected_as: Verdict | None = None,
+        shortcuts: bool = False,
     ) -> Trial:
-        sandbox, plan = self._sandbox, self._plan
-        _compile_once(sandbox, plan)
-        request = _Request(mutants, tests, first_kill, detected_as)
-        return _new_session(sandbox, plan, sandbox.zygote, request, plan.order(sandbox, is_shortcut=False))
+        order = RunTests(tests, first_kill, self._shortcuts(mutants) if shortcuts else None)
+        return self._run(_Request(mutants, order, detected_as))
+
+    def spare(self, test: str) -> None:
+        self._spared |= {test}
 
     def restart(self) -> None:
         """It keeps nothing from one run to the next."""
 
+    def _shortcuts(self, mutants: Sequence[Mutant]) -> Shortcuts | None:
+        """Where they have failed in several tests, they are not worth it."""
+        if len(self._spared) > _MOST_SPARED:
+            return None
+        # What a mutant did at import may have changed any strategy.
+        return Shortcuts(self._plan.recordings, self._spared, rebuilds=True)
 
-class ImportRunner:
-    """A new session too, but forked from a process that has imported the tests' libraries already."""
+    def _run(self, request: _Request) -> Trial:
+        self._compile_once()
+        return self._new_session(self._sandbox.zygote, request, self._plan.order(self._sandbox, is_shortcut=False))
+
+    def _compile_once(self) -> None:
+        if not self._sandbox.has_bytecode:
+            order = self._plan.order(self._sandbox, is_shortcut=True)._replace(writes_bytecode=True)
+            self._new_session(self._sandbox.zygote, _Request((), RunTests(())), order)
+            self._sandbox.keep_bytecode()
+
+    def _new_session(self, parent: PytestProcess, request: _Request, order: Collect) -> Trial:
+        self._sandbox.workspace.restore(self._sandbox.workspace.pristine)
+        return self._trial(parent, request, lambda recorder: collect(self._sandbox, recorder, order, request.mutants))
+
+    def _trial(self, parent: PytestProcess, request: _Request, load: Callable[[Recorder], bool]) -> Trial:
+        """`load` gets the mutants into the new process, and says whether it could."""
+        sandbox, plan, footprint, tests = self._sandbox, self._plan, self._plan.footprint, request.order.tests
+        seconds = plan.budgets.of_examples(
+            plan.suite if tests is None else tests, hung_before=request.detected_as is Verdict.HUNG
+        )
+        sandbox.workspace.write(request.mutants)
+        with (
+            taking_turns(sandbox, is_needed=footprint.is_shared_by(tests)),
+            recorded(
+                sandbox,
+                parent,
+                lambda step, run: plan.budget(step, run, request.detected_as),
+                footprint.destinations if request.mutants else None,
+            ) as recorder,
+        ):
+            if load(recorder):
+                order = request.order._replace(example_seconds=seconds)
+                recorder.run_tests(order, goes_on=lambda step: not any(map(footprint.is_new_refusal, step.events)))
+        if plan.explain:
+            steps = enumerate(recorder.run.steps)
+            recorder.run.steps = [step._replace(printed=sandbox.printed(index)) for index, step in steps]
+        return trial_of(recorder.run, plan.known, plan.skipped, footprint, is_whole=tests is None)
+
+
+class ImportRunner(PlainRunner):
+    """The source is imported afresh too, but in a fork of a session that has done all that comes before."""
 
     def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
-        self._sandbox, self._plan = sandbox, plan
-        self._server = Restartable(self._serving)
+        super().__init__(sandbox, plan)
+        self._parents = Restartable(self._serving)
 
     @contextmanager
-    def _serving(self) -> Iterator[PytestProcess]:
-        sandbox = self._sandbox
-        _compile_once(sandbox, self._plan)
+    def _serving(self) -> Iterator[tuple[PytestProcess, Host | None]]:
+        """A process with the tests' libraries loaded and, if it is fit to be forked, a session started in that."""
+        sandbox, host = self._sandbox, None
+        self._compile_once()
         sandbox.workspace.restore(sandbox.workspace.pristine)
-        with sandbox.fork(sandbox.zygote, is_server=True) as server:
+        with sandbox.fork(sandbox.zygote, is_server=True) as server, ExitStack() as stack:
             server.ask(self._plan.preload)
-            yield server
+            if self._plan.footprint.keeps_to_itself:
+                with suppress(HostFailed):
+                    host = stack.enter_context(before_import(sandbox, self._plan, server))
+            yield server, host
 
-    def run(
-        self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, detected_as: Verdict | None = None
-    ) -> Trial:
-        sandbox, plan = self._sandbox, self._plan
-        request = _Request(mutants, tests, first_kill, detected_as)
-        return _new_session(sandbox, plan, self._server.get(), request, plan.order(sandbox, is_shortcut=True))
+    def _run(self, request: _Request) -> Trial:
+        server, host = self._parents.get()
+        if not host:
+            return self._new_session(server, request, self._plan.order(self._sandbox, is_shortcut=True))
+        host.put_files_back()
+        tests = request.order.tests
+        order = Resume(tests if tests and len(tests) == 1 else None)
+        return self._trial(
+            host.process, request, lambda recorder: collect(self._sandbox, recorder, order, request.mutants)
+        )
 
     def restart(self) -> None:
-        self._server.close()
+        self._parents.close()
 
 
-class SwapRunner:
-    """One session collects the tests. Each mutant gets a fork of it, with the mutated functions swapped in."""
+class SwapRunner(PlainRunner):
+    """One session runs the suite on the original. Each mutant gets a fork of it, with its functions swapped in.
+
+    Forks begin once it has run `start` tests. `lines` holds, by id, those that a mutant's examples must reach.
+    """
 
     def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
-        self._sandbox, self._plan = sandbox, plan
-        self._host = Restartable(lambda: hosting(sandbox, plan))
+        super().__init__(sandbox, plan)
+        self._host = Restartable(lambda: with_tests_collected(sandbox, plan))
+        self.start = 0
+        self.lines: Mapping[str, tuple[tuple[str, int], ...] | None] = {}
 
-    def start_from(self, position: int) -> None:
-        """Later forks begin where the suite, run in order, has come after this many tests."""
-        is_reused = self._host.is_running and self._host.get().position <= position
+    def _shortcuts(self, mutants: Sequence[Mutant]) -> Shortcuts | None:
+        shortcuts = super()._shortcuts(mutants)
+        if not shortcuts or not mutants:
+            return shortcuts and shortcuts._replace(rebuilds=False)
+        lines = self.lines.get(mutants[0].id)
+        return shortcuts._replace(lines=lines, every_example=False, rebuilds=False) if lines else shortcuts
+
+    def _advanced_host(self) -> Host:
+        if self._host.is_running and self._host.get().position > self.start:
+            self.restart()
+        is_reused, shortcuts = self._host.is_running, self._shortcuts(())
         try:
-            if not is_reused:
-                self.restart()
-            self._host.get().advance_to(position)
-        except Unsuited:
+            self._host.get().advance_to(self.start, shortcuts)
+        except HostFailed as failed:
             self.restart()
             # An earlier fork may have torn down something that the host shares with it.
             if not is_reused:
-                raise
-            self.start_from(position)
+                if not shortcuts or failed.step in self._spared:
+                    raise
+                self.spare(failed.step)
+            return self._advanced_host()
+        return self._host.get()
 
-    def run(
-        self, mutants: Sequence[Mutant], tests: Tests, *, first_kill: bool, detected_as: Verdict | None = None
-    ) -> Trial:
+    def _run(self, request: _Request) -> Trial:
         def swap(recorder: Recorder) -> bool:
-            for mutant in mutants:
-                functions = tuple((node.name, first_line(node)) for node in site_of(mutant).functions)
-                path = mutant.source.path
-                if not recorder.ask(Swap(path, functions, path in self._plan.imported_files)):
+            for mutant in request.mutants:
+                if not recorder.ask(swap_of(mutant, is_imported=mutant.source.path in self._plan.imported_files)):
                     raise Unsuited
             return True
 
-        host = self._host.get()
+        host = self._advanced_host()
         host.put_files_back()
-        return _trial(self._sandbox, self._plan, host.process, _Request(mutants, tests, first_kill, detected_as), swap)
+        return self._trial(host.process, request, swap)
+
+    def run_in_order(self, mutant: Mutant, last: str, detected_as: Verdict | None) -> Trial:
+        """With no test left out from `start` on, and no shortcut in the last."""
+        stop, shortcuts = self._plan.positions[last] + 1, self._shortcuts([mutant])
+        order = RunTests(
+            self._plan.suite[self.start : stop],
+            shortcuts=shortcuts and shortcuts._replace(spared=shortcuts.spared | {last}),
+            following=self._plan.following(stop),
+        )
+        return self._run(_Request([mutant], order, detected_as))
 
     def restart(self) -> None:
         self._host.close()

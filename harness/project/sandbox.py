@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -15,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from harness.audit.confirmation import Judge
 from harness.errors import IncompleteError
 from harness.project.layout import Layout
 from harness.project.plugin import printing
@@ -44,6 +44,7 @@ importlib.import_module("_topple.project.plugin.main").main(int(sys.argv[2]))
 """
 _HOME_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 _MOST_PRINTED = 1_500
+_GATHERING_MILLISECONDS = 4
 _CHORE_BUDGET = Budget(cpu=600, wall=900, memory=sys.maxsize)
 
 
@@ -63,8 +64,24 @@ class SandboxConfig:
 class PytestProcess(Worker):
     channel: Channel
 
+    def let_answers_gather(self) -> None:
+        """Until it ends, or for a moment. Waking up for each answer would cost as much as a small test does."""
+        hung_up = select.poll()
+        hung_up.register(self.channel, 0)
+        hung_up.poll(_GATHERING_MILLISECONDS)
+
     def receive(self, budget: Budget) -> Any:
-        message = super().receive(budget)
+        return self.received() if self.channel.has_unread else self._checked(super().receive(budget))
+
+    def received(self) -> Any:
+        """For a channel that `has_unread`."""
+        try:
+            return self._checked(self.channel.recv())
+        except (EOFError, OSError):
+            raise self.death() from None
+
+    @staticmethod
+    def _checked(message: object) -> object:
         if isinstance(message, OwnError):
             raise RuntimeError(f"a pytest process failed:\n{message.traceback}")
         return message
@@ -147,8 +164,13 @@ class Sandbox(ExitStack):
         self.guard = Guard(self.policy, self.journal)
         self._servers: list[int] = []
         self.has_bytecode = False
-        self.judge: Judge | None = None
         self.zygote = self._launch()
+        if self.guards.monitor:
+            self.workspace.touched = self.guard.touched
+
+    def keep_bytecode(self) -> None:
+        self.workspace.keep_bytecode()
+        self.has_bytecode = True
 
     def _launch(self) -> PytestProcess:
         layout, folder, (near, far) = self.config.layout, self.workspace.folder, socket.socketpair()

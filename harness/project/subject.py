@@ -11,11 +11,12 @@ from pathlib import Path
 from harness.errors import UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.progress import Progress
-from harness.project.baseline import Baseline, Job, Variant, run_unmutated
+from harness.project.baseline import Baseline, Job, Variant, may_compile, run_unmutated
 from harness.project.budgets import Budgets
 from harness.project.changes import changed_lines
 from harness.project.coverage import TestCoverage, Traces
 from harness.project.footprint import Footprint
+from harness.project.forecast import holding_up
 from harness.project.judging import Judging
 from harness.project.layout import Layout
 from harness.project.notes import notes, slowdowns
@@ -35,8 +36,6 @@ from harness.runtime.pool import Pool
 from harness.wording import counted, some
 
 _SHADOW_MEND = "Have them import the source itself: `pip install -e .`, or `pythonpath` in your pytest settings."
-# These compile a function from its code or its text.
-_COMPILERS = ("numba", "taichi", "torch", "triton")
 _MOST_FIRST_RUNS = 10
 _log = getLogger(__name__)
 
@@ -45,7 +44,7 @@ def _guards(sandbox: Sandbox, _: None) -> Guards:
     return sandbox.guards
 
 
-def _traces(baseline: Baseline) -> Traces:
+def _traces(baseline: Baseline, footprint: Footprint) -> Traces:
     forwards, backwards = baseline.runs[Variant.TRACED], baseline.runs[Variant.BACKWARDS]
     outside = [step.measured for step in forwards.steps if step.name in (COLLECTION, SESSION_END)]
     unseen = {step.name for run in (forwards, backwards) for step in run.tests if step.measured.unseen}
@@ -55,9 +54,9 @@ def _traces(baseline: Baseline) -> Traces:
         [step.lines for step in outside],
         frozenset(unseen | baseline.untraceable) - baseline.textual,
         any(step.unseen for step in outside),
-        frozenset(step.name for step in forwards.tests if step.measured.is_forkable),
+        frozenset(step.name for step in forwards.tests if step.measured.is_forkable and footprint.keeps_to_itself),
         baseline.dependent,
-        any(name in baseline.first.modules for name in _COMPILERS),
+        may_compile(baseline.first),
     )
 
 
@@ -94,11 +93,12 @@ class ProjectSubject(ExitStack):
         )
         return self.enter_context(Pool(partial(Sandbox, config), settings.jobs))
 
-    def _first_run(self) -> tuple[Pool[Sandbox], SuiteRun]:
+    def _first_run(self, watch: Callable[[Sequence[str]], None]) -> tuple[Pool[Sandbox], SuiteRun]:
         """Where the tests write through a link into the real HOME, they get their own of that and start again."""
         for runs_left in reversed(range(_MOST_FIRST_RUNS)):
             _log.info("Running the unmutated tests")
             pool = self._new_pool()
+            pool.watch = watch
             [run] = pool.map(run_unmutated, [Job(Variant.PLAIN)])
             refused = [event.target for _, event in run.events() if event.access is Access.REFUSED_WRITE]
             if not runs_left or not self._template.make_writable(refused):
@@ -108,31 +108,37 @@ class ProjectSubject(ExitStack):
         return pool, run
 
     def prepare(self, progress: Progress) -> Scope:
-        settings, finished = self._settings, 1
+        settings, finished = self._settings, 0
+
+        def watch(slow_steps: Sequence[str]) -> None:
+            progress("unmutated tests, run", finished, max(finished + 1, 3), remarks=holding_up(slow_steps))
 
         def tick(run: SuiteRun) -> None:
             nonlocal finished
             finished += 1
-            progress("unmutated tests, run", finished, max(finished, 4))
 
-        progress("unmutated tests, run", 0, 4)
+        progress("copying the project", 0, 1)
         _log.info("Copying %s", self._layout.root)
         self._template.build(self._watched)
-        pool, first = self._first_run()
-        _log.info("Running them traced, traced backwards, and on a respelling of the source")
+        pool, first = self._first_run(watch)
+        tick(first)
+        _log.info("Running them traced, and traced backwards on a respelling of the source")
         baseline = Baseline.after(first, self._watched, pool, tick)
-        traces = _traces(baseline)
+        footprint = Footprint.of(baseline.distinct_runs)
+        traces = _traces(baseline, footprint)
         coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in baseline.textual], traces)
         self._require_imported(baseline, coverage, pool)
-        plan = self._plan(baseline, coverage)
+        plan = self._plan(baseline, coverage, footprint)
         assert first.collected
         is_forkable = first.collected.is_forkable
         for line in slowdowns(traces, plan.footprint, is_forkable=is_forkable):
             _log.info("%s", line)
+        # With one worker, the user may count on one test at a time.
+        pool.spares = 0 if settings.jobs == 1 or footprint.sharing else 2 * settings.jobs
         self._judging = Judging(
             pool, plan, coverage, is_forkable, settings.first_kill, sum(step.wall for step in first.steps)
         )
-        told = list(notes(baseline, plan.footprint, pool.for_each(_guards)[0], len(self._layout.sources)))
+        told = list(notes(baseline, plan.footprint, pool.map(_guards, [None])[0], len(self._layout.sources)))
         if self._changed is not None:
             lines = sum(map(len, self._changed.values()))
             told.append(f"Only the {counted(lines, 'source line')} changed since {settings.since}")
@@ -148,7 +154,7 @@ class ProjectSubject(ExitStack):
             tuple(test for test in baseline.tests if test in baseline.dependent),
         )
 
-    def _plan(self, baseline: Baseline, coverage: TestCoverage) -> Plan:
+    def _plan(self, baseline: Baseline, coverage: TestCoverage, footprint: Footprint) -> Plan:
         first = baseline.first
         assert first.collected
         own = frozenset(name.partition(".")[0] for name, file in first.modules.items() if not os.path.isabs(file))
@@ -158,9 +164,14 @@ class ProjectSubject(ExitStack):
             baseline.textual,
             frozenset(step.name for step in first.tests if step.skipped),
             Budgets.of(baseline),
-            Footprint.of(list(baseline.runs.values())),
+            footprint,
             Preload(first.collected.libraries, own),
             coverage.imported_files,
+            frozenset(name.partition(".")[0] for name, file in first.modules.items() if file in coverage.files),
+            coverage.fork_points,
+            baseline.dependent,
+            baseline.least_seconds,
+            baseline.runs[Variant.TRACED].recordings,
         )
 
     def _require_imported(self, baseline: Baseline, coverage: TestCoverage, pool: Pool[Sandbox]) -> None:

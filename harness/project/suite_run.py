@@ -1,26 +1,28 @@
 """What happened in one pytest process, step by step."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from harness.project.plugin.messages import Advance, Collected, Ended, Failure, Finished, RunTests, Step
 from harness.project.sandbox import PytestProcess
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Event, Journal
+from harness.runtime.pool import remark
 from harness.runtime.supervision import WorkerLost
 
 COLLECTION, SESSION_END = "<collection>", "<end of session>"
 """The names of the steps that are not tests."""
 _NOTHING = Step(0, 0, {}, unseen=True)
+_SLOW_SECONDS = 3
 
 
 def during(step: str) -> str:
     return {COLLECTION: "while the tests were collected", SESSION_END: "as the session ended"}.get(step, f"in {step}")
 
 
-@dataclass(frozen=True)
-class StepRun:
+class StepRun(NamedTuple):
     name: str
     measured: Step
     wall: float
@@ -43,7 +45,10 @@ class StepRun:
 
 @dataclass
 class SuiteRun:
-    """`planned` tests have no step if the run ended before them. `modules` is as in `Ended`."""
+    """`planned` tests have no step if the run ended before them. `modules` is as in `Ended`.
+
+    `recordings` is the folder in which it kept Hypothesis's examples, if it did.
+    """
 
     collected: Collected | None = None
     planned: tuple[str, ...] = ()
@@ -52,6 +57,7 @@ class SuiteRun:
     peak_memory: int = 0
     written: int = 0
     has_failure: bool = False
+    recordings: str = ""
 
     @property
     def tests(self) -> list[StepRun]:
@@ -72,6 +78,31 @@ class Recorder:
         self.run = SuiteRun()
         self._process, self._journal, self._budget = process, journal, budget
         self._current, self._began = COLLECTION, time.monotonic()
+        self._is_remarked = False
+        process.on_wait = self._remark_if_slow
+
+    def _remark_if_slow(self, seconds: float) -> None:
+        if seconds > _SLOW_SECONDS and not self._is_remarked:
+            remark(self._current.strip("<>"))
+            self._is_remarked = True
+
+    def _receive(self, *, is_brief: bool = False) -> Any:
+        if self._process.channel.has_unread:
+            return self._process.received()
+        if is_brief:
+            self._process.let_answers_gather()
+        try:
+            return self._process.receive(self._budget(self._current, self.run))
+        finally:
+            if self._is_remarked:
+                remark("")
+            self._is_remarked = False
+
+    def _add_test(self, answer: Finished | None) -> StepRun:
+        if answer:
+            return self._add(answer.step, answer.failure, skipped=answer.skipped)
+        self.run.steps.append(step := StepRun(self._current, _NOTHING, 0, ()))
+        return step
 
     def _add(self, measured: Step, failure: Failure | None, *, skipped: bool = False) -> StepRun:
         wall, self._began = time.monotonic() - self._began, time.monotonic()
@@ -86,7 +117,7 @@ class Recorder:
 
     def ask(self, order: object) -> object:
         self._process.send(order)
-        return self._process.receive(self._budget(self._current, self.run))
+        return self._receive()
 
     def collect(self, order: object) -> Collected | None:
         answer = self.ask(order)
@@ -105,24 +136,24 @@ class Recorder:
         waiting = iter(planned)
         while True:
             self._current = next(waiting, SESSION_END)
-            answer: Finished | Ended = self._process.receive(self._budget(self._current, self.run))
+            answer: Finished | Ended | None = self._receive(is_brief=order.shortcuts is not None)
             if isinstance(answer, Ended):
                 return self._end(answer)
-            step = self._add(answer.step, answer.failure, skipped=answer.skipped)
-            if not goes_on(step):
+            step = self._add_test(answer)
+            if step.events and not goes_on(step):
                 return None
             if step.failure and order.first_kill:
                 waiting = iter(())
 
-    def advance(self, position: int, tests: Sequence[str]) -> None:
+    def advance(self, order: RunTests) -> None:
         """Have a host run these tests, which come next."""
-        self._process.send(Advance(position, position + len(tests)))
-        for test in tests:
+        self._process.send(Advance(order))
+        for test in order.tests or ():
             self._current = test
-            answer = self._process.receive(self._budget(self._current, self.run))
+            answer = self._receive()
             if isinstance(answer, Ended):
                 raise self._process.death()
-            self._add(answer.step, answer.failure)
+            self._add_test(answer)
 
     def _end(self, ended: Ended) -> None:
         self._current, run = SESSION_END, self.run

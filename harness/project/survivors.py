@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from harness.mutants.mutant import Mutant
 from harness.project.coverage import TestCoverage
 from harness.project.outline import site_of
+from harness.project.swaps import changed_default
 
 
 def _claims(mutant: Mutant, coverage: TestCoverage) -> set[Hashable]:
@@ -13,6 +14,8 @@ def _claims(mutant: Mutant, coverage: TestCoverage) -> set[Hashable]:
     claims: set[Hashable] = {(path, line) for line in (*site.lines, *range(start.line, end.line + 1))}
     if site.functions and coverage.reaches(mutant) is not False:
         claims.add(site.functions[0])
+    if changed := changed_default(mutant):
+        claims.add(changed.function)
     return claims | coverage.served_by_cache(mutant)
 
 

@@ -12,7 +12,7 @@ from harness.runtime.supervision import Cause
 def _result(step: StepRun, footprint: Footprint) -> Result:
     is_test = step.name not in (COLLECTION, SESSION_END)
     test, when = (step.name, "") if is_test else (None, f", {during(step.name)}")
-    if refusal := next(filter(footprint.is_new_refusal, step.events), None):
+    if step.events and (refusal := next(filter(footprint.is_new_refusal, step.events), None)):
         return Result(test, Verdict.BLOCKED, f"{refusal}{when}")
     if step.lost:
         verdict = Verdict.HUNG if step.lost.is_hang else Verdict.CRASHED
@@ -32,17 +32,18 @@ def trial_of(run: SuiteRun, known: Sequence[str], skipped: Set[str], footprint: 
     steps = [step for step in run.steps if is_whole or step.name != SESSION_END or step.refusals]
     # A test that the original skips too is of no interest.
     results = [
-        _result(step, footprint)._replace(printed=step.printed)
+        _result(step, footprint)._replace(printed=step.printed) if step.printed else _result(step, footprint)
         for step in steps
         if not (step.skipped and step.name in skipped)
     ]
+    ran = run.tests
     broken = tuple(run.collected.errors) if run.collected else ()
     return Trial(
         tuple(result for result in results if result.test or result.verdict is not Verdict.SURVIVED),
-        untried=run.planned[len(run.tests) :] if run.steps[-1].lost else (),
-        uncollected=tuple(test for test in known if test.startswith(broken) and test not in skipped),
-        has_started=bool(run.tests),
-        is_as_usual=len(run.tests) == len(run.planned)
+        untried=run.planned[len(ran) :] if run.steps[-1].lost else (),
+        uncollected=tuple(test for test in known if test.startswith(broken) and test not in skipped) if broken else (),
+        has_started=bool(ran),
+        is_as_usual=len(ran) == len(run.planned)
         and (not run.collected or run.collected.tests == tuple(known))
-        and all(step.skipped == (step.name in skipped) for step in run.tests),
+        and all(step.skipped == (step.name in skipped) for step in ran),
     )

@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -39,14 +39,18 @@ def _stamp(status: os.stat_result) -> _Stamp:
     return status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _walk(top: str, folder: str = "") -> Iterator[tuple[str, os.stat_result]]:
-    """A folder may be removed or opened up before what it holds is listed."""
+def _walk(top: str, folder: str = "", only: Set[str] | None = None) -> Iterator[tuple[str, os.stat_result]]:
+    """With `only`, just those entries of `top`. A folder may be removed or opened up before it is listed."""
     for entry in list(os.scandir(f"{top}/{folder}")):
-        if (path := folder + entry.name) != LASTING:
+        if (path := folder + entry.name) != LASTING and (only is None or path in only):
             status = entry.stat(follow_symlinks=False)
             yield path, status
             if stat.S_ISDIR(status.st_mode) and os.path.isdir(entry.path):
                 yield from _walk(top, f"{path}/")
+
+
+def _lies_in(path: str, entries: Set[str] | None) -> bool:
+    return entries is None or path.partition("/")[0] in entries
 
 
 def _entry(file: str, status: os.stat_result) -> Entry:
@@ -69,7 +73,10 @@ def _new_folder(parent: Path) -> Path:
 
 
 class Workspace:
-    """`copy` is the project's place in it, relative to `folder`."""
+    """`copy` is the project's place in it, relative to `folder`.
+
+    Where a guard sees every change, it keeps `touched` up to date, and only those entries are looked through.
+    """
 
     def __init__(self, template: Path, pristine: Snapshot, copy: Path) -> None:
         self.folder = _new_folder(template.parent)
@@ -77,15 +84,29 @@ class Workspace:
         self._template, self._copy = template, copy
         self._on_disk: dict[str, tuple[Entry, _Stamp]] = {}
         self._writes = 0
+        self.touched: set[str] | None = None
+        # The disk is as this says, but for what was touched and for the mutated files.
+        self._last: Snapshot | None = None
+        self._mutated: set[str] = set()
+
+    def _take_touched(self) -> Set[str] | None:
+        if self.touched is None:
+            return None
+        return {self.touched.pop() for _ in range(len(self.touched))}
 
     def snapshot(self) -> Snapshot:
+        """While no mutant is on disk."""
+        touched = self._take_touched()
+        if touched == set() and self._last is not None:
+            return self._last
         for path, status in (found := dict(_walk(str(self.folder)))).items():
             if path not in self._on_disk or self._on_disk[path][1] != _stamp(status):
                 entry = _entry(f"{self.folder}/{path}", status)
                 if stat.S_ISREG(entry.mode):
                     entry = entry._replace(content=(self.folder / path).read_bytes())
                 self._on_disk[path] = entry, _stamp(status)
-        return {path: self._on_disk[path][0] for path in found}
+        self._last = {path: self._on_disk[path][0] for path in found}
+        return self._last
 
     def keep_bytecode(self) -> None:
         """Later runs write none, and would each compile the whole project again."""
@@ -99,15 +120,25 @@ class Workspace:
                     kept[f"{cache}/{file.name}"] = Entry(file.stat().st_mode, content=file.read_bytes())
         self.pristine = kept
 
-    def restore(self, wanted: Snapshot) -> None:
+    def restore(self, wanted: Snapshot, *, trusts_guard: bool = False) -> None:
+        touched, mutated, self._mutated = self._take_touched(), self._mutated, set()
+        if wanted is not self._last or not trusts_guard:
+            touched = None
         try:
-            self._restore(wanted)
+            if touched != set():
+                self._restore(wanted, touched)
+            for path in mutated:
+                if not _lies_in(path, touched):
+                    os.unlink(f"{self.folder}/{path}")
+                    if path in wanted:
+                        self._make(path, wanted[path])
         except OSError as error:
             raise IncompleteError(f"cannot put the tests' working copy back ({error}); run again") from None
+        self._last = wanted
 
-    def _restore(self, wanted: Snapshot) -> None:
-        intact = {}
-        for path, status in _walk(str(self.folder)):
+    def _restore(self, wanted: Snapshot, only: Set[str] | None) -> None:
+        intact = {path: each for path, each in self._on_disk.items() if not _lies_in(path, only)}
+        for path, status in _walk(str(self.folder), only=only):
             entry, file = wanted.get(path), f"{self.folder}/{path}"
             if entry and self._on_disk.get(path) == (entry, _stamp(status)):
                 intact[path] = self._on_disk[path]
@@ -153,6 +184,7 @@ class Workspace:
                     entry = Entry(entry.mode, entry.modified + self._writes * 10**9, content=content)
                 # This runs unconfined, so it must not follow a link that a test has left.
                 if file.parent.resolve() == file.parent and file.parent.is_dir():
+                    self._mutated.add(path)
                     file.unlink(missing_ok=True)
                     self._make(path, entry)
             except OSError as error:

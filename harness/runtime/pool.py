@@ -1,20 +1,28 @@
 """Tasks spread over the cores. A pool's processes last, and never run a mutant's code themselves."""
 
 import pickle
+import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from multiprocessing.connection import wait
-from typing import Any, Generic, TypeVar
+from statistics import fmean
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from harness.errors import HarnessError, IncompleteError, describe
-from harness.runtime.supervision import Link
+from harness.runtime.supervision import Link, Worker
+from harness.runtime.usage import is_resting
 from harness.runtime.worker import Channel, forked
 
 C = TypeVar("C")
+D = TypeVar("D")
 T = TypeVar("T")
 R = TypeVar("R")
+_TICK = 0.1
+_TICKS_AVERAGED = 10
+_to_pool: list[Channel] = []
 
 
 def _fit_to_send(error: Exception) -> Exception:
@@ -29,12 +37,33 @@ def _fit_to_send(error: Exception) -> Exception:
     return copy
 
 
+class _Enter(NamedTuple):
+    """Later tasks get what this opens on the process's own context or, with None, that context again."""
+
+    within: Callable[[Any], AbstractContextManager[Any]] | None
+
+
+class _Remark(NamedTuple):
+    text: str
+
+
+def remark(text: str) -> None:
+    """From a task, for whoever watches the pool. It stands until the next, or until the task ends."""
+    for channel in _to_pool:
+        channel.send((_Remark(text), None))
+
+
 def _serve(open_context: Callable[[], AbstractContextManager[Any]], channel: Channel) -> None:
+    _to_pool[:] = [channel]
     try:
-        with open_context() as context:
+        with open_context() as own, ExitStack() as entered:
+            context = own
             while True:
-                task, item = channel.recv()
-                channel.send((task(context, item), None))
+                if isinstance(order := channel.recv(), _Enter):
+                    entered.close()
+                    context = entered.enter_context(order.within(own)) if order.within else own
+                else:
+                    channel.send((order[0](context, order[1]), None))
     except Exception as error:
         channel.send((None, _fit_to_send(error)))
 
@@ -42,9 +71,9 @@ def _serve(open_context: Callable[[], AbstractContextManager[Any]], channel: Cha
 _KILLED = "a worker process was killed from outside; run again"
 
 
-def _send(channel: Link, task: Callable[[Any, Any], object], item: object) -> None:
+def _send(channel: Link, order: object) -> None:
     try:
-        channel.send((task, item))
+        channel.send(order)
     except OSError:
         # It may have said why it ended.
         _result(channel)
@@ -61,42 +90,86 @@ def _result(channel: Link) -> Any:
     return result
 
 
+def _nothing(context: object, item: None) -> None:
+    """Its answer shows that the process has dealt with all orders before it."""
+
+
 class Pool(ExitStack, Generic[C]):
-    """Each process is forked when it is first needed, opens a context of its own, and gives that to its tasks."""
+    """Each process is forked when it is first needed, opens a context of its own, and gives that to its tasks.
+
+    While some tasks rest, up to `spares` more than `jobs` may run. `watch` is called often, with their remarks.
+    """
 
     def __init__(self, open_context: Callable[[], AbstractContextManager[C]], jobs: int) -> None:
         super().__init__()
         self._open_context, self.jobs = open_context, jobs
-        self._channels: list[Link] = []
+        self.spares = 0
+        self.watch: Callable[[Sequence[str]], None] = lambda remarks: None
+        self._workers: list[Worker] = []
+        self._resting = deque([0] * _TICKS_AVERAGED, _TICKS_AVERAGED)
+        self._looked = 0.0
+
+    def _free_worker(self, busy: Collection[Worker]) -> Worker:
+        if len(busy) == len(self._workers):
+            self._workers.append(self.enter_context(forked(partial(_serve, self._open_context), trusted=True)))
+        return next(worker for worker in self._workers if worker not in busy)
+
+    def _room(self, busy: Collection[Worker]) -> int:
+        if self.spares and time.monotonic() - self._looked >= _TICK:
+            self._looked = time.monotonic()
+            self._resting.append(sum(is_resting(worker.family()) for worker in busy))
+        return self.jobs + min(round(fmean(self._resting)), self.spares)
+
+    def _run(
+        self, task: Callable[[Any, T], R], items: Sequence[T], on_start: Callable[[Worker], None]
+    ) -> Iterator[tuple[int, R]]:
+        waiting = deque(enumerate(items))
+        busy: dict[Worker, int] = {}
+        remarks: dict[Worker, str] = {}
+        finished: list[tuple[int, R]] = []
+        while waiting or busy or finished:
+            while len(busy) < self._room(busy) and waiting:
+                worker = self._free_worker(busy)
+                busy[worker], item = waiting.popleft()
+                on_start(worker)
+                _send(worker.channel, (task, item))
+            yield from finished
+            finished = []
+            self.watch(list(filter(None, remarks.values())))
+            ready = wait([worker.channel.fileno() for worker in busy], _TICK if busy else 0)
+            for worker in [worker for worker in busy if worker.channel.fileno() in ready]:
+                result = _result(worker.channel)
+                remarks[worker] = result.text if isinstance(result, _Remark) else ""
+                if not isinstance(result, _Remark):
+                    finished.append((busy.pop(worker), result))
 
     def map(
         self, task: Callable[[C, T], R], items: Sequence[T], on_done: Callable[[R], object] = lambda result: None
     ) -> list[R]:
         """The results, in the items' order. `on_done` gets each as it comes. Tasks and items are pickled."""
-        while len(self._channels) < min(self.jobs, len(items)):
-            self._channels.append(self.enter_context(forked(partial(_serve, self._open_context), trusted=True)).channel)
-        waiting = iter(enumerate(items))
-        busy: dict[int, tuple[Link, int]] = {}
-        results: dict[int, R] = {}
-
-        def give_work(channel: Link) -> None:
-            if following := next(waiting, None):
-                _send(channel, task, following[1])
-                busy[channel.fileno()] = channel, following[0]
-
-        for channel in self._channels:
-            give_work(channel)
-        while busy:
-            ready = wait(list(busy))
-            for channel, index in [busy.pop(descriptor) for descriptor in list(busy) if descriptor in ready]:
-                results[index] = _result(channel)
-                give_work(channel)
-                on_done(results[index])
+        results = {}
+        for index, results[index] in self._run(task, items, lambda worker: None):
+            on_done(results[index])
         return [results[index] for index in range(len(items))]
 
-    def for_each(self, task: Callable[[C, None], R]) -> list[R]:
-        """Once in each process that has been started."""
-        return self.map(task, [None] * len(self._channels))
+    def within(
+        self, open_inner: Callable[[C], AbstractContextManager[D]], task: Callable[[D, T], R], items: Sequence[T]
+    ) -> Iterator[R]:
+        """The results as they come. Each process opens an inner context once, and gives that to these tasks."""
+        entered: list[Worker] = []
+
+        def enter(worker: Worker) -> None:
+            if worker not in entered:
+                entered.append(worker)
+                _send(worker.channel, _Enter(open_inner))
+
+        yield from (result for _, result in self._run(task, items, enter))
+        for worker in entered:
+            _send(worker.channel, _Enter(None))
+            _send(worker.channel, (_nothing, None))
+        for worker in entered:
+            while isinstance(_result(worker.channel), _Remark):
+                pass
 
 
 def _call(calls: Sequence[Callable[[], R]], index: int) -> R:
@@ -116,5 +189,5 @@ def in_parallel(
 def in_background(task: Callable[[], R]) -> Iterator[Callable[[], R]]:
     """Start `task` in a process of its own. Call what this yields to wait for the result."""
     with forked(partial(_serve, lambda: nullcontext([task])), trusted=True) as worker:
-        _send(worker.channel, _call, 0)
+        _send(worker.channel, (_call, 0))
         yield partial(_result, worker.channel)

@@ -74,10 +74,11 @@ class Worker:
         self.channel = channel
         self.peak_memory = 0
         self.written = 0
-        self._process, self._family, self._inherited = process, family, inherited
+        self._process, self.family, self._inherited = process, family, inherited
         self._readable = select.poll()
         self._readable.register(channel, select.POLLIN)
         self._looked = time.monotonic()
+        self.on_wait: Callable[[float], None] = lambda seconds: None
 
     def send(self, message: object) -> None:
         try:
@@ -112,7 +113,7 @@ class Worker:
         while True:
             ready = is_ready()
             if time.monotonic() - self._looked >= _TICK:
-                family = self._family()
+                family = self.family()
                 usage = self._look(family, budget)
                 first = first or usage
                 if not ready and usage.cpu - first.cpu > budget.cpu:
@@ -123,6 +124,7 @@ class Worker:
                 return
             # Counting ticks leaves out any time for which the machine was suspended.
             waited += _TICK
+            self.on_wait(waited)
             if idle > budget.idle:
                 raise WorkerLost(Cause.DEADLOCK, "waited for something that never came")
             if waited > budget.wall:
@@ -148,6 +150,8 @@ class Worker:
             return WorkerLost(Cause.DEATH, "closed its line to the audit")
         if code == -signal.SIGXFSZ:
             return WorkerLost(Cause.WRITES, "wrote a file past the size limit")
+        if code == -signal.SIGVTALRM:
+            return WorkerLost(Cause.CPU, "ran past its CPU budget")
         if code == -signal.SIGALRM:
             return WorkerLost(Cause.WALL_CLOCK, "ran past its timeout")
         return WorkerLost(

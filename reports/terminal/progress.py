@@ -1,24 +1,32 @@
 """Progress on standard error: a bar on a terminal, and an occasional line in a log."""
 
 import logging
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
+from rich.table import Column
 
 from harness.progress import Progress
 from harness.reports.wording import printable
 
 _REDRAW_SECONDS = 0.1
-_LOG_SECONDS = 15
+_FIRST_LOG_SECONDS, _LOG_SECONDS = 3, 15
 
 
 class _Timed(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return f"{record.relativeCreated / 1000:7.1f} s  {printable(record.getMessage())}"
+
+
+def _time_left(seconds: float) -> str:
+    if seconds < 90:
+        return f"about {5 * math.ceil(seconds / 5) or 5} s left"
+    return f"about {seconds / 60:.0f} min left" if seconds < 5400 else f"about {seconds / 3600:.1f} h left"
 
 
 def _show_log() -> None:
@@ -37,9 +45,12 @@ def shown_progress(*, verbose: bool = False) -> Iterator[Progress]:
     live = console.is_interactive and console.file.isatty() and not verbose
     columns = (
         TextColumn("{task.description}", markup=False),
-        BarColumn(),
+        BarColumn(12),
         MofNCompleteColumn(),
         TimeElapsedColumn(),
+        TextColumn(
+            "{task.fields[details]}", markup=False, table_column=Column(no_wrap=True, overflow="ellipsis", ratio=1)
+        ),
     )
     # No refresh thread: workers are forked while the bar is up.
     bar = Bar(
@@ -47,23 +58,30 @@ def shown_progress(*, verbose: bool = False) -> Iterator[Progress]:
         console=console,
         auto_refresh=False,
         transient=True,
+        expand=True,
         redirect_stdout=False,
         redirect_stderr=False,
     )
-    task = bar.add_task("starting", total=None)
-    shown_at, shown_stage = time.monotonic(), ""
+    task = bar.add_task("starting", total=None, details="")
+    shown_at, shown_stage, log_seconds = time.monotonic(), "", _FIRST_LOG_SECONDS
 
-    def show(stage: str, done: int, total: int) -> None:
-        nonlocal shown_at, shown_stage
+    def show(
+        stage: str, done: int, total: int, /, *, remarks: Sequence[str] = (), seconds_left: float | None = None
+    ) -> None:
+        nonlocal shown_at, shown_stage, log_seconds
         waited = time.monotonic() - shown_at
-        if live and (waited > _REDRAW_SECONDS or stage != shown_stage):
-            # Reaching the total would stop the clock for the stages that follow.
-            bar.update(task, description=stage, completed=min(done, total - 1), total=total, refresh=True)
-        elif not live and waited > _LOG_SECONDS:
-            console.print(f"{stage}: {done:,} of {total:,}", soft_wrap=True)
-        else:
+        if not (waited > _REDRAW_SECONDS or stage != shown_stage if live else waited > log_seconds):
             return
-        shown_at, shown_stage = time.monotonic(), stage
+        details = [*([] if seconds_left is None else [_time_left(seconds_left)]), *map(printable, remarks)]
+        if live:
+            # Reaching the total would stop the clock for the stages that follow.
+            completed = min(done, total - 1)
+            bar.update(
+                task, description=stage, completed=completed, total=total, details=", ".join(details), refresh=True
+            )
+        else:
+            console.print(", ".join([f"{stage}: {done:,} of {total:,}", *details]), soft_wrap=True)
+        shown_at, shown_stage, log_seconds = time.monotonic(), stage, min(2 * log_seconds, _LOG_SECONDS)
 
     if live:
         bar.start()

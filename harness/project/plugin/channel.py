@@ -23,6 +23,7 @@ class Channel:
     def __init__(self, connection: Any) -> None:
         self._socket = connection
         self._passed: list[int] = []
+        self._unread = bytearray()
 
     def fileno(self) -> int:
         return int(self._socket.fileno())
@@ -31,25 +32,30 @@ class Channel:
         self._socket.close()
 
     def send(self, message: object, descriptor: int | None = None) -> None:
-        body = dumps(message)
+        body = b"" if message is None else dumps(message)
         frame = _LENGTH.pack(len(body)) + body
         sent = 0 if descriptor is None else send_fds(self._socket, [frame], [descriptor])
         self._socket.sendall(frame[sent:])
 
-    def _read(self, size: int) -> bytes:
-        parts = []
-        while size:
-            part, descriptors, _, _ = recv_fds(self._socket, min(size, 1 << 16), 1)
+    @property
+    def has_unread(self) -> bool:
+        """Whether a message has come along with an earlier one."""
+        return bool(self._unread)
+
+    def _read(self, size: int) -> bytearray:
+        while len(self._unread) < size:
+            part, descriptors, _, _ = recv_fds(self._socket, 1 << 16, 1)
             if not part:
                 raise EOFError
             self._passed += descriptors
-            parts.append(part)
-            size -= len(part)
-        return b"".join(parts)
+            self._unread += part
+        taken = self._unread[:size]
+        del self._unread[:size]
+        return taken
 
     def recv(self) -> Any:
         [length] = _LENGTH.unpack(self._read(_LENGTH.size))
-        return _Unpickler(io.BytesIO(self._read(length))).load()
+        return _Unpickler(io.BytesIO(self._read(length))).load() if length else None
 
     def drop_passed(self) -> None:
         os.close(self._passed.pop())

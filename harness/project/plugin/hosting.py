@@ -6,11 +6,13 @@ import random
 
 from .forkability import Forkability
 from .messages import Setup
+from .running import Suite
 from .swapping import LiveFunctions
 
 
 class Hosting:
-    def __init__(self, setup: Setup, forkability: Forkability) -> None:
+    def __init__(self, setup: Setup, forkability: Forkability, suite: Suite) -> None:
+        suite.lean.prepare([item for _, item in suite.tests])
         self.functions = LiveFunctions(setup)
         self._forkability = forkability
         self._chance, self._folder = random.getstate(), setup.start

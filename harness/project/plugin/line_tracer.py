@@ -3,39 +3,19 @@
 import gc
 import os
 import sys
-import threading
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from resource import RUSAGE_CHILDREN, getrusage
-from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, GeneratorType
+from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, FunctionType, GeneratorType
 from typing import Any
 
 from .messages import Lines
+from .probes import ByFile, Line, Probes
 
 _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 _STARTS_A_PROCESS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"}
-# Python does not trace inside these.
-_SETS_A_CALLBACK = {"sys.setprofile", "sys.addaudithook"}
 # These read a source file to import it or to show it. Any other reader may run its text.
 _USUAL_READERS = {"importlib", "linecache", "tokenize", "_pytest", "hypothesis"}
-
-
-class ByFile(dict[str, Any]):
-    """Values by a code object's file name, however that is spelt. Other files give None."""
-
-    def __missing__(self, name: str) -> Any:
-        # Looking a name up may run a test's own fake of `os`, and so come back here.
-        self[name] = None
-        self[name] = self.get(os.path.realpath(name))
-        return self[name]
-
-
-def _recorder(seen: dict[int, int]) -> Callable[..., Any]:
-    def record(frame: FrameType, event: str, argument: object) -> Callable[..., Any]:
-        seen[frame.f_lineno] += 1
-        return record
-
-    return record
 
 
 def _children_ended() -> int:
@@ -61,41 +41,38 @@ def _is_usual_reader(frame: FrameType | None) -> bool:
 
 
 class LineTracer:
-    def __init__(self, files: Mapping[str, str]) -> None:
+    def __init__(self, files: Mapping[str, str], *, may_compile: bool) -> None:
         """`files` gives each source's path by the name of its file."""
         self._paths = ByFile(files)
-        self._seen: Lines = {path: defaultdict(int) for path in files.values()}
-        recorders = ByFile({name: _recorder(self._seen[path]) for name, path in files.items()})
-        self._trace: Callable[..., Any] = lambda frame, event, argument: recorders[frame.f_code.co_filename]
-        self._thread = threading.get_ident()
-        self._start()
+        self.probes = Probes(self._paths, may_compile=may_compile)
+        self._seen: Counter[Line] = Counter()
+        self._ended, self._unseen = _children_ended(), False
+        self.probes.install()
         sys.addaudithook(self._watch)
 
-    def _start(self) -> None:
-        threading.settrace(self._trace)
-        sys.settrace(self._trace)
-        self._ended, self._unseen = _children_ended(), False
-
     def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _STARTS_A_PROCESS or event in _SETS_A_CALLBACK:
+        if event in _STARTS_A_PROCESS:
             self._unseen = True
-        elif event == "_thread.start_new_thread":
-            self._unseen |= sys._getframe(1).f_globals.get("__name__") != "threading"
-        elif event == "sys.settrace" and threading.get_ident() == self._thread:
-            # This comes before the change, so it shows a tracer of the test's own being taken off again.
-            self._unseen |= sys.gettrace() is not self._trace
+        elif event == "object.__getattr__" and type(arguments[0]) is FunctionType and "defaults" in arguments[1]:
+            code = arguments[0].__code__
+            if path := self._paths[code.co_filename]:
+                self._seen[path, -code.co_firstlineno] = 1
         elif event == "open" and str(arguments[0]).endswith(".py") and self._paths.get(os.path.realpath(arguments[0])):
             self._unseen |= not _is_usual_reader(sys._getframe(1))
 
+    def take_part(self) -> Mapping[Line, int]:
+        """The lines since the last call. They still count toward the whole step."""
+        self._seen.update(part := self.probes.take())
+        return part
+
     def take(self) -> tuple[Lines, bool]:
-        """The lines since the last call, and whether more may have run unseen."""
-        sys.settrace(None)
-        is_replaced = threading.gettrace() is not self._trace
-        unseen = self._unseen or is_replaced or self._ended != _children_ended() or has_children()
-        lines = {path: dict(seen) for path, seen in self._seen.items() if seen}
-        for seen in self._seen.values():
-            seen.clear()
-        self._start()
+        """The lines of the step that ends now, and whether more may have run unseen."""
+        self.take_part()
+        lines: Lines = {}
+        for (path, line), count in self._seen.items():
+            lines.setdefault(path, {})[line] = count
+        unseen = self._unseen or self._ended != _children_ended() or has_children()
+        self._seen, self._ended, self._unseen = Counter(), _children_ended(), False
         return lines, unseen
 
     def include_suspended(self) -> None:
@@ -104,4 +81,4 @@ class LineTracer:
             if attribute := _SUSPENDED.get(type(thing)):
                 code: CodeType = getattr(thing, attribute)
                 if path := self._paths[code.co_filename]:
-                    self._seen[path].update({line: 1 for _, _, line in code.co_lines() if line})
+                    self._seen.update({(path, line) for _, _, line in code.co_lines() if line})

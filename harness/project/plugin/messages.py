@@ -1,11 +1,12 @@
 """The orders that a pytest process takes, and its answers. Paths are absolute unless they name a source."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...runtime.confinement.policy import Policy
 
 Lines = dict[str, dict[int, int]]
-"""How often each line ran, by source."""
+"""How often each statement began, by source and line. At minus a function's first line, its defaults were read."""
 
 
 class Failure(NamedTuple):
@@ -50,7 +51,11 @@ class Preload(NamedTuple):
 
 
 class Collect(NamedTuple):
-    """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for shrunk examples and output."""
+    """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for shrunk examples and output.
+
+    A traced run keeps Hypothesis's examples in the folder `recordings`. Given the sources' `top_names`, the session
+    answers None before it imports any of them, and waits for a `Resume`.
+    """
 
     arguments: tuple[str, ...]
     seed: int
@@ -59,9 +64,18 @@ class Collect(NamedTuple):
     left_out: frozenset[str] = frozenset()
     seeds_chance: bool = True
     traced: bool = False
+    may_compile: bool = False
+    recordings: str | None = None
     explain: bool = False
     writes_bytecode: bool = False
     is_shortcut: bool = False
+    top_names: frozenset[str] = frozenset()
+
+
+class Resume(NamedTuple):
+    """Go on to collect these tests and whatever cannot be told from them, or all."""
+
+    tests: tuple[str, ...] | None
 
 
 class WarmUp(NamedTuple):
@@ -72,13 +86,6 @@ class Pause(NamedTuple):
     """Prepare to be forked for mutants that are swapped in."""
 
 
-class Advance(NamedTuple):
-    """Run this part of the suite, and wait again. A `Finished` answers for each test."""
-
-    start: int
-    stop: int
-
-
 class Limit(NamedTuple):
     """For a process that is to run a mutant. It has no answer."""
 
@@ -86,26 +93,63 @@ class Limit(NamedTuple):
     file_size: int | None
 
 
+class Default(NamedTuple):
+    """A parameter by its name or, counted back from -1, by its position, and the literal that it is to default to."""
+
+    parameter: str | int
+    literal: str
+
+
 class Swap(NamedTuple):
-    """The functions around the edit, by name and first line. The answer is whether they could be swapped."""
+    """The functions to change, by name and first line. The answer is whether they could be.
+
+    They get a new `default`, or their code from `text`, which has them on their own lines.
+    """
 
     source: str
     functions: tuple[tuple[str, int], ...]
     is_imported: bool
+    text: str = ""
+    default: Default | None = None
+
+
+class Shortcuts(NamedTuple):
+    """Tests that are not `spared` run without pytest's reports, on the examples that lie in the folder `examples`.
+
+    Unless they get `every_example`, they get those that reach `lines`. `rebuilds` has the strategies build all anew.
+    """
+
+    examples: str = ""
+    spared: frozenset[str] = frozenset()
+    lines: tuple[tuple[str, int], ...] = ()
+    every_example: bool = True
+    rebuilds: bool = False
 
 
 class RunTests(NamedTuple):
-    """None is every test. The first answer lists what will run, and a `Finished` follows for each."""
+    """None is every test. The first answer lists what will run, and a `Finished`, or None, follows for each.
+
+    The last test ends as if `following` came next. `example_seconds` gives properties a CPU budget for each example.
+    """
 
     tests: tuple[str, ...] | None
     first_kill: bool = False
+    shortcuts: Shortcuts | None = None
+    following: str | None = None
+    example_seconds: Mapping[str, float] = {}
+
+
+class Advance(NamedTuple):
+    """Run the tests that come next in the suite, and wait again."""
+
+    order: RunTests
 
 
 class Step(NamedTuple):
     """What collection, one test or the session's end did. `journal` is the journal's size by then.
 
     If traced, `unseen` says that `lines` may not be all that ran, and `is_forkable` that a fork made now would
-    lack nothing and share nothing.
+    lack nothing and share nothing. `slowest_example` is in CPU seconds, for a test that Hypothesis runs.
     """
 
     cpu: float
@@ -113,6 +157,7 @@ class Step(NamedTuple):
     lines: Lines
     unseen: bool = False
     is_forkable: bool = False
+    slowest_example: float = 0
 
 
 class Collected(NamedTuple):

@@ -3,9 +3,6 @@
 import atexit
 import os
 import sys
-from collections import defaultdict
-from collections.abc import Generator
-from itertools import pairwise
 from os import getpid
 from typing import Any
 
@@ -16,35 +13,33 @@ from . import steady_hypothesis
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
 from .hosting import Hosting
-from .messages import Advance, Collect, Collected, Ended, Failure, Finished, Pause, RunTests, Setup, Swap, WarmUp
+from .import_pause import ImportPause
+from .messages import Advance, Collect, Collected, Ended, Failure, Pause, RunTests, Setup, Swap, WarmUp
 from .node_ids import stable_ids
+from .outcomes import Outcomes, Wrapper
 from .overrides import Timeouts, override, rewrite_asserts_only_in
 from .printing import Printing
+from .replay import Replay
+from .running import Suite
 from .seeding import Seeding
 from .server import Server
 from .steps import Steps, loaded_files, peak_memory
-
-_Wrapper = Generator[None, Any, Any]
 
 
 class Session:
     def __init__(self, server: Server, setup: Setup, order: Collect, journal: Journal, seeding: Seeding) -> None:
         self._server, self._setup, self._order, self._seeding = server, setup, order, seeding
         self._forkability = Forkability()
-        self._steps = Steps(setup, journal, self._forkability, traced=order.traced)
+        self._steps = Steps(setup, order, journal, self._forkability)
+        self._outcomes = Outcomes(server, setup, self._steps)
+        self._import_pause = ImportPause(order.top_names, server, self._forkability)
         self._basetemp = os.path.join(os.environ["TMPDIR"], "p")
         self._environment = set(os.environ.items())
-        self._pid = getpid()
         self._overridden: set[str] = set()
         self._errors: dict[str, Failure] = {}
         self._status = 0
-        self._all_items: list[pytest.Item] = []
+        self._suite: Suite | None = None
         self._session_failure: Failure | None = None
-        # Of the test that is running.
-        self._raised: Failure | None = None
-        self._failure: Failure | None = None
-        self._skipped = False
-        self._stops_at_failure: pytest.Session | None = None
 
     def run(self) -> int:
         os.chdir(self._setup.start)
@@ -54,7 +49,10 @@ class Session:
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
         sys.argv[:] = ["pytest", *self._order.arguments]
-        plugins: list[object] = [self, Timeouts(traced=self._order.traced)]
+        plugins: list[object] = [self, self._outcomes, Timeouts(traced=self._order.traced)]
+        if self._order.top_names:
+            plugins.append(self._import_pause)
+            self._import_pause.go_first()
         if self._order.explain:
             sys.argv.append("--capture=no")
             plugins.append(Printing(self._setup.policy.own))
@@ -88,7 +86,7 @@ class Session:
         self._note_session_failure(excinfo.value)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_cmdline_parse(self) -> _Wrapper:
+    def pytest_cmdline_parse(self) -> Wrapper:
         try:
             return (yield)
         except Exception as error:
@@ -97,7 +95,7 @@ class Session:
             raise
 
     @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_load_initial_conftests")
-    def pytest_load_initial_conftests_early(self, early_config: pytest.Config) -> _Wrapper:
+    def pytest_load_initial_conftests_early(self, early_config: pytest.Config) -> Wrapper:
         self._overridden |= override(early_config.known_args_namespace, self._order.seed, self._basetemp)
         self._seeding.go_first()
         return (yield)
@@ -107,12 +105,12 @@ class Session:
         self._forkability.note_captures()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> _Wrapper:
+    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
         self._overridden |= override(config.option, self._order.seed, self._basetemp)
         return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection(self) -> _Wrapper:
+    def pytest_collection(self) -> Wrapper:
         try:
             return (yield)
         except pytest.UsageError as error:
@@ -148,92 +146,60 @@ class Session:
             tuple(sorted(self._overridden)),
         )
 
-    def _await_tests(self, suite: list[pytest.Item]) -> RunTests:
+    def _await_tests(self, suite: Suite) -> RunTests:
         host = None
         while not isinstance(order := self._server.next_order(), RunTests):
             if isinstance(order, WarmUp):
                 steady_hypothesis.warm_up()
                 self._server.answer(None)
             elif isinstance(order, Pause):
-                host = host or Hosting(self._setup, self._forkability)
+                host = host or Hosting(self._setup, self._forkability, suite)
                 host.pause()
                 self._server.answer(None)
             elif isinstance(order, Swap) and host:
                 self._server.answer(host.functions.swap(order))
             elif isinstance(order, Advance) and host:
                 host.resume()
-                for item, following in pairwise(suite[order.start : order.stop + 1]):
-                    item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+                self._steps.expect(())
+                suite.run(order.order)
         if host:
             host.resume()
         return order
 
-    def _choose(self, session: pytest.Session) -> None:
+    def _collect(self, session: pytest.Session) -> Suite:
         # An id may hold a path, which would differ from one workspace to the next.
-        own = self._setup.policy.own
+        own, replay = self._setup.policy.own, Replay()
         collected = [item.nodeid.replace(self._setup.copy, ".").replace(own, "") for item in session.items]
         ids = stable_ids(collected, self._order.known)
-        in_order = list(zip(ids, session.items, strict=True))
-        by_id = defaultdict(list)
-        for test, item in in_order:
-            by_id[test].append(item)
         self._server.answer(self._collected(session.items, ids))
-        chosen = [(test, item) for test, item in in_order if test not in self._order.left_out]
-        order = self._await_tests([item for _, item in chosen])
-        if order.tests is not None:
-            chosen = [(test, item) for test in dict.fromkeys(order.tests) for item in by_id[test]]
-        # The others are kept alive, since freeing them would cost every fork the time.
-        self._all_items, session.items = session.items, [item for _, item in chosen]
-        self._stops_at_failure = session if order.first_kill else None
+        if self._order.is_shortcut and "hypothesis" in sys.modules:
+            replay.install()
         if self._order.is_shortcut and session.config.pluginmanager.has_plugin("assertion"):
             # Its comparison of two large values can take longer than a test's budget.
             session.config.pluginmanager.unregister(name="assertion")
-        self._server.answer(tuple(test for test, _ in chosen))
+        tests = [test for test in zip(ids, session.items, strict=True) if test[0] not in self._order.left_out]
+        return Suite(session, tests, self._outcomes, replay)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> _Wrapper:
+    def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        pid = getpid()
         try:
-            self._choose(session)
+            # It keeps every item alive, since freeing them would cost each fork the time.
+            self._suite = suite = self._collect(session)
+            order = self._await_tests(suite)
+            chosen = suite.named(order.tests)
         except Exception as error:
             self._server.fail(error)
+        self._steps.expect(ids := tuple(test for test, _ in chosen))
+        self._server.answer(ids)
+        self._outcomes.stops_at_failure = session if order.first_kill else None
+        session.items = [] if self._order.is_shortcut else [item for _, item in chosen]
         try:
+            if self._order.is_shortcut:
+                suite.run(order)
+                suite.tear_down_for(None)
             return (yield)
         finally:
             # The session is the host's to finish, not its forks'.
-            if getpid() != self._pid and not self._server.is_stray:
+            if getpid() != pid and not self._server.is_stray:
                 self._end()
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self) -> _Wrapper:
-        self._raised, self._failure, self._skipped = None, None, False
-        result = yield
-        self._server.answer(Finished(self._steps.take(), self._failure, self._skipped))
-        return result
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_call(self) -> _Wrapper:
-        try:
-            return (yield)
-        except (KeyboardInterrupt, pytest.exit.Exception) as error:
-            if getattr(error, "returncode", None) == 0:
-                raise
-            # pytest would fail as well, but credit no test and run no other.
-            raise RuntimeError(repr(error)).with_traceback(error.__traceback__) from None
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> _Wrapper:
-        report: pytest.TestReport = yield
-        if report.failed and call.excinfo and not self._failure:
-            self._raised = failure_of(call.excinfo.value, self._setup)
-        return report
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        is_subtest = hasattr(report, "context")
-        self._skipped |= report.skipped and not hasattr(report, "wasxfail") and not is_subtest
-        # Only a report that is logged as failed counts: the test may have been run again.
-        if report.failed and not self._failure:
-            text = scrubbed(report.longreprtext, self._setup)
-            self._failure = self._raised or Failure(text.strip()[-200:], text)
-            if self._stops_at_failure:
-                # This has every fixture torn down along with the test.
-                self._stops_at_failure.shouldstop = "first kill"

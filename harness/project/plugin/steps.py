@@ -2,13 +2,15 @@
 
 import os
 import sys
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 
 from ...runtime.confinement.journal import Journal
+from .examples import Recorder
 from .forkability import Forkability
 from .line_tracer import LineTracer
-from .messages import Setup, Step
+from .messages import Collect, Setup, Step
 
 _WHOSE = (RUSAGE_SELF, RUSAGE_CHILDREN)
 
@@ -33,11 +35,24 @@ def loaded_files(copy: str) -> dict[str, str]:
 
 
 class Steps:
-    def __init__(self, setup: Setup, journal: Journal, forkability: Forkability, *, traced: bool) -> None:
-        self._setup, self._journal, self._forkability = setup, journal, forkability
+    def __init__(self, setup: Setup, order: Collect, journal: Journal, forkability: Forkability) -> None:
+        self._order, self._journal, self._forkability = order, journal, forkability
         files = {os.path.join(setup.copy, source): source for source in setup.sources}
-        self._tracer = LineTracer(files) if traced else None
-        self._cpu = _cpu_so_far()
+        self._tracer = LineTracer(files, may_compile=order.may_compile) if order.traced else None
+        self._recorder: Recorder | None = None
+        self._tests: Iterator[str] = iter(())
+        self._cpu, self._told = _cpu_so_far(), 0
+
+    @property
+    def has_events(self) -> bool:
+        return self._journal.size() != self._told
+
+    def expect(self, tests: Iterable[str]) -> None:
+        """The steps that come next."""
+        self._tests, self._told = iter(tests), 0
+        if self._tracer and self._order.recordings and "hypothesis" in sys.modules:
+            self._recorder = Recorder(self._tracer, self._order.recordings)
+            self._recorder.install()
 
     def take_collection(self) -> Step:
         if self._tracer:
@@ -49,5 +64,6 @@ class Steps:
         cpu = _cpu_so_far() - self._cpu
         lines, unseen = self._tracer.take() if self._tracer else ({}, False)
         is_forkable = bool(self._tracer) and self._forkability.holds()
-        self._cpu = _cpu_so_far()
-        return Step(cpu, self._journal.size(), lines, unseen, is_forkable)
+        slowest_example = self._recorder.save(next(self._tests, "")) if self._recorder else 0
+        self._cpu, self._told = _cpu_so_far(), self._journal.size()
+        return Step(cpu, self._told, lines, unseen, is_forkable, slowest_example)

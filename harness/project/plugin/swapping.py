@@ -1,14 +1,18 @@
 """A mutant put into functions that are imported already, so that `from x import y` has it too."""
 
+import __future__
+
+import ast
 import gc
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType
+from weakref import WeakSet
 
-from .line_tracer import ByFile
-from .messages import Setup, Swap
+from .messages import Default, Setup, Swap
+from .probes import ByFile
 
 _Key = tuple[str, int]
 
@@ -20,8 +24,17 @@ def _codes(code: CodeType) -> Iterator[tuple[_Key, CodeType]]:
             yield from _codes(inner)
 
 
-def _compiled(file: Path) -> dict[_Key, CodeType]:
-    return dict(_codes(compile(file.read_bytes(), file, "exec", dont_inherit=True)))
+def _compiled(text: str | bytes, file: str, flags: int = 0) -> dict[_Key, CodeType]:
+    return dict(_codes(compile(text, file, "exec", flags, dont_inherit=True)))
+
+
+def _set_default(function: FunctionType, parameter: str | int, value: object) -> None:
+    if isinstance(parameter, str):
+        function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), parameter: value}
+    else:
+        defaults = list(function.__defaults__ or ())
+        defaults[parameter] = value
+        function.__defaults__ = tuple(defaults)
 
 
 class LiveFunctions:
@@ -30,7 +43,7 @@ class LiveFunctions:
     def __init__(self, setup: Setup) -> None:
         self._copy = Path(setup.copy)
         self._paths = ByFile({str(self._copy / source): source for source in setup.sources})
-        self._functions: defaultdict[tuple[str, _Key], set[FunctionType]] = defaultdict(set)
+        self._functions: defaultdict[tuple[str, _Key], WeakSet[FunctionType]] = defaultdict(WeakSet)
         self._originals: dict[str, dict[_Key, CodeType]] = {}
 
     def find_new(self) -> None:
@@ -40,23 +53,34 @@ class LiveFunctions:
                 self._functions[path, (code.co_name, code.co_firstlineno)].add(thing)
                 if path not in self._originals:
                     with warnings.catch_warnings(action="ignore"):
-                        self._originals[path] = _compiled(self._copy / path)
+                        self._originals[path] = _compiled((self._copy / path).read_bytes(), code.co_filename)
 
     def swap(self, order: Swap) -> bool:
-        """From the file on disk. False where a swap might not give what importing that would."""
+        """False where a swap might not give what importing the mutant would."""
         live = [(key, function) for key in order.functions for function in self._functions[order.source, key]]
         if not live:
             # A module that is imported later comes from the disk. In an imported one, the function is out of sight.
             return not (order.functions and order.is_imported)
         try:
-            mutated = _compiled(self._copy / order.source)
-            for key, function in live:
-                # An import hook may have rewritten it, and the mutant would then be rewritten too.
-                if function.__code__ != self._originals[order.source][key]:
-                    return False
-                if function.__code__.co_freevars != mutated[key].co_freevars:
-                    return False
-                function.__code__ = mutated[key]
-        except (SyntaxError, KeyError, Warning):
+            # An import hook may have rewritten it, and the mutant would then be rewritten too.
+            if any(function.__code__ != self._originals[order.source][key] for key, function in live):
+                return False
+            return self._swap_default(order.default, live) if order.default else self._swap_code(order.text, live)
+        except (SyntaxError, LookupError, Warning):
             return False
+
+    @staticmethod
+    def _swap_default(default: Default, live: list[tuple[_Key, FunctionType]]) -> bool:
+        for _, function in live:
+            _set_default(function, default.parameter, ast.literal_eval(default.literal))
+        return True
+
+    @staticmethod
+    def _swap_code(text: str, live: list[tuple[_Key, FunctionType]]) -> bool:
+        old = live[0][1].__code__
+        mutated = _compiled(text, old.co_filename, old.co_flags & __future__.annotations.compiler_flag)
+        for key, function in live:
+            if function.__code__.co_freevars != mutated[key].co_freevars:
+                return False
+            function.__code__ = mutated[key]
         return True

@@ -91,14 +91,21 @@ class Policy:
 
 
 class Guard:
-    """Answers by the policy, and notes in the journal whatever lies outside its own folder."""
+    """Answers by the policy, and notes in the journal whatever lies outside its own folder.
+
+    `touched` gathers the entries of that folder in which something may have changed.
+    """
 
     def __init__(self, policy: Policy, journal: Journal) -> None:
         self.policy, self.journal = policy, journal
+        self.touched: set[str] = set()
         self._shared_memory: set[str] = set()
 
     def may_change(self, change: Change, path: str) -> bool:
-        if path.startswith(f"{self.policy.own}/") or is_within(path, DEVICES) or _NAMELESS.search(path):
+        if path.startswith(f"{self.policy.own}/"):
+            self.touched.add(path[len(self.policy.own) :].split("/")[1])
+            return True
+        if is_within(path, DEVICES) or _NAMELESS.search(path):
             return True
         # What would fail anyway gets the error that it would have got.
         if not _could_succeed(change, path):

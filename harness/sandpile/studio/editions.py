@@ -40,14 +40,15 @@ class _Run:
     def _watch(self, live: Live) -> None:
         self._note(stage=_RUN_NAMES[live.run], done=live.topplings, total=live.goal, conservation=str(live.balance))
 
+    def _watch_verifier(self, stage: str, done: int, total: int, /, **details: object) -> None:
+        self._note(stage="Verifying", done=done, total=total)
+
     def __call__(self) -> Study | None:
         try:
             study = conduct(self.physics, self._watch)
             if study.state == "pass":
                 # The verifier remembers its replay, so each look of this study is then quick.
-                export.files(
-                    study, Look(), lambda _, done, total: self._note(stage="Verifying", done=done, total=total)
-                )
+                export.files(study, Look(), self._watch_verifier)
         except _Abandoned:
             return None
         return study

@@ -1,0 +1,146 @@
+"""Mutants that are swapped in, each judged by a selection of tests and its kill confirmed in the suite's order."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from harness.audit.attempt import Attempt, Job
+from harness.audit.confirmation import Judge
+from harness.audit.runner import Unsuited
+from harness.mutants.mutant import Mutant
+from harness.project.coverage import Selection
+from harness.project.plan import Plan
+from harness.project.runners import SwapRunner
+from harness.project.sandbox import Sandbox
+from harness.results.record import Record
+from harness.results.verdict import DETECTED, Verdict
+
+DEAR_SECONDS = 0.1
+# The first tests to reach a mutant kill most, so a neighbour's killer comes only after these.
+_FIRST_TRIED = 8
+_NEIGHBOURS = 3
+
+
+class Claim(NamedTuple):
+    """A kill that is still to be looked at in a fork made after `start` tests."""
+
+    start: int
+    selection: Selection
+    record: Record
+
+
+def _tight_if_hung(record: Record) -> Verdict | None:
+    return Verdict.HUNG if record.has_hung else None
+
+
+class SwapJudge(Judge):
+    """Up to the first test that reaches it, a mutant does as the original does. So it is forked from there."""
+
+    runner: SwapRunner
+
+    def __init__(self, sandbox: Sandbox, plan: Plan, *, first_kill: bool) -> None:
+        super().__init__(SwapRunner(sandbox, plan), plan.passing, first_kill=first_kill, is_faithful=False)
+        self._plan = plan
+        self._killers: list[str] = []
+
+    def judge_selections(self, selections: Sequence[Selection]) -> list[Record | Claim]:
+        """In the order of their `start`. A mutant that gets neither is left to a more faithful runner."""
+        self.runner.lines, self._killers = {each.job.mutant.id: each.lines for each in selections}, []
+        by_id, found = {each.job.mutant.id: each for each in selections}, []
+        for self.runner.start, group in groupby(selections, lambda each: each.start):
+            with suppress(Unsuited):
+                records = self.judge([each.job for each in group])
+                found += [self._claimed(by_id[record.mutant_id], record) for record in records if not _doubted(record)]
+        return found
+
+    def _claimed(self, selection: Selection, record: Record) -> Record | Claim:
+        if record.verdict not in DETECTED:
+            return record
+        if not self._first_kill:
+            return Claim(0, selection, record)
+        start = self._confirming_start(selection.job.mutant, next(iter(record.failures)))
+        return record if start == selection.start else Claim(start, selection, record)
+
+    def _likeliest_first(self, tests: Sequence[str]) -> tuple[str, ...]:
+        seconds = self._plan.seconds
+        cheap = [test for test in tests if seconds.get(test, 0) < DEAR_SECONDS]
+        dear = [test for test in tests if seconds.get(test, 0) >= DEAR_SECONDS]
+        # In steps of four, so that the order seldom changes from one audit to the next.
+        dear.sort(key=lambda test: int(seconds[test] / DEAR_SECONDS).bit_length() // 2)
+        neighbours = [test for test in self._killers[:_NEIGHBOURS] if test in tests]
+        cheap_ones = [test for test in neighbours if test not in dear]
+        return tuple(dict.fromkeys([*cheap[:_FIRST_TRIED], *cheap_ones, *cheap, *neighbours, *dear]))
+
+    def _attempts(self, jobs: Sequence[Job]) -> Iterator[Attempt]:
+        for job in jobs:
+            tests = job.tests or ()
+            may_reorder = self._first_kill and self._plan.dependent.isdisjoint(tests)
+            for attempt in super()._attempts(
+                [job._replace(tests=self._likeliest_first(tests)) if may_reorder else job]
+            ):
+                killers = [failure.test for failure in attempt.failures[:1] if failure.test]
+                self._killers = list(dict.fromkeys([*killers, *self._killers]))
+                yield attempt
+
+    def _confirming_start(self, mutant: Mutant, killer: str) -> int:
+        """With `first_kill`, a long stretch before the killer is run by the original, once for all mutants."""
+        start, later = self.runner.start, self._plan.fork_point(killer)
+        is_long = self._plan.seconds_between(start, later) >= DEAR_SECONDS
+        return later if self._first_kill and is_long and self.runner.lines[mutant.id] else start
+
+    def _is_caught_in_order(self, mutant: Mutant, killer: str, detected_as: Verdict | None) -> bool:
+        """A test that was left out might have hidden the mutant, so now none is."""
+        trial = self.runner.run_in_order(mutant, killer, detected_as)
+        return trial.verdict in DETECTED and any(failure.test == killer for failure in trial.failures)
+
+    def _repeated(self, attempt: Attempt) -> Attempt | None:
+        if attempt.verdict not in DETECTED:
+            return attempt
+        mutant, first = attempt.job.mutant, attempt.failures[0]
+        if not first.test:
+            return None
+        is_put_off = self._confirming_start(mutant, first.test) != self.runner.start
+        tight = Verdict.HUNG if first.verdict is Verdict.HUNG else None
+        if not is_put_off and not self._is_caught_in_order(mutant, first.test, tight):
+            return None
+        return replace(attempt, shows_alone=not self._first_kill or first is attempt.trials[0].results[0])
+
+    def _is_chance(self, attempt: Attempt) -> bool:
+        """The tests that were left out may have hidden it instead."""
+        return self._attempt(attempt.job).verdict is not attempt.verdict
+
+    def settle(self, claims: Sequence[Claim]) -> list[Record]:
+        """In the order of their `start`."""
+        self.runner.lines, records = {each.record.mutant_id: each.selection.lines for each in claims}, []
+        for self.runner.start, selection, record in claims:
+            mutant = selection.job.mutant
+            with suppress(Unsuited):
+                if not self._first_kill:
+                    records.append(self._with_needs_tried(mutant, record))
+                elif self._is_caught_in_order(mutant, next(iter(record.failures)), _tight_if_hung(record)):
+                    records.append(record)
+        return records
+
+    def _with_needs_tried(self, mutant: Mutant, record: Record) -> Record:
+        """Tests will be deleted on this record's word, so see whether its killers need those before them."""
+        ran, [catching] = record.ran or self._plan.passing, record.needs or ((),)
+
+        def catches(tests: tuple[str, ...]) -> bool:
+            trial = self.runner.run(
+                [mutant], tests, first_kill=False, detected_as=_tight_if_hung(record), shortcuts=True
+            )
+            return any(failure.test == tests[-1] for failure in trial.failures)
+
+        # The last to catch it has met the most of what others left behind.
+        if catches(catching[-1:]) and self._passes_alone(catching[-1]):
+            return record
+        needed = ran[: ran.index(catching[0]) + 1]
+        if not catches(needed) or self._original(needed).failures:
+            needed = self._plan.suite[: self._plan.positions[catching[0]] + 1]
+        return replace(record, needs=tuple((test,) for test in needed))
+
+
+def _doubted(record: Record) -> bool:
+    return record.verdict is Verdict.SURVIVED and bool(record.detail)
