@@ -10,7 +10,7 @@ from plain_pytest import truth
 from situations import SITUATIONS
 from support import SCRIPT, contents, harness, mostly_long, write_files
 
-UNCHECKED_BUT_RUN = ("a_test_sets_its_own_tracer", "a_test_runs_the_text_of_the_source")
+UNCHECKED_BUT_RUN = {"a_test_sets_its_own_tracer": True, "a_test_runs_the_text_of_the_source": None}
 
 
 @pytest.mark.parametrize(
@@ -53,4 +53,4 @@ def test_verdicts_are_plain_pytests_with_one_worker_and_with_several(name, tmp_p
             assert {test.split("::")[-1] for test in mutant["killed_by"]} == {
                 test.split("::")[-1] for test in found.failed
             }
-        assert name not in UNCHECKED_BUT_RUN or mutant["reached"] is None
+        assert name not in UNCHECKED_BUT_RUN or mutant["reached"] is UNCHECKED_BUT_RUN[name]

@@ -78,7 +78,7 @@ def test_one_seed_gives_one_order_of_a_set(tmp_path):
 
 
 def test_a_file_lost_from_our_copies_is_incomplete_not_a_crash(tmp_path, monkeypatch):
-    def lose_file(stage, done, total):
+    def lose_file(stage, done, total, **details):
         if stage == "mutants swapped in":
             for file in (tmp_path / "scratch").rglob("test_it.py"):
                 file.unlink()

@@ -74,7 +74,7 @@ class Judge:
     def _judge(self, jobs: Sequence[Job]) -> tuple[list[Record], list[tuple[Job, Result]]]:
         """The records, and the jobs whose control failed. Controls come last, and each serves all that it can."""
         attempts = list(self._attempts(jobs))
-        repeated = [(attempt, self._repeated(attempt)) for attempt in attempts]
+        repeated = list(zip(attempts, self._repeated_all(attempts), strict=True))
         self._has_met_chance |= any(not again and self._is_chance(attempt) for attempt, again in repeated)
         for _ in range(_DOUBTING_REPEATS if self._has_met_chance else 0):
             repeated = [(attempt, again and self._repeated(again)) for attempt, again in repeated]
@@ -123,6 +123,9 @@ class Judge:
 
     def _fails_with_shortcuts(self, tests: Tests) -> bool:
         return all(self._original(tests, shortcuts=True).failures for _ in range(_CONTROL_REPEATS))
+
+    def _repeated_all(self, attempts: Sequence[Attempt]) -> list[Attempt | None]:
+        return list(map(self._repeated, attempts))
 
     def _repeated(self, attempt: Attempt) -> Attempt | None:
         """None if what detected the mutant does not do so again."""

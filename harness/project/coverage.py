@@ -1,7 +1,7 @@
 """Which tests could tell a mutant from the original."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from harness.audit.attempt import Job
 from harness.mutants.mutant import Mutant, Origin
-from harness.project.outline import body_lines, first_line, site_of
+from harness.project.outline import body_lines, first_line, lines_of, site_of
 from harness.project.plugin.messages import Lines
+from harness.project.plugin.node_ids import file_of
 from harness.project.swaps import changed_default
 
 _Line = tuple[str, int]
@@ -76,6 +77,7 @@ class TestCoverage:
         self.sees_everything = not (traces.unseen or traces.unseen_outside_tests)
         # The mutants of one statement share these, which may each name thousands of tests.
         self._reaching, self._tests_for = cache(self._find_reaching), cache(self._find_tests)
+        self._busiest_file = cache(self._find_busiest_file)
 
     @staticmethod
     def _statement(mutant: Mutant) -> tuple[_Line, ...]:
@@ -156,6 +158,18 @@ class TestCoverage:
         start, tests, preparing, is_served = self._tests_for(lines)
         is_kept = is_served or (not site_of(mutant).functions and lines == self._statement(mutant))
         return Selection(Job(mutant, tests, preparing), start, None if is_kept else lines)
+
+    def likeliest_file(self, mutant: Mutant) -> str | None:
+        """That with the most tests that run the mutant's function or, failing that, its class or its module."""
+        site, path = site_of(mutant), mutant.source.path
+        around = [lines_of(node) for node in (*site.functions[:1], *reversed(site.blocks))]
+        spans = [*around, range(len(mutant.source.line_offsets))]
+        return next(filter(None, (self._busiest_file(path, span) for span in spans)), None)
+
+    def _find_busiest_file(self, path: str, lines: range) -> str | None:
+        tests = sorted(self._running([(path, line) for line in lines]))
+        files = Counter(file_of(self._tests[test]) for test in tests)
+        return max(files, key=files.__getitem__, default=None)
 
     def served_by_cache(self, mutant: Mutant) -> set[int]:
         """The positions of the tests that may get its work without running it."""

@@ -1,54 +1,55 @@
 """Each mutant sent to the quickest runner that suits it, and each survivor on to the most faithful."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from logging import getLogger
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from harness.audit.attempt import Job
 from harness.audit.confirmation import Judge
 from harness.mutants.mutant import Mutant
 from harness.progress import Progress
 from harness.project.coverage import Selection, TestCoverage
 from harness.project.explanation import witness_of
 from harness.project.forecast import Forecast
+from harness.project.import_judge import ImportJudge, Suspect
 from harness.project.plan import Plan
-from harness.project.runners import ImportRunner, PlainRunner
+from harness.project.runners import PlainRunner
 from harness.project.sandbox import Sandbox
 from harness.project.survivors import groups_of
-from harness.project.swap_judge import DEAR_SECONDS, Claim, SwapJudge
+from harness.project.swap_judge import Claim, SwapJudge
 from harness.results.record import Record
 from harness.results.verdict import Verdict
 from harness.runtime.pool import Pool
 from harness.wording import counted
 
-_MOST_TO_A_BATCH = 16
+_MOST_TO_A_BATCH, _FEWEST_BATCHES = 24, 16
 # What may be spent on keeping survivors apart that could share a run.
 _SPARE_SECONDS = 3
 T = TypeVar("T")
 R = TypeVar("R")
+J = TypeVar("J", bound=Judge)
 _log = getLogger(__name__)
 
 
-def _open_swap_judge(plan: Plan, first_kill: bool, sandbox: Sandbox) -> AbstractContextManager[SwapJudge]:
-    return closing(SwapJudge(sandbox, plan, first_kill=first_kill))
+class _PlainJudge(Judge):
+    def __init__(self, sandbox: Sandbox, plan: Plan, *, first_kill: bool) -> None:
+        super().__init__(PlainRunner(sandbox, plan), plan.passing, first_kill=first_kill, is_faithful=True)
 
 
-def _open_judge(
-    runner: type[PlainRunner], plan: Plan, first_kill: bool, sandbox: Sandbox
-) -> AbstractContextManager[Judge]:
-    return closing(Judge(runner(sandbox, plan), plan.passing, first_kill=first_kill, is_faithful=runner is PlainRunner))
+def _opened(judge: Callable[..., J], plan: Plan, first_kill: bool, sandbox: Sandbox) -> AbstractContextManager[J]:
+    return closing(judge(sandbox, plan, first_kill=first_kill))
 
 
 def _first_failure(plan: Plan, sandbox: Sandbox, tests: tuple[str, ...]) -> str | None:
-    failures = PlainRunner(sandbox, plan).run((), tests, first_kill=True).failures
+    failures = PlainRunner(sandbox, plan).run((), tests, first_kill=True, shortcuts=True).failures
     return (failures[0].test or tests[-1]) if failures else None
 
 
-def _in_batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
+def _batched(items: Sequence[T]) -> list[Sequence[T]]:
+    """A batch's size decides who is whose neighbour, so it does not depend on the number of workers."""
+    size = min(len(items) // _FEWEST_BATCHES + 1, _MOST_TO_A_BATCH)
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
@@ -104,8 +105,8 @@ class _Docket:
     def _spread(
         self,
         stage: str,
-        open_judge: Callable[..., AbstractContextManager[Any]],
-        task: Callable[[Any, Sequence[T]], list[R]],
+        judge: type[J],
+        task: Callable[[J, Sequence[T]], list[R]],
         batches: Sequence[Sequence[T]],
         sessions_after: int = 0,
     ) -> Iterator[R]:
@@ -115,12 +116,9 @@ class _Docket:
             _log.info("%s: %s, in %s", stage.capitalize(), f"{total:,}", counted(len(batches), "group"))
             self._forecast.begin(stage, total, sessions_after)
             judging.pool.watch = self._forecast.show
-            for found in judging.pool.within(partial(open_judge, judging.plan, judging.first_kill), task, batches):
+            for found in judging.pool.within(partial(_opened, judge, judging.plan, judging.first_kill), task, batches):
                 self._forecast.done += len(found)
                 yield from found
-
-    def _shared(self, items: Sequence[T]) -> list[Sequence[T]]:
-        return _in_batches(items, min(math.ceil(len(items) / (2 * self._judging.pool.jobs)), _MOST_TO_A_BATCH) or 1)
 
     def _finish(self, record: Record) -> None:
         reached = self._coverage.reaches(self._unfinished.pop(record.mutant_id))
@@ -145,25 +143,22 @@ class _Docket:
     def _swap_in(self) -> None:
         selections, claims = self._selections(), []
         imported = len(self._waiting()) - len(selections)
-        # A batch's size decides who is whose neighbour, so it must not depend on the number of workers.
-        is_dear = max(self._judging.plan.seconds.values(), default=0) > 10 * DEAR_SECONDS
-        batches = _in_batches(selections, min(len(selections) // 16 + 1, _MOST_TO_A_BATCH // (2 if is_dear else 1)))
-        for found in self._spread(
-            "mutants swapped in", _open_swap_judge, SwapJudge.judge_selections, batches, imported
-        ):
+        batches = _batched(selections)
+        for found in self._spread("mutants swapped in", SwapJudge, SwapJudge.judge_selections, batches, imported):
             if isinstance(found, Claim):
                 claims.append(found)
             else:
                 self._take(found)
+        settle = SwapJudge.confirm_claims if self._judging.first_kill else SwapJudge.try_needs
         claims.sort(key=lambda claim: claim.start)
-        for record in self._spread(
-            "kills confirmed", _open_swap_judge, SwapJudge.settle, self._shared(claims), imported
-        ):
+        for record in self._spread("kills confirmed", SwapJudge, settle, _batched(claims), imported):
             self._take(record)
 
     def _import_afresh(self) -> None:
-        batches = self._shared([Job(mutant, None) for mutant in self._waiting()])
-        for record in self._spread("mutants imported afresh", partial(_open_judge, ImportRunner), Judge.judge, batches):
+        suspects = [Suspect(mutant, self._coverage.likeliest_file(mutant)) for mutant in self._waiting()]
+        for record in self._spread(
+            "mutants imported afresh", ImportJudge, ImportJudge.judge_suspects, _batched(suspects)
+        ):
             self._take(record)
 
     def _confirm_survivors(self) -> None:
@@ -171,8 +166,7 @@ class _Docket:
         groups = [[mutant] for id, mutant in self._unfinished.items() if id not in plain]
         survivors = [mutant for id, mutant in self._unfinished.items() if id in plain]
         groups += groups_of(survivors, self._coverage, int(_SPARE_SECONDS / self._judging.suite_seconds))
-        open_judge = partial(_open_judge, PlainRunner)
-        for record in self._spread("survivors confirmed", open_judge, Judge.confirm_survivors, groups):
+        for record in self._spread("survivors confirmed", _PlainJudge, Judge.confirm_survivors, groups):
             self._forecast.survivors -= record.mutant_id in self._passed and record.verdict is not Verdict.SURVIVED
             # The earlier record names the tests that matter.
             is_as_before = record.mutant_id in plain and _survived_plainly(record)

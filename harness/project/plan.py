@@ -15,6 +15,8 @@ from harness.project.suite_run import SuiteRun
 from harness.results.verdict import Verdict
 from harness.runtime.budget import Budget
 
+DEAR_SECONDS = 0.1
+"""From this much time on, tests are worth a detour."""
 _SHRINKING_SECONDS = 30
 
 
@@ -22,6 +24,7 @@ _SHRINKING_SECONDS = 30
 class Plan:
     """`known` holds every test id. Each is `passing`, `skipped`, or `left_out` and never run.
 
+    `leaving_files` leave something behind for later tests. `top_names` are those under which the source is imported.
     `seconds` is the least that each test took. Hypothesis's examples are kept in the folder `recordings`.
     """
 
@@ -36,6 +39,7 @@ class Plan:
     top_names: frozenset[str]
     fork_points: tuple[int, ...]
     dependent: frozenset[str]
+    leaving_files: frozenset[str]
     seconds: Mapping[str, float]
     recordings: str
     explain: bool = False

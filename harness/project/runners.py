@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 from harness.audit.runner import Tests, Trial, Unsuited
@@ -9,7 +10,7 @@ from harness.mutants.mutant import Mutant
 from harness.project.host import Host, HostFailed, before_import, with_tests_collected
 from harness.project.launching import collect, recorded, taking_turns
 from harness.project.plan import Plan
-from harness.project.plugin.messages import Collect, Resume, RunTests, Shortcuts
+from harness.project.plugin.messages import Collect, Resume, RunTests, Shortcuts, SwapBack
 from harness.project.sandbox import PytestProcess, Sandbox
 from harness.project.suite_run import Recorder
 from harness.project.swaps import swap_of
@@ -56,11 +57,12 @@ class PlainRunner:
         if len(self._spared) > _MOST_SPARED:
             return None
         # What a mutant did at import may have changed any strategy.
-        return Shortcuts(self._plan.recordings, self._spared, rebuilds=True)
+        return Shortcuts(self._plan.recordings, self._spared, rebuilds=bool(mutants))
 
     def _run(self, request: _Request) -> Trial:
         self._compile_once()
-        return self._new_session(self._sandbox.zygote, request, self._plan.order(self._sandbox, is_shortcut=False))
+        order = self._plan.order(self._sandbox, is_shortcut=request.order.shortcuts is not None)
+        return self._new_session(self._sandbox.zygote, request, order)
 
     def _compile_once(self) -> None:
         if not self._sandbox.has_bytecode:
@@ -123,7 +125,7 @@ class ImportRunner(PlainRunner):
             return self._new_session(server, request, self._plan.order(self._sandbox, is_shortcut=True))
         host.put_files_back()
         tests = request.order.tests
-        order = Resume(tests if tests and len(tests) == 1 else None)
+        order = Resume(tests or None, imports_all=bool(request.order.shortcuts) or len(tests or ()) != 1)
         return self._trial(
             host.process, request, lambda recorder: collect(self._sandbox, recorder, order, request.mutants)
         )
@@ -146,10 +148,10 @@ class SwapRunner(PlainRunner):
 
     def _shortcuts(self, mutants: Sequence[Mutant]) -> Shortcuts | None:
         shortcuts = super()._shortcuts(mutants)
-        if not shortcuts or not mutants:
-            return shortcuts and shortcuts._replace(rebuilds=False)
-        lines = self.lines.get(mutants[0].id)
-        return shortcuts._replace(lines=lines, every_example=False, rebuilds=False) if lines else shortcuts
+        lines = self.lines.get(mutants[0].id) if mutants else None
+        return (
+            shortcuts._replace(lines=lines, every_example=False, rebuilds=False) if shortcuts and lines else shortcuts
+        )
 
     def _advanced_host(self) -> Host:
         if self._host.is_running and self._host.get().position > self.start:
@@ -167,10 +169,13 @@ class SwapRunner(PlainRunner):
             return self._advanced_host()
         return self._host.get()
 
+    def _swap(self, recorder: Recorder, mutant: Mutant) -> bool:
+        return bool(recorder.ask(swap_of(mutant, is_imported=mutant.source.path in self._plan.imported_files)))
+
     def _run(self, request: _Request) -> Trial:
         def swap(recorder: Recorder) -> bool:
             for mutant in request.mutants:
-                if not recorder.ask(swap_of(mutant, is_imported=mutant.source.path in self._plan.imported_files)):
+                if not self._swap(recorder, mutant):
                     raise Unsuited
             return True
 
@@ -187,6 +192,33 @@ class SwapRunner(PlainRunner):
             following=self._plan.following(stop),
         )
         return self._run(_Request([mutant], order, detected_as))
+
+    def killed_in_turn(self, pairs: Sequence[tuple[Mutant, str]]) -> set[str]:
+        """The ids of the mutants that fail their test, with no shortcut, where the original passes it just after.
+
+        All share one fork, which costs more than many tests do. So a pass here proves nothing.
+        """
+        plan, host, killed = self._plan, self._advanced_host(), set()
+        host.put_files_back()
+        with (
+            taking_turns(self._sandbox, is_needed=plan.footprint.is_shared_by([test for _, test in pairs])),
+            recorded(
+                self._sandbox, host.process, partial(plan.budget, detected_as=Verdict.HUNG), plan.footprint.destinations
+            ) as recorder,
+        ):
+            for mutant, test in pairs:
+                order = RunTests((test,), following=plan.following(plan.positions[test] + 1))
+                is_swapped = self._swap(recorder, mutant)
+                recorder.advance(order)
+                recorder.ask(SwapBack())
+                recorder.advance(order)
+                mutated, original = recorder.run.steps[-2:]
+                if original.failure:
+                    break
+                if is_swapped and mutated.failure and not mutated.events:
+                    killed.add(mutant.id)
+            recorder.run_tests(RunTests(()), lambda _: True)
+        return killed
 
     def restart(self) -> None:
         self._host.close()

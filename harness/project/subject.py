@@ -22,6 +22,7 @@ from harness.project.layout import Layout
 from harness.project.notes import notes, slowdowns
 from harness.project.plan import Plan
 from harness.project.plugin.messages import Preload
+from harness.project.plugin.node_ids import file_of
 from harness.project.sandbox import Sandbox, SandboxConfig
 from harness.project.settings import ProjectSettings
 from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun
@@ -170,6 +171,7 @@ class ProjectSubject(ExitStack):
             frozenset(name.partition(".")[0] for name, file in first.modules.items() if file in coverage.files),
             coverage.fork_points,
             baseline.dependent,
+            frozenset(file_of(step.name) for step in baseline.runs[Variant.TRACED].tests if step.measured.leaves_state),
             baseline.least_seconds,
             baseline.runs[Variant.TRACED].recordings,
         )

@@ -11,7 +11,11 @@ from harness.project.swaps import changed_default
 def _claims(mutant: Mutant, coverage: TestCoverage) -> set[Hashable]:
     """Mutants that claim the same thing could undo or hide each other."""
     path, site, (start, end) = mutant.source.path, site_of(mutant), mutant.span
-    claims: set[Hashable] = {(path, line) for line in (*site.lines, *range(start.line, end.line + 1))}
+    claims: set[Hashable] = {(path, line) for line in range(start.line, end.line + 1)}
+    # Such a mutant has met the whole suite alone already, if with shortcuts.
+    if coverage.needs_import(mutant):
+        return claims
+    claims.update((path, line) for line in site.lines)
     if site.functions and coverage.reaches(mutant) is not False:
         claims.add(site.functions[0])
     if changed := changed_default(mutant):

@@ -87,9 +87,11 @@ def traced(forwards, backwards=None, outside=(), **more):
 
 
 def met(found, text="2"):
-    job = found.job(at(text))
+    if found.is_out_of_reach(at(text)):
+        return (), ""
+    job = found.selection(at(text)).job
     assert job.mutant == at(text)
-    return job.tests and "".join(job.tests), "".join(sorted(job.preparing))
+    return "".join(job.tests), "".join(sorted(job.preparing))
 
 
 def test_a_mutant_meets_the_tests_that_run_its_statement():
@@ -135,8 +137,9 @@ def test_what_runs_at_import_meets_every_test():
 
 
 def test_a_mutant_is_forked_from_the_last_fit_point_before_it_is_reached():
-    assert [traced({"d": [3], "f": [3]}, forkable=fit).fork_point(at("2")) for fit in ("", "ad", "abcd")] == [0, 1, 3]
-    assert [traced(run, unseen="b", forkable="abcd").fork_point(at("2")) for run in ({"d": [3]}, {})] == [3, 1]
+    assert [traced({"d": [3], "f": [3]}, forkable=fit).selection(at("2")).start for fit in ("", "ad", "abcd")] == [0, 1, 3]
+    assert [traced(run, unseen="b", forkable="abcd").selection(at("2")).start for run in ({"d": [3]}, {})] == [1, 1]
+    assert met(traced({"c": [3]}, dependent="e", forkable="a")) == ("bcde", "bde")
 
 
 def test_a_function_of_which_no_line_was_seen_may_have_been_compiled():

@@ -21,7 +21,7 @@ from .line_tracer import LineTracer
 from .probes import Line
 
 _BOUNDS = ("min_value", "max_value", "min_size", "max_size", "p")
-_SAME_WHEN_LOADED = (type, FunctionType, BuiltinFunctionType, Enum, tuple, frozenset)
+_LOADED_BY_NAME = (type, FunctionType, BuiltinFunctionType, Enum)
 _MOST_BYTES = 1 << 16
 
 
@@ -30,6 +30,7 @@ class Example(NamedTuple):
 
     choices: bytes
     values: bytes | None
+    is_built: bool
     is_valid: bool
 
 
@@ -43,7 +44,7 @@ class Recording:
     is_replayable: bool = True
 
 
-def file_of(folder: str, test: str) -> str:
+def recording_file(folder: str, test: str) -> str:
     return os.path.join(folder, hashlib.sha256(ascii(test).encode()).hexdigest())
 
 
@@ -60,7 +61,7 @@ class _Copier(pickle.Pickler):
         self._older = older
 
     def persistent_id(self, thing: Any) -> None:
-        is_older = id(thing) in self._older and (not isinstance(thing, _SAME_WHEN_LOADED) or hasattr(thing, "_fields"))
+        is_older = id(thing) in self._older and type(thing) is not tuple and not isinstance(thing, _LOADED_BY_NAME)
         is_reordered = isinstance(thing, set | frozenset) and list({each for each in thing}) != list(thing)  # noqa: C416
         if is_older or is_reordered or type(thing) is object:
             raise pickle.PicklingError
@@ -130,19 +131,18 @@ class Recorder:
             self._drawn = []
 
     def _add(self, recording: Recording, data: Any) -> None:
-        bit, ran = 1 << len(recording.examples), self._tracer.take_part()
-        built, choices, values = self._drawn[0] or ((), None, None)
+        bit, last_part, drawn = 1 << len(recording.examples), self._tracer.take_part(), self._drawn[0]
+        built, choices, values = drawn or (last_part, None, None)
         # After a failure, or with a `target`, later examples depend on what the code did.
         recording.is_replayable &= data.status.name != "INTERESTING" and not data.target_observations
         if getattr(data, "stopped_as_known", False):
             return
-        for masks, lines in ((recording.built, built), (recording.ran, ran)):
+        for masks, lines in ((recording.built, built), (recording.ran, last_part if drawn else ())):
             for line in lines:
                 masks[line] |= bit
         kept = values if choices == len(data.nodes) else None
-        recording.examples.append(
-            Example(pickle.dumps((data.choices, bounds_of(data))), kept, data.status.name == "VALID")
-        )
+        made = pickle.dumps((data.choices, bounds_of(data)))
+        recording.examples.append(Example(made, kept, is_built=bool(drawn), is_valid=data.status.name == "VALID"))
 
     def save(self, test: str) -> float:
         """What that test has just run. Gives the CPU time of its slowest example."""
@@ -152,6 +152,6 @@ class Recorder:
             # A test may have left a fake of the file system in place.
             with suppress(OSError):
                 os.makedirs(self._folder, exist_ok=True)
-                with open(file_of(self._folder, test), "wb") as file:
+                with open(recording_file(self._folder, test), "wb") as file:
                     pickle.dump(recordings, file)
         return slowest

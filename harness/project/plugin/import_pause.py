@@ -4,6 +4,7 @@ import gc
 import os
 import random
 import sys
+from functools import partial
 from typing import Any
 
 import pytest
@@ -14,12 +15,18 @@ from .node_ids import function_of
 from .server import Server
 
 
+def _only_import(file: pytest.File) -> list[pytest.Item]:
+    if isinstance(file, pytest.Module):
+        _ = file.obj
+    return []
+
+
 class ImportPause:
     """Both an import hook and a pytest plugin. It answers whether the process is fit to be forked."""
 
     def __init__(self, top_names: frozenset[str], server: Server, forkability: Forkability) -> None:
         self._top_names, self._server, self._forkability = top_names, server, forkability
-        self._has_paused = False
+        self._has_paused = self._imports_all = False
         self._wanted: set[str] | None = None
 
     def go_first(self) -> None:
@@ -40,6 +47,7 @@ class ImportPause:
         random.setstate(chance)
         os.chdir(folder)
         self._forkability.empty_captures()
+        self._imports_all = order.imports_all
         if order.tests is not None:
             parts = [function_of(test).split("::") for test in order.tests]
             self._wanted = {"::".join(each[:length]) for each in parts for length in range(1, len(each) + 1)}
@@ -53,7 +61,7 @@ class ImportPause:
         if isinstance(collector, pytest.File):
             self._pause()
             if self._wanted is not None and collector.nodeid not in self._wanted:
-                collector.collect = list  # type: ignore[method-assign]
+                vars(collector)["collect"] = partial(_only_import, collector) if self._imports_all else list
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)

@@ -73,9 +73,13 @@ class Collect(NamedTuple):
 
 
 class Resume(NamedTuple):
-    """Go on to collect these tests and whatever cannot be told from them, or all."""
+    """Go on to collect these tests and whatever cannot be told from them, or all.
+
+    With `imports_all`, the other files are still imported, for whatever that does.
+    """
 
     tests: tuple[str, ...] | None
+    imports_all: bool = True
 
 
 class WarmUp(NamedTuple):
@@ -111,6 +115,10 @@ class Swap(NamedTuple):
     is_imported: bool
     text: str = ""
     default: Default | None = None
+
+
+class SwapBack(NamedTuple):
+    """Undo every swap."""
 
 
 class Shortcuts(NamedTuple):
@@ -150,6 +158,7 @@ class Step(NamedTuple):
 
     If traced, `unseen` says that `lines` may not be all that ran, and `is_forkable` that a fork made now would
     lack nothing and share nothing. `slowest_example` is in CPU seconds, for a test that Hypothesis runs.
+    `leaves_state` says that the test's file has left something behind.
     """
 
     cpu: float
@@ -158,6 +167,7 @@ class Step(NamedTuple):
     unseen: bool = False
     is_forkable: bool = False
     slowest_example: float = 0
+    leaves_state: bool = False
 
 
 class Collected(NamedTuple):

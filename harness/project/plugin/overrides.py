@@ -9,6 +9,7 @@ from importlib.machinery import ModuleSpec
 from typing import Any
 
 import pytest
+from _pytest._code.code import ReprExceptionInfo, ReprTracebackNative
 from _pytest.assertion.rewrite import AssertionRewritingHook
 
 _SILENT: dict[str, object] = {
@@ -58,6 +59,15 @@ def rewrite_asserts_only_in(folder: str) -> None:
     # Under -O an assert counts only if it is rewritten.
     if not sys.flags.optimize:
         AssertionRewritingHook.find_spec = find_spec  # type: ignore[method-assign,assignment]
+
+
+def leave_out_tracebacks() -> None:
+    """Nobody reads them, and making one loads or parses every file that it passes through."""
+
+    def getrepr(info: pytest.ExceptionInfo[BaseException], *arguments: Any, **options: Any) -> ReprExceptionInfo:
+        return ReprExceptionInfo(ReprTracebackNative([info.typename]), info._getreprcrash())
+
+    pytest.ExceptionInfo.getrepr = getrepr  # type: ignore[method-assign,assignment]
 
 
 def _time_out() -> None:

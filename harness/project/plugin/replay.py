@@ -8,7 +8,7 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from .examples import Example, Recording, bounds_of, file_of
+from .examples import Example, Recording, bounds_of, recording_file
 from .messages import Shortcuts
 
 
@@ -54,7 +54,7 @@ class Replay:
         """The test that runs next. `seconds` is the CPU budget of one example, or 0 if there is none."""
         self._recordings, self._seconds = [], seconds
         if shortcuts and seconds:
-            with suppress(OSError), open(file_of(shortcuts.examples, test), "rb") as file:
+            with suppress(OSError), open(recording_file(shortcuts.examples, test), "rb") as file:
                 self._recordings, self._shortcuts = pickle.load(file), shortcuts
 
     @contextmanager
@@ -75,17 +75,23 @@ class Replay:
         lines = self._shortcuts.lines
         built, ran = (reduce(or_, (masks[line] for line in lines), 0) for masks in (recording.built, recording.ran))
         for index, example in enumerate(recording.examples):
-            if self._shortcuts.every_example or (built | ran) >> index & 1:
-                yield example, self._shortcuts.rebuilds or bool(built >> index & 1)
+            if self._shortcuts.rebuilds or built >> index & 1:
+                yield example, True
+            elif example.is_built and (self._shortcuts.every_example or ran >> index & 1):
+                yield example, False
+
+    def _replays(self, state: Any, recording: Recording) -> bool:
+        from hypothesis._settings import local_settings
+
+        state.ever_executed = True
+        with local_settings(state.settings):
+            for example, is_rebuilt in self._chosen(recording):
+                with self._limited():
+                    if not _goes_as_recorded(state, example, is_rebuilt=is_rebuilt):
+                        return False
+        return True
 
     def _run(self, generate: Callable[[Any], None], state: Any) -> None:
-        if not self._recordings:
-            return generate(state)
-        state.ever_executed = True
-        for example, is_rebuilt in self._chosen(self._recordings.pop(0)):
-            with self._limited():
-                is_as_recorded = _goes_as_recorded(state, example, is_rebuilt=is_rebuilt)
-            if not is_as_recorded:
-                # From here on Hypothesis would draw other examples.
-                return generate(state)
-        return None
+        # Once an example has gone otherwise, Hypothesis would draw other ones.
+        if not (self._recordings and self._replays(state, self._recordings.pop(0))):
+            generate(state)

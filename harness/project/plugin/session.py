@@ -14,10 +14,10 @@ from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
 from .hosting import Hosting
 from .import_pause import ImportPause
-from .messages import Advance, Collect, Collected, Ended, Failure, Pause, RunTests, Setup, Swap, WarmUp
+from .messages import Advance, Collect, Collected, Ended, Failure, Pause, RunTests, Setup, Swap, SwapBack, WarmUp
 from .node_ids import stable_ids
 from .outcomes import Outcomes, Wrapper
-from .overrides import Timeouts, override, rewrite_asserts_only_in
+from .overrides import Timeouts, leave_out_tracebacks, override, rewrite_asserts_only_in
 from .printing import Printing
 from .replay import Replay
 from .running import Suite
@@ -45,6 +45,8 @@ class Session:
         os.chdir(self._setup.start)
         sys.dont_write_bytecode = not self._order.writes_bytecode
         rewrite_asserts_only_in(self._setup.policy.own)
+        if self._order.is_shortcut:
+            leave_out_tracebacks()
         self._seeding.apply(self._order)
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
@@ -158,6 +160,9 @@ class Session:
                 self._server.answer(None)
             elif isinstance(order, Swap) and host:
                 self._server.answer(host.functions.swap(order))
+            elif isinstance(order, SwapBack) and host:
+                host.functions.swap_back()
+                self._server.answer(None)
             elif isinstance(order, Advance) and host:
                 host.resume()
                 self._steps.expect(())
@@ -190,12 +195,13 @@ class Session:
             chosen = suite.named(order.tests)
         except Exception as error:
             self._server.fail(error)
-        self._steps.expect(ids := tuple(test for test, _ in chosen))
-        self._server.answer(ids)
+        self._steps.expect(chosen)
+        self._server.answer(tuple(test for test, _ in chosen))
         self._outcomes.stops_at_failure = session if order.first_kill else None
         session.items = [] if self._order.is_shortcut else [item for _, item in chosen]
         try:
-            if self._order.is_shortcut:
+            is_interrupted = self._errors and not session.config.option.continue_on_collection_errors
+            if self._order.is_shortcut and not is_interrupted:
                 suite.run(order)
                 suite.tear_down_for(None)
             return (yield)

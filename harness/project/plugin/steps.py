@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 
 from ...runtime.confinement.journal import Journal
 from .examples import Recorder
 from .forkability import Forkability
+from .leftovers import Leftovers
 from .line_tracer import LineTracer
 from .messages import Collect, Setup, Step
 
@@ -36,10 +37,11 @@ def loaded_files(copy: str) -> dict[str, str]:
 
 class Steps:
     def __init__(self, setup: Setup, order: Collect, journal: Journal, forkability: Forkability) -> None:
-        self._order, self._journal, self._forkability = order, journal, forkability
+        self._setup, self._order, self._journal, self._forkability = setup, order, journal, forkability
         files = {os.path.join(setup.copy, source): source for source in setup.sources}
         self._tracer = LineTracer(files, may_compile=order.may_compile) if order.traced else None
         self._recorder: Recorder | None = None
+        self._leftovers: Leftovers | None = None
         self._tests: Iterator[str] = iter(())
         self._cpu, self._told = _cpu_so_far(), 0
 
@@ -47,9 +49,11 @@ class Steps:
     def has_events(self) -> bool:
         return self._journal.size() != self._told
 
-    def expect(self, tests: Iterable[str]) -> None:
+    def expect(self, tests: Sequence[tuple[str, object]]) -> None:
         """The steps that come next."""
-        self._tests, self._told = iter(tests), 0
+        self._tests, self._told = (test for test, _ in tests), 0
+        if self._order.recordings:
+            self._leftovers = Leftovers(self._setup, [item for _, item in tests], loaded_files(self._setup.copy))
         if self._tracer and self._order.recordings and "hypothesis" in sys.modules:
             self._recorder = Recorder(self._tracer, self._order.recordings)
             self._recorder.install()
@@ -65,5 +69,6 @@ class Steps:
         lines, unseen = self._tracer.take() if self._tracer else ({}, False)
         is_forkable = bool(self._tracer) and self._forkability.holds()
         slowest_example = self._recorder.save(next(self._tests, "")) if self._recorder else 0
+        leaves_state = bool(self._leftovers and self._leftovers.after_test())
         self._cpu, self._told = _cpu_so_far(), self._journal.size()
-        return Step(cpu, self._told, lines, unseen, is_forkable, slowest_example)
+        return Step(cpu, self._told, lines, unseen, is_forkable, slowest_example, leaves_state)

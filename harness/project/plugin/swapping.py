@@ -6,9 +6,10 @@ import ast
 import gc
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType
+from typing import Any
 from weakref import WeakSet
 
 from .messages import Default, Setup, Swap
@@ -24,8 +25,19 @@ def _codes(code: CodeType) -> Iterator[tuple[_Key, CodeType]]:
             yield from _codes(inner)
 
 
-def _compiled(text: str | bytes, file: str, flags: int = 0) -> dict[_Key, CodeType]:
+def _compiled(text: str | bytes | ast.Module, file: str, flags: int = 0) -> dict[_Key, CodeType]:
     return dict(_codes(compile(text, file, "exec", flags, dont_inherit=True)))
+
+
+def _with_same_cells(text: str, codes: Iterable[CodeType]) -> ast.Module:
+    """A closure cannot lose a cell, so code that never runs names each again."""
+    tree, cells = ast.parse(text), {(code.co_name, code.co_firstlineno): code.co_freevars for code in codes}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            first = min(each.lineno for each in (node, *node.decorator_list))
+            names = ", ".join(cells.get((node.name, first), ()))
+            node.body += ast.increment_lineno(ast.parse(f"if False: [{names}]"), node.lineno).body
+    return tree
 
 
 def _set_default(function: FunctionType, parameter: str | int, value: object) -> None:
@@ -45,6 +57,7 @@ class LiveFunctions:
         self._paths = ByFile({str(self._copy / source): source for source in setup.sources})
         self._functions: defaultdict[tuple[str, _Key], WeakSet[FunctionType]] = defaultdict(WeakSet)
         self._originals: dict[str, dict[_Key, CodeType]] = {}
+        self._replaced: list[tuple[Any, ...]] = []
 
     def find_new(self) -> None:
         """While the files on disk are the originals."""
@@ -61,6 +74,7 @@ class LiveFunctions:
         if not live:
             # A module that is imported later comes from the disk. In an imported one, the function is out of sight.
             return not (order.functions and order.is_imported)
+        self._replaced += [(each, each.__code__, each.__defaults__, each.__kwdefaults__) for _, each in live]
         try:
             # An import hook may have rewritten it, and the mutant would then be rewritten too.
             if any(function.__code__ != self._originals[order.source][key] for key, function in live):
@@ -68,6 +82,11 @@ class LiveFunctions:
             return self._swap_default(order.default, live) if order.default else self._swap_code(order.text, live)
         except (SyntaxError, LookupError, Warning):
             return False
+
+    def swap_back(self) -> None:
+        while self._replaced:
+            function, *parts = self._replaced.pop()
+            function.__code__, function.__defaults__, function.__kwdefaults__ = parts
 
     @staticmethod
     def _swap_default(default: Default, live: list[tuple[_Key, FunctionType]]) -> bool:
@@ -77,8 +96,11 @@ class LiveFunctions:
 
     @staticmethod
     def _swap_code(text: str, live: list[tuple[_Key, FunctionType]]) -> bool:
-        old = live[0][1].__code__
-        mutated = _compiled(text, old.co_filename, old.co_flags & __future__.annotations.compiler_flag)
+        old = {key: function.__code__ for key, function in live}
+        file, flags = old[live[0][0]].co_filename, old[live[0][0]].co_flags & __future__.annotations.compiler_flag
+        mutated = _compiled(text, file, flags)
+        if any(code.co_freevars != mutated[key].co_freevars for key, code in old.items()):
+            mutated = _compiled(_with_same_cells(text, old.values()), file, flags)
         for key, function in live:
             if function.__code__.co_freevars != mutated[key].co_freevars:
                 return False
