@@ -39,11 +39,12 @@ class Variant(Enum):
 
 
 class Job(NamedTuple):
-    """`first` is the first run, if there has been one."""
+    """`first` is the first run, if there has been one. With `only`, just those tests are run."""
 
     variant: Variant
     sources: Sequence[Source] = ()
     first: SuiteRun | None = None
+    only: tuple[str, ...] | None = None
 
 
 _BACKWARDS = (Variant.BACKWARDS, Variant.BACKWARDS_RESPELLED)
@@ -92,7 +93,7 @@ def run_unmutated(sandbox: Sandbox, job: Job) -> SuiteRun:
             has_company = len(sandbox.family()) > 1 or any(not each.is_refusal for _, each in recorder.run.events())
             if has_company:
                 recorder.run.collected = collected._replace(is_forkable=False, libraries=())
-            recorder.run_tests(RunTests(known[::-1] if job.variant in _BACKWARDS else None), lambda _: True)
+            recorder.run_tests(RunTests(known[::-1] if job.variant in _BACKWARDS else job.only), lambda _: True)
     if order.writes_bytecode:
         sandbox.keep_bytecode()
     recorder.run.recordings = order.recordings or ""
@@ -118,6 +119,16 @@ def _stopped_by_refusals(run: SuiteRun) -> set[str]:
     return {step.name for step in run.steps if step.refusals and (step.problem or step.skipped)}
 
 
+def _how_it_fails(step: str, runs: Sequence[SuiteRun]) -> str:
+    passing = [
+        run for run in runs if step not in run.problems and (step in run.planned or run.planned == runs[0].planned)
+    ]
+    if not passing:
+        return f"fails: {step}"
+    is_same_suite = len(passing[0].planned) == len(runs[0].planned)
+    return f"flaky: {step}" + ("" if is_same_suite else " (or it fails only after other tests)")
+
+
 def _refuse(runs: Sequence[SuiteRun]) -> NoReturn:
     """Say why the unmutated tests cannot judge a mutant. The first of these runs did not pass."""
     first, start = runs[0], runs[0].steps[0]
@@ -137,10 +148,7 @@ def _refuse(runs: Sequence[SuiteRun]) -> NoReturn:
     if not first.planned:
         raise UsageError("no tests were collected; check --tests, and that pytest finds tests there")
     problems = {name: problem for run in runs for name, problem in run.problems.items()}
-    lines = [
-        f"  {'fails' if all(name in run.problems for run in runs) else 'flaky'}: {name}\n    {problem}"
-        for name, problem in problems.items()
-    ]
+    lines = [f"  {_how_it_fails(name, runs)}\n    {problem}" for name, problem in problems.items()]
     refusals = _refusals(runs, lambda _: True)
     overridden = first.collected.overridden if first.collected else ()
     lacking = f", without {' or '.join(overridden)}" if overridden else ""
@@ -189,8 +197,9 @@ class Baseline:
         run_all = partial(pool.map, run_unmutated, on_done=on_done)
         if first.problems or _stopped_by_refusals(first):
             # Again, to tell a flaky test from a failing one, and a fixed name from one made by chance.
-            is_worth_repeating = first.planned or _stopped_by_refusals(first)
-            _refuse([first, *run_all([Job(Variant.PLAIN, (), first)] if is_worth_repeating else [])])
+            stopped = {*first.problems, *_stopped_by_refusals(first)}
+            again = Job(Variant.PLAIN, (), first, tuple(test for test in first.planned if test in stopped))
+            _refuse([first, *run_all([again] if again.only or _stopped_by_refusals(first) else [])])
         both = run_all([Job(variant, sources, first) for variant in (Variant.TRACED, Variant.BACKWARDS_RESPELLED)])
         runs = {Variant.TRACED: both[0], Variant.BACKWARDS: both[1], Variant.RESPELLED: both[1]}
         # One run serves for two, unless there is a failure to put down to one or the other.
@@ -203,16 +212,8 @@ class Baseline:
             for plain in run_all([Job(Variant.PLAIN, (), first)] * 2):
                 if plain.problems:
                     _refuse([plain, first])
-        if by_chance := _failing(both[1]).difference(*failing.values()):
-            _refuse(
-                [
-                    replace(
-                        both[1],
-                        steps=[step for step in both[1].steps if step.name in by_chance or step.name == COLLECTION],
-                    ),
-                    first,
-                ]
-            )
+        if not _failing(both[1]) <= set().union(*failing.values()):
+            _refuse([both[1], first])
         if failing[Variant.RESPELLED]:
             for again in run_all([Job(Variant.RESPELLED, sources, first)] * 2):
                 if _failing(again) != failing[Variant.RESPELLED]:

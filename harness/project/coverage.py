@@ -1,5 +1,6 @@
 """Which tests could tell a mutant from the original."""
 
+from array import array
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from harness.audit.attempt import Job
 from harness.mutants.mutant import Mutant, Origin
 from harness.project.outline import body_lines, first_line, lines_of, site_of
-from harness.project.plugin.messages import Lines
+from harness.project.plugin.messages import Lines, unpacked
 from harness.project.plugin.node_ids import file_of
 from harness.project.swaps import changed_default
 
@@ -47,14 +48,21 @@ class Traces:
     may_compile: bool = False
 
 
-def _by_line(traces: Mapping[str, Lines], position: Mapping[str, int]) -> dict[_Line, dict[int, int]]:
-    """How often each test, by its position, ran each line."""
-    found: defaultdict[_Line, dict[int, int]] = defaultdict(dict)
-    for test, lines in traces.items():
-        for path, counts in lines.items() if test in position else ():
-            for line, count in counts.items():
-                found[path, line][position[test]] = count
-    return dict(found)
+def _counts(lines: Lines) -> dict[_Line, int]:
+    return {(path, line): count for path, packed in lines.items() for line, count in unpacked(packed)}
+
+
+def _by_line(traces: Traces, tests: Sequence[str]) -> tuple[dict[_Line, "array[int]"], dict[_Line, range]]:
+    """The positions of the tests that run each line, and the stretch of those that run it more in one order."""
+    running: defaultdict[_Line, array[int]] = defaultdict(lambda: array("I"))
+    uneven: dict[_Line, range] = {}
+    for position, test in enumerate(tests):
+        forwards, backwards = traces.forwards.get(test, {}), traces.backwards.get(test, {})
+        for line in (counts := _counts(forwards)):
+            running[line].append(position)
+        for line, _ in counts.items() ^ _counts(backwards).items() if forwards != backwards else ():
+            uneven[line] = range(uneven[line].start if line in uneven else position, position + 1)
+    return dict(running), uneven
 
 
 class TestCoverage:
@@ -65,18 +73,18 @@ class TestCoverage:
     def __init__(self, tests: Sequence[str], traces: Traces) -> None:
         self._tests, self._traces = tests, traces
         position = {test: index for index, test in enumerate(tests)}
-        self._forwards, self._backwards = _by_line(traces.forwards, position), _by_line(traces.backwards, position)
+        self._forwards, self._uneven = _by_line(traces, tests)
         self._unseen, self._dependent, forkable = (
             {position[test] for test in group if test in position}
             for group in (traces.unseen, traces.dependent, traces.forkable)
         )
-        self._outside = {(path, line) for lines in traces.outside_tests for path in lines for line in lines[path]}
+        self._outside = {line for lines in traces.outside_tests for line in _counts(lines)}
         self.fork_points = (0, *sorted(test + 1 for test in forkable))
         self.imported_files = frozenset(path for path, _ in self._outside)
         self.files = self.imported_files | {path for path, _ in self._forwards}
         self.sees_everything = not (traces.unseen or traces.unseen_outside_tests)
         # The mutants of one statement share these, which may each name thousands of tests.
-        self._reaching, self._tests_for = cache(self._find_reaching), cache(self._find_tests)
+        self._tests_for = cache(self._find_tests)
         self._busiest_file = cache(self._find_busiest_file)
 
     @staticmethod
@@ -94,22 +102,22 @@ class TestCoverage:
     def _running(self, lines: Sequence[_Line]) -> set[int]:
         return {test for line in lines for test in self._forwards.get(line, ())}
 
-    def _served(self, lines: Sequence[_Line]) -> set[int]:
+    def _served(self, lines: Sequence[_Line]) -> range:
         """Tests that may get the lines' work from a cache or a shared fixture.
 
         Such a line runs for its first user only. So that user, and the last, run it more often in one order than
         in the other, and the rest lie between them.
         """
-        uneven = set()
-        for line in lines:
-            one, other = self._forwards.get(line, {}), self._backwards.get(line, {})
-            uneven |= {test for test, _ in one.items() ^ other.items()}
-        return set(range(min(uneven), max(uneven) + 1)) if uneven else set()
+        uneven = [self._uneven[line] for line in lines if line in self._uneven]
+        return range(min(each.start for each in uneven), max(each.stop for each in uneven)) if uneven else range(0)
+
+    def _is_run(self, lines: Iterable[_Line]) -> bool:
+        return any(line in self._forwards for line in lines)
 
     def _may_be_compiled(self, mutant: Mutant) -> bool:
         if not self._traces.may_compile or not (site := site_of(mutant)).functions:
             return False
-        return not self._running([(mutant.source.path, line) for line in site.function_body])
+        return not self._is_run((mutant.source.path, line) for line in site.function_body)
 
     def needs_import(self, mutant: Mutant) -> bool:
         """Whether the original may have had an effect by the time that the tests are collected."""
@@ -119,14 +127,14 @@ class TestCoverage:
     def reaches(self, mutant: Mutant) -> bool | None:
         """None unless it is sure."""
         lines = self._statement(mutant)
-        if not self._outside.isdisjoint(lines) or any(line in self._forwards for line in lines):
+        if not self._outside.isdisjoint(lines) or self._is_run(lines):
             return True
         is_sure = self.sees_everything and not self._served(lines) and not self._may_be_compiled(mutant)
         return False if is_sure else None
 
-    def _find_reaching(self, lines: tuple[_Line, ...]) -> set[int]:
+    def _reaching(self, lines: tuple[_Line, ...]) -> set[int]:
         running = self._running(lines) | self._unseen
-        first = min(running, default=len(self._tests))
+        first = min(running)
         return running | {test for test in self._served(lines) if test > first}
 
     def _preparing(self, reaching: set[int], start: int) -> set[int]:
@@ -150,7 +158,7 @@ class TestCoverage:
 
     def is_out_of_reach(self, mutant: Mutant) -> bool:
         """Whether no selection of tests is worth trying."""
-        return not self.needs_import(mutant) and not self._reaching(self._lines(mutant))
+        return not (self.needs_import(mutant) or self._unseen or self._is_run(self._lines(mutant)))
 
     def selection(self, mutant: Mutant) -> Selection:
         """For a mutant in reach that needs no import. The tests keep pytest's order."""
@@ -173,4 +181,4 @@ class TestCoverage:
 
     def served_by_cache(self, mutant: Mutant) -> set[int]:
         """The positions of the tests that may get its work without running it."""
-        return self._served(self._lines(mutant))
+        return set(self._served(self._lines(mutant)))

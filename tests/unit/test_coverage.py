@@ -5,6 +5,7 @@ import pytest
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.project import coverage
 from harness.project.outline import site_of
+from harness.project.plugin.messages import packed
 from harness.project.survivors import groups_of
 
 SOURCE = Source(
@@ -79,7 +80,7 @@ def traced(forwards, backwards=None, outside=(), **more):
     """Tests a to f, of which each given one runs those lines."""
 
     def lines(numbers):
-        return {"m.py": {line: numbers.count(line) for line in numbers}}
+        return {"m.py": packed({line: numbers.count(line) for line in numbers})}
 
     runs = [{test: lines(numbers) for test, numbers in run.items()} for run in (forwards, backwards or forwards)]
     sets = {name: frozenset(value) if isinstance(value, str) else value for name, value in more.items()}
@@ -137,7 +138,11 @@ def test_what_runs_at_import_meets_every_test():
 
 
 def test_a_mutant_is_forked_from_the_last_fit_point_before_it_is_reached():
-    assert [traced({"d": [3], "f": [3]}, forkable=fit).selection(at("2")).start for fit in ("", "ad", "abcd")] == [0, 1, 3]
+    assert [traced({"d": [3], "f": [3]}, forkable=fit).selection(at("2")).start for fit in ("", "ad", "abcd")] == [
+        0,
+        1,
+        3,
+    ]
     assert [traced(run, unseen="b", forkable="abcd").selection(at("2")).start for run in ({"d": [3]}, {})] == [1, 1]
     assert met(traced({"c": [3]}, dependent="e", forkable="a")) == ("bcde", "bde")
 

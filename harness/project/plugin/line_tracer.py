@@ -9,7 +9,7 @@ from resource import RUSAGE_CHILDREN, getrusage
 from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, FunctionType, GeneratorType
 from typing import Any
 
-from .messages import Lines
+from .messages import Lines, packed
 from .probes import ByFile, Line, Probes
 
 _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
@@ -68,12 +68,12 @@ class LineTracer:
     def take(self) -> tuple[Lines, bool]:
         """The lines of the step that ends now, and whether more may have run unseen."""
         self.take_part()
-        lines: Lines = {}
+        lines: dict[str, dict[int, int]] = {}
         for (path, line), count in self._seen.items():
             lines.setdefault(path, {})[line] = count
         unseen = self._unseen or self._ended != _children_ended() or has_children()
         self._seen, self._ended, self._unseen = Counter(), _children_ended(), False
-        return lines, unseen
+        return {path: packed(counts) for path, counts in lines.items()}, unseen
 
     def include_suspended(self) -> None:
         """A generator that exists already keeps its code, so all of its lines count as run."""

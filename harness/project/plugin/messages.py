@@ -1,12 +1,23 @@
 """The orders that a pytest process takes, and its answers. Paths are absolute unless they name a source."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from struct import Struct
 from typing import NamedTuple
 
 from ...runtime.confinement.policy import Policy
 
-Lines = dict[str, dict[int, int]]
-"""How often each statement began, by source and line. At minus a function's first line, its defaults were read."""
+Lines = dict[str, bytes]
+"""By source, how often each statement began, `packed`. At minus a function's first line, its defaults were read."""
+_COUNT = Struct("=iQ")
+
+
+def packed(counts: Mapping[int, int]) -> bytes:
+    """A large suite has millions of these."""
+    return b"".join(_COUNT.pack(*pair) for pair in sorted(counts.items()))
+
+
+def unpacked(counts: bytes) -> Iterator[tuple[int, int]]:
+    return _COUNT.iter_unpack(counts)
 
 
 class Failure(NamedTuple):
