@@ -1,13 +1,17 @@
-"""The audit beside `mutmut run`: same source, checks, examples and workers, both as whole processes."""
+"""The audit beside `mutmut run` and, where it is installed, moonbuggy: as whole processes, with the same workers.
+
+The other tools run their mutants unconfined, and one of tinydb's makes folders in `/`. So run this in a container.
+"""
 
 import argparse
 import json
 import os
 import shutil
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from mutmut_agreement import compare
 from timing import Timing, timed
@@ -18,6 +22,17 @@ from harness.runtime.cores import available_cores
 HERE = Path(__file__).parent
 
 
+class Project(NamedTuple):
+    folder: Path
+    source: str
+    tests: str
+
+
+def show(label: str, timing: Timing, verdicts: Counter[str], more: str = "") -> None:
+    rate = verdicts.total() / timing.wall
+    print(f"  {label:13}{timing} {verdicts.total():6,} mutants {rate:6.1f}/s  {dict(verdicts)}{more}", flush=True)
+
+
 def run_mutmut(project: Path, jobs: int) -> tuple[Timing, dict[str, str]]:
     timing = timed("-m", "mutmut", "run", "--max-children", jobs, cwd=project)
     listing = timed("-m", "mutmut", "results", "--all", "true", cwd=project).output
@@ -25,21 +40,44 @@ def run_mutmut(project: Path, jobs: int) -> tuple[Timing, dict[str, str]]:
     verdicts = Counter(by_name.values())
     if not verdicts["killed"] or verdicts["not checked"]:
         raise SystemExit(f"mutmut did not do the work:\n{timing.output[-3000:]}")
-    print(f"  mutmut run   {timing}  {verdicts.total()} mutants: {dict(verdicts)}")
+    show("mutmut run", timing, verdicts)
     return timing, by_name
 
 
-def run_audit(label: str, folder: Path, *options: object) -> tuple[Timing, list[dict[str, Any]]]:
+def run_moonbuggy(copy: Path, project: Project, jobs: int) -> None:
+    words = ("--source", project.source, "--jobs", jobs, "--no-cache", f"--pytest-arg={project.tests}")
+    timing = timed("-c", "from moonbuggy.cli import run; exit(run())", *words, cwd=copy, exits=(0, 1, 2))
+    if (results := copy / ".moonbuggy" / "results.jsonl").exists():
+        show("moonbuggy", timing, Counter(json.loads(line)["status"] for line in results.read_text().splitlines()))
+    else:
+        print(f"  moonbuggy gave no results: {timing.output.strip()[-200:]}")
+
+
+def own_times(copy: Path, tests: str) -> dict[str, float]:
+    file = copy.with_name("times.json")
+    variables = {"OWN_TIMES": str(file), "PYTHONPATH": os.pathsep.join([str(HERE), "src"])}
+    timed("-m", "pytest", "-p", "own_times", tests, cwd=copy, variables=variables)
+    seconds: dict[str, float] = json.loads(file.read_text())
+    return seconds
+
+
+def run_audit(
+    label: str, folder: Path, *options: object, seconds: dict[str, float] | None = None
+) -> tuple[Timing, list[dict[str, Any]]]:
+    """With each test's `seconds` it gives the floor too: what the pairs of a mutant and a test cost by themselves."""
     with TemporaryDirectory() as scratch:
-        report = Path(scratch) / "audit.json"
-        timing = timed("-m", "harness", "audit", *options, "--json", report, cwd=folder, exits=(0, 1))
-        mutants = json.loads(report.read_text())["mutants"]
-    verdicts = Counter(mutant["verdict"] for mutant in mutants)
-    print(f"  {label:12} {timing}  {verdicts.total()} mutants: {dict(verdicts)}")
+        report, pairs = Path(scratch, "audit.json"), Path(scratch, "stryker.json")
+        timing = timed(
+            "-m", "harness", "audit", *options, "--json", report, "--stryker", pairs, cwd=folder, exits=(0, 1)
+        )
+        mutants, files = json.loads(report.read_text())["mutants"], json.loads(pairs.read_text())["files"]
+    met = [test for file in files.values() for mutant in file["mutants"] for test in mutant["coveredBy"]]
+    floor = f", floor {sum(seconds.get(test, 0) for test in met):.1f} s CPU" if seconds else ""
+    show(label, timing, Counter(mutant["verdict"] for mutant in mutants), floor)
     return timing, mutants
 
 
-def reference(scratch: Path, examples: int, jobs: int) -> float:
+def reference(scratch: Path, examples: int, jobs: int) -> str:
     print(f"The reference stabilizer, {examples} examples, {jobs} workers")
     (scratch / "src").mkdir()
     (scratch / "src" / "stabilizer.py").write_text(reference_source().text)
@@ -48,43 +86,51 @@ def reference(scratch: Path, examples: int, jobs: int) -> float:
     (scratch / "pyproject.toml").write_text('[tool.mutmut]\nsource_paths = ["src"]\n')
     os.environ["EXAMPLES"] = str(examples)
     theirs, _ = run_mutmut(scratch, jobs)
-    ours, _ = run_audit(
-        "audit", scratch, "--only", "generated", "--operators", "mutmut", "--examples", examples, "--jobs", jobs
-    )
-    return theirs.wall / ours.wall
+    options = ("--only", "generated", "--operators", "mutmut", "--examples", examples, "--jobs", jobs)
+    return f"the reference: {theirs.wall / run_audit('full matrix', scratch, *options)[0].wall:.1f}"
 
 
-def project(scratch: Path, folder: Path, source: str, tests: str, jobs: int) -> tuple[float, float]:
-    print(f"{folder.name}: {source} against {tests}, {jobs} workers")
-    options = ("--source", source, "--tests", tests, "--only", "generated", "--jobs", jobs)
-    first_kill, _ = run_audit("--first-kill", folder, *options, "--first-kill")
-    full, ours = run_audit("full matrix", folder, *options)
-    copy = shutil.copytree(folder, scratch / "project")
-    also = [path.name for path in copy.iterdir() if path.name != Path(source).parts[0]]
-    with (copy / "pyproject.toml").open("a") as settings:
-        settings.write(f"\n[tool.mutmut]\nsource_paths = {[source]}\nalso_copy = {also}\n")
-        settings.write(f"pytest_add_cli_args_test_selection = {[tests]}\n")
-    theirs, verdicts = run_mutmut(copy, jobs)
-    compare(copy, ours, verdicts)
-    return theirs.wall / first_kill.wall, theirs.wall / full.wall
+def measure(scratch: Path, project: Project, jobs: int) -> str:
+    def copy(name: str) -> Path:
+        return shutil.copytree(project.folder, scratch / name, ignore=shutil.ignore_patterns(".git"))
+
+    print(f"{project.folder.name}: {project.source} against {project.tests}, {jobs} workers")
+    seconds, ours = own_times(copy("plain"), project.tests), copy("ours")
+    options = ("--source", project.source, "--tests", project.tests, "--jobs", jobs)
+    first_kill, _ = run_audit("--first-kill", ours, *options, "--first-kill", seconds=seconds)
+    full, mutants = run_audit("full matrix", ours, *options, seconds=seconds)
+    also = [path.name for path in copy("mutmut").iterdir() if path.name != Path(project.source).parts[0]]
+    with (scratch / "mutmut" / "pyproject.toml").open("a") as settings:
+        settings.write(f"\n[tool.mutmut]\nsource_paths = {[project.source]}\nalso_copy = {also}\n")
+        settings.write(f"pytest_add_cli_args_test_selection = {[project.tests]}\n")
+    theirs, verdicts = run_mutmut(scratch / "mutmut", jobs)
+    if find_spec("moonbuggy"):
+        run_moonbuggy(copy("moonbuggy"), project, jobs)
+    compare(scratch / "mutmut", mutants, verdicts)
+    ratios = theirs.wall / first_kill.wall, theirs.wall / full.wall
+    return "{}: {:.2f} with --first-kill, {:.2f} for the full matrix".format(project.folder.name, *ratios)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--examples", type=int, default=200, help="for the reference stabilizer")
     parser.add_argument("--jobs", type=int, default=available_cores())
-    parser.add_argument("--project", nargs=3, metavar=("FOLDER", "SOURCE", "TESTS"), help="measure only this project")
-    options = parser.parse_args()
-    folder, source, tests = options.project or (HERE.parent / "examples" / "weak-suite", "sandpile.py", "tests")
-    ratios = {}
-    with TemporaryDirectory() as scratch:
-        first_kill, full = project(Path(scratch), Path(folder).resolve(), source, tests, options.jobs)
-        ratios["with --first-kill"], ratios["with the full matrix"] = first_kill, full
+    parser.add_argument(
+        "--project",
+        nargs=3,
+        action="append",
+        metavar=("FOLDER", "SOURCE", "TESTS"),
+        help="measure this project, in place of the reference and the two Hypothesis suites; repeatable",
+    )
+    options, ratios = parser.parse_args(), []
+    own = [(folder, "src", "tests") for folder in sorted((HERE / "subjects").iterdir())]
+    for folder, source, tests in options.project or own:
+        with TemporaryDirectory() as scratch:
+            ratios.append(measure(Path(scratch), Project(Path(folder).resolve(), source, tests), options.jobs))
     if not options.project:
         with TemporaryDirectory() as scratch:
-            ratios["on the reference"] = reference(Path(scratch), options.examples, options.jobs)
-    for case, ratio in ratios.items():
-        print(f"mutmut's time over the audit's, {case}: {ratio:.1f}")
+            ratios.append(reference(Path(scratch), options.examples, options.jobs))
+    print("mutmut's time over the audit's:", *ratios, sep="\n  ")
 
 
 if __name__ == "__main__":

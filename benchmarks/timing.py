@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -22,11 +22,19 @@ class Timing(NamedTuple):
         return f"{self.wall:7.2f} s wall {self.cpu:7.2f} s CPU {self.peak_mib:6.0f} MiB"
 
 
-def timed(*arguments: object, cwd: Path, exits: Sequence[int] = (0,)) -> Timing:
+def timed(
+    *arguments: object, cwd: Path, exits: Sequence[int] = (0,), variables: Mapping[str, str] | None = None
+) -> Timing:
     """Run this Python with `arguments`. Any other exit code than `exits` ends the benchmark."""
     with TemporaryFile("w+", encoding="utf-8") as log:
         began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=cwd, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            cwd=cwd,
+            env={**os.environ, **(variables or {})},
+            stdout=log,
+            stderr=log,
+        )
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)

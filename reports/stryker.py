@@ -39,6 +39,7 @@ def _mutant(audit: Audit, outcome: Outcome) -> dict[str, Any]:
         "replacement": mutant.replacement,
         "status": "NoCoverage" if status == "Survived" and outcome.record.reached is False else status,
         "statusReason": f"{outcome.verdict}: {outcome.reason or account(audit, outcome)}",
+        "coveredBy": audit.scope.checks if outcome.record.ran is None else outcome.record.ran,
         "killedBy": audit.matrix.killed_by(outcome.record),
         "testsCompleted": outcome.record.tried,
     }
@@ -62,4 +63,4 @@ def render(audit: Audit) -> str:
         "files": files,
         "testFiles": test_files,
     }
-    return json.dumps(report, indent=2) + "\n"
+    return json.dumps(report) + "\n"

@@ -330,6 +330,94 @@ SITUATIONS = {
         """,
         {"hung": 2},
     ),
+    "a_default_is_used_or_only_read": single(
+        "def f(a=1, *, b=1):\n    return a\ndef g(a=1):\n    pass\ndef h(a=1):\n    pass\n",
+        """
+        import inspect, mine
+        AT_IMPORT = inspect.signature(mine.h).parameters["a"].default
+        def test_used(): assert mine.f() == 1
+        def test_read(): assert inspect.signature(mine.g).parameters["a"].default == 1
+        def test_read_at_import(): assert AT_IMPORT == mine.h.__defaults__[0]
+        """,
+        {"killed": 2, "survived": 2},
+    ),
+    "a_closure_loses_its_cell": single(
+        "def outer(x):\n    def inner():\n        return abs(x)\n    return inner\n",
+        "import mine\nF = mine.outer(-1)\ndef test_it(): assert F() == 1\ndef test_other(): pass",
+        KILLED,
+    ),
+    "only_a_report_shows_the_failure": single(
+        "".join(f"def {name}():\n    return 0\n" for name in "abcde"),
+        """
+        import logging, unittest, warnings, pytest, mine
+        def test_warns(): mine.a() and warnings.warn("no")
+        def test_logs(): logging.error("%d", "text" if mine.b() else 1)
+        def test_skips(tmp_path): mine.c() and pytest.skip()
+        def test_is_marked(request): mine.d() and request.applymarker(pytest.mark.xfail(strict=True))
+        class TestParts(unittest.TestCase):
+            def test_part(self):
+                with self.subTest(): self.assertEqual(mine.e(), 0)
+        """,
+        {"killed": 4, "survived": 1},
+        {"pytest.ini": "[pytest]\nfilterwarnings = error"},
+    ),
+    "a_fixture_reads_its_tests_report": single(
+        ONE,
+        CHECKS_ONE,
+        KILLED,
+        {
+            "tests/conftest.py": """
+            import pytest
+            @pytest.hookimpl(wrapper=True)
+            def pytest_runtest_makereport(item, call):
+                setattr(item, call.when, report := (yield))
+                return report
+            @pytest.fixture(autouse=True)
+            def looks(request):
+                yield
+                request.node.call
+            """
+        },
+    ),
+    "examples_cannot_be_copied_or_are_changed": single(
+        "".join(f"def {name}():\n    return 0\n" for name in "abcd"),
+        """
+        import threading, mine
+        from hypothesis import given, strategies as st
+        class Mark: pass
+        MARK = Mark()
+        @given(st.lists(st.integers(), min_size=1))
+        def test_changed(numbers): numbers.pop(), numbers.clear(); assert not mine.a()
+        @given(st.builds(threading.Lock), st.functions())
+        def test_uncopied(lock, function): assert lock.acquire(False); mine.b() and function()
+        @given(st.just(MARK))
+        def test_same(mark): assert not mine.c() or mark is MARK
+        @given(st.just(MARK))
+        def test_other(mark): assert not mine.d() or mark is not MARK
+        """,
+        {"killed": 2, "survived": 2},
+    ),
+    "examples_depend_on_the_mutant": single(
+        "".join(f"def {name}():\n    return 0\n" for name in "abcde"),
+        """
+        import mine
+        from hypothesis import assume, given, stateful, strategies as st
+        @given(st.booleans().map(lambda _: mine.a()))
+        def test_built(number): assert number == 0
+        @given(st.none().flatmap(lambda _: st.integers(0, 5 * mine.b())))
+        def test_bounded(number): assert number == 0
+        @given(st.integers(0, 9))
+        def test_assumed(number): assume(number < 5 + 5 * mine.c()); assert number < 5
+        @given(st.data())
+        def test_drawn(data): assert not mine.d() or data.draw(st.integers(0, 9)) < 10
+        class Counting(stateful.RuleBasedStateMachine):
+            total = 0
+            @stateful.rule()
+            def add(self): self.total += mine.e(); assert self.total < 2
+        TestCounting = Counting.TestCase
+        """,
+        {"killed": 4, "survived": 1},
+    ),
     "an_edit_does_not_compile": single("for _ in ():\n    break\n" + ONE, CHECKS_ONE, KILLED),
     "lines_end_in_crlf": single(
         b"def f():\r\n    return 1\r\n",

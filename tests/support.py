@@ -82,10 +82,10 @@ def contents(folder):
     return {path: path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*")}
 
 
-def audited(folder, source, tests, *options, files=(), **environment):
+def audited(folder, source, tests, *options, files=(), tests_at="test_it.py", **environment):
     """The JSON of an audit of one module by one file of tests. With mutmut's operators, a number has one mutant."""
     write_files(folder, {"mine.py": source, "test_it.py": tests, **dict(files)})
-    words = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut", *options)
+    words = ("audit", "--source", "mine.py", "--tests", tests_at, "--operators", "mutmut", *options)
     done, facts = with_json(*words, cwd=folder, **environment)
     assert done.returncode in (0, 1), done.stderr
     return facts

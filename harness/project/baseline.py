@@ -198,8 +198,8 @@ class Baseline:
         if first.problems or _stopped_by_refusals(first):
             # Again, to tell a flaky test from a failing one, and a fixed name from one made by chance.
             stopped = {*first.problems, *_stopped_by_refusals(first)}
-            again = Job(Variant.PLAIN, (), first, tuple(test for test in first.planned if test in stopped))
-            _refuse([first, *run_all([again] if again.only or _stopped_by_refusals(first) else [])])
+            failed = Job(Variant.PLAIN, (), first, tuple(test for test in first.planned if test in stopped))
+            _refuse([first, *run_all([failed] if failed.only or _stopped_by_refusals(first) else [])])
         both = run_all([Job(variant, sources, first) for variant in (Variant.TRACED, Variant.BACKWARDS_RESPELLED)])
         runs = {Variant.TRACED: both[0], Variant.BACKWARDS: both[1], Variant.RESPELLED: both[1]}
         # One run serves for two, unless there is a failure to put down to one or the other.
