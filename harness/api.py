@@ -7,25 +7,37 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from harness.audit.catalogue import catalogue
 from harness.audit.run import audit
 from harness.audit.settings import Settings
 from harness.audit.subject import Subject
 from harness.errors import UsageError
 from harness.model.limits import MAX_GRAINS, MAX_SIDE
-from harness.mutants.mutant import EditError, Origin
-from harness.options.loading import command_for
+from harness.mutants.code_digest import code_digest
+from harness.mutants.mutant import EditError, Mutant, Origin
+from harness.options.loading import PYPROJECT, command_for
 from harness.options.table import Role
 from harness.progress import Progress, unwatched
 from harness.project.settings import ProjectSettings
+from harness.results.acceptance import Acceptance
 from harness.results.audit import Audit
+from harness.results.baseline import Listed, compare, read_baseline
 from harness.runtime.pool import in_background
 from harness.runtime.scratch import scratch_folder
 from harness.sandpile.reference.settings import ReferenceSettings
 
 
 @contextmanager
+def _bad_edits_refused() -> Iterator[None]:
+    try:
+        yield
+    except EditError as error:
+        raise UsageError(str(error)) from None
+
+
+@contextmanager
 def _subject(settings: Settings, explain: bool) -> Iterator[Subject]:
-    with scratch_folder() as scratch:
+    with _bad_edits_refused(), scratch_folder() as scratch:
         if isinstance(settings, ProjectSettings):
             from harness.project.subject import ProjectSubject
 
@@ -40,13 +52,21 @@ def _subject(settings: Settings, explain: bool) -> Iterator[Subject]:
                 yield ReferenceSubject(settings, explain=explain)
 
 
+def _baseline(settings: Settings) -> list[Listed] | None:
+    return read_baseline(settings.baseline) if settings.baseline else None
+
+
+def _compared(result: Audit, earlier: list[Listed] | None) -> Audit:
+    if earlier is None:
+        return result
+    return replace(result, comparison=compare(earlier, result.outcomes, is_whole=not result.is_partial))
+
+
 def run_audit(settings: Settings, progress: Progress = unwatched, *, explain: bool = False) -> Audit:
     command = command_for(settings, Role.SUBJECT, Role.SELECTION, Role.GATE)
-    try:
-        with _subject(settings, explain) as subject:
-            return audit(subject, settings, command, progress)
-    except EditError as error:
-        raise UsageError(str(error)) from None
+    earlier = _baseline(settings)
+    with _subject(settings, explain) as subject:
+        return _compared(audit(subject, settings, command, progress), earlier)
 
 
 def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwatched) -> Audit:
@@ -54,13 +74,38 @@ def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwa
         raise UsageError(f"explain takes one mutant's id; `audit --only {mutant_id}` lists them")
     if isinstance(settings, ProjectSettings):
         settings = replace(settings, since=None)
-    return run_audit(replace(settings, only=(mutant_id,), shard=None, first_kill=False), progress, explain=True)
+    return run_audit(
+        replace(settings, only=(mutant_id,), shard=None, first_kill=False, baseline=None, no_cache=True),
+        progress,
+        explain=True,
+    )
 
 
 def merge_shards(paths: Sequence[Path], settings: Settings) -> Audit:
     from harness.results.merging import merge
 
-    return merge(paths, settings.min_kill_rate, command_for(settings, Role.GATE, rest=("--merge", *map(str, paths))))
+    command = command_for(settings, Role.GATE, rest=("--merge", *map(str, paths)))
+    return _compared(merge(paths, settings.min_kill_rate, command), _baseline(settings))
+
+
+def accept_mutant(mutant_id: str, reason: str, settings: Settings) -> Mutant:
+    from harness.options.accepting import write_acceptance
+
+    if mutant_id in tuple(Origin) or not reason.strip():
+        raise UsageError("accept takes one mutant's id, and a written reason why it is harmless")
+    if isinstance(settings, ProjectSettings):
+        from harness.project.layout import Layout
+
+        settings = replace(settings, since=None)
+        # The nearest such file marks the project, from which ids are made.
+        if not PYPROJECT.exists() and (root := Layout.of(settings).root) in Path.cwd().resolve().parents:
+            raise UsageError(
+                f"there is no pyproject.toml here, and a new one would rename every mutant; run this in {root}"
+            )
+    with _subject(settings, explain=False) as subject:
+        [mutant] = catalogue(subject, replace(settings, only=(mutant_id,))).chosen
+    write_acceptance(PYPROJECT, mutant_id, Acceptance(reason, code_digest(mutant)))
+    return mutant
 
 
 def assert_stabilizer(

@@ -17,22 +17,33 @@ def render(audit: Audit) -> str:
     gate = audit.gate
     totals = {
         "tests": str(len(audit.outcomes) + 1),
-        "failures": str(gate.judged - gate.detected + (0 if gate.passed else 1)),
+        "failures": str(gate.judged - gate.detected - (gate.old or 0) + (0 if gate.passed else 1)),
         "errors": "0",
-        "skipped": str(gate.counts[Verdict.ACCEPTED]),
+        "skipped": str(gate.counts[Verdict.ACCEPTED] + (gate.old or 0)),
+        "time": f"{sum(outcome.record.seconds for outcome in audit.outcomes):.3f}",
     }
     root = ElementTree.Element("testsuites", totals)
     suite = _element(root, "testsuite", "", name=f"Audit of {audit.scope.subject}", **totals)
     for outcome in audit.outcomes:
         mutant, told = outcome.mutant, f"{outcome.verdict}: {account(audit, outcome)}"
         path, line = mutant.source.path, str(mutant.line)
-        case = _element(suite, "testcase", classname=path, name=mutant.id, file=path, line=line)
-        if outcome.verdict in UNDETECTED:
+        case = _element(
+            suite,
+            "testcase",
+            classname=path,
+            name=mutant.id,
+            file=path,
+            line=line,
+            time=f"{outcome.record.seconds:.3f}",
+        )
+        if audit.is_new(outcome) is False:
+            _element(case, "skipped", message=f"{outcome.verdict} in the baseline too")
+        elif outcome.verdict in UNDETECTED:
             _element(case, "failure", f"{mutant.place}\n{mutant.diff()}", message=told, type=outcome.verdict)
         elif outcome.verdict is Verdict.ACCEPTED:
             _element(case, "skipped", message=f"accepted: {outcome.reason}")
         else:
-            _element(case, "system-out", "\n".join([told, *audit.matrix.killed_by(outcome.record)]))
+            _element(case, "system-out", "\n".join([told, *audit.matrix.killed_by(outcome.record)[:1]]))
     # Without this, an audit of no mutants would look green.
     case = _element(suite, "testcase", classname="audit", name="gate")
     _element(case, "system-out" if gate.passed else "failure", f"{gate.state}: {gate.summary}")

@@ -1,16 +1,18 @@
 """An audit as GitHub-flavoured Markdown, for a pull request or a job summary."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.reports.wording import acceptance_line, account, minimal_set_title, notes, printable
+from harness.reports.wording import accepting_command, account, minimal_set_title, notes, printable, survivor_groups
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.verdict import UNDETECTED, Verdict
+from harness.results.verdict import Verdict
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
 _MOST_ROWS = 40
+_MOST_IN_FULL = 100
 
 
 def _ticks(text: str, least: int) -> str:
@@ -47,7 +49,7 @@ def _survivor(audit: Audit, outcome: Outcome) -> str:
     example = f" Smallest example: {_code(outcome.record.witness.example)}." if outcome.record.witness else ""
     return (
         f"{_code(mutant.id)} at {_code(mutant.place)}: {told}.{example} "
-        f"To accept it: {_code(acceptance_line(mutant.id))}\n\n{_block(mutant.diff(1), 'diff')}"
+        f"To accept it: {_code(accepting_command(audit, outcome))}\n\n{_block(mutant.diff(1), 'diff')}"
     )
 
 
@@ -67,9 +69,24 @@ def _checks(audit: Audit) -> Iterator[str]:
         yield f"{noun.title()}s that kill nothing: {_codes(audit.matrix.idle, _MOST_ROWS)}."
 
 
+def _survivors(audit: Audit) -> Iterator[str]:
+    for title, survivors in survivor_groups(audit):
+        yield f"### {title}"
+        is_old = audit.is_new(survivors[0]) is False
+        yield from (_survivor(audit, outcome) for outcome in survivors[: 0 if is_old else _MOST_IN_FULL])
+        if rest := survivors[0 if is_old else _MOST_IN_FULL :]:
+            files = Counter(outcome.mutant.source.path for outcome in rest)
+            header = "File", "Survivors" if is_old else "More survivors"
+            yield _table(header, ((_code(path), str(count)) for path, count in files.most_common()))
+    if audit.comparison and (mended := audit.comparison.mended):
+        ids = _codes([each.id for each in mended], _MOST_ROWS)
+        yield f"Survivors of the baseline that are now detected or gone: {ids}."
+
+
 def _sections(audit: Audit) -> Iterator[str]:
     yield f"## Audit of {_code(audit.scope.subject)}"
     yield f"**{audit.gate.state}**: {audit.gate.summary}"
+    yield from _survivors(audit)
     yield _block("\n".join([*notes(audit), audit.command]), "text")
     if audit.deliberate:
         yield "### Deliberate mutants"
@@ -80,21 +97,18 @@ def _sections(audit: Audit) -> Iterator[str]:
                 for each in audit.deliberate
             ),
         )
-    if not audit.first_kill:
+    if audit.scope.checks and not audit.first_kill:
         yield from _checks(audit)
     if accepted := audit.with_verdict(Verdict.ACCEPTED):
         yield "### Accepted"
         yield _table(("Mutant", "Reason"), ((_code(each.mutant.id), _code(each.reason or "")) for each in accepted))
     if audit.stale:
-        yield "### Accepted entries to remove"
+        yield "### Accepted entries that no longer apply"
         yield _table(("Mutant", "Why"), ((_code(id), why) for id, why in audit.stale.items()))
     if audit.unmutated:
         yield f"Functions that got no mutants: {_codes(audit.unmutated, _MOST_ROWS)}."
     if audit.scope.passed_over:
         yield f"Files that were not mutated: {_codes(audit.scope.passed_over, _MOST_ROWS)}."
-    if survivors := audit.with_verdict(*UNDETECTED):
-        yield f"### Survivors ({len(survivors)})"
-        yield from (_survivor(audit, outcome) for outcome in survivors)
 
 
 def render(audit: Audit) -> str:

@@ -1,11 +1,15 @@
 """Phrases that every report format shares."""
 
-import json
+import shlex
+from itertools import groupby, pairwise
 
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.verdict import Verdict
 from harness.wording import counted
+
+# The options that decide which mutants there are, and their ids.
+_NAME_MUTANTS = ("--source", "--tests", "--operators")
 
 
 def printable(text: str) -> str:
@@ -39,19 +43,31 @@ def notes(audit: Audit) -> list[str]:
     if audit.left_out:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in audit.left_out.items())
         told.append(f"{counted(sum(audit.left_out.values()), 'mutant')} left out: {reasons}")
-    if audit.first_kill:
+    if reused := sum(outcome.record.reused for outcome in audit.outcomes):
+        told.append(f"{reused:,} of {counted(len(audit.outcomes), 'result')} reused from the cache")
+    if audit.first_kill and audit.outcomes:
         told.append("Each mutant was stopped at its first kill, so the matrix is not full")
     if audit.shard:
         share = f"{len(audit.outcomes):,} of {counted(audit.shard.total, 'mutant')}"
         told.append(f"Shard {audit.shard}, with {share}; `audit --merge` gates the whole")
-    if audit.is_partial and not audit.first_kill:
+    if audit.is_partial and audit.outcomes and not audit.first_kill:
         told.append(f"Not every mutant was tried, so no {audit.scope.check_noun} is called needless")
     return told
 
 
-def acceptance_line(mutant_id: str) -> str:
-    """A line of TOML. Its empty reason is refused until someone writes one."""
-    return f'{json.dumps(mutant_id, ensure_ascii=False)} = ""'
+def accepting_command(audit: Audit, outcome: Outcome) -> str:
+    """Its empty reason is refused until someone writes one."""
+    words = shlex.split(audit.command)
+    pairs = pairwise(words[: words.index("--")] if "--" in words else words)
+    naming = [word for pair in pairs if pair[0] in _NAME_MUTANTS for word in pair]
+    return f'harness accept {shlex.quote(outcome.mutant.id)} "" {shlex.join(naming)}'.rstrip()
+
+
+def survivor_groups(audit: Audit) -> list[tuple[str, list[Outcome]]]:
+    """Each with its title."""
+    groups = [(is_new, list(group)) for is_new, group in groupby(audit.survivors, audit.is_new)]
+    nouns = {None: "survivor", True: "new survivor", False: "old survivor"}
+    return [(counted(len(group), nouns[is_new]), group) for is_new, group in groups]
 
 
 def minimal_set_title(audit: Audit) -> str:

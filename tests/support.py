@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -23,15 +24,17 @@ SCRIPT = [Path(sys.executable).with_name("harness")]
 
 
 def harness(*words, cwd, prefix=(), command=COMMAND, **environment):
-    return subprocess.run(
-        [*prefix, *command, *map(str, words)],
-        cwd=cwd,
-        env={**os.environ, "COLUMNS": "80", **environment},
-        capture_output=True,
-        text=True,
-        stdin=subprocess.DEVNULL,
-        timeout=600,
-    )
+    """Each run has an empty cache, unless it is given one."""
+    with TemporaryDirectory() as cache:
+        return subprocess.run(
+            [*prefix, *command, *map(str, words)],
+            cwd=cwd,
+            env={**os.environ, "COLUMNS": "80", "XDG_CACHE_HOME": cache, **environment},
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            timeout=600,
+        )
 
 
 def with_json(*words, cwd, **options):

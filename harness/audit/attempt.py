@@ -107,6 +107,7 @@ class Attempt:
             untried=self.trials[-1].untried,
             needs=self._needs() if verdict in DETECTED else (),
             detail=None if verdict in (Verdict.KILLED, Verdict.SURVIVED) else self.evidence[0].evidence,
+            seconds=sum(trial.seconds for trial in self.trials),
         )
 
 

@@ -3,15 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
+from harness.audit.generated import generated
 from harness.audit.settings import Settings
 from harness.audit.subject import Subject
 from harness.errors import UsageError, require_known
 from harness.mutants.choice import Choice
-from harness.mutants.generator import generate
 from harness.mutants.mutant import Mutant, Origin
-from harness.runtime.pool import in_parallel
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ def catalogue(subject: Subject, settings: Settings) -> Catalogue:
     mutants, only = list(subject.deliberate), settings.only
     deliberate_only = only and set(only) <= {Origin.REGISTRY, *(mutant.id for mutant in mutants)}
     choice = Choice(settings.operators, settings.skip_calls, settings.skip_lines)
-    files = in_parallel(partial(generate, choice=choice), () if deliberate_only else subject.sources, settings.jobs)
+    files = generated(() if deliberate_only else subject.sources, choice, settings.jobs, subject.cache)
     mutants += [mutant for file in files for mutant in file.mutants]
     left_out = {mutant.id: str(reason) for file in files for mutant, reason in file.left_out if subject.covers(mutant)}
     ids = [mutant.id for mutant in mutants]
@@ -46,7 +44,7 @@ def catalogue(subject: Subject, settings: Settings) -> Catalogue:
         require_known(name, [*map(str, Origin), *ids], "mutant")
     return Catalogue(
         [each for each in mutants if subject.covers(each) and (not only or each.id in only or each.origin in only)],
-        None if deliberate_only or subject.is_narrowed else frozenset(ids).union(*(file.unchosen for file in files)),
+        None if deliberate_only or subject.narrowing else frozenset(ids).union(*(file.unchosen for file in files)),
         left_out,
         tuple(name for file in files for name in file.unmutated),
     )

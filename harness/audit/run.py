@@ -1,31 +1,48 @@
 """An audit from start to end: choose the mutants, try the original, try each mutant."""
 
+from dataclasses import replace
 from functools import partial
 from logging import getLogger
 
 from harness.audit.advice import with_advice_tried
-from harness.audit.catalogue import catalogue
+from harness.audit.catalogue import Catalogue, catalogue
 from harness.audit.settings import Settings
 from harness.audit.shards import shard_of
 from harness.audit.subject import Subject
 from harness.progress import Progress, unwatched
-from harness.results.acceptance import Outcome, stale_entries
+from harness.results.acceptance import Outcome, stale_entries, standing_reasons
 from harness.results.audit import Audit
 from harness.results.record import Record
+from harness.results.scope import Scope
 from harness.runtime.pool import in_background
 from harness.wording import counted
 
 _log = getLogger(__name__)
 
 
-def audit(subject: Subject, settings: Settings, command: str, progress: Progress = unwatched) -> Audit:
-    """`command` is the one that repeats it."""
-    _log.info("Generating mutants of %s, and trying the unmutated code", counted(len(subject.sources), "file"))
+def _prepared(subject: Subject, settings: Settings, progress: Progress) -> tuple[Scope, Catalogue]:
+    if narrowing := subject.narrowing:
+        mutants = catalogue(subject, settings)
+        reasons = standing_reasons(settings.accepted, mutants.chosen)
+        if accepted := [mutant for mutant in mutants.chosen if mutant.id in reasons]:
+            narrowing = replace(
+                narrowing, notes=(*narrowing.notes, f"{counted(len(accepted), 'mutant')} there accepted")
+            )
+        if len(accepted) == len(mutants.chosen):
+            return narrowing, replace(mutants, chosen=())
+        scope = subject.prepare(progress)
+        return replace(scope, notes=(*scope.notes, *subject.narrowing.notes)), mutants
     with in_background(partial(catalogue, subject, settings)) as listed:
         scope = subject.prepare(progress)
         progress("generating mutants", 0, len(subject.sources))
-        mutants = listed()
-    reasons = {**subject.accepted, **settings.accepted}
+        return scope, listed()
+
+
+def audit(subject: Subject, settings: Settings, command: str, progress: Progress = unwatched) -> Audit:
+    """`command` is the one that repeats it."""
+    _log.info("Generating mutants of %s, and trying the unmutated code", counted(len(subject.sources), "file"))
+    scope, mutants = _prepared(subject, settings, progress)
+    reasons = {**subject.accepted, **standing_reasons(settings.accepted, mutants.chosen)}
     shard = shard_of(settings, scope, subject.sources, mutants.chosen, reasons) if settings.shard else None
     chosen = shard.share(mutants.chosen) if shard else mutants.chosen
     records: dict[str, Record] = {}
@@ -42,11 +59,11 @@ def audit(subject: Subject, settings: Settings, command: str, progress: Progress
         outcomes=outcomes,
         min_kill_rate=settings.min_kill_rate,
         command=command,
-        stale=stale_entries(reasons, mutants.existing, mutants.left_out, outcomes),
+        stale=stale_entries([*subject.accepted, *settings.accepted], mutants.existing, mutants.left_out, outcomes),
         unmutated=mutants.unmutated,
         left_out=mutants.left_out_counts,
         first_kill=settings.first_kill,
-        is_selection=subject.is_narrowed or bool(settings.only),
+        is_selection=bool(subject.narrowing or settings.only),
         shard=shard,
     )
     return with_advice_tried(result, subject)

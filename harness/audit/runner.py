@@ -36,6 +36,7 @@ class Trial(NamedTuple):
     uncollected: tuple[str, ...] = ()
     has_started: bool = True
     is_as_usual: bool = True
+    seconds: float = 0
 
     @property
     def verdict(self) -> Verdict:

@@ -1,9 +1,10 @@
-"""The settings that every audit has. Each subject adds its own, and `harness/options.py` fills them in."""
+"""The settings that every audit has. Each subject adds its own, and `harness/options/` fills them in."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.results.acceptance import Acceptance
 from harness.runtime.cores import available_cores
 
 
@@ -21,5 +22,8 @@ class Settings:
     seed: int = 0
     jobs: int = field(default_factory=available_cores)
     min_kill_rate: float = 100
-    accepted: Mapping[str, str] = field(default_factory=dict)
+    accepted: Mapping[str, Acceptance] = field(default_factory=dict)
+    baseline: Path | None = None
+    cache: Path | None = None
+    no_cache: bool = False
     reports: Mapping[str, Path] = field(default_factory=dict)

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress
+from harness.results.cache import Cache
 from harness.results.record import Record
 from harness.results.scope import Scope
 
@@ -15,8 +16,9 @@ class Subject(Protocol):
     sources: Sequence[Source]
     deliberate: Sequence[Mutant]
     accepted: Mapping[str, str]
-    is_narrowed: bool
-    """Whether only some of its lines are audited."""
+    cache: Cache
+    narrowing: Scope | None
+    """If only some of its lines are audited: the scope of an audit that needs no check run, whose notes say which."""
 
     def covers(self, mutant: Mutant) -> bool:
         """Whether it lies on a line that is being audited."""

@@ -1,8 +1,12 @@
 """The `audit` and `explain` commands."""
 
-from contextlib import ExitStack
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -10,7 +14,29 @@ from harness.cli.options import with_options
 from harness.errors import ExitCode, UsageError
 from harness.options.table import Role, flags
 
+if TYPE_CHECKING:
+    from harness.audit.settings import Settings
+
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Tell what each phase is doing, on standard error.")]
+
+
+def with_pytest_args_named(words: list[str]) -> list[str]:
+    """typer would take what follows `--` for the command's own arguments, as `--merge` still does."""
+    if words[:1] not in (["audit"], ["explain"]) or "--" not in words or "--merge" in words:
+        return words
+    dashes = words.index("--")
+    return [*words[:dashes], *(f"--pytest-args={word}" for word in words[dashes + 1 :])]
+
+
+@contextmanager
+def _telling_of_resuming(settings: "Settings") -> Iterator[None]:
+    try:
+        yield
+    except SystemExit:
+        if hasattr(settings, "source") and not settings.no_cache:
+            with suppress(OSError):
+                print("Stopped. The results so far are kept, and the same command goes on from there.", file=sys.stderr)
+        raise
 
 
 @with_options(flags(*Role))
@@ -31,6 +57,7 @@ def audit(
     from harness.api import merge_shards, run_audit
     from harness.options.loading import load_settings
     from harness.reports.files import write_report
+    from harness.reports.github import annotate
     from harness.reports.terminal.audit import show
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
@@ -44,12 +71,16 @@ def audit(
         raise UsageError(f"--merge runs nothing, so drop --{idle[0]}")
     settings = load_settings(**options)
     inputs = ["pyproject.toml", *(shard_files or ()), *getattr(settings, "source", ()), *getattr(settings, "tests", ())]
-    check_destinations(settings.reports.values(), map(Path, inputs))
-    with shown_progress(verbose=verbose) as progress:
+    check_destinations(settings.reports.values(), map(Path, filter(None, [*inputs, settings.baseline])))
+    with _telling_of_resuming(settings), shown_progress(verbose=verbose) as progress:
         result = merge_shards(shard_files, settings) if shard_files else run_audit(settings, progress)
     with ExitStack() as reports:
         # Each is tried, the last first, whatever became of the others.
-        reports.callback(show, Page(), result, every_mutant=every_mutant)
+        show_all = partial(show, Page(), result, every_mutant=every_mutant)
+        if os.environ.get("GITHUB_ACTIONS") == "true":
+            reports.callback(annotate, show_all, result, getattr(settings, "source", ()))
+        else:
+            reports.callback(show_all)
         for form, path in settings.reports.items():
             reports.callback(write_report, form, path, result)
     raise Exit(ExitCode.PASS if result.gate.passed else ExitCode.MISMATCH)
@@ -73,3 +104,20 @@ def explain(
     with shown_progress(verbose=verbose) as progress:
         result = explain_mutant(mutant, settings, progress)
     show(Page(), result)
+
+
+@with_options(flags(Role.SUBJECT))
+def accept(
+    mutant: Annotated[str, Argument(metavar="ID", help="A survivor's id, as the audit shows it.")],
+    reason: Annotated[str, Argument(metavar="REASON", help="Why it is harmless.")],
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Write in pyproject.toml that a survivor is harmless. That lapses when its function changes."""
+    from harness.api import accept_mutant
+    from harness.options.loading import load_settings
+    from harness.reports.terminal.page import Page
+
+    accepted, page = accept_mutant(mutant, reason, load_settings(**options)), Page()
+    page.line(f"Accepted {accepted.id} at {accepted.place} in pyproject.toml, until its function changes.")
+    page.diff(accepted.diff(context=0))

@@ -23,6 +23,7 @@ app = typer.Typer(
 for command in (
     audit.audit,
     audit.explain,
+    audit.accept,
     check.check,
     large.stabilize,
     large.certify,
@@ -45,7 +46,7 @@ def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="harness")
+        app(audit.with_pytest_args_named(sys.argv[1:]), prog_name="harness")
     except HarnessError as error:
         _fail(error)
     except ModelError as error:

@@ -32,8 +32,8 @@ def with_options(rows: Sequence[Option]) -> Callable[[Command], Command]:
             options = given(**{row.field: arguments.pop(row.field) for row in rows})
             command(**arguments, options=options)
 
-        first, *own = (each for each in signature(command).parameters.values() if each.name != "options")
-        parameters = [first, *map(_parameter, rows), *own]
+        own = [each for each in signature(command).parameters.values() if each.name != "options"]
+        parameters = sorted([*map(_parameter, rows), *own], key=lambda each: each.kind)
         vars(with_flags)["__signature__"] = Signature(parameters)
         with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
         return with_flags

@@ -13,6 +13,8 @@ from harness.options.table import BY_NAME, Role, flags
 from harness.project.settings import ProjectSettings
 from harness.sandpile.reference.settings import ReferenceSettings
 
+PYPROJECT = Path("pyproject.toml")
+
 
 def _read(values: Mapping[str, object], naming: str) -> dict[str, Any]:
     read = {}
@@ -45,21 +47,24 @@ def _configured(path: Path) -> Mapping[str, object]:
 
 
 def _settings(values: dict[str, Any]) -> Settings:
-    if ("source" in values) != ("tests" in values):
-        given, lacking = ("source", "tests") if "source" in values else ("tests", "source")
-        raise UsageError(f"--{given} needs --{lacking} PATH too, or `{lacking}` under [tool.harness]")
+    if "tests" in values and "source" not in values:
+        raise UsageError("--tests needs --source PATH too, or `source` under [tool.harness]")
     kind = ProjectSettings if "source" in values else ReferenceSettings
     own = {field.name for field in fields(kind)}
     if foreign := [name.replace("_", "-") for name, value in values.items() if value and name not in own]:
         if kind is ProjectSettings:
             raise UsageError(f"--{foreign[0]} is for the reference stabilizer; choose among your tests with --tests")
-        raise UsageError(f"`{foreign[0]}` is for your own code; name it with --source and --tests")
+        raise UsageError(f"`{foreign[0]}` is for your own code; name it with --source")
     return kind(**{name: value for name, value in values.items() if name in own})
 
 
 def load_settings(**given: object) -> Settings:
     """`given` are the options of the command line."""
-    values = _read(_configured(Path("pyproject.toml")), "{} under [tool.harness]") | _read(given, "--{}")
+    if "cache" in given:
+        if given.get("no_cache"):
+            raise UsageError("give --cache or --no-cache, not both")
+        given["no_cache"] = False
+    values = _read(_configured(PYPROJECT), "{} under [tool.harness]") | _read(given, "--{}")
     reports = {option.name: values.pop(option.field) for option in flags(Role.REPORT) if option.field in values}
     return _settings(values | {"reports": reports})
 

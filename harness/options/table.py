@@ -36,6 +36,10 @@ def _as_fraction(flag: str, parts: tuple[int, int]) -> list[str]:
     return [flag, "{}/{}".format(*parts)]
 
 
+def _after_dashes(flag: str, words: tuple[str, ...]) -> list[str]:
+    return ["--", *words]
+
+
 def _unless_100(flag: str, rate: float) -> list[str]:
     return [] if rate == 100 else [flag, str(rate).removesuffix(".0")]
 
@@ -64,7 +68,8 @@ def _report(name: str, help: str) -> Option:
 # fmt: off
 OPTIONS = (
     Option("source", Role.SUBJECT, values.paths, list[str], "PATH", "Mutate your own code. Repeatable."),
-    Option("tests", Role.SUBJECT, values.paths, list[str], "PATH", "Judge by your own pytest tests. Repeatable."),
+    Option("tests", Role.SUBJECT, values.paths, list[str], "PATH",
+           "Judge by these tests. Repeatable.  [default: those that pytest finds]"),
     Option("exclude", Role.SUBJECT, values.texts, list[str], "GLOB", "Do not mutate these files. Repeatable."),
     Option("leave-out", Role.SUBJECT, values.texts, list[str], "GLOB",
            "Keep these files out of the tests' working copy. Repeatable."),
@@ -90,13 +95,18 @@ OPTIONS = (
     Option("shard", Role.SELECTION, values.shard, str, "K/N", "Try part K of N of the mutants.", _as_fraction),
     Option("min-kill-rate", Role.GATE, values.percentage, float, "PCT",
            "Exit 1 below this kill rate.  [default: 100]", _unless_100),
+    Option("baseline", Role.GATE, values.path, Path, "FILE", "An earlier --json report, whose survivors do not count."),
+    Option("pytest-args", Role.SUBJECT, values.arguments, list[str], "ARG",
+           "An argument for pytest, as is each one after --. Repeatable.", _after_dashes),
+    Option("cache", Role.EFFORT, values.path, Path, "DIR", "Keep results here.  [default: your cache folder]"),
+    Option("no-cache", Role.EFFORT, values.flag, bool, "", "Neither reuse results nor keep any."),
     Option("jobs", Role.EFFORT, values.whole(1, 256), int, "N", "Worker processes.  [default: all cores]"),
     _report("json", "Write the results as JSON."),
     _report("junit", "Write JUnit XML."),
     _report("markdown", "Write a summary in Markdown."),
     _report("stryker", "Write a report for Stryker's viewer."),
     Option("mutants", Role.SUBJECT, values.edits),
-    Option("accepted", Role.GATE, values.reasons),
+    Option("accepted", Role.GATE, values.acceptances),
 )
 # fmt: on
 BY_NAME = {option.name: option for option in OPTIONS}

@@ -1,11 +1,14 @@
 """What each option may be. A reader returns the value, or raises ValueError with what was wanted."""
 
 import re
+import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import UsageError, require_known
 from harness.mutants.mutant import Edit, Origin
+from harness.results.acceptance import Acceptance
 
 MAX_SHARDS = 1_000
 
@@ -61,13 +64,31 @@ def path(value: object) -> Path:
     return Path(value)
 
 
-def reasons(value: object) -> dict[str, str]:
+def _acceptance(mutant_id: str, entry: object) -> Acceptance:
+    parts = entry if isinstance(entry, dict) else {"reason": entry}
+    for key in parts:
+        require_known(key, ("reason", "code"), "key of an accepted entry")
+    reason, code = parts.get("reason"), parts.get("code")
+    if not isinstance(reason, str) or not reason.strip():
+        raise UsageError(f"{mutant_id!r} under [tool.harness.accepted] needs a written reason why it is harmless")
+    if not isinstance(code, str | None):
+        raise UsageError(f"the `code` of {mutant_id!r} under [tool.harness.accepted] must be a string")
+    return Acceptance(reason, code)
+
+
+def acceptances(value: object) -> dict[str, Acceptance]:
     if not isinstance(value, dict):
         raise ValueError("a table of mutant ids and reasons")
-    for mutant_id, reason in value.items():
-        if not isinstance(reason, str) or not reason.strip():
-            raise UsageError(f"{mutant_id!r} under [tool.harness.accepted] needs a written reason why it is harmless")
-    return value
+    return {mutant_id: _acceptance(mutant_id, entry) for mutant_id, entry in value.items()}
+
+
+def arguments(value: object) -> tuple[str, ...]:
+    """A string is split as a shell would."""
+    with suppress(ValueError):
+        words = shlex.split(value) if isinstance(value, str) else value
+        if isinstance(words, list) and all(isinstance(word, str) for word in words):
+            return tuple(words)
+    raise ValueError("a list of strings, or one string as a shell would take it")
 
 
 def paths(value: object) -> tuple[str, ...]:

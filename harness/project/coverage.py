@@ -27,6 +27,7 @@ class Selection(NamedTuple):
     job: Job
     start: int
     lines: tuple[_Line, ...] | None
+    last_killer: str | None = None
 
 
 @dataclass(frozen=True)

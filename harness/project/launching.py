@@ -23,7 +23,8 @@ def collect_order(sandbox: Sandbox) -> Collect:
     config = sandbox.config
     tests = [str(sandbox.copy / test) for test in config.layout.tests]
     # A plugin that was loaded early cannot have its asserts rewritten, and pytest would warn of that.
-    return Collect(("-W", "ignore::pytest.PytestAssertRewriteWarning", *tests), config.seed, config.examples)
+    arguments = ("-W", "ignore::pytest.PytestAssertRewriteWarning", *tests, *config.pytest_args)
+    return Collect(arguments, config.seed, config.examples)
 
 
 @contextmanager

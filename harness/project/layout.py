@@ -16,6 +16,7 @@ from harness.mutants.mutant import Source
 from harness.project.changes import ignored_by_git
 from harness.project.globs import Globs
 from harness.project.settings import ProjectSettings
+from harness.results.cache import FILE_NAME
 from harness.runtime.imports import package_parent
 
 _ROOT_MARKERS = ("pyproject.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py")
@@ -31,7 +32,7 @@ def is_environment(folder: Path) -> bool:
 
 
 def is_cache(folder: Path) -> bool:
-    return folder.name in _CACHES
+    return folder.name in _CACHES or folder.name.startswith(FILE_NAME)
 
 
 def is_tool_state(folder: Path) -> bool:
@@ -133,7 +134,9 @@ class Layout:
         named = [_existing(text, "--source") for text in settings.source]
         selections = [text.partition("::") for text in settings.tests]
         tests = [_existing(path, "--tests") for path, _, _ in selections]
-        root = _root_of([*named, *tests], here)
+        # Given no path, pytest looks for tests in the folder that it runs in.
+        searched = tests or ([here] if all(path.is_relative_to(here) for path in named) else [])
+        root = _root_of([*named, *searched], here)
         found = {path: dict(_search(path, root, tests)) for path in named}
         every = {file for files in found.values() for file in files}
         ignored = (

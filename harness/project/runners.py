@@ -1,5 +1,6 @@
 """Three ways to run tests on a mutant, from the most faithful to the quickest."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -80,6 +81,7 @@ class PlainRunner:
         seconds = plan.budgets.of_examples(
             plan.suite if tests is None else tests, hung_before=request.detected_as is Verdict.HUNG
         )
+        began = time.monotonic()
         sandbox.workspace.write(request.mutants)
         with (
             taking_turns(sandbox, is_needed=footprint.is_shared_by(tests)),
@@ -96,7 +98,8 @@ class PlainRunner:
         if plan.explain:
             steps = enumerate(recorder.run.steps)
             recorder.run.steps = [step._replace(printed=sandbox.printed(index)) for index, step in steps]
-        return trial_of(recorder.run, plan.known, plan.skipped, footprint, is_whole=tests is None)
+        trial = trial_of(recorder.run, plan.known, plan.skipped, footprint, is_whole=tests is None)
+        return trial._replace(seconds=time.monotonic() - began)
 
 
 class ImportRunner(PlainRunner):

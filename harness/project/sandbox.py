@@ -59,6 +59,7 @@ class SandboxConfig:
     allowed: tuple[Path, ...]
     seed: int
     examples: int | None
+    pytest_args: tuple[str, ...]
 
 
 class PytestProcess(Worker):

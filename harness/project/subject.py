@@ -1,84 +1,72 @@
 """The audit of a user's source by the user's tests, each test a check of its own."""
 
-import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
+from dataclasses import replace
 from logging import getLogger
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from harness.errors import UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
-from harness.progress import Progress
-from harness.project.baseline import Baseline, Job, Variant, may_compile, run_unmutated
-from harness.project.budgets import Budgets
+from harness.progress import Progress, unwatched
 from harness.project.changes import changed_lines
-from harness.project.coverage import TestCoverage, Traces
-from harness.project.footprint import Footprint
-from harness.project.forecast import holding_up
+from harness.project.docket import Docket
+from harness.project.fingerprints import Fingerprints
+from harness.project.inputs import Inputs
 from harness.project.judging import Judging
+from harness.project.last_audit import LastAudit, unchanged
 from harness.project.layout import Layout
-from harness.project.notes import notes, slowdowns
-from harness.project.plan import Plan
-from harness.project.plugin.messages import Preload
-from harness.project.plugin.node_ids import file_of
-from harness.project.sandbox import Sandbox, SandboxConfig
+from harness.project.preparation import Preparation
+from harness.project.recall import Recall
 from harness.project.settings import ProjectSettings
-from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun
-from harness.project.template import Template
-from harness.project.workspace import snapshot_of
+from harness.results.cache import Cache
+from harness.results.digests import digest
 from harness.results.record import Record
 from harness.results.scope import Scope
-from harness.runtime.confinement.journal import Access
-from harness.runtime.confinement.launch import Guards
-from harness.runtime.imports import import_root, module_name
-from harness.runtime.pool import Pool
-from harness.wording import counted, some
+from harness.wording import counted
 
-_SHADOW_MEND = "Have them import the source itself: `pip install -e .`, or `pythonpath` in your pytest settings."
-_MOST_FIRST_RUNS = 10
 _log = getLogger(__name__)
 
 
-def _guards(sandbox: Sandbox, _: None) -> Guards:
-    return sandbox.guards
-
-
-def _traces(baseline: Baseline, footprint: Footprint) -> Traces:
-    forwards, backwards = baseline.runs[Variant.TRACED], baseline.runs[Variant.BACKWARDS]
-    outside = [step.measured for step in forwards.steps if step.name in (COLLECTION, SESSION_END)]
-    unseen = {step.name for run in (forwards, backwards) for step in run.tests if step.measured.unseen}
-    return Traces(
-        {step.name: step.measured.lines for step in forwards.tests},
-        {step.name: step.measured.lines for step in backwards.tests},
-        [step.lines for step in outside],
-        frozenset(unseen | baseline.untraceable) - baseline.textual,
-        any(step.unseen for step in outside),
-        frozenset(step.name for step in forwards.tests if step.measured.is_forkable and footprint.keeps_to_itself),
-        baseline.dependent,
-        may_compile(baseline.first),
-    )
+def _cache_of(settings: ProjectSettings) -> Cache:
+    if settings.no_cache:
+        return Cache(None)
+    folder = settings.cache.expanduser().absolute() if settings.cache else user_cache_path("topple-by-proof")
+    if settings.cache and folder.is_file():
+        raise UsageError(f"--cache {settings.cache} is a file; name a folder")
+    return Cache(folder)
 
 
 class ProjectSubject(ExitStack):
+    """The unmutated tests are run only once something is asked that the last audit cannot answer."""
+
     def __init__(self, settings: ProjectSettings, scratch: Path, *, explain: bool) -> None:
         super().__init__()
         self._settings, self._explain = settings, explain
         self._layout = layout = Layout.of(settings)
-        self._allowed = tuple(Path(os.path.realpath(os.path.expanduser(path))) for path in settings.allow_write)
-        self._template = Template(layout, scratch, self._allowed)
         self.deliberate: Sequence[Mutant] = [
             edit.apply(layout.edited_source(file, edit.id)) for file, edit in settings.mutants
         ]
-        self._watched = list(dict.fromkeys([*layout.sources, *(mutant.source for mutant in self.deliberate)]))
-        self._changed = changed_lines(layout.root, settings.since, self._watched) if settings.since else None
+        watched = list(dict.fromkeys([*layout.sources, *(mutant.source for mutant in self.deliberate)]))
+        self._changed = changed_lines(layout.root, settings.since, watched) if settings.since else None
         self.sources: Sequence[Source] = [
             source for source in layout.sources if self._changed is None or self._changed.get(source.path)
         ]
-        self.is_narrowed = self._changed is not None
+        self.narrowing = None if self._changed is None else self._narrowing(sum(map(len, self._changed.values())))
         self.accepted: Mapping[str, str] = {}
+        self.cache = _cache_of(settings)
+        self._preparation = self.enter_context(Preparation(settings, layout, watched, scratch))
         self._judging: Judging | None = None
+        self._recall: Recall | None = None
+        self._last: LastAudit | None = None
+        self.callback(self._close_cache)
+
+    def _narrowing(self, lines: int) -> Scope:
+        told = f"Only the {counted(lines, 'source line')} changed since {self._settings.since}"
+        return Scope(self._settings.subject, (), "test", "test", (told, "A weakened test shows only with --baseline"))
 
     def covers(self, mutant: Mutant) -> bool:
         if self._changed is None:
@@ -86,138 +74,78 @@ class ProjectSubject(ExitStack):
         last = mutant.span[1].line if mutant.origin is Origin.REGISTRY else mutant.line
         return not self._changed.get(mutant.source.path, set()).isdisjoint(range(mutant.line, last + 1))
 
-    def _new_pool(self) -> Pool[Sandbox]:
-        settings, folder = self._settings, self._template.folder
-        paths = tuple(source.path for source in self._watched)
-        config = SandboxConfig(
-            self._layout, paths, folder, snapshot_of(folder), self._allowed, settings.seed, settings.examples
-        )
-        return self.enter_context(Pool(partial(Sandbox, config), settings.jobs))
+    @property
+    def _run_options(self) -> object:
+        """Those that change how a test runs."""
+        settings, start = self._settings, os.path.relpath(self._layout.start, self._layout.root)
+        return [settings.seed, settings.examples, settings.pytest_args, settings.allow_write, start]
 
-    def _first_run(self, watch: Callable[[Sequence[str]], None]) -> tuple[Pool[Sandbox], SuiteRun]:
-        """Where the tests write through a link into the real HOME, they get their own of that and start again."""
-        for runs_left in reversed(range(_MOST_FIRST_RUNS)):
-            _log.info("Running the unmutated tests")
-            pool = self._new_pool()
-            pool.watch = watch
-            [run] = pool.map(run_unmutated, [Job(Variant.PLAIN)])
-            refused = [event.target for _, event in run.events() if event.access is Access.REFUSED_WRITE]
-            if not runs_left or not self._template.make_writable(refused):
-                break
-            _log.info("They write to %s, and get their own of that", some(refused, 3))
-            pool.close()
-        return pool, run
+    @property
+    def _key(self) -> str:
+        layout, edits = self._layout, [(file, vars(edit)) for file, edit in self._settings.mutants]
+        subject = [[source.path for source in layout.sources], layout.tests, edits, self._settings.first_kill]
+        return digest(["audit", subject, self._run_options])
+
+    def _inputs(self, folder: Path) -> Inputs:
+        named = (os.path.relpath(os.path.realpath(path), self._layout.root) for path in self._settings.source)
+        return Inputs(self._layout, folder, [*named, *self._layout.tests])
+
+    def _run_unmutated(self, progress: Progress) -> Scope:
+        scope, self._judging, baseline, traces = self._preparation.run(progress)
+        if self.cache.is_on:
+            template, first_kill = self._preparation.template, self._settings.first_kill
+            inputs = self._inputs(template.copy)
+            prints = Fingerprints(baseline, traces, self._layout, template, inputs, self._run_options)
+            self._recall = Recall(self.cache, prints, self._judging.coverage, first_kill=first_kill)
+            if not self._last or self._last.version != prints.project:
+                self._last = LastAudit(prints.project, prints.reading, scope)
+        return scope
+
+    def _ready(self, progress: Progress) -> Judging:
+        if not self._judging:
+            self._run_unmutated(progress)
+        assert self._judging
+        return self._judging
 
     def prepare(self, progress: Progress) -> Scope:
-        settings, finished = self._settings, 0
-
-        def watch(slow_steps: Sequence[str]) -> None:
-            progress("unmutated tests, run", finished, max(finished + 1, 3), remarks=holding_up(slow_steps))
-
-        def tick(run: SuiteRun) -> None:
-            nonlocal finished
-            finished += 1
-
-        progress("copying the project", 0, 1)
-        _log.info("Copying %s", self._layout.root)
-        self._template.build(self._watched)
-        pool, first = self._first_run(watch)
-        tick(first)
-        _log.info("Running them traced, and traced backwards on a respelling of the source")
-        baseline = Baseline.after(first, self._watched, pool, tick)
-        footprint = Footprint.of(baseline.distinct_runs)
-        traces = _traces(baseline, footprint)
-        coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in baseline.textual], traces)
-        self._require_imported(baseline, coverage, pool)
-        plan = self._plan(baseline, coverage, footprint)
-        assert first.collected
-        is_forkable = first.collected.is_forkable
-        for line in slowdowns(traces, plan.footprint, is_forkable=is_forkable):
-            _log.info("%s", line)
-        # With one worker, the user may count on one test at a time.
-        pool.spares = 0 if settings.jobs == 1 or footprint.sharing else 2 * settings.jobs
-        self._judging = Judging(
-            pool, plan, coverage, is_forkable, settings.first_kill, sum(step.wall for step in first.steps)
-        )
-        told = list(notes(baseline, plan.footprint, pool.map(_guards, [None])[0], len(self._layout.sources)))
-        if self._changed is not None:
-            lines = sum(map(len, self._changed.values()))
-            told.append(f"Only the {counted(lines, 'source line')} changed since {settings.since}")
-        subject = f"{', '.join(settings.source)} against {', '.join(settings.tests)}"
-        return Scope(
-            subject,
-            baseline.tests,
-            "test",
-            "test",
-            tuple(told),
-            self._digest_of_tests(first),
-            self._layout.passed_over,
-            tuple(test for test in baseline.tests if test in baseline.dependent),
-        )
-
-    def _plan(self, baseline: Baseline, coverage: TestCoverage, footprint: Footprint) -> Plan:
-        first = baseline.first
-        assert first.collected
-        own = frozenset(name.partition(".")[0] for name, file in first.modules.items() if not os.path.isabs(file))
-        return Plan(
-            first.planned,
-            baseline.tests,
-            baseline.textual,
-            frozenset(step.name for step in first.tests if step.skipped),
-            Budgets.of(baseline),
-            footprint,
-            Preload(first.collected.libraries, own),
-            coverage.imported_files,
-            frozenset(name.partition(".")[0] for name, file in first.modules.items() if file in coverage.files),
-            coverage.fork_points,
-            baseline.dependent,
-            frozenset(file_of(step.name) for step in baseline.runs[Variant.TRACED].tests if step.measured.leaves_state),
-            baseline.least_seconds,
-            baseline.runs[Variant.TRACED].recordings,
-        )
-
-    def _require_imported(self, baseline: Baseline, coverage: TestCoverage, pool: Pool[Sandbox]) -> None:
-        modules, root = baseline.first.modules, self._layout.root
-        names = {
-            source.path: module_name(root / source.path, import_root(root / source.path, root))
-            for source in self._watched
-        }
-        by_file = {file: name for name, file in modules.items()}
-        for path, usual_name in names.items():
-            original = os.path.realpath(root / path)
-            name = by_file.get(original, usual_name)
-            file = modules.get(name, "")
-            # A lone module may share its name with an unrelated one. A package's modules hardly do.
-            is_packaged = (root / path).with_name("__init__.py").exists()
-            is_copy = is_packaged and file not in ("", path) and path not in coverage.files
-            if is_copy or file == original:
-                raise UsageError(
-                    f"the tests import {name} from {file}, not from the {path} that is mutated. {_SHADOW_MEND}"
-                )
-        if coverage.files:
-            return
-        elsewhere = next(
-            (f" They import {name} from {modules[name]}." for name in names.values() if name in modules), ""
-        )
-        # If a program that the tests start runs the source, breaking it will show.
-        broken = Job(Variant.BROKEN, self._watched, baseline.first)
-        if elsewhere or coverage.sees_everything or not pool.map(run_unmutated, [broken])[0].problems:
-            raise UsageError(f"the tests never import {', '.join(self._settings.source)}.{elsewhere} {_SHADOW_MEND}")
-
-    def _digest_of_tests(self, first: SuiteRun) -> str:
-        assert first.collected
-        copy = self._template.copy
-        files = {*first.collected.files, *(file for file in first.modules.values() if not os.path.isabs(file))}
-        kept = sorted(file for file in files - {source.path for source in self._watched} if (copy / file).is_file())
-        return hashlib.sha256(b"\0".join((copy / file).read_bytes() for file in kept)).hexdigest()
+        self._last = unchanged(self.cache, self._key, self._inputs(self._layout.root))
+        if not self._last:
+            return self._run_unmutated(progress)
+        _log.info("Nothing has changed since an earlier audit")
+        return replace(self._last.scope, subject=self._settings.subject, passed_over=self._layout.passed_over)
 
     def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
-        assert self._judging
-        records: list[Record] = []
-        self._judging.run(mutants, records.append if self._explain else on_done, progress)
-        for mutant, record in zip(mutants, records, strict=False):
-            on_done(self._judging.explained(mutant, record))
+        known = self._last.records if self._last else {}
+        for mutant in mutants:
+            if self._last and mutant.id in known:
+                on_done(self._last.record(mutant.id))
+        if not (rest := {mutant.id: mutant for mutant in mutants if mutant.id not in known}):
+            return
+        judging, records = self._ready(progress), []
+
+        def finish(record: Record) -> None:
+            records.append(record)
+            if not self._explain:
+                on_done(record)
+
+        Docket(judging, self._recall, finish, progress).work_through(list(rest.values()))
+        for record in records if self._explain else ():
+            on_done(judging.explained(rest[record.mutant_id], record))
+        if self._last:
+            self._last.add(records)
 
     def first_failure(self, checks: Sequence[str]) -> str | None:
-        assert self._judging
-        return self._judging.first_failure(checks)
+        if self._last and digest(checks) in self._last.advice:
+            return self._last.advice[digest(checks)]
+        failure = self._ready(unwatched).first_failure(checks)
+        if self._last:
+            self._last.advice[digest(checks)] = failure
+        return failure
+
+    def _close_cache(self) -> None:
+        if self._last and self._judging:
+            self.cache.put(self._key, self._last.version, self._last)
+            self.cache.save()
+            self.cache.prune()
+        if self.cache.problem:
+            _log.warning("The cache could not be used (%s)", self.cache.problem)

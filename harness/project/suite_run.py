@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from harness.project.plugin.messages import Advance, Collected, Ended, Failure, Finished, RunTests, Step
+from harness.project.plugin.messages import Advance, Collected, Ended, Failure, Finished, Reads, RunTests, Step
 from harness.project.sandbox import PytestProcess
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Event, Journal
@@ -58,6 +58,7 @@ class SuiteRun:
     written: int = 0
     has_failure: bool = False
     recordings: str = ""
+    reads: Reads = field(default_factory=Reads)
 
     @property
     def tests(self) -> list[StepRun]:
@@ -159,6 +160,7 @@ class Recorder:
         self._current, run = SESSION_END, self.run
         status = self._process.wait_for_exit(self._budget(SESSION_END, run))
         run.modules, run.written = ended.modules, self._process.written
+        run.reads = ended.reads or run.reads
         run.peak_memory = max(ended.peak_memory, self._process.peak_memory)
         failure = ended.failure or Failure(f"pytest's exit status {status}", "")
         is_news = status != 0 and not run.has_failure

@@ -1,6 +1,6 @@
 """Survivors put into groups that can meet the whole suite together."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 
 from harness.mutants.mutant import Mutant
 from harness.project.coverage import TestCoverage
@@ -8,12 +8,11 @@ from harness.project.outline import site_of
 from harness.project.swaps import changed_default
 
 
-def _claims(mutant: Mutant, coverage: TestCoverage) -> set[Hashable]:
+def _claims(mutant: Mutant, coverage: TestCoverage, *, is_tried: bool) -> set[Hashable]:
     """Mutants that claim the same thing could undo or hide each other."""
     path, site, (start, end) = mutant.source.path, site_of(mutant), mutant.span
     claims: set[Hashable] = {(path, line) for line in range(start.line, end.line + 1)}
-    # Such a mutant has met the whole suite alone already, if with shortcuts.
-    if coverage.needs_import(mutant):
+    if is_tried:
         return claims
     claims.update((path, line) for line in site.lines)
     if site.functions and coverage.reaches(mutant) is not False:
@@ -23,11 +22,16 @@ def _claims(mutant: Mutant, coverage: TestCoverage) -> set[Hashable]:
     return claims | coverage.served_by_cache(mutant)
 
 
-def groups_of(mutants: Iterable[Mutant], coverage: TestCoverage, affordable: int) -> list[list[Mutant]]:
-    """A group can hide more than we know of, so they are as many as are `affordable`, and part neighbours."""
+def groups_of(
+    mutants: Iterable[Mutant], coverage: TestCoverage, affordable: int, tried: Container[str] = ()
+) -> list[list[Mutant]]:
+    """A group can hide more than we know of, so they are as many as are `affordable`, and part neighbours.
+
+    `tried` ones, by id, have passed the whole suite before, and need only keep off each other's lines.
+    """
     groups: list[tuple[list[Mutant], set[Hashable]]] = []
     for mutant in mutants:
-        claims = _claims(mutant, coverage)
+        claims = _claims(mutant, coverage, is_tried=mutant.id in tried)
         is_shared = len(groups) >= affordable or coverage.reaches(mutant) is False
         free = (index for index, (_, claimed) in enumerate(groups) if is_shared and claimed.isdisjoint(claims))
         index = next(free, None)

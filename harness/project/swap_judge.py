@@ -41,6 +41,20 @@ def _catching(record: Record) -> tuple[str, ...]:
     return tuple(record.needed_groups[0])
 
 
+def _confirming_start(plan: Plan, selection: Selection, killer: str) -> int:
+    """With `first_kill`, a long stretch before the killer is run by the original, once for all mutants."""
+    later = plan.fork_point(killer)
+    return (
+        later if selection.lines and plan.seconds_between(selection.start, later) >= DEAR_SECONDS else selection.start
+    )
+
+
+def claim_of(plan: Plan, selection: Selection, record: Record, *, first_kill: bool) -> Claim:
+    return Claim(
+        _confirming_start(plan, selection, next(iter(record.failures))) if first_kill else 0, selection, record
+    )
+
+
 class SwapJudge(Judge):
     """Up to the first test that reaches it, a mutant does as the original does. So it is forked from there."""
 
@@ -49,13 +63,15 @@ class SwapJudge(Judge):
     def __init__(self, sandbox: Sandbox, plan: Plan, *, first_kill: bool) -> None:
         super().__init__(SwapRunner(sandbox, plan), plan.passing, first_kill=first_kill, is_faithful=False)
         self._plan = plan
+        self._selections: dict[str, Selection] = {}
         self._killers: list[str] = []
         self._repeated_in_turn: set[str] = set()
 
     def judge_selections(self, selections: Sequence[Selection]) -> list[Record | Claim]:
         """In the order of their `start`. A mutant that gets neither is left to a more faithful runner."""
         self.runner.lines, self._killers = {each.job.mutant.id: each.lines for each in selections}, []
-        by_id, found = {each.job.mutant.id: each for each in selections}, []
+        self._selections = by_id = {each.job.mutant.id: each for each in selections}
+        found = []
         for self.runner.start, group in groupby(selections, lambda each: each.start):
             with suppress(Unsuited):
                 records = self.judge([each.job for each in group])
@@ -65,14 +81,14 @@ class SwapJudge(Judge):
     def _claimed(self, selection: Selection, record: Record) -> Record | Claim:
         if record.verdict not in DETECTED:
             return record
-        if not self._first_kill:
+        if self._first_kill:
+            is_settled = not self._is_put_off(selection.job.mutant, next(iter(record.failures)))
+        else:
             # Where every test that reaches it fails, none needs another for that.
-            is_plain = selection.lines and 1 < len(record.kills) == record.tried
-            return record if is_plain else Claim(0, selection, record)
-        start = self._confirming_start(selection.job.mutant, next(iter(record.failures)))
-        return record if start == selection.start else Claim(start, selection, record)
+            is_settled = bool(selection.lines) and 1 < len(record.kills) == record.tried
+        return record if is_settled else claim_of(self._plan, selection, record, first_kill=self._first_kill)
 
-    def _likeliest_first(self, tests: Sequence[str]) -> tuple[str, ...]:
+    def _likeliest_first(self, tests: Sequence[str], last_killer: str | None) -> tuple[str, ...]:
         seconds = self._plan.seconds
         cheap = [test for test in tests if seconds.get(test, 0) < DEAR_SECONDS]
         dear = [test for test in tests if seconds.get(test, 0) >= DEAR_SECONDS]
@@ -80,11 +96,12 @@ class SwapJudge(Judge):
         dear.sort(key=lambda test: int(seconds[test] / DEAR_SECONDS).bit_length() // 2)
         neighbours = [test for test in self._killers if test in tests]
         cheap_ones = [test for test in neighbours if test not in dear]
-        return tuple(dict.fromkeys([*cheap[:_FIRST_TRIED], *cheap_ones, *cheap, *neighbours, *dear]))
+        known = [last_killer] if last_killer and last_killer in tests else []
+        return tuple(dict.fromkeys([*known, *cheap[:_FIRST_TRIED], *cheap_ones, *cheap, *neighbours, *dear]))
 
     def _attempt(self, job: Job) -> Attempt:
         if self._first_kill and job.tests and self._plan.dependent.isdisjoint(job.tests):
-            job = job._replace(tests=self._likeliest_first(job.tests))
+            job = job._replace(tests=self._likeliest_first(job.tests, self._selections[job.mutant.id].last_killer))
         attempt = super()._attempt(job)
         killers = [failure.test for failure in attempt.failures[:1] if failure.test]
         self._killers = list(dict.fromkeys([*killers, *self._killers]))[:_NEIGHBOURS]
@@ -107,11 +124,9 @@ class SwapJudge(Judge):
         self._repeated_in_turn = self._killed_in_turn(pairs)
         return super()._repeated_all(attempts)
 
-    def _confirming_start(self, mutant: Mutant, killer: str) -> int:
-        """With `first_kill`, a long stretch before the killer is run by the original, once for all mutants."""
-        start, later = self.runner.start, self._plan.fork_point(killer)
-        is_long = self._plan.seconds_between(start, later) >= DEAR_SECONDS
-        return later if self._first_kill and is_long and self.runner.lines[mutant.id] else start
+    def _is_put_off(self, mutant: Mutant, killer: str) -> bool:
+        selection = self._selections[mutant.id]
+        return self._first_kill and _confirming_start(self._plan, selection, killer) != selection.start
 
     def _is_caught_in_order(self, mutant: Mutant, killer: str, detected_as: Verdict | None) -> bool:
         """A test that was left out might have hidden the mutant, so now none is."""
@@ -124,7 +139,7 @@ class SwapJudge(Judge):
         mutant, first = attempt.job.mutant, attempt.failures[0]
         if not first.test:
             return None
-        is_put_off = self._confirming_start(mutant, first.test) != self.runner.start
+        is_put_off = self._is_put_off(mutant, first.test)
         tight = Verdict.HUNG if first.verdict is Verdict.HUNG else None
         is_repeated = mutant.id in self._repeated_in_turn and not self._has_met_chance
         if not (is_repeated or is_put_off or self._is_caught_in_order(mutant, first.test, tight)):

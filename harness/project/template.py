@@ -70,6 +70,16 @@ class Template:
                 link.unlink()
                 shutil.copy2(real, link)
 
+    def real_path(self, path: str) -> Path | None:
+        """What a path in any workspace stands for. None for one that stands for nothing, such as a temporary file."""
+        if not Path(path).is_relative_to(self._scratch):
+            return Path(path)
+        inner = Path(*Path(path).relative_to(self._scratch).parts[1:])
+        for twin, real in ((inside(self._layout, self._layout.top), self._layout.top), (Path(HOME), self._home.real)):
+            if inner.is_relative_to(twin):
+                return real / inner.relative_to(twin)
+        return None
+
     def make_writable(self, paths: Iterable[str]) -> bool:
         """For real paths that tests were refused. Whether they now have their own of any."""
         changes = [mirror.make_writable(Path(path)) for path in paths for mirror in (self._home, self._around)]

@@ -3,9 +3,30 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from harness.mutants.code_digest import code_digest
 from harness.mutants.mutant import Mutant
 from harness.results.record import Record
 from harness.results.verdict import UNDETECTED, Verdict
+
+LAPSED = "lapsed: its function has changed since it was accepted; if it is still harmless, accept it again"
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """With a `code_digest`, it holds only while the code around the mutant is as it was."""
+
+    reason: str
+    code_digest: str | None = None
+
+
+def standing_reasons(accepted: Mapping[str, Acceptance], mutants: Iterable[Mutant]) -> dict[str, str]:
+    """By id, without those that have lapsed."""
+    reasons = {id: each.reason for id, each in accepted.items()}
+    for mutant in mutants:
+        then = accepted[mutant.id].code_digest if mutant.id in accepted else None
+        if then and then != code_digest(mutant):
+            del reasons[mutant.id]
+    return reasons
 
 
 @dataclass(frozen=True)
@@ -26,15 +47,15 @@ class Outcome:
 
 
 def stale_entries(
-    reasons: Mapping[str, str],
+    reasons: Collection[str],
     existing: Collection[str] | None,
     left_out: Mapping[str, str],
     outcomes: Iterable[Outcome],
 ) -> dict[str, str]:
-    """Why each needless entry is needless. `existing` is None where not all mutants were listed."""
+    """Why each entry that does nothing does nothing. `existing` is None where not all mutants were listed."""
     stale = {id: "no such mutant any more" for id in reasons if existing is not None and id not in existing}
     stale |= {id: f"now left out ({left_out[id]})" for id in reasons if id in left_out}
     for outcome in outcomes:
         if outcome.mutant.id in reasons and outcome.verdict is not Verdict.ACCEPTED:
-            stale[outcome.mutant.id] = f"now {outcome.verdict}"
+            stale[outcome.mutant.id] = LAPSED if outcome.verdict in UNDETECTED else f"now {outcome.verdict}"
     return stale

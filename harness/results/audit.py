@@ -7,10 +7,11 @@ from functools import cached_property
 
 from harness.mutants.mutant import Origin
 from harness.results.acceptance import Outcome
+from harness.results.baseline import Comparison
 from harness.results.gate import Gate
 from harness.results.matrix import Matrix
 from harness.results.scope import Scope, Shard
-from harness.results.verdict import Verdict
+from harness.results.verdict import UNDETECTED, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,7 @@ class Audit:
     """`stale` says why an accepted entry is needless, and `unmutated` names functions that got no mutants.
 
     `left_out` counts, by reason, the mutants that were not made. `is_selection` says that only some were chosen.
+    `comparison` is with a baseline. A scope with no checks says that none had to be run.
     """
 
     scope: Scope
@@ -30,6 +32,7 @@ class Audit:
     first_kill: bool
     is_selection: bool
     shard: Shard | None
+    comparison: Comparison | None = None
 
     @property
     def is_partial(self) -> bool:
@@ -43,7 +46,25 @@ class Audit:
     @cached_property
     def gate(self) -> Gate:
         counts = Counter(outcome.verdict for outcome in self.outcomes)
-        return Gate(counts, self.min_kill_rate, others_hold_mutants=bool(self.shard and self.shard.total))
+        return Gate(
+            counts,
+            self.min_kill_rate,
+            others_hold_mutants=bool(self.shard and self.shard.total),
+            old=len(self.comparison.old) if self.comparison else None,
+            is_unchanged=not self.scope.checks,
+        )
+
+    def is_new(self, outcome: Outcome) -> bool | None:
+        """None without a baseline, and for a mutant that is detected or accepted."""
+        if not self.comparison or outcome.verdict not in UNDETECTED:
+            return None
+        return outcome.mutant.id not in self.comparison.old
+
+    @cached_property
+    def survivors(self) -> list[Outcome]:
+        """New ones first, and then those that a test ran and missed: a coverage report shows the others."""
+        found = self.with_verdict(*UNDETECTED)
+        return sorted(found, key=lambda each: (self.is_new(each) is False, each.record.reached is False))
 
     @cached_property
     def deliberate(self) -> list[Outcome]:

@@ -6,15 +6,21 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from harness.results.verdict import DETECTED, UNDETECTED, Verdict
+from harness.wording import counted
 
 
 @dataclass(frozen=True)
 class Gate:
-    """`others_hold_mutants` is for a shard, which may rightly have none to judge: the merge then decides."""
+    """`others_hold_mutants` is for a shard, which may rightly have none to judge: the merge then decides.
+
+    With a baseline, `old` survivors are those that it has too. `is_unchanged` says that `--since` found nothing to try.
+    """
 
     counts: Counter[Verdict]
     min_kill_rate: float
     others_hold_mutants: bool = False
+    old: int | None = None
+    is_unchanged: bool = False
 
     @property
     def detected(self) -> int:
@@ -32,8 +38,8 @@ class Gate:
     def passed(self) -> bool:
         """With no mutant to judge nothing was shown, so that is a failure at any gate."""
         if not self.judged:
-            return self.others_hold_mutants
-        return self.kill_rate >= Fraction(str(self.min_kill_rate))
+            return self.others_hold_mutants or self.is_unchanged
+        return 100 * self.detected >= Fraction(str(self.min_kill_rate)) * (self.judged - (self.old or 0))
 
     @property
     def state(self) -> str:
@@ -41,9 +47,15 @@ class Gate:
 
     @property
     def summary(self) -> str:
+        if self.is_unchanged:
+            return "the change holds nothing to mutate, so no test was run"
         if not self.judged:
             return "this shard has no mutant to judge" if self.passed else "no mutant was judged, so nothing was shown"
         # Rounded down, so that a survivor among thousands never reads as 100%.
         rate = math.floor(self.kill_rate * 10) / 10
         parts = " + ".join(f"{self.counts[verdict]} {verdict}" for verdict in DETECTED)
-        return f"kill rate {rate:g}% ({parts} of {self.judged}), gate {self.min_kill_rate:g}%"
+        told = f"kill rate {rate:g}% ({parts} of {self.judged}), gate {self.min_kill_rate:g}%"
+        if self.old is None:
+            return told
+        new = counted(self.judged - self.detected - self.old, "new survivor")
+        return f"{new}; {told} without the {self.old:,} of the baseline"

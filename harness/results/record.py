@@ -37,6 +37,9 @@ class Record:
     differs: bool | None = None
     reached: bool | None = None
     witness: Witness | None = None
+    seconds: float = field(default=0, compare=False)
+    """How long its tests took."""
+    reused: bool = field(default=False, compare=False)
 
     @property
     def kills(self) -> dict[str, Failure]:

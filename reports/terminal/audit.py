@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from harness.mutants.mutant import Origin
 from harness.reports.terminal.page import Page, Span, state
 from harness.reports.terminal.worth import show_tests
-from harness.reports.wording import acceptance_line, account, minimal_set_title, notes
+from harness.reports.wording import accepting_command, account, minimal_set_title, notes, survivor_groups
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.verdict import UNDETECTED, Verdict
+from harness.results.verdict import Verdict
 from harness.wording import counted, some
 
 _CELL = 4
@@ -28,13 +28,17 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
             _matrix(page, audit, in_full)
         _verdicts(page, audit, in_full)
     _generated(page, audit, every_mutant)
-    if not audit.first_kill:
+    if audit.scope.checks and not audit.first_kill:
         if audit.scope.steps_are_checks:
             show_tests(page, audit, every_mutant)
         else:
             _checks(page, audit)
     _accepted(page, audit)
-    _survivors(page, audit, every_mutant)
+    for title, survivors in survivor_groups(audit):
+        _survivors(page, audit, title, survivors, every_mutant)
+    if audit.comparison and (mended := audit.comparison.mended):
+        page.heading(f"{counted(len(mended), 'survivor')} of the baseline now detected or gone")
+        page.paragraph(some([each.id for each in mended], len(mended) if every_mutant else 12), indent=2)
     page.heading("Repeat with")
     page.line("  ", audit.command)
     page.closing(audit.gate.state, audit.gate.summary)
@@ -119,30 +123,30 @@ def _accepted(page: Page, audit: Audit) -> None:
         page.heading("Accepted survivors")
         page.table((each.mutant.id, f"{each.reason} ({account(audit, each)})") for each in accepted)
     if audit.stale:
-        page.heading("Accepted entries to remove")
+        page.heading("Accepted entries that no longer apply")
         page.table(audit.stale.items())
 
 
-def _survivors(page: Page, audit: Audit, every_mutant: bool) -> None:
-    # Those that a test ran and missed come first: a coverage report already shows the others.
-    survivors = sorted(audit.with_verdict(*UNDETECTED), key=lambda outcome: outcome.record.reached is False)
-    shown = survivors if every_mutant or not audit.scope.steps_are_checks else survivors[:_MOST_SURVIVORS]
-    if survivors:
-        page.heading(counted(len(survivors), "survivor"))
+def _survivors(page: Page, audit: Audit, title: str, survivors: Sequence[Outcome], every_mutant: bool) -> None:
+    most = 0 if audit.is_new(survivors[0]) is False else _MOST_SURVIVORS
+    shown = survivors if every_mutant or (most and not audit.scope.steps_are_checks) else survivors[:most]
+    if shown:
+        page.heading(title)
         page.paragraph(
-            f"Strengthen the {audit.scope.check_noun}s or, if one is harmless, paste its last line under "
-            "[tool.harness.accepted] in pyproject.toml and write the reason."
+            f"Strengthen the {audit.scope.check_noun}s or, if one is harmless, run its last line with the reason."
         )
     for outcome in shown:
         page.line()
         page.line(state(outcome.verdict), ": ", (outcome.mutant.id, "bold"), f" at {outcome.mutant.place}")
         page.paragraph(account(audit, outcome), indent=2)
+        if outcome.mutant.id in audit.stale:
+            page.paragraph(audit.stale[outcome.mutant.id], indent=2)
         if outcome.record.witness:
             page.paragraph(f"smallest example: {outcome.record.witness.example}", indent=2)
         page.diff(outcome.mutant.diff(context=0))
-        page.line("  ", (acceptance_line(outcome.mutant.id), "dim"))
+        page.line("  ", (accepting_command(audit, outcome), "dim"))
     if rest := survivors[len(shown) :]:
-        page.heading(f"{counted(len(rest), 'more survivor')} (--all shows them)")
+        page.heading(f"{counted(len(rest), 'more survivor') if shown else title} (--all shows them)")
         files = Counter(outcome.mutant.source.path for outcome in rest)
         unreached = Counter(outcome.mutant.source.path for outcome in rest if outcome.record.reached is False)
         rows = ((str(count), str(unreached[path]), path) for path, count in files.most_common())

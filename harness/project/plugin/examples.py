@@ -144,8 +144,8 @@ class Recorder:
         made = pickle.dumps((data.choices, bounds_of(data)))
         recording.examples.append(Example(made, kept, is_built=bool(drawn), is_valid=data.status.name == "VALID"))
 
-    def save(self, test: str) -> float:
-        """What that test has just run. Gives the CPU time of its slowest example."""
+    def save(self, test: str) -> tuple[float, str]:
+        """What that test has just run. Gives the CPU time of its slowest example, and a digest of them all."""
         recordings, slowest = list(self._recordings.values()), self._slowest
         self._recordings, self._slowest = {}, 0.0
         if recordings and all(each.is_replayable for each in recordings):
@@ -154,4 +154,5 @@ class Recorder:
                 os.makedirs(self._folder, exist_ok=True)
                 with open(recording_file(self._folder, test), "wb") as file:
                     pickle.dump(recordings, file)
-        return slowest
+        choices = ascii([pickle.loads(example.choices)[0] for each in recordings for example in each.examples])
+        return slowest, hashlib.sha256(choices.encode()).hexdigest() if recordings else ""

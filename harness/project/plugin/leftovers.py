@@ -1,79 +1,135 @@
-"""Whether a file of tests leaves something behind that a later one could find."""
+"""Whether a test leaves something behind that a later one could find."""
 
 import functools
 import gc
 import os
 import sys
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
+from operator import is_
+from pathlib import PurePath
+from random import getstate
+from re import Pattern
 from types import CellType, FunctionType
 from typing import Any
 
 from .messages import Setup
 
-_CONTAINERS = (list, tuple, set, frozenset, deque, dict, defaultdict, OrderedDict, CellType, functools.partial)
-_LOOKED_INTO = {*_CONTAINERS, type(functools.cache(int))}
-_MOST_OBJECTS = 200_000
+_CHANGEABLE = {list, set, deque, dict, defaultdict, OrderedDict, CellType, functools.partial}
+_UNCHANGEABLE = (type(None), bool, int, float, str, bytes, tuple, frozenset, type, FunctionType, Pattern)
+# Python, unittest and Hypothesis keep notes of their own under such names.
+_NOTES = ("__", "_hypothesis", "_class_cleanups", "_classSetupFailed", "tearDown_exceptions")
+_MAY_WRITE = ("os.", "shutil.", "subprocess.", "sqlite3.", "tempfile.")
+_MOST_OBJECTS = 500_000
 
 
-def _parts(thing: Any, own: set[str]) -> list[object]:
-    kind = type(thing)
-    if kind is dict:
-        # Python keeps notes of its own under such names.
-        return [each for pair in thing.items() if not (type(pair[0]) is str and pair[0][:2] == "__") for each in pair]
-    if kind is FunctionType:
-        return [thing.__closure__, thing.__dict__] if thing.__module__ in own else []
-    module = vars(type)["__module__"].__get__(thing if issubclass(kind, type) else kind)
-    return gc.get_referents(thing) if kind in _LOOKED_INTO or (type(module) is str and module in own) else []
+def variables() -> dict[bytes, bytes]:
+    """Asked in this way, it does not count as the tests' reading."""
+    return {name: value for name, value in vars(os.environ)["_data"].items() if not name.startswith(b"PYTEST_")}
 
 
 class Leftovers:
     """It sees the project's modules and shared fixtures, the environment and files, but not into libraries."""
 
-    def __init__(self, setup: Setup, items: Sequence[Any], modules: dict[str, str]) -> None:
-        """`modules` gives each one's file, relative if it is the project's."""
-        self._setup, self._items, self._position = setup, items, 0
-        test_files = {os.path.relpath(item.path, setup.copy) for item in items}
-        self._own = {name for name, file in modules.items() if not os.path.isabs(file) and file not in test_files}
-        self._state = self._look()
+    def __init__(self, setup: Setup, own: set[str]) -> None:
+        """`own` names the project's modules."""
+        self._setup, self._own = setup, own
+        self._basetemp = os.path.join(os.environ["TMPDIR"], "p")
+        self._shared: dict[int, object] = {}
+        self._may_have_written = False
+        self._changeable: list[object] = []
+        self._objects, self._files, self._process = self._find_objects(), self._find_files(), self._look_at_process()
+        self._parts = gc.get_referents(*self._changeable)
+        sys.addaudithook(self._watch)
 
-    def _objects(self) -> Iterator[object]:
-        found: list[object] = [vars(sys.modules[name]) for name in sorted(self._own) if name in sys.modules]
-        met = set()
+    def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
+        is_write = event == "open" and isinstance(arguments[2], int) and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if is_write or (event.startswith(_MAY_WRITE) and not event.endswith(("env", "listdir", "scandir", "walk"))):
+            self._may_have_written |= not str(arguments[0]).startswith((self._basetemp, self._setup.lasting))
+
+    def _is_own(self, thing: object) -> bool:
+        kind = thing if issubclass(type(thing), type) else type(thing)
+        with suppress(AttributeError, TypeError):
+            return vars(type)["__module__"].__get__(kind) in self._own
+        return False
+
+    def _inside(self, thing: Any) -> list[object]:
+        kind = type(thing)
+        if kind is FunctionType:
+            return (
+                [thing.__closure__, thing.__defaults__, thing.__kwdefaults__] if thing.__module__ in self._own else []
+            )
+        if kind not in _CHANGEABLE and kind is not tuple and not self._is_own(thing):
+            return []
+        self._changeable.append(thing)
+        if kind is dict:
+            kept = (pair for pair in thing.items() if not (type(pair[0]) is str and pair[0].startswith(_NOTES)))
+            return [each for pair in kept for each in pair]
+        return gc.get_referents(thing)
+
+    def _find_objects(self) -> list[object] | None:
+        """None if there are too many."""
+        self._changeable, met = [], set()
+        found = [
+            *(vars(sys.modules[name]) for name in sorted(self._own) if name in sys.modules),
+            *self._shared.values(),
+        ]
         for thing in found:
-            yield thing if type(thing) in (int, float, str) else id(thing)
             if id(thing) not in met:
                 met.add(id(thing))
-                found += _parts(thing, self._own)
+                found += self._inside(thing)
             if len(found) > _MOST_OBJECTS:
-                raise OverflowError
+                self._changeable = []
+                return None
+        return found
 
-    def _files(self) -> Iterator[tuple[str, int]]:
-        passed_over = (self._setup.lasting, os.path.join(os.environ["TMPDIR"], "p"))
+    def _walk(self) -> Iterator[tuple[str, int]]:
         for folder, folders, files in os.walk(self._setup.policy.own):
-            folders[:] = [name for name in folders if os.path.join(folder, name) not in passed_over]
+            folders[:] = [name for name in folders if f"{folder}/{name}" not in (self._setup.lasting, self._basetemp)]
             yield folder, 0
-            yield from ((name, os.lstat(os.path.join(folder, name)).st_mtime_ns) for name in files)
+            yield from ((name, os.lstat(f"{folder}/{name}").st_mtime_ns) for name in files)
 
-    def _look(self) -> object:
+    def _find_files(self) -> object:
         """What cannot be looked at equals nothing."""
         with suppress(Exception):
-            variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-            return list(self._objects()), list(self._files()), variables, os.getcwd()
+            return set(self._walk())
         return object()
 
-    def _shares_a_fixture(self, item: Any) -> bool:
-        used = item._fixtureinfo.name2fixturedefs.values() if hasattr(item, "_fixtureinfo") else ()
-        return any(each[-1].scope in ("session", "package") and each[-1].func.__module__ in self._own for each in used)
+    @staticmethod
+    def _look_at_process() -> object:
+        with suppress(Exception):
+            return variables(), os.getcwd(), getstate(), list(sys.path)
+        return object()
 
-    def after_test(self) -> bool:
-        """Changes are put down to the last test of a file."""
-        self._position += 1
-        if self._position >= len(self._items):
+    def _objects_changed(self) -> bool:
+        if self._objects is None:
+            return True
+        # This is the quick look, since most tests change nothing.
+        if _are_same(self._parts, gc.get_referents(*self._changeable)):
             return False
-        item, following = self._items[self._position - 1 : self._position + 1]
-        before = self._state
-        if item.path != following.path:
-            self._state = self._look()
-        return (self._state is not before and self._state != before) or self._shares_a_fixture(item)
+        before, self._objects = self._objects, self._find_objects()
+        self._parts = gc.get_referents(*self._changeable)
+        return not _are_same(before, self._objects or [])
+
+    def _uses_unseen_fixture(self, item: Any) -> bool:
+        """Whether it shares one whose value cannot be looked into. Any other is watched from now on."""
+        used = item._fixtureinfo.name2fixturedefs.values() if hasattr(item, "_fixtureinfo") else ()
+        shared = [each[-1] for each in used if each[-1].scope != "function" and each[-1].func.__module__ in self._own]
+        values = [each.cached_result[0] for each in shared if each.cached_result]
+        seen = [each for each in values if type(each) in _CHANGEABLE or self._is_own(each)]
+        if is_new := any(id(each) not in self._shared for each in seen):
+            self._shared = {id(each): each for each in (*self._shared.values(), *seen)}
+            self._parts = [object()]
+        fixed = [each for each in values if isinstance(each, _UNCHANGEABLE) and not isinstance(each, PurePath)]
+        return is_new or any(all(each is not known for known in (*seen, *fixed)) for each in values)
+
+    def after(self, item: object) -> bool:
+        before = self._files, self._process
+        self._files = self._find_files() if self._may_have_written else self._files
+        self._may_have_written, self._process = False, self._look_at_process()
+        return any([self._uses_unseen_fixture(item), self._objects_changed(), before != (self._files, self._process)])
+
+
+def _are_same(one: list[object], other: list[object]) -> bool:
+    return len(one) == len(other) and all(map(is_, one, other))

@@ -34,10 +34,12 @@ def has_children() -> bool:
     return True
 
 
-def _is_usual_reader(frame: FrameType | None) -> bool:
-    while frame and (package := frame.f_globals.get("__name__", "").partition(".")[0]) == "pathlib":
+def package_of_caller(frame: FrameType | None) -> str:
+    """The first on the stack that is not a mere helper with paths."""
+    package = ""
+    while frame and (package := frame.f_globals.get("__name__", "").partition(".")[0]) in ("pathlib", "os", "glob"):
         frame = frame.f_back
-    return package in _USUAL_READERS
+    return package
 
 
 class LineTracer:
@@ -58,7 +60,7 @@ class LineTracer:
             if path := self._paths[code.co_filename]:
                 self._seen[path, -code.co_firstlineno] = 1
         elif event == "open" and str(arguments[0]).endswith(".py") and self._paths.get(os.path.realpath(arguments[0])):
-            self._unseen |= not _is_usual_reader(sys._getframe(1))
+            self._unseen |= package_of_caller(sys._getframe(1)) not in _USUAL_READERS
 
     def take_part(self) -> Mapping[Line, int]:
         """The lines since the last call. They still count toward the whole step."""

@@ -169,7 +169,7 @@ class Step(NamedTuple):
 
     If traced, `unseen` says that `lines` may not be all that ran, and `is_forkable` that a fork made now would
     lack nothing and share nothing. `slowest_example` is in CPU seconds, for a test that Hypothesis runs.
-    `leaves_state` says that the test's file has left something behind.
+    `examples` is a digest of them all. `leaves_state` says that the test has left something behind.
     """
 
     cpu: float
@@ -178,11 +178,15 @@ class Step(NamedTuple):
     unseen: bool = False
     is_forkable: bool = False
     slowest_example: float = 0
+    examples: str = ""
     leaves_state: bool = False
 
 
 class Collected(NamedTuple):
-    """`errors` are by node id. `libraries` may be imported before the session. `overridden` options were ignored."""
+    """`errors` are by node id. `libraries` may be imported before the session. `overridden` options were ignored.
+
+    In a traced run, `origins` has for each test its file and then the names of its fixtures' functions.
+    """
 
     step: Step
     tests: tuple[str, ...]
@@ -192,12 +196,20 @@ class Collected(NamedTuple):
     uses_hypothesis: bool
     libraries: tuple[str, ...]
     overridden: tuple[str, ...]
+    origins: tuple[tuple[str, ...], ...]
 
 
 class Finished(NamedTuple):
     step: Step
     failure: Failure | None
     skipped: bool
+
+
+class Reads(NamedTuple):
+    """`variables` are of the environment, and None if it was read as a whole."""
+
+    paths: tuple[str, ...] = ()
+    variables: tuple[str, ...] | None = None
 
 
 class Ended(NamedTuple):
@@ -208,6 +220,7 @@ class Ended(NamedTuple):
     failure: Failure | None
     modules: dict[str, str]
     peak_memory: int
+    reads: Reads | None
 
 
 class OwnError(NamedTuple):

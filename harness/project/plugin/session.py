@@ -14,6 +14,7 @@ from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
 from .hosting import Hosting
 from .import_pause import ImportPause
+from .leftovers import variables
 from .messages import Advance, Collect, Collected, Ended, Failure, Pause, RunTests, Setup, Swap, SwapBack, WarmUp
 from .node_ids import stable_ids
 from .outcomes import Outcomes, Wrapper
@@ -34,7 +35,7 @@ class Session:
         self._outcomes = Outcomes(server, setup, self._steps)
         self._import_pause = ImportPause(order.top_names, server, self._forkability)
         self._basetemp = os.path.join(os.environ["TMPDIR"], "p")
-        self._environment = set(os.environ.items())
+        self._variables = variables()
         self._overridden: set[str] = set()
         self._errors: dict[str, Failure] = {}
         self._status = 0
@@ -68,7 +69,8 @@ class Session:
     def _end(self) -> None:
         is_baseline = not self._order.known
         modules = loaded_files(self._setup.copy) if is_baseline else {}
-        self._server.answer(Ended(self._steps.take(), self._status, self._session_failure, modules, peak_memory()))
+        step, reads = self._steps.take(), self._steps.reads
+        self._server.answer(Ended(step, self._status, self._session_failure, modules, peak_memory(), reads))
         if self._order.is_shortcut:
             os._exit(self._status)
 
@@ -130,11 +132,15 @@ class Session:
             message = scrubbed(report.longreprtext, self._setup)
             self._errors.setdefault(report.nodeid, Failure("could not be collected", message))
 
+    def _origin(self, item: Any) -> tuple[str, ...]:
+        fixtures = item._fixtureinfo.name2fixturedefs.values() if hasattr(item, "_fixtureinfo") else ()
+        names = (getattr(fixture.func, "__name__", "") for same_name in fixtures for fixture in same_name)
+        return os.path.relpath(item.path, self._setup.copy), *names
+
     def _collected(self, items: list[pytest.Item], ids: list[str]) -> Collected:
         is_forkable, libraries = self._forkability.holds(), []
-        changed = {name for name, _ in self._environment ^ set(os.environ.items())}
         # A library may read at import what a conftest has just set, or be what made the session unfit to fork.
-        if not self._order.known and is_forkable and all(name.startswith("PYTEST_") for name in changed):
+        if not self._order.known and is_forkable and self._variables == variables():
             files = loaded_files(self._setup.copy).items()
             libraries = [name for name, file in files if os.path.isabs(file) and self._setup.policy.own not in file]
         return Collected(
@@ -146,6 +152,7 @@ class Session:
             any(map(steady_hypothesis.is_property, items)),
             tuple(libraries),
             tuple(sorted(self._overridden)),
+            tuple(map(self._origin, items)) if self._order.recordings else (),
         )
 
     def _await_tests(self, suite: Suite) -> RunTests:

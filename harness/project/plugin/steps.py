@@ -11,7 +11,8 @@ from .examples import Recorder
 from .forkability import Forkability
 from .leftovers import Leftovers
 from .line_tracer import LineTracer
-from .messages import Collect, Setup, Step
+from .messages import Collect, Reads, Setup, Step
+from .reads import ReadWatch
 
 _WHOSE = (RUSAGE_SELF, RUSAGE_CHILDREN)
 
@@ -42,18 +43,24 @@ class Steps:
         self._tracer = LineTracer(files, may_compile=order.may_compile) if order.traced else None
         self._recorder: Recorder | None = None
         self._leftovers: Leftovers | None = None
-        self._tests: Iterator[str] = iter(())
+        self._tests: Iterator[tuple[str, object]] = iter(())
+        self._reads = ReadWatch() if order.recordings else None
         self._cpu, self._told = _cpu_so_far(), 0
 
     @property
     def has_events(self) -> bool:
         return self._journal.size() != self._told
 
+    @property
+    def reads(self) -> Reads | None:
+        return self._reads.so_far() if self._reads else None
+
     def expect(self, tests: Sequence[tuple[str, object]]) -> None:
         """The steps that come next."""
-        self._tests, self._told = (test for test, _ in tests), 0
+        self._tests, self._told = iter(tests), 0
         if self._order.recordings:
-            self._leftovers = Leftovers(self._setup, [item for _, item in tests], loaded_files(self._setup.copy))
+            own = {name for name, file in loaded_files(self._setup.copy).items() if not os.path.isabs(file)}
+            self._leftovers = Leftovers(self._setup, own)
         if self._tracer and self._order.recordings and "hypothesis" in sys.modules:
             self._recorder = Recorder(self._tracer, self._order.recordings)
             self._recorder.install()
@@ -68,7 +75,8 @@ class Steps:
         cpu = _cpu_so_far() - self._cpu
         lines, unseen = self._tracer.take() if self._tracer else ({}, False)
         is_forkable = bool(self._tracer) and self._forkability.holds()
-        slowest_example = self._recorder.save(next(self._tests, "")) if self._recorder else 0
-        leaves_state = bool(self._leftovers and self._leftovers.after_test())
+        test, item = next(self._tests, ("", None))
+        slowest_example, examples = self._recorder.save(test) if self._recorder else (0, "")
+        leaves_state = bool(self._leftovers and item and self._leftovers.after(item))
         self._cpu, self._told = _cpu_so_far(), self._journal.size()
-        return Step(cpu, self._told, lines, unseen, is_forkable, slowest_example, leaves_state)
+        return Step(cpu, self._told, lines, unseen, is_forkable, slowest_example, examples, leaves_state)

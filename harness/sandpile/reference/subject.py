@@ -1,5 +1,6 @@
 """The audit of the reference stabilizer: every mutant meets the same Hypothesis cases."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from harness.properties.drafts import Draft, draw_drafts
 from harness.properties.finding import State
 from harness.properties.invariants import INVARIANTS, judge
 from harness.properties.shrinking import size
+from harness.results.cache import Cache
 from harness.results.record import Failure, Record
 from harness.results.scope import Scope
 from harness.results.verdict import Verdict, gravest
@@ -50,7 +52,9 @@ def _groups(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
 class ReferenceSubject:
     """Use it inside `drawing.scratch_storage`. Tests pass another `source` or other `edits`."""
 
-    is_narrowed = False
+    narrowing: Scope | None = None
+    # Its whole audit takes seconds.
+    cache = Cache(None)
 
     def __init__(
         self,
@@ -160,6 +164,7 @@ class ReferenceSubject:
 
     def _judge(self, runner: CaseRunner, mutant: Mutant) -> tuple[Record, list[int]]:
         """The record, and the cases that show its verdict or, for a survivor, its difference."""
+        began = time.monotonic()
         observations = list(runner.observe(mutant.text, range(self._quick)))
         if all(seen.verdict is Verdict.SURVIVED for seen in observations):
             observations += runner.observe(mutant.text, range(self._quick, len(self._baselines)), batch=1)
@@ -185,6 +190,7 @@ class ReferenceSubject:
             shown_on=len(showing),
             detail=next((seen.crash.detail for seen in showing if seen.crash), None),
             differs=bool(showing) if survived else None,
+            seconds=time.monotonic() - began,
         )
         return record, [seen.case for seen in showing]
 

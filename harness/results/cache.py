@@ -1,0 +1,101 @@
+"""Values kept between audits, in SQLite. Losing one costs only time, so no trouble with the file is an error."""
+
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from logging import getLogger
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+FILE_NAME = "harness-cache.sqlite"
+_SCHEMA = """
+PRAGMA auto_vacuum = FULL;
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS entries (key TEXT, version TEXT, used REAL, value BLOB, PRIMARY KEY (key, version));
+"""
+_MOST_DAYS, _MOST_VERSIONS, _MOST_BYTES = 30, 8, 512 << 20
+_PRUNING = """
+DELETE FROM entries WHERE rowid IN (
+    SELECT rowid FROM (
+        SELECT rowid, used,
+            row_number() OVER (PARTITION BY key ORDER BY used DESC) AS newer,
+            sum(length(value)) OVER (ORDER BY used DESC, rowid) AS bytes
+        FROM entries
+    ) WHERE used < ? OR newer > ? OR bytes > ?
+)
+"""
+_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR")
+T = TypeVar("T")
+_log = getLogger(__name__)
+
+
+class Cache:
+    """A key may have several versions, as on several branches. With no `folder` it keeps nothing.
+
+    It connects anew each time, since a connection must not cross a fork.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._file = folder and folder / FILE_NAME
+        self._pending: list[tuple[str, str, float, bytes]] = []
+        self.problem: str | None = None
+
+    @property
+    def is_on(self) -> bool:
+        return self._file is not None
+
+    def _execute(self, statement: str, rows: Iterable[tuple[object, ...]]) -> list[list[tuple[str, bytes]]]:
+        if not self._file:
+            return []
+        try:
+            if not self._file.parent.exists():
+                self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
+                (self._file.parent / ".gitignore").write_text("*\n")
+            with closing(sqlite3.connect(self._file, timeout=30)) as database, database:
+                database.executescript(_SCHEMA)
+                return [database.execute(statement, row).fetchall() for row in rows]
+        except (sqlite3.Error, OSError) as error:
+            if isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+                self.problem = f"{self._file}: {getattr(error, 'strerror', None) or error}"
+            else:
+                _log.info("The cache is damaged (%s), and is made anew", error)
+                with suppress(OSError):
+                    self._file.unlink()
+            return []
+
+    def get(self, keys: Iterable[str], kind: type[T]) -> dict[str, Iterator[tuple[str, T]]]:
+        """For each key, its versions and their values, the last used first."""
+        wanted = list(keys)
+        found = self._execute("SELECT version, value FROM entries WHERE key = ? ORDER BY used DESC", zip(wanted))
+        return {key: _decoded(rows, kind) for key, rows in zip(wanted, found or [[]] * len(wanted), strict=True)}
+
+    def put(self, key: str, version: str, value: object) -> None:
+        """It is kept from the next `save` on."""
+        if self._file:
+            with suppress(UnicodeEncodeError):
+                self._pending.append((key, version, time.time(), zlib.compress(msgspec.msgpack.encode(value), 1)))
+
+    def save(self) -> None:
+        if self._pending:
+            self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", self._pending)
+        self._pending = []
+
+    def mark_used(self, entries: Iterable[tuple[str, str]]) -> None:
+        rows = [(time.time(), *entry) for entry in entries]
+        self._execute("UPDATE entries SET used = ? WHERE key = ? AND version = ?", rows)
+
+    def prune(self) -> None:
+        self._execute(_PRUNING, [(time.time() - _MOST_DAYS * 86_400, _MOST_VERSIONS, _MOST_BYTES)])
+
+
+def _decoded(rows: Iterable[tuple[str, bytes]], kind: type[T]) -> Iterator[tuple[str, T]]:
+    for version, packed in rows:
+        try:
+            value = msgspec.msgpack.decode(zlib.decompress(packed), type=kind)
+        except (zlib.error, msgspec.DecodeError, TypeError):
+            continue
+        yield version, value

@@ -1,0 +1,39 @@
+"""Survivors as GitHub Actions annotations, which a pull request shows on their lines."""
+
+import os
+import secrets
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from harness.reports.wording import account, printable
+from harness.results.audit import Audit
+
+# GitHub shows no more than this for one job.
+_MOST_ANNOTATIONS = 50
+
+
+def _escaped(text: str, also: str = "") -> str:
+    return "".join(f"%{ord(char):02X}" if char in f"%\r\n{also}" else char for char in printable(text))
+
+
+def _in_repository(path: str, sources: Sequence[str]) -> str:
+    """A mutant's path starts from the project, which may lie deeper in the repository."""
+    starts = [Path(source).resolve() for source in (*sources, ".")]
+    files = ((start, folder / path) for start in starts for folder in (start, *start.parents))
+    file = next((file for start, file in files if file.is_file() and file.is_relative_to(start)), None)
+    return os.path.relpath(file, os.path.realpath(os.environ.get("GITHUB_WORKSPACE", "."))) if file else path
+
+
+def annotate(show_report: Callable[[], None], audit: Audit, sources: Sequence[str]) -> None:
+    """`sources` are the paths that the user named."""
+    # The report holds users' text, of which a line that starts with `::` would be a command.
+    print(f"::stop-commands::{(token := secrets.token_hex(8))}", flush=True)
+    show_report()
+    print(f"::{token}::")
+    level = "warning" if audit.gate.passed else "error"
+    for outcome in [each for each in audit.survivors if audit.is_new(each) is not False][:_MOST_ANNOTATIONS]:
+        mutant = outcome.mutant
+        file, title = _in_repository(mutant.source.path, sources), f"Mutant {mutant.id} {outcome.verdict}"
+        place = f"file={_escaped(file, ':,')},line={mutant.line},title={_escaped(title, ':,')}"
+        diff = mutant.diff(context=0).partition("\n")[2]
+        print(f"::{level} {place}::{_escaped(account(audit, outcome))}%0A{_escaped(diff)}")

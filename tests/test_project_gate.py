@@ -1,0 +1,113 @@
+"""The audit as a required check: what passes a pull request, and what fails it."""
+
+import json
+import subprocess
+import tomllib
+
+import pytest
+
+from support import assert_refused, harness, with_json, write_files
+
+SOURCE = "def checked():\n    return 1\n\n\ndef loose(x):\n    if x > 5:\n        return x\n    return x\n"
+TESTS = "import mine\ndef test_checked(): assert mine.checked() == 1\ndef test_loose(): mine.loose(1)\n"
+SETTINGS = '[tool.harness]\nsource = "mine.py"\noperators = "mutmut"\n'
+
+
+def git(folder, *words):
+    subprocess.run(
+        ["git", "-c", "user.name=a", "-c", "user.email=a@b", *words], cwd=folder, check=True, capture_output=True
+    )
+
+
+@pytest.fixture
+def project(tmp_path):
+    """As CI checks it out, with no local `main`."""
+    write_files(tmp_path / "origin", {"mine.py": SOURCE, "test_it.py": TESTS, "pyproject.toml": SETTINGS})
+    for words in ("init -b main", "add .", "commit -m first", "clone . ../clone"):
+        git(tmp_path / "origin", *words.split())
+    git(tmp_path / "clone", "branch", "-m", "work")
+    return tmp_path / "clone"
+
+
+def survivors(facts):
+    return [mutant for mutant in facts["mutants"] if mutant["verdict"] == "survived"]
+
+
+def test_a_change_with_nothing_to_mutate_passes_without_a_test(project):
+    commented = SOURCE.replace("return 1", '"""Says one."""\n    return 1  # always')
+    write_files(project, {"README.md": "Docs.", "mine.py": commented, "test_it.py": "1 / 0"})
+    done, facts = with_json("audit", "--since", "main", "--markdown", "m.md", "--junit", "j.xml", cwd=project)
+    assert (done.returncode, facts["passed"], facts["mutants"]) == (0, True, [])
+    assert "pass: the change holds nothing to mutate" in done.stdout
+    git(project, "mv", "mine.py", "ours.py")
+    assert harness("audit", "--since", "main", "--source", "ours.py", cwd=project).returncode == 0
+
+
+def test_a_whole_project_with_no_mutant_still_fails(project):
+    assert harness("audit", "--skip-lines", ".", cwd=project).returncode == 1
+
+
+def test_gits_environment_does_not_widen_the_change(project):
+    write_files(project, {"mine.py": SOURCE.replace("return 1", "return +1")})
+    _, facts = with_json("audit", "--since", "main", cwd=project, GIT_DIFF_OPTS="-u9", GIT_DIR="/nowhere")
+    assert {mutant["line"] for mutant in facts["mutants"]} == {2}
+
+
+def test_only_survivors_that_the_baseline_lacks_fail(project):
+    old = survivors(with_json("audit", cwd=project)[1])
+    (project / "facts.json").rename(project / "old.json")
+    git(project, "mv", "mine.py", "ours.py")
+    options = ("audit", "--source", "ours.py", "--baseline", "old.json", "--markdown", "m.md", "--junit", "j.xml")
+    write_files(project, {"test_it.py": TESTS.replace("import mine", "import ours as mine")})
+    done, facts = with_json(*options, cwd=project)
+    assert (done.returncode, [each["new"] for each in survivors(facts)], facts["mended"]) == (0, [False] * len(old), [])
+    assert "<failure" not in (project / "j.xml").read_text()
+    write_files(project, {"test_it.py": "import ours\ndef test_loose(): ours.loose(1)\n"})
+    done, facts = with_json(*options, cwd=project, GITHUB_ACTIONS="true", GITHUB_WORKSPACE=str(project.parent))
+    [new] = [each for each in survivors(facts) if each["new"]]
+    assert (done.returncode, new["line"]) == (1, 2)
+    [annotation] = [line for line in done.stdout.splitlines() if line.startswith(("::error", "::warning"))]
+    assert annotation.startswith(f"::error file=clone/ours.py,line=2,title=Mutant {new['id']} survived::")
+    assert (project / "m.md").read_text().split("\n\n")[2] == "### 1 new survivor"
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"), [(None, "make one with --json"), ("[]", "not the JSON"), ("{", "not the JSON")]
+)
+def test_a_bad_baseline_is_refused_before_any_test(text, phrase, project):
+    write_files(project, {"test_it.py": "1 / 0", **({"old.json": text} if text else {})})
+    assert_refused(harness("audit", "--baseline", "old.json", cwd=project), phrase)
+
+
+def test_an_acceptance_keeps_the_files_layout_and_lapses_with_its_function(project):
+    settings = f"\ufeff# Ours.\n{SETTINGS}\n[tool.other]\nkey   = 1  # as it was\n".replace("\n", "\r\n").encode()
+    write_files(project, {"pyproject.toml": settings})
+    [id] = [each["id"] for each in survivors(with_json("audit", cwd=project)[1]) if "x >= 5" in each["diff"]]
+    assert_refused(harness("accept", id, " ", cwd=project), "a written reason")
+    assert_refused(harness("accept", "loose-0", "why", cwd=project), "loose-0")
+    assert harness("accept", id, 'Both "branches"\nreturn x.', cwd=project).returncode == 0
+    written = (project / "pyproject.toml").read_bytes()
+    assert [line for line in written.splitlines(True) if line in settings.splitlines(True) and line.strip()] == [
+        line for line in settings.splitlines(True) if line.strip()
+    ]
+    assert (
+        tomllib.loads(written.decode("utf-8-sig"))["tool"]["harness"]["accepted"][id]["reason"]
+        == 'Both "branches"\nreturn x.'
+    )
+    write_files(project, {"mine.py": f"# A note.\n{SOURCE}"})
+    assert harness("audit", "--only", id, cwd=project).stdout.count("1 accepted") == 1
+    write_files(project, {"mine.py": SOURCE.replace("        return x", "        raise ValueError")})
+    done, facts = with_json("audit", "--only", id, cwd=project)
+    assert (done.returncode, len(survivors(facts))) == (1, 1)
+    assert facts["stale_accepted"][id].startswith("lapsed: its function has changed")
+
+
+def test_arguments_after_two_dashes_go_to_pytest(project):
+    _, facts = with_json("audit", cwd=project)
+    assert facts["invariants"] == ["test_it.py::test_checked", "test_it.py::test_loose"]
+    harness("audit", "--json", "few.json", "--", "-k", "not loose", "-q", "-q", cwd=project)
+    facts = json.loads((project / "few.json").read_text())
+    assert facts["invariants"] == ["test_it.py::test_checked"]
+    assert facts["command"].endswith(" -- -k 'not loose' -q -q")
+    write_files(project, {"pyproject.toml": f"{SETTINGS}pytest-args = \"-k 'not loose'\""})
+    assert with_json("audit", cwd=project)[1]["invariants"] == facts["invariants"]
