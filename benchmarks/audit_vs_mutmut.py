@@ -4,6 +4,7 @@ The other tools run their mutants unconfined, and one of tinydb's makes folders 
 """
 
 import argparse
+import ast
 import json
 import os
 import shutil
@@ -72,7 +73,8 @@ def run_audit(
         )
         mutants, files = json.loads(report.read_text())["mutants"], json.loads(pairs.read_text())["files"]
     met = [test for file in files.values() for mutant in file["mutants"] for test in mutant["coveredBy"]]
-    floor = f", floor {sum(seconds.get(test, 0) for test in met):.1f} s CPU" if seconds else ""
+    reused = f", {sum(mutant['reused'] for mutant in mutants):,} reused"
+    floor = f", floor {sum(seconds.get(test, 0) for test in met):.1f} s CPU" if seconds else reused
     show(label, timing, Counter(mutant["verdict"] for mutant in mutants), floor)
     return timing, mutants
 
@@ -90,23 +92,41 @@ def reference(scratch: Path, examples: int, jobs: int) -> str:
     return f"the reference: {theirs.wall / run_audit('full matrix', scratch, *options)[0].wall:.1f}"
 
 
+def edit_one_function(file: Path, line: int) -> None:
+    """The first that ends at or after this line gets a statement more."""
+    functions = [node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.FunctionDef)]
+    last = min(functions, key=lambda node: ((node.end_lineno or 0) < line, abs(node.lineno - line))).body[-1]
+    lines = file.read_text().split("\n")
+    lines.insert(last.lineno - 1, " " * last.col_offset + "pass")
+    file.write_text("\n".join(lines))
+
+
 def measure(scratch: Path, project: Project, jobs: int) -> str:
     def copy(name: str) -> Path:
         return shutil.copytree(project.folder, scratch / name, ignore=shutil.ignore_patterns(".git"))
 
     print(f"{project.folder.name}: {project.source} against {project.tests}, {jobs} workers")
-    seconds, ours = own_times(copy("plain"), project.tests), copy("ours")
-    options = ("--source", project.source, "--tests", project.tests, "--jobs", jobs)
-    first_kill, _ = run_audit("--first-kill", ours, *options, "--first-kill", seconds=seconds)
-    full, mutants = run_audit("full matrix", ours, *options, seconds=seconds)
-    also = [path.name for path in copy("mutmut").iterdir() if path.name != Path(project.source).parts[0]]
-    with (scratch / "mutmut" / "pyproject.toml").open("a") as settings:
+    seconds, ours, mutmuts = own_times(copy("plain"), project.tests), copy("ours"), copy("mutmut")
+    options = ("--source", project.source, "--tests", project.tests, "--jobs", jobs, "--cache")
+    quick, whole = (*options, scratch / "cache-1", "--first-kill"), (*options, scratch / "cache-2")
+    first_kill, _ = run_audit("--first-kill", ours, *quick, seconds=seconds)
+    full, mutants = run_audit("full matrix", ours, *whole, seconds=seconds)
+    also = [path.name for path in mutmuts.iterdir() if path.name != Path(project.source).parts[0]]
+    with (mutmuts / "pyproject.toml").open("a") as settings:
         settings.write(f"\n[tool.mutmut]\nsource_paths = {[project.source]}\nalso_copy = {also}\n")
         settings.write(f"pytest_add_cli_args_test_selection = {[project.tests]}\n")
-    theirs, verdicts = run_mutmut(scratch / "mutmut", jobs)
+    theirs, verdicts = run_mutmut(mutmuts, jobs)
     if find_spec("moonbuggy"):
         run_moonbuggy(copy("moonbuggy"), project, jobs)
-    compare(scratch / "mutmut", mutants, verdicts)
+    compare(mutmuts, mutants, verdicts)
+    edited = mutants[len(mutants) * 3 // 4]
+    for title in ("Again, with nothing changed", f"Again, after an edit near {edited['file']}:{edited['line']}"):
+        print(f" {title}")
+        run_audit("--first-kill", ours, *quick)
+        run_audit("full matrix", ours, *whole)
+        run_mutmut(mutmuts, jobs)
+        for folder in (ours, mutmuts):
+            edit_one_function(folder / edited["file"], edited["line"])
     ratios = theirs.wall / first_kill.wall, theirs.wall / full.wall
     return "{}: {:.2f} with --first-kill, {:.2f} for the full matrix".format(project.folder.name, *ratios)
 

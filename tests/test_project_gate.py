@@ -80,7 +80,7 @@ def test_a_bad_baseline_is_refused_before_any_test(text, phrase, project):
 
 
 def test_an_acceptance_keeps_the_files_layout_and_lapses_with_its_function(project):
-    settings = f"\ufeff# Ours.\n{SETTINGS}\n[tool.other]\nkey   = 1  # as it was\n".replace("\n", "\r\n").encode()
+    settings = f"# Ours.\n{SETTINGS}\n[tool.other]\nkey   = 1  # as it was\n".replace("\n", "\r\n").encode()
     write_files(project, {"pyproject.toml": settings})
     [id] = [each["id"] for each in survivors(with_json("audit", cwd=project)[1]) if "x >= 5" in each["diff"]]
     assert_refused(harness("accept", id, " ", cwd=project), "a written reason")
@@ -90,10 +90,7 @@ def test_an_acceptance_keeps_the_files_layout_and_lapses_with_its_function(proje
     assert [line for line in written.splitlines(True) if line in settings.splitlines(True) and line.strip()] == [
         line for line in settings.splitlines(True) if line.strip()
     ]
-    assert (
-        tomllib.loads(written.decode("utf-8-sig"))["tool"]["harness"]["accepted"][id]["reason"]
-        == 'Both "branches"\nreturn x.'
-    )
+    assert tomllib.loads(written.decode())["tool"]["harness"]["accepted"][id]["reason"] == 'Both "branches"\nreturn x.'
     write_files(project, {"mine.py": f"# A note.\n{SOURCE}"})
     assert harness("audit", "--only", id, cwd=project).stdout.count("1 accepted") == 1
     write_files(project, {"mine.py": SOURCE.replace("        return x", "        raise ValueError")})

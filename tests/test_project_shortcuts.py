@@ -19,10 +19,10 @@ def logging_to(log):
 
 def test_a_mutant_gets_only_the_examples_that_reach_it_and_none_is_drawn_for_it(tmp_path):
     log = tmp_path / "log"
-    source = "def f(n):\n    if n == 3:  # pragma: no mutate\n        return 0\n"
+    source = "def f(n):\n    if n == 3:  # pragma: no mutate\n        return 70\n"
     tests = logging_to(log) + (
         "from hypothesis import given, strategies as st\n"
-        "is_mutated = lambda: 1 in mine.f.__code__.co_consts\n"
+        "is_mutated = lambda: 71 in mine.f.__code__.co_consts\n"
         "@given(st.integers(0, 9).map(lambda n: (is_mutated() and note('drawn'), n)[1]))\n"
         "def test_it(n): is_mutated() and note(n); mine.f(n)"
     )

@@ -7,7 +7,7 @@ such as a bare call or a function under a decorator that we do not know, `escape
 import ast
 import builtins
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from harness.mutants.mutant import Source
@@ -202,8 +202,12 @@ def _mark_escapes(definitions: list[Definition], test_files: set[str]) -> None:
             plain.discard(each.names[0])
 
 
-def definitions_of(texts: Mapping[str, str], test_files: set[str]) -> list[Definition]:
-    """`texts` are by path. Each must be Python."""
+def definitions_of(texts: Mapping[str, str], test_files: set[str], loaded: Container[str]) -> list[Definition]:
+    """`texts` are by path, and must be Python. From a file that is not `loaded`, nothing escapes until it is named."""
     files = [_File(path, text, is_test=path in test_files) for path, text in sorted(texts.items())]
     _mark_escapes(found := [each for file in files for each in file.definitions], test_files)
+    for each in found:
+        if each.escapes and each.path not in loaded:
+            module = each.path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+            each.escapes, each.names = False, (*each.names, module, "run_module", "run_path")
     return found

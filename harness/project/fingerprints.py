@@ -62,7 +62,7 @@ class Fingerprints:
         loaded = {file for file in first.modules.values() if not os.path.isabs(file) and file.endswith(".py")}
         texts = dict(_texts(loaded | {source.path for source in layout.sources}, template.copy))
         test_files = set(first.collected.files).difference(source.path for source in layout.sources)
-        self.graph = CallGraph(definitions := definitions_of(texts, test_files), test_files)
+        self.graph = CallGraph(definitions := definitions_of(texts, test_files, loaded), test_files)
         self._in_lines = cache(self._find_in_lines)
         is_unseen = bool(traces.unseen) or traces.unseen_outside_tests
         self.reading = Reading(

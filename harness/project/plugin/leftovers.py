@@ -57,9 +57,8 @@ class Leftovers:
     def _inside(self, thing: Any) -> list[object]:
         kind = type(thing)
         if kind is FunctionType:
-            return (
-                [thing.__closure__, thing.__defaults__, thing.__kwdefaults__] if thing.__module__ in self._own else []
-            )
+            # Its defaults and its closure. Asking by name would count as a test's reading them.
+            return [each for each in gc.get_referents(thing) if type(each) is tuple and thing.__module__ in self._own]
         if kind not in _CHANGEABLE and kind is not tuple and not self._is_own(thing):
             return []
         self._changeable.append(thing)
