@@ -31,7 +31,9 @@ FILES = {
     """,
     "shop/words.py": "SEEN = []  # pragma: no mutate\n\n\ndef size():\n    return 3\n",
     "limits.json": "[1, 1]",
-    "tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef least():\n    return 3\n",
+    "conftest.py": "import pytest, sizes\n\n\n@pytest.fixture\ndef least():\n    return sizes.least()\n",
+    "sizes.py": "def least():\n    return 3\n",
+    "tests/conftest.py": "",
     "tests/test_prices.py": """
         import json, os, pathlib
         from shop import prices, words
@@ -66,7 +68,7 @@ EDITS = {
         "def test_dear():\n    assert prices.price(10) > 0\n\n\ndef test_size",
     ),
     "state left by another test": ("tests/test_prices.py", "    pass", "    words.SEEN.append(1)"),
-    "fixture": ("tests/conftest.py", "return 3", "return 4"),
+    "fixture's callee": ("sizes.py", "return 3", "return 4"),
     "data": ("limits.json", "[1, 1]", "[0, 5]"),
     "moved lines": ("tests/test_prices.py", "import json", "# A note.\nimport json"),
     "pytest's settings": (
@@ -195,3 +197,42 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
         assert stop == signal.SIGKILL or "the same command goes on" in running.stderr.read()
     (tmp_path / "hold").unlink()
     assert audit(tmp_path / "p", *options)[1] == {"early": {True}, "late": {False}}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("files", "edit"),
+    [
+        (
+            {
+                "mine.py": '""">>> mine()\n1"""\ndef mine():\n    return 1\n',
+                "pytest.ini": "[pytest]\naddopts = --doctest-modules",
+            },
+            {"mine.py": '""">>> bool(mine())\nTrue"""\ndef mine():\n    return 1\n'},
+        ),
+        (
+            {
+                "mine.py": "def f():\n    return 1\n",
+                "test_it.py": "import glob, mine\ndef test_it(): assert mine.f() == 1 or not glob.glob('*.case')",
+            },
+            {"new.case": ""},
+        ),
+        (
+            {"mine.py": "A = 1\nB = 1\n", "test_it.py": "import os, mine\ndef test_it(): pass"},
+            {"test_it.py": "import os, mine\ndef test_it(): assert mine.A == mine.B"},
+        ),
+    ],
+    ids=["a module's doctest", "a folder that is listed", "two survivors that cancel"],
+)
+def test_these_edits_are_seen_too(files, edit, tmp_path):
+    options = ("--source", "mine.py", "--operators", "number")
+    write_files(tmp_path / "p", files)
+    before = audit(tmp_path / "p", *options)[0]
+    write_files(tmp_path / "p", edit)
+    assert before["counts"] != audit(tmp_path / "p", *options)[0]["counts"]
+
+
+def test_a_test_that_forks_can_be_traced(tmp_path):
+    tests = "import os, mine\ndef test_it(): os.waitpid(os.fork() or os._exit(0), 0); assert mine.f() == 1"
+    write_files(tmp_path / "p", {"mine.py": "def f():\n    return 1\n", "test_it.py": tests})
+    assert audit(tmp_path / "p", "--source", "mine.py")[0]["mutants"][0]["reached"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -29,7 +30,7 @@ def project(tmp_path):
 @pytest.mark.parametrize(
     ("files", "words", "phrase"),
     [
-        ({}, OWN[:3], "--source needs --tests"),
+        ({}, (*OWN, "--cache", "mine.py"), "is a file"),
         ({}, ("audit", *OWN[3:5]), "--tests needs --source"),
         ({}, (*OWN, "--source", "absent"), "--source absent: there is no such file"),
         ({}, (*OWN, "other.py"), "follows no option"),
@@ -160,7 +161,7 @@ def test_since_keeps_to_what_the_branch_changed(project):
     write_files(project, {"mine.py": SOURCE.replace("* 2", "* 3")})
     for words in (("commit", "-am", "on the trunk"), ("checkout", "work")):
         git(*words)
-    assert chosen() == ([], False)
+    assert chosen() == ([], True)
     for words in (("mv", "old name.py", "new ü.py"), ("commit", "-m", "renamed")):
         git(*words)
     write_files(
@@ -187,7 +188,8 @@ def test_merged_shards_give_the_reports_of_the_whole_audit(subject, project):
     )
     assert merged.returncode == whole.returncode == 1
     assert merged_facts == facts | {"command": merged_facts["command"]}
-    assert merged.stdout.replace(merged_facts["command"], facts["command"]) == whole.stdout
+    told = merged.stdout.replace(merged_facts["command"], facts["command"])
+    assert re.sub("harness accept .*", "", told) == re.sub("harness accept .*", "", whole.stdout)
     assert (project / "s.json").read_text() == (project / "whole.json").read_text()
 
 

@@ -63,7 +63,9 @@ def test_only_survivors_that_the_baseline_lacks_fail(project):
     assert (done.returncode, [each["new"] for each in survivors(facts)], facts["mended"]) == (0, [False] * len(old), [])
     assert "<failure" not in (project / "j.xml").read_text()
     write_files(project, {"test_it.py": "import ours\ndef test_loose(): ours.loose(1)\n"})
-    done, facts = with_json(*options, cwd=project, GITHUB_ACTIONS="true", GITHUB_WORKSPACE=str(project.parent))
+    done, facts = with_json(
+        *options, "--since", "main", cwd=project, GITHUB_ACTIONS="true", GITHUB_WORKSPACE=str(project.parent)
+    )
     [new] = [each for each in survivors(facts) if each["new"]]
     assert (done.returncode, new["line"]) == (1, 2)
     [annotation] = [line for line in done.stdout.splitlines() if line.startswith(("::error", "::warning"))]
@@ -94,8 +96,8 @@ def test_an_acceptance_keeps_the_files_layout_and_lapses_with_its_function(proje
     write_files(project, {"mine.py": f"# A note.\n{SOURCE}"})
     assert harness("audit", "--only", id, cwd=project).stdout.count("1 accepted") == 1
     write_files(project, {"mine.py": SOURCE.replace("        return x", "        raise ValueError")})
-    done, facts = with_json("audit", "--only", id, cwd=project)
-    assert (done.returncode, len(survivors(facts))) == (1, 1)
+    done, facts = with_json("audit", "--since", "main", "--skip-lines", "^raise", cwd=project)
+    assert (done.returncode, [each["id"] for each in survivors(facts)]) == (1, [id])
     assert facts["stale_accepted"][id].startswith("lapsed: its function has changed")
 
 

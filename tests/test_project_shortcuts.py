@@ -27,9 +27,9 @@ def test_a_mutant_gets_only_the_examples_that_reach_it_and_none_is_drawn_for_it(
         "def test_it(n): is_mutated() and note(n); mine.f(n)"
     )
     assert verdicts(audited(tmp_path / "project", source, tests, "--allow-write", log)) == ["survived"]
-    # The rest is from the plain run that confirms a survivor.
+    # The rest is from the run of the whole suite that confirms a survivor.
     first, *rest = log.read_text().split()
-    assert (first, rest.count("drawn"), len(rest)) == ("3", 10, 20)
+    assert (first, sorted(rest)) == ("3", list("0123456789"))
 
 
 def test_a_default_is_swapped_in_and_meets_only_the_tests_that_call_its_function(tmp_path):

@@ -12,6 +12,7 @@ from harness.mutants.mutant import Edit
 from harness.reports import junit, markdown, stryker
 from harness.reports.terminal import audit as terminal
 from harness.reports.terminal.page import Page
+from harness.results.acceptance import Acceptance
 from harness.runtime.output import whole_files
 from support import audit_edits, before_toppling, harness
 
@@ -27,7 +28,7 @@ def result():
         before_toppling("accepted", "pass"),
         before_toppling(f"survived {NASTY}", f"'''{NASTY}\n```\n<img src=x>'''"),
     ]
-    return audit_edits(edits, accepted={"accepted": NASTY})
+    return audit_edits(edits, accepted={"accepted": Acceptance(NASTY)})
 
 
 def test_the_terminal_shows_markup_as_text(result):
@@ -42,6 +43,7 @@ def test_junit_fails_survivors_and_the_gate_and_skips_the_accepted(result):
     assert [case[0].tag for case in suite] == ["system-out"] * 3 + ["skipped", "failure", "failure"]
     assert (suite.get("tests"), suite.get("failures"), suite.get("skipped")) == ("6", "2", "1")
     assert "<b>&" in suite[3][0].get("message")
+    assert float(suite.get("time")) >= float(suite[2].get("time")) > 0
 
 
 def test_junit_of_no_mutants_is_not_green(result):
@@ -57,7 +59,9 @@ def test_markdown_keeps_outside_text_in_code(result):
 
 
 def test_markdown_fits_a_pull_request_comment(result):
-    text = markdown.render(replace(result, outcomes=result.outcomes * 400))
+    survivor = result.outcomes[-1]
+    wordy = replace(survivor, mutant=replace(survivor.mutant, replacement="x" * 2000))
+    text = markdown.render(replace(result, outcomes=(wordy,) * 400))
     assert len(text) < 65_536
     assert "does not fit" in text
 
@@ -78,7 +82,7 @@ def test_stryker_locations_rebuild_each_mutant(result):
     ]
     tests = {test["id"] for test in report["testFiles"][""]["tests"]}
     assert {"stability"} <= set(file["mutants"][0]["killedBy"]) <= tests
-    assert file["mutants"][1]["killedBy"] == []
+    assert (file["mutants"][1]["killedBy"], set(file["mutants"][1]["coveredBy"])) == ([], tests)
 
 
 def test_every_format_is_written_also_when_the_gate_is_missed(tmp_path):

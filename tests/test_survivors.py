@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 
 from harness.api import run_audit
@@ -61,12 +63,10 @@ def test_a_survivor_differs_or_shows_no_difference():
     assert (typed.verdict, typed.record.differs, typed.record.witness.example) == ("survived", True, "[[4]]")
 
 
-def test_the_pasted_line_accepts_a_survivor_once_it_has_a_reason(tmp_path):
-    line = next(line for line in harness("audit", *WEAK, cwd=tmp_path).stdout.splitlines() if '= ""' in line)
-    config = tmp_path / "pyproject.toml"
-    config.write_text(f"[tool.harness.accepted]\n{line}\n")
-    assert_refused(harness("audit", *WEAK, cwd=tmp_path), "needs a written reason")
-    config.write_text(config.read_text().replace('""', '"order does not matter to us"'))
+def test_the_printed_command_accepts_a_survivor_once_it_has_a_reason(tmp_path):
+    line = next(line for line in harness("audit", *WEAK, cwd=tmp_path).stdout.splitlines() if "harness accept" in line)
+    assert_refused(harness(*shlex.split(line)[1:], cwd=tmp_path), "a written reason")
+    harness(*shlex.split(line.replace('""', '"order does not matter to us"'))[1:], cwd=tmp_path)
     done, facts = with_json("audit", *WEAK, cwd=tmp_path)
     assert (done.returncode, facts["kill_rate"], facts["counts"]["accepted"]) == (0, 100, 1)
     assert "order does not matter to us" in done.stdout
@@ -76,7 +76,7 @@ def test_entries_that_no_longer_apply_are_reported(tmp_path):
     (tmp_path / "pyproject.toml").write_text('[tool.harness.accepted]\ngone-1 = "x"\nearly-stop = "x"\n')
     done, facts = with_json("audit", "--examples", 40, cwd=tmp_path)
     assert facts["stale_accepted"] == {"gone-1": "no such mutant any more", "early-stop": "now killed"}
-    assert "Accepted entries to remove" in done.stdout
+    assert "Accepted entries that no longer apply" in done.stdout
 
 
 def test_explain_works_for_generated_mutants(tmp_path):

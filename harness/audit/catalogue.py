@@ -10,6 +10,7 @@ from harness.audit.subject import Subject
 from harness.errors import UsageError, require_known
 from harness.mutants.choice import Choice
 from harness.mutants.mutant import Mutant, Origin
+from harness.results.acceptance import standing_reasons
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,11 @@ def catalogue(subject: Subject, settings: Settings) -> Catalogue:
         if name in left_out:
             raise UsageError(f"mutant {name} is left out ({left_out[name]}); see --operators")
         require_known(name, [*map(str, Origin), *ids], "mutant")
+    # An acceptance lapses with any line of its function, not only with its own.
+    lapsed = settings.accepted.keys() - standing_reasons(settings.accepted, mutants).keys()
+    covered = [each for each in mutants if subject.covers(each) or each.id in lapsed]
     return Catalogue(
-        [each for each in mutants if subject.covers(each) and (not only or each.id in only or each.origin in only)],
+        [each for each in covered if not only or each.id in only or each.origin in only],
         None if deliberate_only or subject.narrowing else frozenset(ids).union(*(file.unchosen for file in files)),
         left_out,
         tuple(name for file in files for name in file.unmutated),

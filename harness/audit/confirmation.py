@@ -63,11 +63,11 @@ class Judge:
 
     def confirm_survivors(self, mutants: Sequence[Mutant]) -> list[Record]:
         """They meet the whole suite together. If that shows anything, they are halved until it is known whose it is."""
-        if len(mutants) == 1:
-            return self.judge([Job(mutants[0], None)])
-        trial = self.runner.run(mutants, None, first_kill=True)
+        trial = self.runner.run(mutants, None, first_kill=True, shortcuts=True)
         if not trial.failures and trial.is_as_usual:
             return [Attempt(Job(mutant, None), (trial,)).record(self._tests) for mutant in mutants]
+        if len(mutants) == 1:
+            return self.judge([Job(mutants[0], None)])
         half = len(mutants) // 2
         return self.confirm_survivors(mutants[:half]) + self.confirm_survivors(mutants[half:])
 

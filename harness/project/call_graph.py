@@ -13,11 +13,11 @@ from itertools import compress
 from operator import or_
 from typing import NamedTuple
 
-from harness.project.definitions import Definition
+from harness.project.definitions import WHOLE_FILE, Definition
 
 _ANY_NAME, _ANY_METHOD = ("", "any name"), ("", "any method")
 _READ_BY_PYTEST = {
-    "pytestmark",
+    WHOLE_FILE,
     "setUpModule",
     "tearDownModule",
     *(f"{verb}_{scope}" for verb in ("setup", "teardown") for scope in ("module", "function")),
@@ -53,8 +53,9 @@ def _closure(edges: dict[_Node, list[_Node]]) -> dict[_Node, int]:
 
 
 class CallGraph:
-    def __init__(self, definitions: Sequence[Definition], test_files: set[str]) -> None:
-        self._definitions, self._test_files = definitions, test_files
+    def __init__(self, definitions: Sequence[Definition], test_files: set[str], sources: set[str]) -> None:
+        """In `sources`, traces show which methods a library calls."""
+        self._definitions, self._test_files, self._sources = definitions, test_files, sources
         imported = {text for each in definitions if each.is_import for text in each.texts}
         self._private = {path for path in test_files if path.rpartition("/")[2].removesuffix(".py") not in imported}
         self._indexes = {each: index for index, each in enumerate(definitions)}
@@ -82,7 +83,7 @@ class CallGraph:
         if each.owner:
             yield _ANY_METHOD
             is_called_unnamed = (
-                each.owner.bases or each.owner.path in self._test_files or "".join(each.names).startswith("__")
+                each.owner.bases or each.path not in self._sources or "".join(each.names).startswith("__")
             )
             if by_class or is_called_unnamed or not each.is_function:
                 yield self._indexes[each.owner]
@@ -111,11 +112,11 @@ class CallGraph:
     def reach(self, roots: Iterable[Definition | None]) -> Reach:
         return self._reach(self._indexes[root] for root in roots if root)
 
-    def reach_of_test(self, path: str, names: Sequence[str], fixtures: Iterable[str]) -> Reach | None:
-        """`names` are its classes' and its own. None if no such function is written anywhere, as for a doctest."""
-        if not names or not any((scope, names[-1]) in self._by_name for scope in (path, "")):
+    def reach_of_test(self, path: str, names: Sequence[str] | None, further: Iterable[str]) -> Reach | None:
+        """`names` are its classes' and its own, which a doctest lacks. None if no such function is written anywhere."""
+        if names is not None and not any((scope, name) in self._by_name for scope in (path, "") for name in names[-1:]):
             return None
-        words = {*names, *fixtures, *_READ_BY_PYTEST}
+        words = {*(names or ()), *further, *_READ_BY_PYTEST}
         return self._reach((scope, word) for word in words for scope in (path, ""))
 
     def _sum_of(self, bits: int) -> int:

@@ -67,9 +67,21 @@ def head_commit(root: Path) -> str:
     return ""
 
 
+def _base(root: Path, reference: str) -> str:
+    """The commit at which this branch left `reference`."""
+    return _git(root, "merge-base", "--end-of-options", _resolved(root, reference), "HEAD").strip()
+
+
+def changes_other_code(root: Path, reference: str, sources: Iterable[Source]) -> bool:
+    """Whether a Python file that is not source, such as one of tests, was changed or deleted."""
+    listing = _git(root, "diff-index", "--find-renames", "--relative", _base(root, reference), "--name-status", "-z")
+    own = {source.path for source in sources}
+    return any(new not in own and old.endswith(".py") for new, old in _renames(listing))
+
+
 def changed_lines(root: Path, reference: str, sources: Iterable[Source]) -> dict[str, set[int]]:
     """What differs, committed or not, from the commit at which this branch left `reference`."""
-    base = _git(root, "merge-base", "--end-of-options", _resolved(root, reference), "HEAD").strip()
+    base = _base(root, reference)
     # Unlike `git diff`, this never rewrites the index, and no configuration changes its output.
     compare = ("diff-index", "--find-renames", "--relative", base)
     formerly = dict(_renames(_git(root, *compare, "--name-status", "-z")))

@@ -19,10 +19,7 @@ _Line = tuple[str, int]
 
 
 class Selection(NamedTuple):
-    """A job for a fork of the session that has run `start` tests on the original.
-
-    The mutant matters only where one of `lines` runs. They are None if what it does there may be kept for later use.
-    """
+    """A job for a fork made after the original has run `start` tests. `lines` are the telling ones."""
 
     job: Job
     start: int
@@ -146,16 +143,11 @@ class TestCoverage:
     def _named(self, tests: Iterable[int]) -> tuple[str, ...]:
         return tuple(self._tests[test] for test in tests)
 
-    def _find_tests(self, lines: tuple[_Line, ...]) -> tuple[int, tuple[str, ...], frozenset[str], bool]:
+    def _find_tests(self, lines: tuple[_Line, ...]) -> tuple[int, tuple[str, ...], frozenset[str]]:
         reaching = self._reaching(lines)
         start = self.fork_points[bisect_right(self.fork_points, min(reaching)) - 1]
         preparing = self._preparing(reaching, start)
-        return (
-            start,
-            self._named(sorted(reaching | preparing)),
-            frozenset(self._named(preparing)),
-            bool(self._served(lines)),
-        )
+        return start, self._named(sorted(reaching | preparing)), frozenset(self._named(preparing))
 
     def is_out_of_reach(self, mutant: Mutant) -> bool:
         """Whether no selection of tests is worth trying."""
@@ -163,10 +155,14 @@ class TestCoverage:
 
     def selection(self, mutant: Mutant) -> Selection:
         """For a mutant in reach that needs no import. The tests keep pytest's order."""
+        start, tests, preparing = self._tests_for(self._lines(mutant))
+        return Selection(Job(mutant, tests, preparing), start, self.telling_lines(mutant))
+
+    def telling_lines(self, mutant: Mutant) -> tuple[_Line, ...] | None:
+        """It matters only where one of these runs. None if what it does there may be kept for later use."""
         lines = self._lines(mutant)
-        start, tests, preparing, is_served = self._tests_for(lines)
-        is_kept = is_served or (not site_of(mutant).functions and lines == self._statement(mutant))
-        return Selection(Job(mutant, tests, preparing), start, None if is_kept else lines)
+        is_outside_functions = not site_of(mutant).functions and lines == self._statement(mutant)
+        return None if is_outside_functions or self.needs_import(mutant) or self._served(lines) else lines
 
     def likeliest_file(self, mutant: Mutant) -> str | None:
         """That with the most tests that run the mutant's function or, failing that, its class or its module."""

@@ -7,7 +7,7 @@ such as a bare call or a function under a decorator that we do not know, `escape
 import ast
 import builtins
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.mutants.mutant import Source
@@ -15,18 +15,32 @@ from harness.mutants.syntax import Function, Syntax, dotted_name, last_name
 from harness.project.outline import first_line
 from harness.results.digests import digest
 
+WHOLE_FILE = "pytestmark"
+"""A name that every test of a file uses."""
 _PLAIN_DECORATOR = re.compile(
-    r"(.*\.)?(abstractmethod|(async)?contextmanager|cache|cached_property|classmethod|dataclass|deleter|final|fixture"
+    r"(.*\.)?(abstractmethod|(async)?contextmanager|cache|cached_property|classmethod|composite"
+    r"|dataclass|deleter|final|fixture"
     r"|getter|lru_cache|overload|override|property|runtime_checkable|setter|staticmethod|total_ordering|unique|wraps)"
 )
 _PLAIN_BASE = re.compile(
     r"ABC(Meta)?|Generic|NamedTuple|Protocol|TypedDict|\w*(Enum|Flag|Error|Warning)|(Ordered|default|User)\w+|deque"
     r"|(Mutable)?(Mapping|Sequence|Set)|Callable|Collection|Container|Hashable|Iterable|Iterator|Sized|namedtuple"
 )
-_FINDS_ANY_NAME = {"globals", "eval", "exec", "import_module", "__import__", "__subclasses__", "getmembers", "modules"}
+_FINDS_ANY_NAME = {
+    "testmod",
+    "DocTestSuite",
+    "globals",
+    "eval",
+    "exec",
+    "import_module",
+    "__import__",
+    "__subclasses__",
+    "getmembers",
+    "modules",
+}
 _FINDS_ANY_METHOD = {"getattr", "attrgetter", "methodcaller", "dir", "vars", "__getattribute__"}
 # Builds write it anew for every commit.
-_VERSION = re.compile(r"version|commit_id", re.IGNORECASE)
+_VERSION = re.compile(r"_*(version|commit_id)(_tuple|_info)?_*")
 _WORD = re.compile(r"\w+")
 
 
@@ -47,6 +61,7 @@ class Definition:
     is_function: bool = False
     body_line: int = 0
     is_import: bool = False
+    is_value: bool = False
     bases: tuple[str, ...] = ()
     escapes: bool = False
     any_method: bool = False
@@ -78,7 +93,9 @@ class _File:
         self._imported = {
             alias.asname or alias.name.partition(".")[0] for alias in ast.walk(tree) if isinstance(alias, ast.alias)
         }
-        self._is_only_settings = not any(isinstance(node, Function | ast.ClassDef) for node in tree.body)
+        self._is_only_settings = "settings" in path or not any(
+            isinstance(node, Function | ast.ClassDef) for node in tree.body
+        )
         self.definitions: list[Definition] = []
         self._add_block(tree.body, None, "")
 
@@ -112,10 +129,7 @@ class _File:
         """`guard` is the text of the conditions that it stands under."""
         for node in block:
             if isinstance(node, Function):
-                found = self._add(node, [node], [node.name], owner, guard + self._text(node))
-                found.body_line = node.body[0].lineno
-                is_hook = not owner and node.name.startswith(("pytest_", "__"))
-                found.is_function, found.escapes = True, is_hook or (not self._is_test and _has_unknown_decorator(node))
+                self._add_function(node, owner, guard)
             elif isinstance(node, ast.ClassDef):
                 self._add_class(node, owner, guard)
             elif isinstance(node, ast.Import | ast.ImportFrom):
@@ -124,12 +138,34 @@ class _File:
                 self._add_branches(node, owner, guard)
             elif not _is_text_alone(node) or self._reads_docs:
                 self._add_statement(node, owner, guard)
+            elif ">>>" in (text := self._text(node)):
+                self._add(node, (), ["__doc__"], owner, text)
+
+    def _let_act(self, found: Definition) -> None:
+        """What acts at import in a file of tests is taken to serve that file."""
+        if not self._is_test:
+            found.escapes = True
+        elif not found.owner and not found.names[0].lower().startswith("test"):
+            found.names = (*found.names, WHOLE_FILE)
+
+    def _add_function(self, node: Function, owner: Definition | None, guard: str) -> None:
+        # A fixture may go by another name.
+        values = [
+            each.value for call in node.decorator_list for each in getattr(call, "keywords", ()) if each.arg == "name"
+        ]
+        aliases = [str(value.value) for value in values if isinstance(value, ast.Constant)]
+        found = self._add(node, [node], [node.name, *aliases], owner, guard + self._text(node))
+        found.is_function, found.body_line = True, node.body[0].lineno
+        found.escapes = not owner and node.name.startswith(("pytest_", "__"))
+        if _has_unknown_decorator(node):
+            self._let_act(found)
 
     def _add_class(self, node: ast.ClassDef, owner: Definition | None, guard: str) -> None:
         parts = [*node.decorator_list, *node.bases, *(keyword.value for keyword in node.keywords)]
         found = self._add(node, parts, [node.name], owner, guard + repr([node.name, *map(ast.unparse, parts)]))
         found.bases = tuple(map(last_name, parts[len(node.decorator_list) :]))
-        found.escapes = not self._is_test and _has_unknown_decorator(node)
+        if _has_unknown_decorator(node):
+            self._let_act(found)
         self._add_block(node.body, found, "")
 
     def _add_import(self, node: ast.Import | ast.ImportFrom, owner: Definition | None, guard: str) -> None:
@@ -154,58 +190,70 @@ class _File:
         for number, block in enumerate(blocks):
             self._add_block(block, owner, f"{guard}{text}{number}")
 
+    def _place(self, owner: Definition | None) -> str:
+        """What a statement comes after, for those whose order matters."""
+        earlier = (each for each in reversed(self.definitions) if each.owner is owner and not each.is_function)
+        before = next(earlier, None)
+        return before.digest if before and not before.is_import else ""
+
     def _add_statement(self, node: ast.stmt, owner: Definition | None, guard: str) -> None:
-        targets = (
-            node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AnnAssign) else []
-        )
-        names = [target.id for target in targets if isinstance(target, ast.Name)]
-        parts = [] if names == ["__all__"] else [node]
-        # Among a class's statements, and among those that act, the order matters.
-        before = next(
-            (each for each in reversed(self.definitions) if each.owner is owner and not each.is_function), None
-        )
-        is_ordered = before and not before.is_import and (owner or not names)
-        found = self._add(
-            node, parts, names, owner, guard + self._text(node) + (before.digest if before and is_ordered else "")
-        )
-        if not any(
-            isinstance(part, ast.Name) and part.id in names and isinstance(part.ctx, ast.Load) for part in _walk(parts)
-        ):
-            found.words.difference_update(names)
-        calls = any(isinstance(part, ast.Call) for part in _walk([node]))
-        is_version = bool(names and _VERSION.search(names[0]))
-        may_act = not self._is_test and (calls or self._is_only_settings) and not is_version
-        found.escapes = not owner and (may_act or len(names) < max(len(targets), 1))
+        names = _assigned(node)
+        text = guard + self._text(node) + (self._place(owner) if owner or not names else "")
+        read = [part for part in ast.iter_child_nodes(node) if not isinstance(getattr(part, "ctx", None), ast.Store)]
+        # `__all__` names everything, and leads nowhere.
+        found = self._add(node, [] if names == ["__all__"] else read if names else [node], names, owner, text)
+        if owner or (names and _VERSION.fullmatch(names[0])):
+            return
+        is_setting = self._is_only_settings and not self._is_test
+        found.escapes, found.is_value = not names, True
+        if names and (is_setting or any(isinstance(part, ast.Call) for part in _walk([node]))):
+            self._let_act(found)
 
 
-def _mark_escapes(definitions: list[Definition], test_files: set[str]) -> None:
-    """A class may be registered by what it inherits from, and a library may look up what no code here names."""
-    own = [each for each in definitions if each.path not in test_files]
+def _assigned(node: ast.stmt) -> list[str]:
+    """The names that it assigns to, if it assigns to nothing else."""
+    match node:
+        case ast.Assign(targets) if all(isinstance(target, ast.Name) for target in targets):
+            return list(map(last_name, targets))
+        case ast.AnnAssign(ast.Name(name)):
+            return [name]
+    return []
+
+
+def _unread_values(definitions: Sequence[Definition], test_files: set[str]) -> Iterator[Definition]:
+    """What no code here names is there for a library to look up, or for what its call does."""
     named = {word for each in definitions for word in each.words} | {"__all__"}
-    for each in own:
-        is_value = not (each.owner or each.is_function or each.is_import or each.bases or "__main__" in each.names)
-        each.escapes |= (
-            is_value and named.isdisjoint(each.names) and not _VERSION.search("".join(each.names)) and bool(each.names)
-        )
-    registering = {each.owner.names[0] for each in own if each.owner and "__init_subclass__" in each.names}
-    plain = {name for each in own if not each.is_import for name in each.names} | set(vars(builtins))
-    plain -= registering | {"type"}
-    while found := [
-        each
-        for each in own
-        if each.names
-        and each.names[0] in plain
-        and not all(base in plain or _PLAIN_BASE.fullmatch(base) for base in each.bases)
-    ]:
-        for each in found:
-            each.escapes = True
-            plain.discard(each.names[0])
+    for each in definitions:
+        may_act = each.path not in test_files or WHOLE_FILE in each.names[1:]
+        if each.is_value and may_act and named.isdisjoint(each.names[:1]):
+            yield each
+
+
+def _registered_classes(definitions: Sequence[Definition]) -> Iterator[Definition]:
+    """A base from a library, a metaclass or an `__init_subclass__` may put a class where any code finds it."""
+    plain = {name for each in definitions if not each.is_import for name in each.names} | set(vars(builtins))
+    plain -= {
+        "type",
+        *(each.owner.names[0] for each in definitions if each.owner and "__init_subclass__" in each.names),
+    }
+    waiting = [each for each in definitions if each.bases]
+    while found := [each for each in waiting if any(_may_register(base, plain) for base in each.bases)]:
+        yield from found
+        plain -= {each.names[0] for each in found}
+        waiting = [each for each in waiting if each not in found]
+
+
+def _may_register(base: str, plain: set[str]) -> bool:
+    return base not in plain and not _PLAIN_BASE.fullmatch(base)
 
 
 def definitions_of(texts: Mapping[str, str], test_files: set[str], loaded: Container[str]) -> list[Definition]:
     """`texts` are by path, and must be Python. From a file that is not `loaded`, nothing escapes until it is named."""
     files = [_File(path, text, is_test=path in test_files) for path, text in sorted(texts.items())]
-    _mark_escapes(found := [each for file in files for each in file.definitions], test_files)
+    found = [each for file in files for each in file.definitions]
+    outside_tests = [each for each in found if each.path not in test_files]
+    for each in (*_unread_values(found, test_files), *_registered_classes(outside_tests)):
+        each.escapes = True
     for each in found:
         if each.escapes and each.path not in loaded:
             module = each.path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]

@@ -16,7 +16,7 @@ from harness.project.judging import Judging
 from harness.project.plan import Plan
 from harness.project.plugin.node_ids import file_of
 from harness.project.recall import Recall, Recalled, Stage
-from harness.project.runners import PlainRunner
+from harness.project.runners import ConfirmingRunner
 from harness.project.sandbox import Sandbox
 from harness.project.survivors import groups_of
 from harness.project.swap_judge import Claim, SwapJudge, claim_of
@@ -33,9 +33,15 @@ J = TypeVar("J", bound=Judge)
 _log = getLogger(__name__)
 
 
-class _PlainJudge(Judge):
+class _SurvivorJudge(Judge):
+    runner: ConfirmingRunner
+
     def __init__(self, sandbox: Sandbox, plan: Plan, *, first_kill: bool) -> None:
-        super().__init__(PlainRunner(sandbox, plan), plan.passing, first_kill=first_kill, is_faithful=True)
+        super().__init__(ConfirmingRunner(sandbox, plan), plan.passing, first_kill=first_kill, is_faithful=True)
+
+    def confirm(self, group: Sequence[tuple[Mutant, tuple[tuple[str, int], ...] | None]]) -> list[Record]:
+        self.runner.lines = {mutant.id: lines for mutant, lines in group}
+        return self.confirm_survivors([mutant for mutant, _ in group])
 
 
 def _opened(judge: Callable[..., J], plan: Plan, first_kill: bool, sandbox: Sandbox) -> AbstractContextManager[J]:
@@ -191,7 +197,8 @@ class Docket:
 
     def _confirm_survivors(self) -> None:
         plain = {id for id, record in self._passed.items() if _survived_plainly(record)}
-        for record in self._spread("survivors confirmed", _PlainJudge, Judge.confirm_survivors, self._groups(plain)):
+        groups = [[(each, self._coverage.telling_lines(each)) for each in group] for group in self._groups(plain)]
+        for record in self._spread("survivors confirmed", _SurvivorJudge, _SurvivorJudge.confirm, groups):
             id = record.mutant_id
             self._forecast.survivors -= id in self._passed and record.verdict is not Verdict.SURVIVED
             # The earlier record names the tests that matter.

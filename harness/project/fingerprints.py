@@ -35,16 +35,23 @@ def _texts(paths: Iterable[str], copy: Path) -> Iterator[tuple[str, str]]:
             yield path, text
 
 
+def _is_own(file: Path, layout: Layout, template: Template) -> bool:
+    """An environment may lie in the project too, and is not copied."""
+    if not file.is_relative_to(layout.root):
+        return False
+    return (twin := template.copy / file.relative_to(layout.root)).resolve() == twin
+
+
 def _read_paths(baseline: Baseline, layout: Layout, template: Template, code: Iterable[str]) -> set[str]:
     """With the libraries that were loaded, whose files may change under one version."""
     reads = baseline.runs[Variant.TRACED].reads
     standard = os.path.realpath(sysconfig.get_path("stdlib"))
     loaded = [file if os.path.isabs(file) else str(template.copy / file) for file in baseline.first.modules.values()]
-    real = filter(None, map(template.real_path, (*loaded, *reads.paths)))
+    real = filter(None, map(template.real_path, (*loaded, *reads.paths, *reads.executed)))
     kept = [
         portable(path, layout)
         for path in real
-        if not (str(path).startswith(_CHANGING) or path.suffix == ".pyc" or path == layout.root)
+        if not (str(path).startswith(_CHANGING) or path.suffix == ".pyc")
         and not any(part.endswith(("-info", ".pytest_cache", ".hypothesis")) for part in path.parts)
         and ("site-packages" in path.parts or not path.is_relative_to(standard))
     ]
@@ -59,10 +66,14 @@ class Fingerprints:
     ) -> None:
         first, traced = baseline.first, baseline.runs[Variant.TRACED]
         assert first.collected
+        # Of several `conftest` modules, only the last stays among Python's.
+        executed = filter(None, map(template.real_path, traced.reads.executed))
         loaded = {file for file in first.modules.values() if not os.path.isabs(file) and file.endswith(".py")}
-        texts = dict(_texts(loaded | {source.path for source in layout.sources}, template.copy))
-        test_files = set(first.collected.files).difference(source.path for source in layout.sources)
-        self.graph = CallGraph(definitions := definitions_of(texts, test_files, loaded), test_files)
+        loaded |= {str(file.relative_to(layout.root)) for file in executed if _is_own(file, layout, template)}
+        sources = {source.path for source in layout.sources}
+        texts = dict(_texts(loaded | sources, template.copy))
+        test_files = set(first.collected.files) - sources
+        self.graph = CallGraph(definitions := definitions_of(texts, test_files, loaded), test_files, sources)
         self._in_lines = cache(self._find_in_lines)
         is_unseen = bool(traces.unseen) or traces.unseen_outside_tests
         self.reading = Reading(
@@ -105,11 +116,11 @@ class Fingerprints:
         for test in dict.fromkeys(baseline.first.planned):
             origin, code = origins.get(test), self.project
             if origin and test in steps and test not in traces.unseen and test not in baseline.textual:
-                path, *fixtures = origin
-                named = self.graph.reach_of_test(path, function_of(test).split("::")[1:], fixtures)
+                own = function_of(test).split("::")[1:] if origin.doctest is None else None
+                named = self.graph.reach_of_test(origin.file, own, origin.names)
                 run = [self._reach_of(lines.get(test, {})) for lines in (traces.forwards, traces.backwards)]
                 if named:
-                    code = str(self.graph.digest(joined([named, *run])))
+                    code = digest([self.graph.digest(joined([named, *run])), origin.doctest])
             examples = steps[test].measured.examples if test in steps else None
             yield (
                 test,

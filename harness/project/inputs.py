@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness.project.changes import head_commit
 from harness.project.copying import project_files
-from harness.project.layout import Layout
+from harness.project.layout import Layout, is_tool_state
 from harness.results.digests import digest, own_digest
 
 _PYTEST_SETTINGS = (
@@ -61,7 +61,9 @@ class Reading:
 def _content(path: Path) -> str | None:
     with suppress(OSError, ValueError):
         if path.is_dir():
-            return digest(sorted(name for name in os.listdir(path) if name != "__pycache__"))
+            return digest(
+                sorted(each.name for each in path.iterdir() if not (is_tool_state(each) or _is_our_report(each)))
+            )
         if path.name == "pyproject.toml":
             # What matters of our own table is in the settings, and an acceptance changes no result.
             tables = tomllib.loads(path.read_text("utf-8-sig"))
@@ -74,6 +76,9 @@ def _content(path: Path) -> str | None:
 
 
 def _is_our_report(file: Path) -> bool:
+    # Opening a pipe would wait for ever.
+    if not os.path.isfile(file):
+        return False
     with suppress(OSError), file.open("rb") as opened:
         return bool(_OUR_REPORT.match(opened.read(400)))
     return False

@@ -21,6 +21,8 @@ from harness.runtime.imports import package_parent
 
 _ROOT_MARKERS = ("pyproject.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py")
 _TEST_NAMES = ("test_*.py", "*_test.py", "conftest.py")
+# Projects tell pytest of these too. Where tests are named, such a file is one only if it is named.
+_LIKELY_TEST_NAMES = ("tests.py", "tests_*.py", "*_tests.py")
 _BUILD_SCRIPTS = ("setup.py", "noxfile.py")
 _CACHES = {"__pycache__", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _TOOL_FOLDERS = {".git", ".hg", ".tox", ".nox"}
@@ -110,7 +112,8 @@ def _search(path: Path, root: Path, tests: Sequence[Path]) -> Iterator[tuple[Pat
         around = [test for test in tests if file.is_relative_to(test)]
         # Tests may lie among the source, and then only their names tell them apart.
         if not any(_is_test_by_name(file) or not path.is_relative_to(test) for test in around):
-            yield file, _may_be_source(file, path)
+            is_likely_test = not tests and any(fnmatchcase(file.name, name) for name in _LIKELY_TEST_NAMES)
+            yield file, _may_be_source(file, path) and not is_likely_test
 
 
 @dataclass(frozen=True)

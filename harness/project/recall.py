@@ -62,8 +62,6 @@ class Recall:
         prints, coverage = self._prints, self._coverage
         killer = next(iter(record.failures), None) if self._first_kill else None
         if not is_selected:
-            if record.verdict is Verdict.SURVIVED:
-                return "the plain run"
             return prints.of_tests((killer,)) if killer and record.needs == ((killer,),) else prints.suite
         if coverage.needs_import(mutant):
             return None

@@ -1,4 +1,4 @@
-"""Three ways to run tests on a mutant, from the most faithful to the quickest."""
+"""The ways to run tests on a mutant, from the most faithful to the quickest."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -29,11 +29,15 @@ class _Request(NamedTuple):
 
 
 class PlainRunner:
-    """As plain pytest does it: a new session that imports everything, run to its own exit status."""
+    """As plain pytest does it: a new session that imports everything, run to its own exit status.
+
+    `lines` holds, by id, those where a mutant matters. They are None for one whose effect may show anywhere.
+    """
 
     def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
         self._sandbox, self._plan = sandbox, plan
         self._spared: frozenset[str] = frozenset()
+        self.lines: Mapping[str, tuple[tuple[str, int], ...] | None] = {}
 
     def run(
         self,
@@ -57,12 +61,16 @@ class PlainRunner:
         """Where they have failed in several tests, they are not worth it."""
         if len(self._spared) > _MOST_SPARED:
             return None
-        # What a mutant did at import may have changed any strategy.
-        return Shortcuts(self._plan.recordings, self._spared, rebuilds=bool(mutants))
+        each = [self.lines.get(mutant.id) for mutant in mutants]
+        lines = tuple(line for own in each for line in own or ())
+        return Shortcuts(self._plan.recordings, self._spared, lines, rebuilds=None in each)
 
     def _run(self, request: _Request) -> Trial:
         self._compile_once()
-        order = self._plan.order(self._sandbox, is_shortcut=request.order.shortcuts is not None)
+        shortcuts = request.order.shortcuts
+        order = self._plan.order(
+            self._sandbox, is_shortcut=bool(shortcuts and shortcuts.is_lean), replays=bool(shortcuts)
+        )
         return self._new_session(self._sandbox.zygote, request, order)
 
     def _compile_once(self) -> None:
@@ -100,6 +108,14 @@ class PlainRunner:
             recorder.run.steps = [step._replace(printed=sandbox.printed(index)) for index, step in steps]
         trial = trial_of(recorder.run, plan.known, plan.skipped, footprint, is_whole=tests is None)
         return trial._replace(seconds=time.monotonic() - began)
+
+
+class ConfirmingRunner(PlainRunner):
+    """Its one shortcut is that Hypothesis does not draw again the examples that it drew for the original."""
+
+    def _shortcuts(self, mutants: Sequence[Mutant]) -> Shortcuts | None:
+        shortcuts = super()._shortcuts(mutants)
+        return shortcuts._replace(is_lean=False) if shortcuts and self._plan.budgets.examples else None
 
 
 class ImportRunner(PlainRunner):
@@ -140,21 +156,17 @@ class ImportRunner(PlainRunner):
 class SwapRunner(PlainRunner):
     """One session runs the suite on the original. Each mutant gets a fork of it, with its functions swapped in.
 
-    Forks begin once it has run `start` tests. `lines` holds, by id, those that a mutant's examples must reach.
+    Forks begin once it has run `start` tests.
     """
 
     def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
         super().__init__(sandbox, plan)
         self._host = Restartable(lambda: with_tests_collected(sandbox, plan))
         self.start = 0
-        self.lines: Mapping[str, tuple[tuple[str, int], ...] | None] = {}
 
     def _shortcuts(self, mutants: Sequence[Mutant]) -> Shortcuts | None:
         shortcuts = super()._shortcuts(mutants)
-        lines = self.lines.get(mutants[0].id) if mutants else None
-        return (
-            shortcuts._replace(lines=lines, every_example=False, rebuilds=False) if shortcuts and lines else shortcuts
-        )
+        return shortcuts._replace(every_example=False) if shortcuts and shortcuts.lines else shortcuts
 
     def _advanced_host(self) -> Host:
         if self._host.is_running and self._host.get().position > self.start:

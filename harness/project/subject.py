@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 from harness.errors import UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.progress import Progress, unwatched
-from harness.project.changes import changed_lines
+from harness.project.changes import changed_lines, changes_other_code
 from harness.project.docket import Docket
 from harness.project.fingerprints import Fingerprints
 from harness.project.inputs import Inputs
@@ -51,9 +51,13 @@ class ProjectSubject(ExitStack):
             edit.apply(layout.edited_source(file, edit.id)) for file, edit in settings.mutants
         ]
         watched = list(dict.fromkeys([*layout.sources, *(mutant.source for mutant in self.deliberate)]))
-        self._changed = changed_lines(layout.root, settings.since, watched) if settings.since else None
+        since = settings.since
+        # A baseline promises to show what a changed test no longer kills, which may be on any line.
+        if since and settings.baseline and changes_other_code(layout.root, since, watched):
+            since = None
+        self._changed = changed_lines(layout.root, since, watched) if since else None
         self.sources: Sequence[Source] = [
-            source for source in layout.sources if self._changed is None or self._changed.get(source.path)
+            source for source in layout.sources if self._changed is None or source.path in self._changed
         ]
         self.narrowing = None if self._changed is None else self._narrowing(sum(map(len, self._changed.values())))
         self.accepted: Mapping[str, str] = {}
@@ -66,7 +70,8 @@ class ProjectSubject(ExitStack):
 
     def _narrowing(self, lines: int) -> Scope:
         told = f"Only the {counted(lines, 'source line')} changed since {self._settings.since}"
-        return Scope(self._settings.subject, (), "test", "test", (told, "A weakened test shows only with --baseline"))
+        hint = () if self._settings.baseline else ("A weakened test shows only with --baseline",)
+        return Scope(self._settings.subject, (), "test", "test", (told, *hint))
 
     def covers(self, mutant: Mutant) -> bool:
         if self._changed is None:

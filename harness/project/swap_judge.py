@@ -44,15 +44,13 @@ def _catching(record: Record) -> tuple[str, ...]:
 def _confirming_start(plan: Plan, selection: Selection, killer: str) -> int:
     """With `first_kill`, a long stretch before the killer is run by the original, once for all mutants."""
     later = plan.fork_point(killer)
-    return (
-        later if selection.lines and plan.seconds_between(selection.start, later) >= DEAR_SECONDS else selection.start
-    )
+    is_long = plan.seconds_between(selection.start, later) >= DEAR_SECONDS
+    return later if is_long and selection.lines else selection.start
 
 
 def claim_of(plan: Plan, selection: Selection, record: Record, *, first_kill: bool) -> Claim:
-    return Claim(
-        _confirming_start(plan, selection, next(iter(record.failures))) if first_kill else 0, selection, record
-    )
+    start = _confirming_start(plan, selection, next(iter(record.failures))) if first_kill else 0
+    return Claim(start, selection, record)
 
 
 class SwapJudge(Judge):

@@ -33,12 +33,11 @@ class Comparison:
 
 
 def read_baseline(path: Path) -> list[Listed]:
-    """Its survivors."""
     try:
         report = json.loads(path.read_bytes())
         if report["format"] != 1:
             raise ValueError(f"its format is {report['format']!r}")
-        return [each for each in msgspec.convert(report["mutants"], list[Listed]) if each.verdict in UNDETECTED]
+        return msgspec.convert(report["mutants"], list[Listed])
     except OSError as error:
         raise UsageError(f"cannot read the baseline {path}: {error.strerror}; make one with --json {path}") from None
     except (ValueError, LookupError, TypeError, RecursionError) as error:
@@ -52,12 +51,13 @@ def _edit(description: str, diff: str) -> tuple[str, ...]:
     return description, *("".join(line.split()) for line in lines)
 
 
-def compare(earlier: Sequence[Listed], outcomes: Sequence[Outcome], *, is_whole: bool) -> Comparison:
+def compare(listed: Sequence[Listed], outcomes: Sequence[Outcome], *, is_whole: bool) -> Comparison:
     """An id changes when its file or its function is renamed, so one that is gone may go by its edit instead.
 
     Only an audit that `is_whole` can tell that one is gone.
     """
-    now, before = {outcome.mutant.id: outcome for outcome in outcomes}, {each.id for each in earlier}
+    now, verdicts = {outcome.mutant.id: outcome for outcome in outcomes}, {each.id: each.verdict for each in listed}
+    earlier = [each for each in listed if each.verdict in UNDETECTED]
     gone: defaultdict[tuple[str, ...], list[Listed]] = defaultdict(list)
     for each in earlier:
         if is_whole and each.id not in now:
@@ -65,8 +65,8 @@ def compare(earlier: Sequence[Listed], outcomes: Sequence[Outcome], *, is_whole:
     old = set()
     for id, outcome in now.items():
         if outcome.verdict in UNDETECTED:
-            twins = [] if id in before else gone[_edit(outcome.mutant.description, outcome.mutant.diff())]
-            if id in before or (twins and twins.pop()):
+            twins = [] if id in verdicts else gone[_edit(outcome.mutant.description, outcome.mutant.diff())]
+            if verdicts.get(id) in UNDETECTED or (twins and twins.pop()):
                 old.add(id)
     unmatched = {each for twins in gone.values() for each in twins}
     mended = (each for each in earlier if each in unmatched or (each.id in now and now[each.id].verdict in DETECTED))

@@ -169,3 +169,38 @@ def test_survivors_share_a_run_unless_they_could_hide_each_other():
 def test_they_are_kept_apart_as_far_as_that_is_affordable():
     found = traced({"a": [3, 10]}, outside=[1])
     assert [grouped(found, "271", affordable) for affordable in (1, 2, 3)] == [["271"], ["21", "7"], ["1", "2", "7"]]
+
+
+def mutant_of(text, old, new):
+    source = Source("m.py", text)
+    return Mutant(old, Origin.GENERATED, "", source, text.index(old), text.index(old) + len(old), new)
+
+
+DEFAULTS = "def f(a=7, b=g(8)):\n    pass\n    return a\nclass C:\n    X = 9\n    def m(self):\n        return 6\n"
+
+
+def test_a_default_meets_the_tests_that_call_its_function_or_read_its_signature():
+    found, default = traced({"b": [3], "d": [-1], "e": [7]}, outside=[1]), mutant_of(DEFAULTS, "7", "0")
+    assert (found.needs_import(default), found.reaches(default)) == (False, True)
+    assert found.selection(default)[1:] == (0, (("m.py", 2), ("m.py", 3), ("m.py", -1)), None)
+    assert found.selection(default).job.tests == ("b", "d")
+    assert [found.needs_import(mutant_of(DEFAULTS, *edit)) for edit in (("7", "X"), ("8", "0"))] == [True, True]
+    assert [traced({}, outside=[1, line]).needs_import(default) for line in (2, -1)] == [True, True]
+    assert [len(groups_of([default, mutant_of(DEFAULTS, "pass", "a")], found, 0, tried)) for tried in ((), {"7"})] == [
+        2,
+        1,
+    ]
+
+
+def test_lines_tell_nothing_where_their_work_may_be_kept():
+    assert traced({"b": [3]}).telling_lines(at("2")) == (("m.py", 3),)
+    kept = [(traced({"b": [3]}, {"c": [3]}), "2"), (traced({"b": [1]}), "1"), (traced({}, outside=[3]), "2")]
+    assert [found.telling_lines(at(text)) for found, text in kept] == [None] * 3
+
+
+def test_the_likeliest_file_runs_the_mutants_function_or_else_what_is_around_it():
+    runs = {"a::1": [3], "a::2": [3], "a::3": [2], "b::1": [7], "c::1": [7], "c::2": [7]}
+    lines = {test: {"m.py": packed(dict.fromkeys(numbers, 1))} for test, numbers in runs.items()}
+    found = coverage.TestCoverage(list(runs), coverage.Traces(lines, lines))
+    assert [found.likeliest_file(mutant_of(DEFAULTS, old, "0")) for old in ("6", "9", "7")] == ["c", "c", "a"]
+    assert traced({}).likeliest_file(at("2")) is None

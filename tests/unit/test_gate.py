@@ -48,3 +48,18 @@ def test_a_refusal_prevails_over_a_kill_and_a_kill_over_the_rest():
     order = ["blocked", "killed", "crashed", "hung", "survived"]
     assert [gravest(map(Verdict, reversed(order[start:]))) for start in range(6)] == [*order, "survived"]
     assert Verdict.ACCEPTED == "accepted"
+
+
+def test_the_survivors_of_a_baseline_do_not_count():
+    counts = Counter({Verdict.KILLED: 3, Verdict.SURVIVED: 1002})
+    assert [Gate(counts, 100, old=old).passed for old in (1002, 1001, None)] == [True, False, False]
+    assert [Gate(counts, 75, old=old).passed for old in (1001, 1000)] == [True, False]
+    assert Gate(counts, 100, old=1001).summary == (
+        "1 new survivor; kill rate 0.2% (3 killed + 0 crashed + 0 hung of 1005), "
+        "gate 100% without the 1,001 of the baseline"
+    )
+
+
+def test_a_change_with_nothing_to_mutate_passes():
+    unchanged = Gate(Counter(), 100, is_unchanged=True)
+    assert (unchanged.passed, unchanged.summary) == (True, "the change holds nothing to mutate, so no test was run")

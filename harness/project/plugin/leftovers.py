@@ -46,7 +46,9 @@ class Leftovers:
     def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
         is_write = event == "open" and isinstance(arguments[2], int) and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if is_write or (event.startswith(_MAY_WRITE) and not event.endswith(("env", "listdir", "scandir", "walk"))):
-            self._may_have_written |= not str(arguments[0]).startswith((self._basetemp, self._setup.lasting))
+            self._may_have_written |= not (
+                arguments and str(arguments[0]).startswith((self._basetemp, self._setup.lasting))
+            )
 
     def _is_own(self, thing: object) -> bool:
         kind = thing if issubclass(type(thing), type) else type(thing)

@@ -80,6 +80,7 @@ class Collect(NamedTuple):
     explain: bool = False
     writes_bytecode: bool = False
     is_shortcut: bool = False
+    replays: bool = False
     top_names: frozenset[str] = frozenset()
 
 
@@ -133,9 +134,10 @@ class SwapBack(NamedTuple):
 
 
 class Shortcuts(NamedTuple):
-    """Tests that are not `spared` run without pytest's reports, on the examples that lie in the folder `examples`.
+    """Tests that are not `spared` run on the examples in the folder `examples` and, if `is_lean`, without reports.
 
-    Unless they get `every_example`, they get those that reach `lines`. `rebuilds` has the strategies build all anew.
+    Unless they get `every_example`, they get those that reach `lines`. One whose strategy reaches them is built anew,
+    as all are if it `rebuilds`.
     """
 
     examples: str = ""
@@ -143,6 +145,7 @@ class Shortcuts(NamedTuple):
     lines: tuple[tuple[str, int], ...] = ()
     every_example: bool = True
     rebuilds: bool = False
+    is_lean: bool = True
 
 
 class RunTests(NamedTuple):
@@ -182,10 +185,18 @@ class Step(NamedTuple):
     leaves_state: bool = False
 
 
+class Origin(NamedTuple):
+    """Where a test's code is. `names` lead to the rest of it: its fixtures', and those in a `doctest`."""
+
+    file: str
+    names: tuple[str, ...]
+    doctest: str | None
+
+
 class Collected(NamedTuple):
     """`errors` are by node id. `libraries` may be imported before the session. `overridden` options were ignored.
 
-    In a traced run, `origins` has for each test its file and then the names of its fixtures' functions.
+    In a traced run, each test has its `origins`, unless it is neither a function nor a doctest.
     """
 
     step: Step
@@ -196,7 +207,7 @@ class Collected(NamedTuple):
     uses_hypothesis: bool
     libraries: tuple[str, ...]
     overridden: tuple[str, ...]
-    origins: tuple[tuple[str, ...], ...]
+    origins: tuple[Origin | None, ...]
 
 
 class Finished(NamedTuple):
@@ -206,9 +217,10 @@ class Finished(NamedTuple):
 
 
 class Reads(NamedTuple):
-    """`variables` are of the environment, and None if it was read as a whole."""
+    """`executed` files were run as modules. `variables` are of the environment, and None if it was read as a whole."""
 
     paths: tuple[str, ...] = ()
+    executed: tuple[str, ...] = ()
     variables: tuple[str, ...] | None = None
 
 

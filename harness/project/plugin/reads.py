@@ -15,6 +15,7 @@ _MOST_PATHS = 100_000
 class ReadWatch:
     def __init__(self) -> None:
         self._paths: set[str] = set()
+        self._executed: set[str] = set()
         self._variables: set[str] = set()
         self._reads_every_variable = False
         self._folder = os.getcwd
@@ -22,6 +23,8 @@ class ReadWatch:
         self._watch_variables(type(os.environ))
 
     def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec" and getattr(arguments[0], "co_name", "") == "<module>":
+            self._executed.add(arguments[0].co_filename)
         is_listing = event in ("os.listdir", "os.scandir") and package_of_caller(sys._getframe(1)) not in _FINDERS
         if (is_listing or event in ("open", "sqlite3.connect")) and len(self._paths) < _MOST_PATHS:
             given = arguments[0] or "."
@@ -51,4 +54,5 @@ class ReadWatch:
     def so_far(self) -> Reads:
         paths = {os.path.realpath(path) for path in list(self._paths) if "\0" not in path}
         variables = None if self._reads_every_variable else tuple(sorted(self._variables))
-        return Reads(tuple(sorted(paths)), variables)
+        executed = {os.path.realpath(file) for file in list(self._executed) if file.endswith(".py")}
+        return Reads(tuple(sorted(paths)), tuple(sorted(executed)), variables)

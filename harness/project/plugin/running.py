@@ -33,18 +33,35 @@ class Suite:
         with suppress(Exception, pytest.fail.Exception):
             self._session._setupstate.teardown_exact(following)
 
+    def _expect(self, test: str, order: RunTests) -> bool:
+        """Whether shortcuts are taken in it."""
+        shortcuts = order.shortcuts if order.shortcuts and test not in order.shortcuts.spared else None
+        self._replay.expect(test, shortcuts, order.example_seconds.get(test, 0))
+        return shortcuts is not None
+
+    def leave_to_pytest(self, order: RunTests) -> None:
+        tests = self.named(order.tests)
+        ids, expect = {item: test for test, item in tests}, self._expect
+
+        class Expecting:
+            def pytest_runtest_setup(self, item: pytest.Item) -> None:
+                expect(ids.get(item, ""), order)
+
+        self._session.items = [item for _, item in tests]
+        self._outcomes.stops_at_failure = self._session if order.first_kill else None
+        if order.shortcuts:
+            self._session.config.pluginmanager.register(Expecting())
+
     def run(self, order: RunTests) -> None:
         """Afterwards the fixtures are as the test that follows would find them."""
-        session, shortcuts, tests = self._session, order.shortcuts, self.named(order.tests)
+        session, tests = self._session, self.named(order.tests)
         after = self.named([order.following] if order.following else [])
         self._outcomes.is_brief = True
         self._outcomes.stops_at_failure = session if order.first_kill else None
         items = [*(item for _, item in tests), after[0][1] if after else None]
         self.tear_down_for(items[0])
         for (test, item), (_, following) in zip(tests, pairwise(items), strict=True):
-            own = shortcuts if shortcuts and test not in shortcuts.spared else None
-            self._replay.expect(test, own, order.example_seconds.get(test, 0))
-            if own and self.lean.suits(item):
+            if self._expect(test, order) and self.lean.suits(item):
                 self.lean.run(item, following)
             else:
                 self.lean.end()

@@ -17,6 +17,7 @@ from .import_pause import ImportPause
 from .leftovers import variables
 from .messages import Advance, Collect, Collected, Ended, Failure, Pause, RunTests, Setup, Swap, SwapBack, WarmUp
 from .node_ids import stable_ids
+from .origins import origin_of
 from .outcomes import Outcomes, Wrapper
 from .overrides import Timeouts, leave_out_tracebacks, override, rewrite_asserts_only_in
 from .printing import Printing
@@ -132,11 +133,6 @@ class Session:
             message = scrubbed(report.longreprtext, self._setup)
             self._errors.setdefault(report.nodeid, Failure("could not be collected", message))
 
-    def _origin(self, item: Any) -> tuple[str, ...]:
-        fixtures = item._fixtureinfo.name2fixturedefs.values() if hasattr(item, "_fixtureinfo") else ()
-        names = (getattr(fixture.func, "__name__", "") for same_name in fixtures for fixture in same_name)
-        return os.path.relpath(item.path, self._setup.copy), *names
-
     def _collected(self, items: list[pytest.Item], ids: list[str]) -> Collected:
         is_forkable, libraries = self._forkability.holds(), []
         # A library may read at import what a conftest has just set, or be what made the session unfit to fork.
@@ -152,7 +148,7 @@ class Session:
             any(map(steady_hypothesis.is_property, items)),
             tuple(libraries),
             tuple(sorted(self._overridden)),
-            tuple(map(self._origin, items)) if self._order.recordings else (),
+            tuple(origin_of(item, self._setup.copy) for item in items) if self._order.recordings else (),
         )
 
     def _await_tests(self, suite: Suite) -> RunTests:
@@ -184,7 +180,7 @@ class Session:
         collected = [item.nodeid.replace(self._setup.copy, ".").replace(own, "") for item in session.items]
         ids = stable_ids(collected, self._order.known)
         self._server.answer(self._collected(session.items, ids))
-        if self._order.is_shortcut and "hypothesis" in sys.modules:
+        if self._order.replays and "hypothesis" in sys.modules:
             replay.install()
         if self._order.is_shortcut and session.config.pluginmanager.has_plugin("assertion"):
             # Its comparison of two large values can take longer than a test's budget.
@@ -204,11 +200,11 @@ class Session:
             self._server.fail(error)
         self._steps.expect(chosen)
         self._server.answer(tuple(test for test, _ in chosen))
-        self._outcomes.stops_at_failure = session if order.first_kill else None
-        session.items = [] if self._order.is_shortcut else [item for _, item in chosen]
+        session.items = []
         try:
-            is_interrupted = self._errors and not session.config.option.continue_on_collection_errors
-            if self._order.is_shortcut and not is_interrupted:
+            if not self._order.is_shortcut:
+                suite.leave_to_pytest(order)
+            elif not self._errors or session.config.option.continue_on_collection_errors:
                 suite.run(order)
                 suite.tear_down_for(None)
             return (yield)

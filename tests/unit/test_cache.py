@@ -1,0 +1,77 @@
+"""The cache's file: what it keeps, what it drops, and that it never raises."""
+
+import sqlite3
+from contextlib import closing
+
+from harness.results import cache
+from harness.results.cache import FILE_NAME, Cache
+from harness.results.digests import own_digest
+
+
+def versions(folder, key="k", kind=int):
+    return list(Cache(folder).get([key], kind)[key])
+
+
+def filled(folder, *entries):
+    own = Cache(folder)
+    for entry in entries:
+        own.put(*entry)
+    own.save()
+    return own
+
+
+def execute(folder, statement):
+    with closing(sqlite3.connect(folder / FILE_NAME)) as database, database:
+        database.execute(statement)
+
+
+def test_versions_come_back_with_the_last_used_first(tmp_path):
+    own = filled(folder := tmp_path / "a" / "b", ("k", "x", 1), ("k", "y", 2), ("k", "y", 3), ("j", "x", 4))
+    execute(folder, "UPDATE entries SET used = (version = 'y')")
+    assert versions(folder) == [("y", 3), ("x", 1)]
+    own.mark_used([("k", "x")])
+    own.save()
+    assert (versions(folder), versions(folder, "i"), own.problem) == ([("x", 1), ("y", 3)], [], None)
+    assert ((folder / ".gitignore").read_text(), folder.stat().st_mode & 0o777) == ("*\n", 0o700)
+
+
+def test_a_folder_that_was_there_gets_only_the_file(tmp_path):
+    assert filled(tmp_path, ("k", "x", 1)).is_on
+    assert [path.name for path in tmp_path.iterdir()] == ["harness-cache.sqlite"]
+
+
+def test_without_a_folder_nothing_is_kept():
+    assert (filled(None, ("k", "x", 1)).is_on, versions(None)) == (False, [])
+
+
+def test_a_value_that_cannot_be_written_or_read_is_passed_over(tmp_path):
+    filled(tmp_path, ("k", "w", 1), ("k", "x", "text"), ("k", "y", 2), ("k", "z", 3), ("k", "zz", "\udc80"))
+    execute(tmp_path, "UPDATE entries SET value = iif(version = 'y', x'00', 7), used = 9e9 WHERE version > 'x'")
+    assert versions(tmp_path) == [("w", 1)]
+
+
+def test_a_damaged_file_is_made_anew_and_an_unusable_place_is_named(tmp_path):
+    (tmp_path / FILE_NAME).write_text("noise" * 999)
+    assert versions(tmp_path) == []
+    assert (filled(tmp_path, ("k", "x", 1)).problem, versions(tmp_path)) == (None, [("x", 1)])
+    assert filled(tmp_path / FILE_NAME / "in", ("k", "x", 1)).problem.endswith(f"in/{FILE_NAME}: Not a directory")
+    (tmp_path / "other" / FILE_NAME).mkdir(parents=True)
+    assert filled(tmp_path / "other", ("k", "x", 1)).problem.endswith("unable to open database file")
+
+
+def test_the_old_the_outnumbered_and_the_excess_are_pruned(tmp_path, monkeypatch):
+    own = filled(tmp_path, ("29", "x", 0), ("31", "x", 0), *(("k", str(n), n) for n in range(10)))
+    execute(tmp_path, "UPDATE entries SET used = used - 86400 * key - (9 - version)")
+    own.prune()
+    assert [[value for _, value in versions(tmp_path, key)] for key in ("29", "31", "k")] == [
+        [0],
+        [],
+        [9, 8, 7, 6, 5, 4, 3, 2],
+    ]
+    monkeypatch.setattr(cache, "_MOST_BYTES", 20)
+    own.prune()
+    assert versions(tmp_path) == [("9", 9), ("8", 8)]
+
+
+def test_our_own_code_has_a_digest():
+    assert len(own_digest()) == 64
