@@ -48,7 +48,7 @@ def run_mutmut(project: Path, jobs: int) -> tuple[Timing, dict[str, str]]:
 def run_moonbuggy(copy: Path, project: Project, jobs: int) -> None:
     words = ("--source", project.source, "--jobs", jobs, "--no-cache", f"--pytest-arg={project.tests}")
     timing = timed("-c", "from moonbuggy.cli import run; exit(run())", *words, cwd=copy, exits=(0, 1, 2))
-    if (results := copy / ".moonbuggy" / "results.jsonl").exists():
+    if (results := copy / ".moonbuggy" / "results.jsonl").exists() and results.stat().st_size:
         show("moonbuggy", timing, Counter(json.loads(line)["status"] for line in results.read_text().splitlines()))
     else:
         print(f"  moonbuggy gave no results: {timing.output.strip()[-200:]}")
@@ -123,7 +123,6 @@ def measure(scratch: Path, project: Project, jobs: int) -> str:
     for title in ("Again, with nothing changed", f"Again, after an edit near {edited['file']}:{edited['line']}"):
         print(f" {title}")
         run_audit("--first-kill", ours, *quick)
-        run_audit("full matrix", ours, *whole)
         run_mutmut(mutmuts, jobs)
         for folder in (ours, mutmuts):
             edit_one_function(folder / edited["file"], edited["line"])

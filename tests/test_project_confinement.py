@@ -130,7 +130,9 @@ def test_home_reads_like_the_real_one_and_is_private(clutter, tmp_path):
             mine.f() and shutil.rmtree(HOME / "Documents")
     """
     before = contents(home)
-    facts = audited(tmp_path / "project", ZERO, tests, HOME=str(home), XDG_CACHE_HOME=str(home / ".cache"))
+    facts = audited(
+        tmp_path / "project", ZERO, tests, "--no-cache", HOME=str(home), XDG_CACHE_HOME=str(home / ".cache")
+    )
     assert contents(home) == before
     assert verdicts(facts) == ["blocked" if clutter else "survived"]
 

@@ -6,16 +6,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from harness.cli.options import with_options
 from harness.errors import ExitCode, UsageError
 from harness.options.table import Role, flags
-
-if TYPE_CHECKING:
-    from harness.audit.settings import Settings
 
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Tell what each phase is doing, on standard error.")]
 
@@ -29,11 +26,11 @@ def with_pytest_args_named(words: list[str]) -> list[str]:
 
 
 @contextmanager
-def _telling_of_resuming(settings: "Settings") -> Iterator[None]:
+def _telling_of_resuming(*, is_kept: bool) -> Iterator[None]:
     try:
         yield
     except SystemExit:
-        if hasattr(settings, "source") and not settings.no_cache:
+        if is_kept:
             with suppress(OSError):
                 print("Stopped. The results so far are kept, and the same command goes on from there.", file=sys.stderr)
         raise
@@ -70,15 +67,20 @@ def audit(
     if merge and (idle := [each.name for each in flags(Role.SUBJECT, Role.SELECTION) if each.field in options]):
         raise UsageError(f"--merge runs nothing, so drop --{idle[0]}")
     settings = load_settings(**options)
-    inputs = ["pyproject.toml", *(shard_files or ()), *getattr(settings, "source", ()), *getattr(settings, "tests", ())]
+    sources: tuple[str, ...] = getattr(settings, "source", ())
+    inputs = ["pyproject.toml", *(shard_files or ()), *sources, *getattr(settings, "tests", ())]
     check_destinations(settings.reports.values(), map(Path, filter(None, [*inputs, settings.baseline])))
-    with _telling_of_resuming(settings), shown_progress(verbose=verbose) as progress:
+    is_project = bool(sources) and not merge
+    with (
+        _telling_of_resuming(is_kept=is_project and not settings.no_cache),
+        shown_progress(verbose=verbose, is_long=is_project) as progress,
+    ):
         result = merge_shards(shard_files, settings) if shard_files else run_audit(settings, progress)
     with ExitStack() as reports:
         # Each is tried, the last first, whatever became of the others.
         show_all = partial(show, Page(), result, every_mutant=every_mutant)
         if os.environ.get("GITHUB_ACTIONS") == "true":
-            reports.callback(annotate, show_all, result, getattr(settings, "source", ()))
+            reports.callback(annotate, show_all, result, sources)
         else:
             reports.callback(show_all)
         for form, path in settings.reports.items():

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import accumulate
 from pathlib import Path
 
 from harness.errors import UsageError
@@ -16,14 +15,12 @@ from harness.project.baseline import Baseline, Variant
 from harness.project.call_graph import CallGraph, Reach, joined
 from harness.project.coverage import Traces
 from harness.project.definitions import definitions_of
-from harness.project.inputs import Inputs, Reading, portable
+from harness.project.inputs import BY_PRODUCT, Inputs, Reading, portable
 from harness.project.layout import Layout, read_source
 from harness.project.plugin.messages import Lines, unpacked
 from harness.project.plugin.node_ids import function_of
 from harness.project.template import Template
 from harness.results.digests import digest
-
-_CHANGING = ("/proc/", "/sys/", "/dev/", "/run/")
 
 
 def _texts(paths: Iterable[str], copy: Path) -> Iterator[tuple[str, str]]:
@@ -48,14 +45,8 @@ def _read_paths(baseline: Baseline, layout: Layout, template: Template, code: It
     standard = os.path.realpath(sysconfig.get_path("stdlib"))
     loaded = [file if os.path.isabs(file) else str(template.copy / file) for file in baseline.first.modules.values()]
     real = filter(None, map(template.real_path, (*loaded, *reads.paths, *reads.executed)))
-    kept = [
-        portable(path, layout)
-        for path in real
-        if not (str(path).startswith(_CHANGING) or path.suffix == ".pyc")
-        and not any(part.endswith(("-info", ".pytest_cache", ".hypothesis")) for part in path.parts)
-        and ("site-packages" in path.parts or not path.is_relative_to(standard))
-    ]
-    return set(kept).difference(code)
+    kept = (path for path in real if "site-packages" in path.parts or not path.is_relative_to(standard))
+    return {portable(path, layout) for path in kept if not BY_PRODUCT.search(str(path))}.difference(code)
 
 
 class Fingerprints:
@@ -86,19 +77,15 @@ class Fingerprints:
         )
         self.project = inputs.of_project(self.reading)
         # A function that runs at import may leave its mark anywhere.
-        self._at_import = joined(map(self._reach_of, traces.outside_tests))
-        code = self.project if traces.unseen_outside_tests else self.graph.digest(self._at_import)
+        at_import = joined(map(self._reach_of, traces.outside_tests))
+        code = self.project if traces.unseen_outside_tests else self.graph.digest(at_import)
         self.common = digest([inputs.beside_code(self.reading), options, code, sys.flags.optimize])
         self._of_test = dict(self._tests(baseline, traces))
         self.positions = {test: position for position, test in enumerate(self._of_test)}
         leaving = {step.name for step in traced.tests if step.measured.leaves_state}
-        self._left_before = list(
-            accumulate(
-                self._of_test,
-                lambda sum, test: digest([sum, self._of_test[test]]) if test in leaving else sum,
-                initial="",
-            )
-        )
+        self._left_before = [""]
+        for test, own in self._of_test.items():
+            self._left_before.append(digest([self._left_before[-1], own]) if test in leaving else self._left_before[-1])
         self.of_tests = cache(self._find_of_tests)
         self.suite = digest([self.common, list(self._of_test.values())])
 
@@ -121,11 +108,8 @@ class Fingerprints:
                 run = [self._reach_of(lines.get(test, {})) for lines in (traces.forwards, traces.backwards)]
                 if named:
                     code = digest([self.graph.digest(joined([named, *run])), origin.doctest])
-            examples = steps[test].measured.examples if test in steps else None
-            yield (
-                test,
-                digest([test, code, examples, test in baseline.dependent, test in steps and steps[test].skipped]),
-            )
+            seen = (steps[test].measured.examples, steps[test].skipped) if test in steps else None
+            yield test, digest([test, code, seen, test in baseline.dependent])
 
     def _find_of_tests(self, tests: Sequence[str]) -> str:
         """With the tests before them that leave something behind."""

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from harness.project.changes import head_commit
@@ -35,6 +36,10 @@ _PASSING = re.compile(
     r"_|SHLVL|OLDPWD|HOSTNAME|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|WINDOWID|COLUMNS|LINES|Image(OS|Version)"
     r"|(GITHUB|RUNNER|ACTIONS|CI|GITLAB|BUILDKITE|CIRCLE|BUILD|SSH|TERM|TMUX|VSCODE|XDG_SESSION|PYTEST_XDIST)_\w+"
 )
+BY_PRODUCT = re.compile(
+    r"^/(proc|sys|dev(?!/shm))/|\.pyc$|(^|/)__editable__|(\.(egg|dist)-info|\.pytest_cache|\.hypothesis)(/|$)"
+)
+"""Paths that the system, an install or a test run writes anew."""
 _OUR_REPORT = re.compile(rb'\{\s*"format": 1,\s*"subject"|## Audit of |[^\0]*(name="Audit of |"Topple by Proof")')
 _EMPTY = digest(repr([{}, {}]))
 _WORD = re.compile(r"\w+")
@@ -117,7 +122,7 @@ class Inputs:
     def _files(self) -> list[str]:
         """What is left out is not in the copy, so the tests cannot depend on it."""
         found = project_files(self._folder, self._layout.left_out if self._folder == self._layout.root else None)
-        return sorted({*found, *(source.path for source in self._layout.sources)})
+        return sorted({*filterfalse(BY_PRODUCT.search, found), *(source.path for source in self._layout.sources)})
 
     def _located(self, path: str) -> Path:
         start, _, rest = path.partition("/")

@@ -37,8 +37,8 @@ def _show_log() -> None:
 
 
 @contextmanager
-def shown_progress(*, verbose: bool = False) -> Iterator[Progress]:
-    """If `verbose`, the log takes the bar's place."""
+def shown_progress(*, verbose: bool = False, is_long: bool = False) -> Iterator[Progress]:
+    """If `verbose`, the log takes the bar's place. Work that `is_long` gets its first lines in a log sooner."""
     if verbose:
         _show_log()
     console = Console(stderr=True, markup=False, highlight=False)
@@ -63,7 +63,7 @@ def shown_progress(*, verbose: bool = False) -> Iterator[Progress]:
         redirect_stderr=False,
     )
     task = bar.add_task("starting", total=None, details="")
-    shown_at, shown_stage, log_seconds = time.monotonic(), "", _FIRST_LOG_SECONDS
+    shown_at, shown_stage, log_seconds = time.monotonic(), "", _FIRST_LOG_SECONDS if is_long else _LOG_SECONDS
 
     def show(
         stage: str, done: int, total: int, /, *, remarks: Sequence[str] = (), seconds_left: float | None = None

@@ -186,7 +186,9 @@ def test_a_default_meets_the_tests_that_call_its_function_or_read_its_signature(
     assert found.selection(default).job.tests == ("b", "d")
     assert [found.needs_import(mutant_of(DEFAULTS, *edit)) for edit in (("7", "X"), ("8", "0"))] == [True, True]
     assert [traced({}, outside=[1, line]).needs_import(default) for line in (2, -1)] == [True, True]
-    assert [len(groups_of([default, mutant_of(DEFAULTS, "pass", "a")], found, 0, tried)) for tried in ((), {"7"})] == [
+    assert [
+        len(groups_of([default, mutant_of(DEFAULTS, "return a", "a")], found, 0, tried)) for tried in ((), {"7"})
+    ] == [
         2,
         1,
     ]
