@@ -33,6 +33,7 @@ from harness.sandpile.reference.settings import ReferenceSettings
 from harness.sandpile.reference.trial import MEMORY, CaseRunner
 from harness.sandpile.reference.witness import find_witness, written
 
+_MOST_HANDS = 4
 _ORIGINAL_BUDGET = Budget(cpu=8, wall=120, memory=MEMORY)
 _SHRINK_BUDGET = Budget(cpu=30, wall=120, memory=MEMORY)
 _MOST_TO_A_WORKER = 6
@@ -82,28 +83,37 @@ class ReferenceSubject:
         self._drafts = draw_drafts(self._examples, self._settings.seed)
         self._quick = len(self._drafts)
         self._drafts += deep_drafts(self._settings.seed)
+        progress("unmutated code", 0, len(self._drafts))
+        # Dealt in turn, since the deep ones come last and cost the most.
+        hands = min(self._settings.jobs, _MOST_HANDS)
+        answers = in_parallel(self._tried_original, [self._drafts[start::hands] for start in range(hands)], hands)
         self._baselines = []
-        with forked(self._try_original) as worker:
-            for draft in self._drafts:
-                try:
-                    answer = worker.receive(_ORIGINAL_BUDGET)
-                except WorkerLost as lost:
-                    answer = Crash.of(lost)
-                if not isinstance(answer, Baseline):
-                    problem = f"it {answer.detail}" if isinstance(answer, Crash) else answer
-                    raise BaselineError(
-                        f"the unmutated {self._source.path} fails on {written(draft.case.start)}, "
-                        f"so no mutant was judged: {problem}"
-                    )
-                self._baselines.append(answer)
-                progress("unmutated code", len(self._baselines), len(self._drafts))
+        for index, draft in enumerate(self._drafts):
+            if not isinstance(answer := answers[index % hands][index // hands], Baseline):
+                problem = f"it {answer.detail}" if isinstance(answer, Crash) else answer
+                raise BaselineError(
+                    f"the unmutated {self._source.path} fails on {written(draft.case.start)}, "
+                    f"so no mutant was judged: {problem}"
+                )
+            self._baselines.append(answer)
         subject = f"the harness's own reference stabilizer ({self._source.path})"
         return Scope(subject, self._invariants, "invariant", "case", self._describe_cases())
 
-    def _try_original(self, channel: Channel) -> None:
+    def _tried_original(self, drafts: Sequence[Draft]) -> list[Baseline | Crash | str]:
+        """Up to the first that goes wrong."""
+        answers: list[Baseline | Crash | str] = []
+        with forked(partial(self._try_original, drafts)) as worker:
+            while len(answers) < len(drafts) and all(isinstance(last, Baseline) for last in answers[-1:]):
+                try:
+                    answers.append(worker.receive(_ORIGINAL_BUDGET))
+                except WorkerLost as lost:
+                    answers.append(Crash.of(lost))
+        return answers
+
+    def _try_original(self, drafts: Sequence[Draft], channel: Channel) -> None:
         try:
             original = LoadedStabilizer(self._source.text)
-            for draft in self._drafts:
+            for draft in drafts:
                 baseline = Baseline.of(draft, original)
                 # All twelve, whichever were chosen: its answers are what mutants are compared with.
                 broken = [
