@@ -70,8 +70,9 @@ def _content(path: Path) -> str | None:
                 sorted(each.name for each in path.iterdir() if not (is_tool_state(each) or _is_our_report(each)))
             )
         if path.name == "pyproject.toml":
-            # What matters of our own table is in the settings, and an acceptance changes no result.
+            # Our own table counts as settings. Neither an acceptance nor a release changes a result.
             tables = tomllib.loads(path.read_text("utf-8-sig"))
+            tables.get("project", {}).pop("version", None)
             tools = {name: table for name, table in tables.pop("tool", {}).items() if name != "harness"}
             return digest(repr([tables, tools]))
         if path.is_file():
@@ -141,10 +142,8 @@ class Inputs:
     def _is_data(self, path: str, reading: Reading) -> bool:
         """C code and mutants read files that no trace shows, so a file counts if the code could name it."""
         *folders, name = path.split("/")
-        stem = _WORD.findall(name.rpartition(".")[0] or name)
-        is_named = reading.words.issuperset(stem) or any(
-            reading.words.issuperset(_WORD.findall(each)) for each in folders
-        )
+        parts = [*folders, name.rpartition(".")[0] or name]
+        is_named = any(reading.words.issuperset(_WORD.findall(part)) for part in parts)
         # pytest takes such a file for a doctest.
         is_test = name.startswith("test") and name.endswith(".txt")
         return path not in reading.code and (path.startswith(self._data_folders) or is_named or is_test)
@@ -164,16 +163,10 @@ class Inputs:
         return [path for path in paths if path.endswith(".py") or not _is_our_report(self._folder / path)]
 
     def beside_code(self, reading: Reading) -> str:
-        layout = self._layout
-        above = [folder for folder in layout.root.parents if folder.is_relative_to(layout.top)]
-        settings = [
-            *(
-                os.path.relpath(folder / name, layout.root)
-                for folder in above
-                for name in (*_PYTEST_SETTINGS, "conftest.py")
-            ),
-            *(path for path in self._files if path.rpartition("/")[2] in _PYTEST_SETTINGS),
-        ]
+        layout, names = self._layout, (*_PYTEST_SETTINGS, "conftest.py")
+        above = [folder / name for folder in layout.root.parents if folder.is_relative_to(layout.top) for name in names]
+        settings = [os.path.relpath(file, layout.root) for file in above]
+        settings += [path for path in self._files if path.rpartition("/")[2] in _PYTEST_SETTINGS]
         data = self._without_reports(path for path in self._files if self._is_data(path, reading))
         # A file that is not there counts by being left out, so that adding `[tool.harness]` alone changes nothing.
         contents = [

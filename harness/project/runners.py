@@ -224,13 +224,11 @@ class SwapRunner(PlainRunner):
             for mutant, test in pairs:
                 order = RunTests((test,), following=plan.following(plan.positions[test] + 1))
                 is_swapped = self._swap(recorder, mutant)
-                recorder.advance(order)
+                mutated = recorder.advance(order)
                 recorder.ask(SwapBack())
-                recorder.advance(order)
-                mutated, original = recorder.run.steps[-2:]
-                if original.failure:
+                if any(step.failure for step in recorder.advance(order)):
                     break
-                if is_swapped and mutated.failure and not mutated.events:
+                if is_swapped and any(step.failure for step in mutated) and not any(step.events for step in mutated):
                     killed.add(mutant.id)
             recorder.run_tests(RunTests(()), lambda _: True)
         return killed

@@ -146,15 +146,15 @@ class Recorder:
             if step.failure and order.first_kill:
                 waiting = iter(())
 
-    def advance(self, order: RunTests) -> None:
+    def advance(self, order: RunTests) -> list[StepRun]:
         """Have a host run these tests, which come next."""
-        self._process.send(Advance(order))
-        for test in order.tests or ():
-            self._current = test
-            answer = self._receive()
-            if isinstance(answer, Ended):
+        planned, steps = self.ask(Advance(order)), []
+        assert isinstance(planned, tuple)
+        for self._current in planned:
+            if isinstance(answer := self._receive(), Ended):
                 raise self._process.death()
-            self._add_test(answer)
+            steps.append(self._add_test(answer))
+        return steps
 
     def _end(self, ended: Ended) -> None:
         self._current, run = SESSION_END, self.run

@@ -162,7 +162,7 @@ class RunTests(NamedTuple):
 
 
 class Advance(NamedTuple):
-    """Run the tests that come next in the suite, and wait again."""
+    """Run the tests that come next in the suite, and wait again. The answers are those of `order`."""
 
     order: RunTests
 

@@ -169,6 +169,7 @@ class Session:
             elif isinstance(order, Advance) and host:
                 host.resume()
                 self._steps.expect(())
+                self._server.answer(tuple(test for test, _ in suite.named(order.order.tests)))
                 suite.run(order.order)
         if host:
             host.resume()
