@@ -129,7 +129,7 @@ def test_an_edit_gives_what_a_fresh_audit_does(name, project, audited_once):
 
 @pytest.mark.long
 def test_a_variable_that_a_test_reads_counts_and_no_other(project, audited_once):
-    assert set().union(*audit(project, UNREAD="1")[1].values()) == {True}
+    assert set().union(*audit(project, UNREAD="1", TERM="other", COLUMNS="99")[1].values()) == {True}
     assert audit(project, SHOP_SLACK="9")[0] == audit(project, "--no-cache", SHOP_SLACK="9")[0] != audited_once[1]
 
 

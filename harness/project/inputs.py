@@ -28,7 +28,7 @@ _PYTEST_SETTINGS = (
     "tox.ini",
     "setup.cfg",
 )
-_READ_BY_PYTHON = re.compile(r"PYTHON.*|LANG|LC_.*|TZ|LD_.*|DYLD_.*")
+_ALWAYS_READ = re.compile(r"PYTHON.*|HYPOTHESIS_.*|LANG|LC_.*|TZ|LD_.*|DYLD_.*")
 # We set these ourselves.
 _OVERRIDDEN = re.compile(r"HOME|PWD|TE?MP|TMPDIR|XDG_\w+_HOME|PYTHONHASHSEED|PYTEST_CURRENT_TEST|HARNESS_SCRATCH")
 # These differ in each shell or CI job. They count only where the project names them.
@@ -151,7 +151,7 @@ class Inputs:
     def _variables(self, reading: Reading) -> list[tuple[str, str]]:
         def is_read(name: str) -> bool:
             is_seen = not _PASSING.fullmatch(name) if reading.variables is None else name in reading.variables
-            return is_seen or (name in reading.words and name != "_") or bool(_READ_BY_PYTHON.fullmatch(name))
+            return is_seen or (name in reading.words and name != "_") or bool(_ALWAYS_READ.fullmatch(name))
 
         return [
             (name, value.replace(sys.prefix, "{prefix}").replace(str(self._layout.top), "{top}"))

@@ -16,6 +16,7 @@ _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGenerator
 _STARTS_A_PROCESS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"}
 # These read a source file to import it or to show it. Any other reader may run its text.
 _USUAL_READERS = {"importlib", "linecache", "tokenize", "_pytest", "hypothesis"}
+_HELPERS = {"_collections_abc", "collections", "_colorize", "argparse", "gettext", "glob", "os", "pathlib", "shutil"}
 
 
 def _children_ended() -> int:
@@ -35,9 +36,9 @@ def has_children() -> bool:
 
 
 def package_of_caller(frame: FrameType | None) -> str:
-    """The first on the stack that is not a mere helper with paths."""
+    """The first on the stack that is not a mere helper of the standard library."""
     package = ""
-    while frame and (package := frame.f_globals.get("__name__", "").partition(".")[0]) in ("pathlib", "os", "glob"):
+    while frame and (package := frame.f_globals.get("__name__", "").partition(".")[0]) in _HELPERS:
         frame = frame.f_back
     return package
 

@@ -42,11 +42,15 @@ class ReadWatch:
         get, iterate = environment.__getitem__, environment.__iter__
 
         def get_one(own: object, name: Any) -> Any:
-            self._variables.add(os.fsdecode(name) if isinstance(name, bytes) else str(name))
+            text = os.fsdecode(name) if isinstance(name, bytes) else str(name)
+            # What else pytest reads is about the terminal.
+            if text.startswith("PYTEST") or package_of_caller(sys._getframe(1)) != "_pytest":
+                self._variables.add(text)
             return get(own, name)
 
         def get_all(own: object) -> Any:
-            self._reads_every_variable = True
+            # Hypothesis looks only for its own.
+            self._reads_every_variable |= package_of_caller(sys._getframe(1)) != "hypothesis"
             return iterate(own)
 
         environment.__getitem__, environment.__iter__ = get_one, get_all
