@@ -218,11 +218,18 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
             {"new.case": ""},
         ),
         (
+            {
+                "mine.py": "def f():\n    return 1\n",
+                "test_it.py": "import os, mine\ndef test_it(): assert max(map(len, os.listdir())) < 30 or mine.f() == 1",
+            },
+            {"x" * 30: ""},
+        ),
+        (
             {"mine.py": "A = 1\nB = 1\n", "test_it.py": "import os, mine\ndef test_it(): pass"},
             {"test_it.py": "import os, mine\ndef test_it(): assert mine.A == mine.B"},
         ),
     ],
-    ids=["a module's doctest", "a folder that is listed", "two survivors that cancel"],
+    ids=["a module's doctest", "a file that only a mutant finds", "a folder that is listed", "two survivors that cancel"],
 )
 def test_these_edits_are_seen_too(files, edit, tmp_path):
     options = ("--source", "mine.py", "--operators", "number")

@@ -142,7 +142,7 @@ class Inputs:
     def _is_data(self, path: str, reading: Reading) -> bool:
         """C code and mutants read files that no trace shows, so a file counts if the code could name it."""
         *folders, name = path.split("/")
-        parts = [*folders, name.rpartition(".")[0] or name]
+        parts = [*folders, *filter(None, name.rsplit(".", 1))]
         is_named = any(reading.words.issuperset(_WORD.findall(part)) for part in parts)
         # pytest takes such a file for a doctest.
         is_test = name.startswith("test") and name.endswith(".txt")
