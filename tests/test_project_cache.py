@@ -229,7 +229,12 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
             {"test_it.py": "import os, mine\ndef test_it(): assert mine.A == mine.B"},
         ),
     ],
-    ids=["a module's doctest", "a file that only a mutant finds", "a folder that is listed", "two survivors that cancel"],
+    ids=[
+        "a module's doctest",
+        "a file that only a mutant finds",
+        "a folder that is listed",
+        "two survivors that cancel",
+    ],
 )
 def test_these_edits_are_seen_too(files, edit, tmp_path):
     options = ("--source", "mine.py", "--operators", "number")

@@ -95,4 +95,5 @@ def test_an_acceptance_outlasts_comments_and_other_code_but_not_its_function():
     assert standing_reasons(accepted, [at("3", respelled)]) == {"m": "why", "plain": "because"}
     assert standing_reasons(accepted, [at("3", CODE.replace("return", "raise"))]) == {"plain": "because"}
     assert standing_reasons({"m": Acceptance("why")}, [at("3")]) == {"m": "why"}
+    assert standing_reasons({}, [at("3")]) == {}
     assert stale_entries(["m"], None, {}, audit(record("m", "survived")).outcomes)["m"].startswith("lapsed: its")

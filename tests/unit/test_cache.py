@@ -3,9 +3,11 @@
 import sqlite3
 from contextlib import closing
 
-from harness.results import cache
+import pytest
+
+from harness.results import cache, digests
 from harness.results.cache import FILE_NAME, Cache
-from harness.results.digests import own_digest
+from records import record
 
 
 def versions(folder, key="k", kind=int):
@@ -73,5 +75,37 @@ def test_the_old_the_outnumbered_and_the_excess_are_pruned(tmp_path, monkeypatch
     assert versions(tmp_path) == [("9", 9), ("8", 8)]
 
 
-def test_our_own_code_has_a_digest():
-    assert len(own_digest()) == 64
+@pytest.mark.parametrize("name", ["BUSY_TIMEOUT", "LOCKED", "READONLY", "FULL", "IOERR_WRITE"])
+def test_a_cache_that_is_busy_or_cannot_be_written_is_not_thrown_away(name, tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        error = sqlite3.OperationalError("not now")
+        error.sqlite_errorname = f"SQLITE_{name}"
+        raise error
+
+    filled(tmp_path, ("k", "x", 1))
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", refuse)
+        assert filled(tmp_path, ("k", "y", 2)).problem.endswith(": not now")
+    assert versions(tmp_path) == [("x", 1)]
+
+
+def test_it_goes_on_after_a_save(tmp_path):
+    own = filled(tmp_path, ("k", "x", 1))
+    own.put("j", "y", 2)
+    own.save()
+    assert [list(found) for found in own.get(iter("kj"), int).values()] == [[("x", 1)], [("y", 2)]]
+
+
+@pytest.mark.parametrize("folder", ["audit", "mutants", "project/plugin", "results", "runtime"])
+def test_a_change_to_our_own_code_changes_its_digest(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(digests, "__file__", str(tmp_path / "results" / "digests.py"))
+    before = digests.own_digest.__wrapped__()
+    (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / folder / "new.py").write_text("A = 1")
+    assert digests.own_digest.__wrapped__() != before
+
+
+def test_time_and_reuse_are_no_part_of_what_happened():
+    fresh = record("m")
+    assert (fresh.seconds, fresh.reused) == (0, False)
+    assert fresh == record("m", seconds=2) == record("m", reused=True)

@@ -206,3 +206,26 @@ def test_the_likeliest_file_runs_the_mutants_function_or_else_what_is_around_it(
     found = coverage.TestCoverage(list(runs), coverage.Traces(lines, lines))
     assert [found.likeliest_file(mutant_of(DEFAULTS, old, "0")) for old in ("6", "9", "7")] == ["c", "c", "a"]
     assert traced({}).likeliest_file(at("2")) is None
+
+
+def test_a_statement_of_several_lines_is_served_wherever_one_of_them_is():
+    assert traced({"a": [4], "d": [5]}, {"b": [4], "e": [5]}).served_by_cache(at("4")) == {0, 1, 2, 3, 4}
+
+
+def test_a_default_in_a_module_that_a_test_imports_is_judged_as_its_statement():
+    assert traced({"b": [1], "c": [3]}).selection(mutant_of(DEFAULTS, "7", "0")).job.tests == ("b",)
+
+
+def test_survivors_that_were_tried_still_keep_off_each_others_lines():
+    both = [mutant_of(DEFAULTS, "7", "0"), mutant_of(DEFAULTS, "8", "0")]
+    assert len(groups_of(both, traced({}), 0, {"7", "8"})) == 2
+
+
+def test_a_method_lies_in_its_classes_and_is_likeliest_killed_where_it_runs():
+    text = "class A:\n    class B:\n        X = 1\n        def f():\n            if 2:\n                g(3)\n"
+    text += "        def g(): pass\n    def h(): pass\n"
+    runs = {"f::1": [5], "g::1": [7], "g::2": [7], "h::1": [8], "h::2": [8], "h::3": [8]}
+    lines = {test: {"m.py": packed(dict.fromkeys(numbers, 1))} for test, numbers in runs.items()}
+    found = coverage.TestCoverage(list(runs), coverage.Traces(lines, lines))
+    assert [found.likeliest_file(mutant_of(text, old, "0")) for old in "31"] == ["f", "g"]
+    assert [block.name for block in site_of(mutant_of(text, "3", "0")).blocks] == ["A", "B"]
