@@ -220,7 +220,8 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
         (
             {
                 "mine.py": "def f():\n    return 1\n",
-                "test_it.py": "import os, mine\ndef test_it(): assert max(map(len, os.listdir())) < 30 or mine.f() == 1",
+                "test_it.py": "import os, mine\n"
+                "def test_it(): assert max(map(len, os.listdir())) < 30 or mine.f() == 1",
             },
             {"x" * 30: ""},
         ),
