@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import fields
@@ -20,7 +21,8 @@ def test_the_default_audit_passes_in_plain_80_columns_and_leaves_nothing(tmp_pat
     for name in ("model.py", "random.py"):
         (tmp_path / name).write_text("raise SystemExit('not the harness')")
     done = harness("audit", cwd=tmp_path, PYTHONIOENCODING="ascii")
-    assert (done.returncode, done.stderr) == (0, "")
+    # On a busy machine it lasts long enough to tell of its progress.
+    assert (done.returncode, re.sub(r"[a-z ]+: \d+ of \d+\n", "", done.stderr)) == (0, "")
     lines = done.stdout.splitlines()
     assert "reference stabilizer" in lines[0]
     assert lines[-1].startswith("pass: kill rate 100%")
