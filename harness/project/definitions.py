@@ -41,7 +41,7 @@ _FINDS_ANY_NAME = {
 _FINDS_ANY_METHOD = {"getattr", "attrgetter", "methodcaller", "dir", "vars", "__getattribute__"}
 # Builds write it anew for every commit.
 _VERSION = re.compile(r"_*(version|commit_id)(_tuple|_info)?_*")
-_WORD = re.compile(r"\w+")
+WORD = re.compile(r"\w+")
 
 
 @dataclass(eq=False)
@@ -111,7 +111,7 @@ class _File:
                 case ast.alias(name) | ast.ImportFrom(str(name)):
                     found.words.update(name.split("."))
                 case ast.Constant(str(string)):
-                    found.words.update(words := _WORD.findall(string))
+                    found.words.update(words := WORD.findall(string))
                     found.texts.update(() if " " in string or "://" in string else words)
                 case ast.Call(ast.Name(name), [first, *rest]) if name in _FINDS_ANY_METHOD:
                     is_worked_out = not (rest and isinstance(rest[0], ast.Constant))

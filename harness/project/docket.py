@@ -55,7 +55,7 @@ def _batched(items: Sequence[T]) -> list[Sequence[T]]:
 
 
 def _survived_plainly(record: Record) -> bool:
-    return record.verdict is Verdict.SURVIVED and not record.detail
+    return record.verdict is Verdict.SURVIVED and not record.is_doubted
 
 
 class Docket:

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from harness.project.changes import head_commit
 from harness.project.copying import project_files
+from harness.project.definitions import WORD
 from harness.project.layout import Layout, is_tool_state
 from harness.results.digests import digest, own_digest
 
@@ -42,7 +43,6 @@ BY_PRODUCT = re.compile(
 """Paths that the system, an install or a test run writes anew."""
 _OUR_REPORT = re.compile(rb'\{\s*"format": 1,\s*"subject"|## Audit of |[^\0]*(name="Audit of |"Topple by Proof")')
 _EMPTY = digest(repr([{}, {}]))
-_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class Inputs:
         """C code and mutants read files that no trace shows, so a file counts if the code could name it."""
         *folders, name = path.split("/")
         parts = [*folders, *filter(None, name.rsplit(".", 1))]
-        is_named = any(reading.words.issuperset(_WORD.findall(part)) for part in parts)
+        is_named = any(reading.words.issuperset(WORD.findall(part)) for part in parts)
         # pytest takes such a file for a doctest.
         is_test = name.startswith("test") and name.endswith(".txt")
         return path not in reading.code and (path.startswith(self._data_folders) or is_named or is_test)

@@ -7,7 +7,6 @@ from harness.project.inputs import Inputs, Reading
 from harness.results.cache import Cache
 from harness.results.record import Record
 from harness.results.scope import Scope
-from harness.results.verdict import Verdict
 
 
 @dataclass
@@ -31,7 +30,7 @@ class LastAudit:
     def add(self, records: Iterable[Record]) -> None:
         indexes = {tests: index for index, tests in enumerate(self.test_lists)}
         # Chance has had a part in such a survivor, and the next audit may do better.
-        for record in (each for each in records if not (each.verdict is Verdict.SURVIVED and each.detail)):
+        for record in (each for each in records if not each.is_doubted):
             self.records[record.mutant_id] = replace(record, ran=None), indexes.setdefault(record.ran, len(indexes))
         self.test_lists = list(indexes)
 

@@ -124,7 +124,7 @@ class Recall:
 
     def keep(self, mutant: Mutant, record: Record, stage: Stage, *, is_selected: bool) -> None:
         """A refusal depends on the machine, and a failure that did not come again on chance."""
-        is_firm = record.verdict in DETECTED or (record.verdict is Verdict.SURVIVED and not record.detail)
+        is_firm = record.verdict in (*DETECTED, Verdict.SURVIVED) and not record.is_doubted
         if is_firm and (version := self._version(mutant, record, is_selected)):
             kept = _Kept(_with_texts(record, self._anchored), stage, is_selected, self._prints.suite)
             self._cache.put(self._key(mutant), version, kept)

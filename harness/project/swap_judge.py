@@ -73,7 +73,7 @@ class SwapJudge(Judge):
         for self.runner.start, group in groupby(selections, lambda each: each.start):
             with suppress(Unsuited):
                 records = self.judge([each.job for each in group])
-                found += [self._claimed(by_id[record.mutant_id], record) for record in records if not _doubted(record)]
+                found += [self._claimed(by_id[record.mutant_id], record) for record in records if not record.is_doubted]
         return found
 
     def _claimed(self, selection: Selection, record: Record) -> Record | Claim:
@@ -185,7 +185,3 @@ class SwapJudge(Judge):
         if not catches(needed) or self._original(needed).failures:
             needed = self._plan.suite[: self._plan.positions[catching[0]] + 1]
         return replace(record, needs=tuple((test,) for test in needed))
-
-
-def _doubted(record: Record) -> bool:
-    return record.verdict is Verdict.SURVIVED and bool(record.detail)

@@ -48,6 +48,11 @@ class Record:
         return {check: failure for check, failure in self.failures.items() if failure.verdict is Verdict.KILLED}
 
     @property
+    def is_doubted(self) -> bool:
+        """Whether it survived only because a failure did not come again."""
+        return self.verdict is Verdict.SURVIVED and bool(self.detail)
+
+    @property
     def has_hung(self) -> bool:
         return any(failure.verdict is Verdict.HUNG for failure in self.failures.values())
 

@@ -118,3 +118,8 @@ def test_the_last_dependent_check_decides_what_is_kept():
 def test_a_search_that_gave_up_is_not_called_exact(monkeypatch):
     monkeypatch.setattr("harness.results.cover._SEARCH_EFFORT", 1)
     assert not audit(*(record(pair, killed=pair) for pair in ("ab", "bc", "ac"))).matrix.minimal_set.exact
+
+
+def test_only_a_survivor_with_a_detail_is_doubted():
+    records = record("m", "survived", detail="failed once"), record("m", "survived"), record("m", "hung", detail="spun")
+    assert [each.is_doubted for each in records] == [True, False, False]
