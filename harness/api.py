@@ -1,5 +1,6 @@
 """What the audit's commands and `harness.__all__` call. Each subject is imported only when it is the one at hand."""
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,7 +16,7 @@ from harness.errors import UsageError
 from harness.model.limits import MAX_GRAINS, MAX_SIDE
 from harness.mutants.code_digest import code_digest
 from harness.mutants.mutant import EditError, Mutant, Origin
-from harness.options.loading import PYPROJECT, command_for
+from harness.options.loading import PYPROJECT, command_for, options_of
 from harness.options.table import Role
 from harness.progress import Progress, unwatched
 from harness.project.settings import ProjectSettings
@@ -28,28 +29,23 @@ from harness.sandpile.reference.settings import ReferenceSettings
 
 
 @contextmanager
-def _bad_edits_refused() -> Iterator[None]:
+def _subject(settings: Settings, *, with_witness: bool = False) -> Iterator[Subject]:
     try:
-        yield
+        with scratch_folder() as scratch:
+            if isinstance(settings, ProjectSettings):
+                from harness.project.subject import ProjectSubject
+
+                with ProjectSubject(settings, scratch, with_witness=with_witness) as subject:
+                    yield subject
+            else:
+                from harness.properties.drawing import scratch_storage
+                from harness.sandpile.reference.subject import ReferenceSubject
+
+                assert isinstance(settings, ReferenceSettings)
+                with scratch_storage():
+                    yield ReferenceSubject(settings, with_witness=with_witness)
     except EditError as error:
         raise UsageError(str(error)) from None
-
-
-@contextmanager
-def _subject(settings: Settings, explain: bool) -> Iterator[Subject]:
-    with _bad_edits_refused(), scratch_folder() as scratch:
-        if isinstance(settings, ProjectSettings):
-            from harness.project.subject import ProjectSubject
-
-            with ProjectSubject(settings, scratch, explain=explain) as subject:
-                yield subject
-        else:
-            from harness.properties.drawing import scratch_storage
-            from harness.sandpile.reference.subject import ReferenceSubject
-
-            assert isinstance(settings, ReferenceSettings)
-            with scratch_storage():
-                yield ReferenceSubject(settings, explain=explain)
 
 
 def _baseline(settings: Settings) -> list[Listed] | None:
@@ -62,11 +58,13 @@ def _compared(result: Audit, earlier: list[Listed] | None) -> Audit:
     return replace(result, comparison=compare(earlier, result.outcomes, is_whole=not result.is_partial))
 
 
-def run_audit(settings: Settings, progress: Progress = unwatched, *, explain: bool = False) -> Audit:
+def run_audit(settings: Settings, progress: Progress = unwatched, *, with_witness: bool = False) -> Audit:
+    """`with_witness` asks for the example or the messages behind every verdict."""
     command = command_for(settings, Role.SUBJECT, Role.SELECTION, Role.GATE)
     earlier = _baseline(settings)
-    with _subject(settings, explain) as subject:
-        return _compared(audit(subject, settings, command, progress), earlier)
+    with _subject(settings, with_witness=with_witness) as subject:
+        result = _compared(audit(subject, settings, command, progress), earlier)
+    return replace(result, subject_options=shlex.join(options_of(settings, Role.SUBJECT)))
 
 
 def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwatched) -> Audit:
@@ -75,9 +73,9 @@ def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwa
     if isinstance(settings, ProjectSettings):
         settings = replace(settings, since=None)
     return run_audit(
-        replace(settings, only=(mutant_id,), shard=None, first_kill=False, baseline=None, no_cache=True),
+        replace(settings, only=(mutant_id,), shard=None, first_kill=False, baseline=None, explain=True),
         progress,
-        explain=True,
+        with_witness=True,
     )
 
 
@@ -102,7 +100,7 @@ def accept_mutant(mutant_id: str, reason: str, settings: Settings) -> Mutant:
             raise UsageError(
                 f"there is no pyproject.toml here, and a new one would rename every mutant; run this in {root}"
             )
-    with _subject(settings, explain=False) as subject:
+    with _subject(settings) as subject:
         [mutant] = catalogue(subject, replace(settings, only=(mutant_id,))).chosen
     write_acceptance(PYPROJECT, mutant_id, Acceptance(reason, code_digest(mutant)))
     return mutant

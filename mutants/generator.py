@@ -12,7 +12,7 @@ from harness.mutants.mutant import Mutant, Origin, Source
 from harness.mutants.noise import Noise
 from harness.mutants.operators import own_changes
 from harness.mutants.sieve import Sieve
-from harness.mutants.syntax import Change, Function, Syntax, is_placeholder, statements_of
+from harness.mutants.syntax import Change, Syntax, is_placeholder, named_functions, statements_of
 
 _RESPELLING_A_STRING = {"string.wrap", "string.lower", "string.upper", "string.formatted"}
 
@@ -46,14 +46,6 @@ class _Candidate(NamedTuple):
         return Change(self.mutant.start, self.mutant.end, self.mutant.replacement)
 
 
-def _functions(syntax: Syntax) -> Iterator[tuple[str, Function]]:
-    """With their dotted names. Outer functions come before those inside them."""
-    for node in syntax.parents:
-        if isinstance(node, Function):
-            around = [each.name for each in syntax.ancestors(node) if isinstance(each, Function | ast.ClassDef)]
-            yield ".".join([*reversed(around), node.name]), node
-
-
 def _candidates(syntax: Syntax) -> Iterator[_Candidate]:
     """mutmut's come first and are named apart, so that no other operator can rename or replace one."""
     # mutmut and libcst take longer to import than the rest of the audit does.
@@ -61,7 +53,7 @@ def _candidates(syntax: Syntax) -> Iterator[_Candidate]:
 
     source = syntax.source
     owners = {
-        line: name for name, node in _functions(syntax) for line in range(node.lineno, (node.end_lineno or 0) + 1)
+        line: name for name, node in named_functions(syntax) for line in range(node.lineno, (node.end_lineno or 0) + 1)
     }
     mutmuts, beyond = mutmut_changes(source)
     further = {change: operator for operator, change in reversed([*beyond, *own_changes(syntax)])}
@@ -119,7 +111,7 @@ def generate(source: Source, choice: Choice = Choice()) -> Generated:  # noqa: B
     mutated = {mutant.line for mutant in sifting.kept.values()}
     unmutated = (
         f"{source.path}:{name}"
-        for name, node in _functions(syntax)
+        for name, node in named_functions(syntax)
         if mutated.isdisjoint(range(node.lineno, (node.end_lineno or 0) + 1))
         and not is_placeholder(node)
         and not sifting.sieve.noise(syntax.span(statements_of(node)[0], node.body[-1]))

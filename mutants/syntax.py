@@ -87,6 +87,14 @@ class Syntax:
         return Change(*self.span(node), replacement)
 
 
+def named_functions(syntax: Syntax) -> Iterator[tuple[str, Function]]:
+    """With their dotted names. Outer functions come before those inside them."""
+    for node in syntax.parents:
+        if isinstance(node, Function):
+            around = [each.name for each in syntax.ancestors(node) if isinstance(each, Function | ast.ClassDef)]
+            yield ".".join([*reversed(around), node.name]), node
+
+
 def dotted_name(node: ast.AST) -> str:
     """Such as `self.log.info`. Calls and subscripts on the way are passed over."""
     match node:

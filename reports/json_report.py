@@ -1,16 +1,31 @@
 """An audit as JSON, for programs. docs/reports.md lists the keys."""
 
+from statistics import median
 from typing import Any
 
+from harness.reports.wording import account
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
+from harness.results.explanation import Explanation
 from harness.results.json_text import json_text
 from harness.results.store import encode_shard
 from harness.results.verdict import Verdict
 
 
+def _explanation(explanation: Explanation, text: str) -> dict[str, Any]:
+    return {
+        "answer": explanation.answer,
+        "text": text,
+        "seen": explanation.seen and vars(explanation.seen),
+        "found": explanation.found and vars(explanation.found),
+        "calls": explanation.calls,
+        "obstacle": explanation.obstacle,
+        "test_folder": explanation.pin and explanation.pin.folder,
+    }
+
+
 def _mutant(audit: Audit, outcome: Outcome) -> dict[str, Any]:
-    mutant = outcome.mutant
+    mutant, explanation = outcome.mutant, outcome.record.explanation
     return {
         "id": mutant.id,
         "origin": mutant.origin,
@@ -27,11 +42,15 @@ def _mutant(audit: Audit, outcome: Outcome) -> dict[str, Any]:
         "tried": outcome.record.tried,
         "shown_on": outcome.record.shown_on,
         "kills": {
-            name: {"count": kill.count, "evidence": kill.evidence} for name, kill in outcome.record.kills.items()
+            name: {"count": kill.count, "evidence": kill.evidence, "examples": kill.examples and kill.examples[0]}
+            for name, kill in outcome.record.kills.items()
         },
         "detail": outcome.record.detail,
         "reason": outcome.reason,
-        "smallest": outcome.record.witness.example if outcome.record.witness else None,
+        "late": audit.matrix.is_late(outcome.record),
+        "smallest": outcome.record.smallest,
+        "explanation": explanation and _explanation(explanation, account(audit, outcome)),
+        "test": explanation.pin.text if explanation and explanation.pin else None,
     }
 
 
@@ -50,6 +69,7 @@ def render(audit: Audit) -> str:
             "minimal_set_exact": audit.matrix.minimal_set.exact,
             "sole_kills": {check: ids for check, ids in audit.matrix.sole_kills.items() if ids},
             "kill_nothing": audit.matrix.idle,
+            "median_examples": {check: median(counts) for check, counts in audit.matrix.examples_to_kill.items()},
             "first_kill": audit.first_kill,
             "partial": audit.is_partial,
             "left_out": audit.left_out,

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from harness.reports.wording import accepting_command, account, minimal_set_title, notes, printable, survivor_groups
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
+from harness.results.explanation import Pin
 from harness.results.verdict import Verdict
 
 # GitHub refuses a comment of more than 65,536 characters.
@@ -44,8 +45,9 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _survivor(audit: Audit, outcome: Outcome) -> str:
     mutant = outcome.mutant
-    # A detail may hold a path or a test's name.
-    told = f"{outcome.verdict}, {_code(account(audit, outcome))}" if outcome.record.detail else account(audit, outcome)
+    # These may hold a path, a test's name or a value.
+    has_outside_text = outcome.record.detail or outcome.record.explanation
+    told = f"{outcome.verdict}, {_code(account(audit, outcome))}" if has_outside_text else account(audit, outcome)
     example = f" Smallest example: {_code(outcome.record.witness.example)}." if outcome.record.witness else ""
     return (
         f"{_code(mutant.id)} at {_code(mutant.place)}: {told}.{example} "
@@ -73,7 +75,15 @@ def _survivors(audit: Audit) -> Iterator[str]:
     for title, survivors in survivor_groups(audit):
         yield f"### {title}"
         is_old = audit.is_new(survivors[0]) is False
-        yield from (_survivor(audit, outcome) for outcome in survivors[: 0 if is_old else _MOST_IN_FULL])
+        pins: set[Pin] = set()
+        for outcome in survivors[: 0 if is_old else _MOST_IN_FULL]:
+            yield _survivor(audit, outcome)
+            if (pin := outcome.record.explanation and outcome.record.explanation.pin) and pin in pins:
+                yield "A test above kills it too."
+            elif pin:
+                pins.add(pin)
+                test = _block(pin.text.rstrip(), "python")
+                yield f"<details><summary>A test that kills it</summary>\n\n{test}\n\n</details>"
         if rest := survivors[0 if is_old else _MOST_IN_FULL :]:
             files = Counter(outcome.mutant.source.path for outcome in rest)
             header = "File", "Survivors" if is_old else "More survivors"

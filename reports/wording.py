@@ -1,15 +1,36 @@
 """Phrases that every report format shares."""
 
 import shlex
+from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 
+from harness.mutants.mutant import Mutant, shared_start
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
+from harness.results.explanation import Answer, Difference, Explanation
+from harness.results.triage import Concern, Group, triaged
 from harness.results.verdict import Verdict
-from harness.wording import counted
+from harness.wording import counted, some
 
 # The options that decide which mutants there are, and their ids.
 _NAME_MUTANTS = ("--source", "--tests", "--operators")
+_ANSWERS = {
+    Answer.UNCHECKED: "seen by the tests but not checked",
+    Answer.UNTRIED: "shown by an input that they never tried",
+    Answer.NO_DIFFERENCE: "with no difference found",
+    Answer.NOT_COMPARED: "that could not be compared",
+}
+CONCERNS = {
+    Concern.UNREACHED: "In code that no test reaches",
+    Concern.EMPTIED: "In functions that can be emptied unnoticed",
+    Concern.DIFFERS: "Shown to differ from the original",
+    Concern.OTHER: "The rest",
+}
+PIN_WARNING = (
+    "Such a test has passed on the original and failed on the mutant. It pins what the code does today, "
+    "and you must judge whether that is right."
+)
 
 
 def printable(text: str) -> str:
@@ -17,12 +38,41 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
 
 
-def account(audit: Audit, outcome: Outcome) -> str:
+def _contrast(difference: Difference) -> str:
+    call, _, remark = difference.call.partition("  # ")
+    told = f"{call} {difference.original}, but with the mutant it {difference.mutant}"
+    remarks = [*filter(None, [remark]), *(["only private state differs"] if difference.is_private else [])]
+    return f"{told} ({'; '.join(remarks)})" if remarks else told
+
+
+def _explained(explanation: Explanation, *, is_brief: bool) -> str:
+    seen, found = explanation.seen, explanation.found
+    if is_brief and explanation.difference:
+        return _contrast(explanation.difference)
+    if explanation.answer is Answer.UNCHECKED and seen:
+        is_other = found and (found.call, found.original) != (seen.call, seen.original)
+        smallest = f". Smallest: {_contrast(found)}" if found and is_other else ""
+        return f"your tests saw it and did not look: in {seen.test}, {_contrast(seen)}{smallest}"
+    if found:
+        return f"your tests never tried the input: {_contrast(found)}"
+    if explanation.answer is Answer.NOT_COMPARED:
+        return f"could not be compared: {explanation.obstacle}"
+    others = f"; others could not be compared: {explanation.obstacle}" if explanation.obstacle else ""
+    return f"no difference on {counted(explanation.calls, 'call')}{others}"
+
+
+def account(audit: Audit, outcome: Outcome, *, is_brief: bool = False) -> str:
     """Why the mutant got its verdict, claiming no more than was searched."""
+    record = outcome.record
+    if record.explanation:
+        doubt = f"it {record.detail}; " if record.detail else ""
+        unreached = "no test reaches this line; " if record.reached is False and not is_brief else ""
+        return doubt + unreached + _explained(record.explanation, is_brief=is_brief)
     tried = counted(outcome.record.tried, audit.scope.step_noun)
     share = f"{outcome.record.shown_on} of {tried}"
     if outcome.verdict is Verdict.KILLED:
-        return f"{share} failed"
+        late = f"; {late_kill(outcome)}, so another seed may miss it" if audit.matrix.is_late(record) else ""
+        return f"{share} failed{late}"
     if outcome.record.detail:
         return f"on {share}; it {outcome.record.detail}" if outcome.record.shown_on else f"it {outcome.record.detail}"
     if outcome.record.differs:
@@ -35,6 +85,64 @@ def account(audit: Audit, outcome: Outcome) -> str:
             f"passed the {tried} that may reach it, and the whole suite" if is_selection else "passed the whole suite"
         )
     return f"no difference seen on {tried}"
+
+
+def no_test_because(outcome: Outcome) -> str | None:
+    explanation = outcome.record.explanation
+    return (
+        f"no test is offered: {explanation.obstacle}"
+        if explanation and explanation.differs and explanation.obstacle
+        else None
+    )
+
+
+def run_by(audit: Audit, outcomes: Sequence[Outcome], most: int = 3) -> str | None:
+    """None where no test did, or where the checks are no tests."""
+    ran = [each.record.ran for each in outcomes if each.record.reached is not False]
+    if not ran or not audit.scope.steps_are_checks:
+        return None
+    if None in ran and len(audit.scope.checks) > most:
+        return "run by the whole suite"
+    tests = list(dict.fromkeys(test for each in ran for test in (audit.scope.checks if each is None else each)))
+    return f"run by {some(tests, most)}" if tests else None
+
+
+def answer_tally(survivors: Sequence[Outcome]) -> str:
+    """Empty unless they were explained."""
+    counts = Counter(each.record.explanation.answer for each in survivors if each.record.explanation)
+    return ", ".join(f"{counts[answer]:,} {words}" for answer, words in _ANSWERS.items() if counts[answer])
+
+
+def group_name(group: Group) -> str:
+    return f"{group.path}: {group.function or 'outside any function'}"
+
+
+def edit_of(mutant: Mutant, room: int) -> str:
+    """On one line, from the word where the two versions part."""
+    lines = mutant.diff(context=0).split("\n")
+    old, new = (" ".join(" ".join(line[1:] for line in lines if line[0] == sign).split()) for sign in "-+")
+    each = max(room // 2 - 2, 16)
+    skipped = old.rfind(" ", 0, max(shared_start(old, new) - each // 3, 0)) + 1 if max(len(old), len(new)) > each else 0
+    shown = (text[skipped:] for text in (old, new))
+    return " -> ".join(text if len(text) <= each else f"{text[: each - 3]}..." for text in shown)
+
+
+def late_kill(outcome: Outcome) -> str:
+    [(test, kill)] = outcome.record.kills.items()
+    return "only {} kills it, on example {} of {}".format(test, *kill.examples or ())
+
+
+def next_step(audit: Audit) -> tuple[str, str] | None:
+    """What it does, and the command."""
+    survivors = [each for each in audit.survivors if audit.is_new(each) is not False]
+    if not survivors:
+        return None
+    first = triaged(survivors)[0].outcomes[0]
+    if not first.record.explanation:
+        more = "; `audit --explain` does so for all" if audit.scope.steps_are_checks and survivors[1:] else ""
+        command = f"harness explain {shlex.quote(first.mutant.id)} {audit.subject_options}"
+        return f"compare a survivor with the original{more}", command.rstrip()
+    return "add the tests that are right, and audit again", audit.command
 
 
 def notes(audit: Audit) -> list[str]:

@@ -115,4 +115,4 @@ def _failure(results: Sequence[Result]) -> Failure:
     """A test has several results if a mutant gave it more cases."""
     verdict = gravest(result.verdict for result in results)
     showing = [result for result in results if result.verdict is verdict]
-    return Failure(verdict, showing[0].evidence, len(showing))
+    return Failure(verdict, showing[0].evidence, len(showing), showing[0].examples)

@@ -15,7 +15,10 @@ class Unsuited(Exception):
 
 
 class Result(NamedTuple):
-    """Of one test or, with no `test`, of the session around the tests. A `stalled` one ran out the wall clock."""
+    """Of one test or, with no `test`, of the session around the tests. A `stalled` one ran out the wall clock.
+
+    A property failed on the first of `examples`, and could have had the second.
+    """
 
     test: str | None
     verdict: Verdict
@@ -23,6 +26,7 @@ class Result(NamedTuple):
     message: str = ""
     printed: str = ""
     stalled: bool = False
+    examples: tuple[int, int] | None = None
 
 
 class Trial(NamedTuple):

@@ -18,6 +18,7 @@ class Settings:
     skip_lines: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None
     first_kill: bool = False
+    explain: bool = False
     examples: int | None = None
     seed: int = 0
     jobs: int = field(default_factory=available_cores)

@@ -88,14 +88,14 @@ def audit(
     raise Exit(ExitCode.PASS if result.gate.passed else ExitCode.MISMATCH)
 
 
-@with_options(flags(Role.SUBJECT))
+@with_options(flags(Role.SUBJECT, Role.EFFORT))
 def explain(
     mutant: Annotated[str, Argument(metavar="ID", help="A mutant's id, as the audit shows it.")],
     *,
     verbose: Verbose = False,
     options: dict[str, Any],
 ) -> None:
-    """Show what one mutant changes, the smallest example on which it shows, and what its tests printed."""
+    """Show what one mutant changes and the smallest example on which it shows. A survivor gets a test to paste."""
     from harness.api import explain_mutant
     from harness.options.loading import load_settings
     from harness.reports.terminal.explanation import show

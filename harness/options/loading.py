@@ -69,11 +69,15 @@ def load_settings(**given: object) -> Settings:
     return _settings(values | {"reports": reports})
 
 
-def command_for(settings: Settings, *roles: Role, rest: tuple[str, ...] = ()) -> str:
-    """The command that spells out the options with these roles."""
+def options_of(settings: Settings, *roles: Role) -> list[str]:
+    """Those with these roles, spelt out."""
     words = []
     for option in flags(*roles):
         value = getattr(settings, option.field, None)
         if value is not None and value is not False and value != ():
             words += option.spell(f"--{option.name}", value)
-    return f"python -m harness audit {shlex.join([*words, *rest])}"
+    return words
+
+
+def command_for(settings: Settings, *roles: Role, rest: tuple[str, ...] = ()) -> str:
+    return f"python -m harness audit {shlex.join([*options_of(settings, *roles), *rest])}"

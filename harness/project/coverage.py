@@ -100,6 +100,9 @@ class TestCoverage:
     def _running(self, lines: Sequence[_Line]) -> set[int]:
         return {test for line in lines for test in self._forwards.get(line, ())}
 
+    def tests_running(self, lines: Sequence[_Line]) -> tuple[str, ...]:
+        return self._named(sorted(self._running(lines)))
+
     def _served(self, lines: Sequence[_Line]) -> range:
         """Tests that may get the lines' work from a cache or a shared fixture.
 

@@ -116,6 +116,11 @@ class Fingerprints:
         last = max((self.positions.get(test, 0) for test in tests), default=0)
         return digest([[self._of_test.get(test) for test in tests], self._left_before[last]])
 
+    def of_names(self, path: str, names: Sequence[str]) -> str:
+        """All that these could lead to, with every method of a class that is among that."""
+        reach = self.graph.reach_of_test(path, None, names)
+        return digest(reach and self.graph.digest(reach._replace(by_name=reach.by_class)))
+
     def of_mutant(self, mutant: Mutant) -> str:
         # A deliberate edit may call anything.
         if mutant.origin is Origin.REGISTRY:

@@ -7,10 +7,10 @@ from logging import getLogger
 
 from harness.mutants.mutant import Mutant
 from harness.project.coverage import TestCoverage
-from harness.project.explanation import witness_of
 from harness.project.plan import Plan
 from harness.project.runners import PlainRunner
 from harness.project.sandbox import Sandbox
+from harness.project.witness import witness_of
 from harness.results.record import Record
 from harness.runtime.pool import Pool
 from harness.wording import counted
@@ -38,7 +38,7 @@ class Judging:
         _log.info("Trying the advice: the unmutated code against only %s", counted(len(tests), "test"))
         return self.pool.map(partial(_first_failure, self.plan), [tuple(tests)])[0]
 
-    def explained(self, mutant: Mutant, record: Record) -> Record:
+    def with_witness(self, mutant: Mutant, record: Record) -> Record:
         _log.info("Running %s once more, for its tests' messages and output", mutant.id)
         [witness] = self.pool.map(partial(witness_of, self.plan, mutant), [record])
         return replace(record, witness=witness)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from harness.project.inputs import Inputs, Reading
 from harness.results.cache import Cache
+from harness.results.explanation import Explanation
 from harness.results.record import Record
 from harness.results.scope import Scope
 
@@ -21,6 +22,7 @@ class LastAudit:
     scope: Scope
     advice: dict[str, str | None] = field(default_factory=dict)
     records: dict[str, tuple[Record, int]] = field(default_factory=dict)
+    explanations: dict[str, Explanation] = field(default_factory=dict)
     test_lists: list[tuple[str, ...] | None] = field(default_factory=list)
 
     def record(self, mutant_id: str) -> Record:

@@ -19,9 +19,10 @@ from harness.runtime.usage import COUNTS_WRITES
 Budgets = Callable[[str, SuiteRun], Budget]
 
 
-def collect_order(sandbox: Sandbox) -> Collect:
+def collect_order(sandbox: Sandbox, instead: Sequence[str] = ()) -> Collect:
+    """For the audit's tests, or for those in the files given `instead`."""
     config = sandbox.config
-    tests = [str(sandbox.copy / test) for test in config.layout.tests]
+    tests = [str(sandbox.copy / test) for test in instead or config.layout.tests]
     # A plugin that was loaded early cannot have its asserts rewritten, and pytest would warn of that.
     arguments = ("-W", "ignore::pytest.PytestAssertRewriteWarning", *tests, *config.pytest_args)
     return Collect(arguments, config.seed, config.examples)

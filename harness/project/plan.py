@@ -68,9 +68,9 @@ class Plan:
         """The test that comes after this many."""
         return self.suite[position] if position < len(self.suite) else None
 
-    def order(self, sandbox: Sandbox, *, is_shortcut: bool, replays: bool = True) -> Collect:
+    def order(self, sandbox: Sandbox, *, is_shortcut: bool) -> Collect:
         return collect_order(sandbox)._replace(
-            known=self.known, left_out=self.left_out, explain=self.explain, is_shortcut=is_shortcut, replays=replays
+            known=self.known, left_out=self.left_out, explain=self.explain, is_shortcut=is_shortcut, replays=True
         )
 
     def budget(self, step: str, run: SuiteRun, detected_as: Verdict | None) -> Budget:

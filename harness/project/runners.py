@@ -68,9 +68,7 @@ class PlainRunner:
     def _run(self, request: _Request) -> Trial:
         self._compile_once()
         shortcuts = request.order.shortcuts
-        order = self._plan.order(
-            self._sandbox, is_shortcut=bool(shortcuts and shortcuts.is_lean), replays=bool(shortcuts)
-        )
+        order = self._plan.order(self._sandbox, is_shortcut=bool(shortcuts and shortcuts.is_lean))
         return self._new_session(self._sandbox.zygote, request, order)
 
     def _compile_once(self) -> None:

@@ -100,13 +100,13 @@ class PytestProcess(Worker):
 class _Child:
     """Only its parent can wait for it."""
 
-    def __init__(self, parent: PytestProcess) -> None:
-        self._parent = parent
+    def __init__(self, parent: PytestProcess, pid: int) -> None:
+        self._parent, self._pid = parent, pid
         self._code: int | None = None
 
     def join(self, timeout: float | None = None) -> None:
         if self._code is None:
-            self._code = self._parent.ask(Reap(timeout or 0))
+            self._code = self._parent.ask(Reap(self._pid, timeout or 0))
 
     @property
     def exitcode(self) -> int | None:
@@ -165,7 +165,8 @@ class Sandbox(ExitStack):
         self.guard = Guard(self.policy, self.journal)
         self._servers: list[int] = []
         self.has_bytecode = False
-        self.zygote = self._launch()
+        self.zygote = self._launch(config.seed)
+        self._other_zygotes: dict[int, PytestProcess] = {}
         if self.guards.monitor:
             self.workspace.touched = self.guard.touched
 
@@ -173,13 +174,20 @@ class Sandbox(ExitStack):
         self.workspace.keep_bytecode()
         self.has_bytecode = True
 
-    def _launch(self) -> PytestProcess:
+    def other_zygote(self, number: int) -> PytestProcess:
+        """Each, from 1, has other addresses and hashes strings in another way."""
+        if number not in self._other_zygotes:
+            self.guard.policy = self.policy
+            self._other_zygotes[number] = self._launch(self.config.seed + number)
+        return self._other_zygotes[number]
+
+    def _launch(self, hash_seed: int) -> PytestProcess:
         layout, folder, (near, far) = self.config.layout, self.workspace.folder, socket.socketpair()
 
         def start() -> subprocess.Popen[bytes]:
             return subprocess.Popen(
                 [sys.executable, "-c", _BOOTSTRAP, harness.__file__, str(far.fileno())],
-                env=_environment(folder, self.config.seed),
+                env=_environment(folder, hash_seed),
                 pass_fds=(far.fileno(), self.journal.descriptor),
                 start_new_session=True,
             )
@@ -219,7 +227,7 @@ class Sandbox(ExitStack):
         with near:
             with far:
                 pid: int = parent.ask(Fork(), far.fileno())
-            child: Process = _Child(parent)
+            child: Process = _Child(parent, pid)
             if is_server:
                 self._servers.append(pid)
             try:

@@ -14,6 +14,7 @@ from harness.mutants.mutant import Mutant, Origin, Source
 from harness.progress import Progress, unwatched
 from harness.project.changes import changed_lines, changes_other_code
 from harness.project.docket import Docket
+from harness.project.explaining.inquiry import Inquiries
 from harness.project.fingerprints import Fingerprints
 from harness.project.inputs import Inputs
 from harness.project.judging import Judging
@@ -24,8 +25,10 @@ from harness.project.recall import Recall
 from harness.project.settings import ProjectSettings
 from harness.results.cache import Cache
 from harness.results.digests import digest
+from harness.results.explanation import Explanation
 from harness.results.record import Record
 from harness.results.scope import Scope
+from harness.results.verdict import Verdict
 from harness.wording import counted
 
 _log = getLogger(__name__)
@@ -43,14 +46,14 @@ def _cache_of(settings: ProjectSettings) -> Cache:
 class ProjectSubject(ExitStack):
     """The unmutated tests are run only once something is asked that the last audit cannot answer."""
 
-    def __init__(self, settings: ProjectSettings, scratch: Path, *, explain: bool) -> None:
+    def __init__(self, settings: ProjectSettings, scratch: Path, *, with_witness: bool) -> None:
         super().__init__()
-        self._settings, self._explain = settings, explain
+        self._settings, self._with_witness = settings, with_witness
         self._layout = layout = Layout.of(settings)
         self.deliberate: Sequence[Mutant] = [
             edit.apply(layout.edited_source(file, edit.id)) for file, edit in settings.mutants
         ]
-        watched = list(dict.fromkeys([*layout.sources, *(mutant.source for mutant in self.deliberate)]))
+        self._watched = watched = list(dict.fromkeys([*layout.sources, *(mutant.source for mutant in self.deliberate)]))
         since = settings.since
         # A baseline promises to show what a changed test no longer kills, which may be on any line.
         if since and settings.baseline and changes_other_code(layout.root, since, watched):
@@ -65,6 +68,7 @@ class ProjectSubject(ExitStack):
         self._preparation = self.enter_context(Preparation(settings, layout, watched, scratch))
         self._judging: Judging | None = None
         self._recall: Recall | None = None
+        self._prints: Fingerprints | None = None
         self._last: LastAudit | None = None
         self.callback(self._close_cache)
 
@@ -100,7 +104,7 @@ class ProjectSubject(ExitStack):
         if self.cache.is_on:
             template, first_kill = self._preparation.template, self._settings.first_kill
             inputs = self._inputs(template.copy)
-            prints = Fingerprints(baseline, traces, self._layout, template, inputs, self._run_options)
+            self._prints = prints = Fingerprints(baseline, traces, self._layout, template, inputs, self._run_options)
             self._recall = Recall(self.cache, prints, self._judging.coverage, first_kill=first_kill)
             if not self._last or self._last.version != prints.project:
                 self._last = LastAudit(prints.project, prints.reading, scope)
@@ -119,25 +123,51 @@ class ProjectSubject(ExitStack):
         _log.info("Nothing has changed since an earlier audit")
         return replace(self._last.scope, subject=self._settings.subject, passed_over=self._layout.passed_over)
 
-    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
+    def _records(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
         known = self._last.records if self._last else {}
         for mutant in mutants:
             if self._last and mutant.id in known:
                 on_done(self._last.record(mutant.id))
-        if not (rest := {mutant.id: mutant for mutant in mutants if mutant.id not in known}):
+        if not (rest := [mutant for mutant in mutants if mutant.id not in known]):
             return
         judging, records = self._ready(progress), []
 
         def finish(record: Record) -> None:
             records.append(record)
-            if not self._explain:
-                on_done(record)
+            on_done(record)
 
-        Docket(judging, self._recall, finish, progress).work_through(list(rest.values()))
-        for record in records if self._explain else ():
-            on_done(judging.explained(rest[record.mutant_id], record))
+        Docket(judging, self._recall, finish, progress).work_through(rest)
         if self._last:
             self._last.add(records)
+
+    def _explanations(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
+        if self._last and all(each.id in self._last.explanations for each in survivors):
+            return self._last.explanations
+        # It needs Hypothesis, which takes long to import.
+        from harness.project.explaining.run import explanations
+
+        judging = self._ready(progress)
+        inquiries = Inquiries(self._watched, self._layout.root, judging)
+        found = dict(explanations(list(map(inquiries.of, survivors)), judging, self.cache, self._prints, progress))
+        if self._last:
+            self._last.explanations.update(found)
+        return found
+
+    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
+        if not self._settings.explain:
+            self._records(mutants, on_done, progress)
+            return
+        records: dict[str, Record] = {}
+        self._records(mutants, lambda record: records.update({record.mutant_id: record}), progress)
+        survivors = [mutant for mutant in mutants if records[mutant.id].verdict is Verdict.SURVIVED]
+        explained = self._explanations(survivors, progress) if survivors else {}
+        for mutant in mutants:
+            record = records[mutant.id]
+            if record.verdict is Verdict.SURVIVED:
+                record = record.explained_by(explained[mutant.id])
+            elif self._with_witness:
+                record = self._ready(progress).with_witness(mutant, record)
+            on_done(record)
 
     def first_failure(self, checks: Sequence[str]) -> str | None:
         if self._last and digest(checks) in self._last.advice:

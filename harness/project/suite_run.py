@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from harness.project.plugin.messages import Advance, Collected, Ended, Failure, Finished, Reads, RunTests, Step
+from harness.project.plugin.messages import Advance, Collected, Ended, Failure, Finished, Reads, RunTests, Step, Watch
 from harness.project.sandbox import PytestProcess
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Event, Journal
@@ -77,7 +77,7 @@ class Recorder:
 
     def __init__(self, process: PytestProcess, journal: Journal, budget: Callable[[str, SuiteRun], Budget]) -> None:
         self.run = SuiteRun()
-        self._process, self._journal, self._budget = process, journal, budget
+        self.process, self._journal, self._budget = process, journal, budget
         self._current, self._began = COLLECTION, time.monotonic()
         self._is_remarked = False
         process.on_wait = self._remark_if_slow
@@ -88,12 +88,12 @@ class Recorder:
             self._is_remarked = True
 
     def _receive(self, *, is_brief: bool = False) -> Any:
-        if self._process.channel.has_unread:
-            return self._process.received()
+        if self.process.channel.has_unread:
+            return self.process.received()
         if is_brief:
-            self._process.let_answers_gather()
+            self.process.let_answers_gather()
         try:
-            return self._process.receive(self._budget(self._current, self.run))
+            return self.process.receive(self._budget(self._current, self.run))
         finally:
             if self._is_remarked:
                 remark("")
@@ -117,7 +117,7 @@ class Recorder:
         self.run.steps.append(StepRun(self._current, _NOTHING, wall, self._journal.take(), lost=lost))
 
     def ask(self, order: object) -> object:
-        self._process.send(order)
+        self.process.send(order)
         return self._receive()
 
     def collect(self, order: object) -> Collected | None:
@@ -148,20 +148,29 @@ class Recorder:
 
     def advance(self, order: RunTests) -> list[StepRun]:
         """Have a host run these tests, which come next."""
-        planned, steps = self.ask(Advance(order)), []
+        return self._follow(Advance(order))
+
+    def watch(self, order: Watch) -> tuple[Any, ...]:
+        self._follow(order)
+        if isinstance(found := self._receive(), Ended):
+            raise self.process.death()
+        return tuple(found)
+
+    def _follow(self, order: Advance | Watch) -> list[StepRun]:
+        planned, steps = self.ask(order), []
         assert isinstance(planned, tuple)
         for self._current in planned:
             if isinstance(answer := self._receive(), Ended):
-                raise self._process.death()
+                raise self.process.death()
             steps.append(self._add_test(answer))
         return steps
 
     def _end(self, ended: Ended) -> None:
         self._current, run = SESSION_END, self.run
-        status = self._process.wait_for_exit(self._budget(SESSION_END, run))
-        run.modules, run.written = ended.modules, self._process.written
+        status = self.process.wait_for_exit(self._budget(SESSION_END, run))
+        run.modules, run.written = ended.modules, self.process.written
         run.reads = ended.reads or run.reads
-        run.peak_memory = max(ended.peak_memory, self._process.peak_memory)
+        run.peak_memory = max(ended.peak_memory, self.process.peak_memory)
         failure = ended.failure or Failure(f"pytest's exit status {status}", "")
         is_news = status != 0 and not run.has_failure
         self._add(ended.step._replace(journal=self._journal.size()), failure if is_news else None)

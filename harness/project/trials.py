@@ -22,7 +22,7 @@ def _result(step: StepRun, footprint: Footprint) -> Result:
     if step.failure.is_timeout:
         return Result(test, Verdict.HUNG, "ran past its timeout")
     if is_test:
-        return Result(test, Verdict.KILLED, step.failure.summary, step.failure.message)
+        return Result(test, Verdict.KILLED, step.failure.summary, step.failure.message, examples=step.failure.examples)
     when = "at import" if step.name == COLLECTION else during(step.name)
     return Result(test, Verdict.CRASHED, f"failed {when} with {step.failure.summary}", step.failure.message)
 

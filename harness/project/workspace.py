@@ -175,17 +175,28 @@ class Workspace:
         for mutant in mutants:
             by_path[str(self._copy / mutant.source.path)].append(mutant)
         for path, edits in by_path.items():
-            entry, file = self.pristine[path], self.folder / path
+            entry = self.pristine[path]
             try:
                 if mutated:
                     # Bytecode is told from its source by size and whole seconds, and a mutant may have the same size.
                     self._writes += 1
                     content = edited((self._template / path).read_bytes(), edits)
                     entry = Entry(entry.mode, entry.modified + self._writes * 10**9, content=content)
-                # This runs unconfined, so it must not follow a link that a test has left.
-                if file.parent.resolve() == file.parent and file.parent.is_dir():
-                    self._mutated.add(path)
-                    file.unlink(missing_ok=True)
-                    self._make(path, entry)
+                self._put(path, entry)
             except OSError as error:
                 raise IncompleteError(f"cannot write a mutant to the working copy ({error}); run again") from None
+
+    def add(self, path: str, content: bytes) -> None:
+        """A file in the project, until the next `restore`."""
+        try:
+            self._put(os.path.normpath(self._copy / path), Entry(stat.S_IFREG | 0o644, content=content))
+        except OSError as error:
+            raise IncompleteError(f"cannot write a test to the working copy ({error}); run again") from None
+
+    def _put(self, path: str, entry: Entry) -> None:
+        file = self.folder / path
+        # This runs unconfined, so it must not follow a link that a test has left.
+        if file.parent.resolve() == file.parent and file.parent.is_dir():
+            self._mutated.add(path)
+            file.unlink(missing_ok=True)
+            self._make(path, entry)

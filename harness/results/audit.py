@@ -20,6 +20,7 @@ class Audit:
 
     `left_out` counts, by reason, the mutants that were not made. `is_selection` says that only some were chosen.
     `comparison` is with a baseline. A scope with no checks says that none had to be run.
+    `subject_options` are those of `command` that `explain` takes too.
     """
 
     scope: Scope
@@ -33,6 +34,7 @@ class Audit:
     is_selection: bool
     shard: Shard | None
     comparison: Comparison | None = None
+    subject_options: str = ""
 
     @property
     def is_partial(self) -> bool:

@@ -36,6 +36,26 @@ class Matrix:
         sole = {record.mutant_id for record in self._records if len(record.kills) == 1 and self._full}
         return {check: [id for id in ids if id in sole] for check, ids in self.kills.items()}
 
+    @cached_property
+    def examples_to_kill(self) -> dict[str, list[int]]:
+        """For each Hypothesis test that kills something, how many examples each of its kills took."""
+        found: dict[str, list[int]] = {check: [] for check in self.checks}
+        for record in self._records:
+            for check, kill in record.kills.items():
+                if kill.examples:
+                    found[check].append(kill.examples[0])
+        return {check: counts for check, counts in found.items() if counts}
+
+    def is_late(self, record: Record) -> bool:
+        """Whether only one property kills it, and after so many examples that another seed may miss it.
+
+        If one example in k shows it, n examples all miss it with a chance of about exp(-n/k): 5% for n = 3k.
+        """
+        match [kill.examples for kill in record.kills.values()]:
+            case [(took, most)] if self._full:
+                return took > max(1, most / 3)
+        return False
+
     def _leading_up_to(self, checks: Collection[str]) -> tuple[str, ...]:
         """What the dependent ones among these need before them."""
         needing = [self._positions[check] for check in self._scope.dependent if check in checks]

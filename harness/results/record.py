@@ -1,19 +1,24 @@
 """What happened to one mutant. A check is a test or an invariant, and goes by its name."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from harness.results.explanation import Explanation
 from harness.results.verdict import Verdict
 from harness.results.witness import Witness
 
 
 @dataclass(frozen=True)
 class Failure:
-    """How one check did not pass: on how many steps, and with what evidence from the first of them."""
+    """How one check did not pass: on how many steps, and with what evidence from the first of them.
+
+    A Hypothesis test failed on the first of `examples`, and could have had the second.
+    """
 
     verdict: Verdict
     evidence: str
     count: int = 1
+    examples: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +42,7 @@ class Record:
     differs: bool | None = None
     reached: bool | None = None
     witness: Witness | None = None
+    explanation: Explanation | None = None
     seconds: float = field(default=0, compare=False)
     """How long its tests took."""
     reused: bool = field(default=False, compare=False)
@@ -46,6 +52,16 @@ class Record:
         if self.verdict is not Verdict.KILLED:
             return {}
         return {check: failure for check, failure in self.failures.items() if failure.verdict is Verdict.KILLED}
+
+    @property
+    def smallest(self) -> str | None:
+        """The example that shows it."""
+        if self.explanation and self.explanation.difference:
+            return self.explanation.difference.call
+        return self.witness.example if self.witness else None
+
+    def explained_by(self, explanation: Explanation) -> "Record":
+        return replace(self, explanation=explanation, differs=explanation.differs)
 
     @property
     def is_doubted(self) -> bool:

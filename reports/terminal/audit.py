@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from harness.mutants.mutant import Origin
 from harness.reports.terminal.page import Page, Span, state
-from harness.reports.terminal.worth import show_tests
-from harness.reports.wording import accepting_command, account, minimal_set_title, notes, survivor_groups
+from harness.reports.terminal.survivors import show_survivors
+from harness.reports.terminal.worth import show_properties, show_tests
+from harness.reports.wording import account, minimal_set_title, next_step, notes, survivor_groups
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.verdict import Verdict
@@ -14,7 +15,6 @@ from harness.wording import counted, some
 
 _CELL = 4
 _MOST_COLUMNS = 14
-_MOST_SURVIVORS = 40
 
 
 def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
@@ -31,16 +31,22 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
     if audit.scope.checks and not audit.first_kill:
         if audit.scope.steps_are_checks:
             show_tests(page, audit, every_mutant)
+            show_properties(page, audit, every_mutant)
         else:
             _checks(page, audit)
     _accepted(page, audit)
     for title, survivors in survivor_groups(audit):
-        _survivors(page, audit, title, survivors, every_mutant)
+        show_survivors(page, audit, title, survivors, every_mutant)
     if audit.comparison and (mended := audit.comparison.mended):
         page.heading(f"{counted(len(mended), 'survivor')} of the baseline now detected or gone")
         page.paragraph(some([each.id for each in mended], len(mended) if every_mutant else 12), indent=2)
-    page.heading("Repeat with")
-    page.line("  ", audit.command)
+    step = next_step(audit)
+    if not step or step[1] != audit.command:
+        page.heading("Repeat with")
+        page.line("  ", audit.command)
+    if step:
+        page.heading(f"Next, {step[0]}")
+        page.line("  ", step[1])
     page.closing(audit.gate.state, audit.gate.summary)
 
 
@@ -125,29 +131,3 @@ def _accepted(page: Page, audit: Audit) -> None:
     if audit.stale:
         page.heading("Accepted entries that no longer apply")
         page.table(audit.stale.items())
-
-
-def _survivors(page: Page, audit: Audit, title: str, survivors: Sequence[Outcome], every_mutant: bool) -> None:
-    most = 0 if audit.is_new(survivors[0]) is False else _MOST_SURVIVORS
-    shown = survivors if every_mutant or (most and not audit.scope.steps_are_checks) else survivors[:most]
-    if shown:
-        page.heading(title)
-        page.paragraph(
-            f"Strengthen the {audit.scope.check_noun}s or, if one is harmless, run its last line with the reason."
-        )
-    for outcome in shown:
-        page.line()
-        page.line(state(outcome.verdict), ": ", (outcome.mutant.id, "bold"), f" at {outcome.mutant.place}")
-        page.paragraph(account(audit, outcome), indent=2)
-        if outcome.mutant.id in audit.stale:
-            page.paragraph(audit.stale[outcome.mutant.id], indent=2)
-        if outcome.record.witness:
-            page.paragraph(f"smallest example: {outcome.record.witness.example}", indent=2)
-        page.diff(outcome.mutant.diff(context=0))
-        page.line("  ", (accepting_command(audit, outcome), "dim"))
-    if rest := survivors[len(shown) :]:
-        page.heading(f"{counted(len(rest), 'more survivor') if shown else title} (--all shows them)")
-        files = Counter(outcome.mutant.source.path for outcome in rest)
-        unreached = Counter(outcome.mutant.source.path for outcome in rest if outcome.record.reached is False)
-        rows = ((str(count), str(unreached[path]), path) for path, count in files.most_common())
-        page.table(rows, header=("survivors", "unreached", "file"), right=(0, 1))

@@ -1,7 +1,7 @@
 """One mutant in full: its diff, its smallest example, and the evidence against it."""
 
 from harness.reports.terminal.page import Page
-from harness.reports.wording import account
+from harness.reports.wording import PIN_WARNING, account, no_test_because, run_by
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.witness import Witness
@@ -17,6 +17,7 @@ def show(page: Page, audit: Audit) -> None:
     if outcome.record.witness:
         show_witness(page, outcome.record.witness)
     _other_killers(page, audit, outcome)
+    _pin(page, audit, outcome)
     if outcome.reason:
         page.heading("Accepted because")
         page.paragraph(outcome.reason, indent=2)
@@ -46,6 +47,19 @@ def show_witness(page: Page, witness: Witness) -> None:
         page.verbatim(printed.rstrip())
 
 
+def _pin(page: Page, audit: Audit, outcome: Outcome) -> None:
+    if not (explanation := outcome.record.explanation):
+        return
+    for line in filter(None, (run_by(audit, [outcome], most=10), no_test_because(outcome))):
+        page.line()
+        page.paragraph(f"{line[0].upper()}{line[1:]}.")
+    if explanation.pin:
+        page.heading(f"A test to paste, in {explanation.pin.folder}/")
+        page.paragraph(PIN_WARNING)
+        page.line()
+        page.verbatim(explanation.pin.text.rstrip(), indent=0)
+
+
 def _other_killers(page: Page, audit: Audit, outcome: Outcome) -> None:
     shown = dict(outcome.record.witness.evidence + outcome.record.witness.messages) if outcome.record.witness else {}
     others = [
@@ -56,3 +70,6 @@ def _other_killers(page: Page, audit: Audit, outcome: Outcome) -> None:
     if others:
         page.heading(f"Evidence from other {audit.scope.step_noun}s")
         page.table(others)
+    if counts := [(str(kill.examples[0]), check) for check, kill in outcome.record.kills.items() if kill.examples]:
+        page.heading("How many examples each property took")
+        page.table(counts, right=(0,))

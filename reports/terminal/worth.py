@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import median
 
 from harness.reports.terminal.page import Page
-from harness.reports.wording import minimal_set_title
+from harness.reports.wording import late_kill, minimal_set_title
 from harness.results.audit import Audit
 
 _MOST_LISTED = 15
@@ -55,3 +56,17 @@ def show_tests(page: Page, audit: Audit, in_full: bool) -> None:
         _rest(page, len(ranked), most)
     _listing(page, audit, f"Tests that kill nothing ({len(audit.matrix.idle):,})", audit.matrix.idle, most)
     _listing(page, audit, minimal_set_title(audit), audit.matrix.minimal_set.checks, most)
+
+
+def show_properties(page: Page, audit: Audit, in_full: bool) -> None:
+    most, examples = None if in_full else _MOST_LISTED, audit.matrix.examples_to_kill
+    if examples:
+        page.heading("How many examples each property takes to kill")
+        ranked = sorted(examples.items(), key=lambda pair: median(pair[1]))
+        rows = ((str(len(each)), f"{median(each):g}", str(max(each)), test) for test, each in ranked[:most])
+        page.table(rows, header=("kills", "median", "most", "property"), right=(0, 1, 2))
+        _rest(page, len(ranked), most)
+    if late := [outcome for outcome in audit.outcomes if audit.matrix.is_late(outcome.record)]:
+        page.heading(f"Killed late, so that another seed may miss them ({len(late):,})")
+        page.table((each.mutant.id, late_kill(each)) for each in late[:most])
+        _rest(page, len(late), most)

@@ -35,7 +35,8 @@ def _link_renamed(finders: list[Any], moved: Callable[[str], str], folder: Path)
     }
     for name, path in names.items():
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / name).symlink_to(path)
+        if not (folder / name).is_symlink():
+            (folder / name).symlink_to(path)
     return [str(folder)] if names else []
 
 

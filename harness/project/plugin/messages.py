@@ -21,11 +21,15 @@ def unpacked(counts: bytes) -> Iterator[tuple[int, int]]:
 
 
 class Failure(NamedTuple):
-    """`message` includes the exception's notes, where Hypothesis puts its example."""
+    """`message` includes the exception's notes, where Hypothesis puts its example.
+
+    A property failed on the first of `examples`, and could have had the second.
+    """
 
     summary: str
     message: str
     is_timeout: bool = False
+    examples: tuple[int, int] | None = None
 
 
 class Setup(NamedTuple):
@@ -51,6 +55,7 @@ class Fork(NamedTuple):
 class Reap(NamedTuple):
     """The answer is the child's exit code, or None if it has not ended within this time."""
 
+    child: int
     seconds: float
 
 
@@ -165,6 +170,92 @@ class Advance(NamedTuple):
     """Run the tests that come next in the suite, and wait again. The answers are those of `order`."""
 
     order: RunTests
+
+
+Target = tuple[str, str]
+"""A function of the source, by its file and its qualified name."""
+Facts = dict[str, str]
+"""By expression, a literal or `<Type>`. A call's value is `RESULT`, and the keys below are no expressions."""
+RESULT, RAISED, MESSAGE, PRINTED, CUT = "result", "<raised>", "<message>", "<printed>", "<some are left out>"
+
+
+class Call(NamedTuple):
+    """One that a test made. `before` are its arguments, and `after` what came of it."""
+
+    function: str
+    text: str
+    before: Facts
+    after: Facts
+
+
+class Scenario(NamedTuple):
+    """A small program, with a statement on each line, whose last is the call of interest.
+
+    `needs` has the statements that define its names, and `copies` the pickles of the objects that cannot be written.
+    It belongs beside the test `file`. A `test` has made just these calls. One that `is_guess` has an argument
+    of which neither a test nor a hint tells the type.
+    """
+
+    code: str
+    needs: tuple[tuple[str, str], ...] = ()
+    copies: tuple[tuple[str, bytes], ...] = ()
+    file: str = ""
+    test: str = ""
+    is_guess: bool = False
+
+
+class Watch(NamedTuple):
+    """As `Advance`, for one test. The last answer has its calls of `targets` or, if it `carves`, scenarios for them.
+
+    Its objects are also given made-up calls of the methods among `sampled`.
+    """
+
+    order: RunTests
+    targets: frozenset[Target]
+    seed: int
+    carves: bool = False
+    sampled: tuple[Target, ...] = ()
+
+
+class SealOff(NamedTuple):
+    """Get ready for probes, and import these sources by these names. The answer has made-up calls of `sampled`."""
+
+    modules: tuple[tuple[str, str], ...]
+    sampled: tuple[Target, ...] = ()
+
+
+class Probe(NamedTuple):
+    """With `targets`, the scenario counts only if it runs one of them.
+
+    It runs `later` by so many seconds and, if it `is_afresh`, with what earlier ones did to their modules undone.
+    """
+
+    scenario: Scenario
+    targets: frozenset[Target]
+    seed: int
+    is_afresh: bool
+    later: int
+
+
+class Observed(NamedTuple):
+    """An `obstacle` completes "it ...". `wrapping` stands around the last statement to give the result.
+
+    `error` names the class of what was raised. That `is_accident` if no `raise` in the source did it.
+    `questions` are the calls with no arguments that could follow on its objects.
+    """
+
+    facts: Facts
+    obstacle: str = ""
+    cpu: float = 0
+    counts: bool = False
+    wrapping: str = "{}"
+    error: str = ""
+    error_needs: tuple[tuple[str, str], ...] = ()
+    is_accident: bool = False
+    reads_clock: bool = False
+    uses_sets: bool = False
+    leaves_state: bool = False
+    questions: tuple[str, ...] = ()
 
 
 class Step(NamedTuple):

@@ -8,6 +8,7 @@ import pytest
 
 from .failure import failure_of, scrubbed
 from .messages import Failure, Finished, Setup
+from .replay import Replay
 from .server import Server
 from .steps import Steps
 
@@ -17,8 +18,8 @@ Wrapper = Generator[None, Any, Any]
 class Outcomes:
     """If it `is_brief`, a test that passes with nothing to tell is answered with None."""
 
-    def __init__(self, server: Server, setup: Setup, steps: Steps) -> None:
-        self._server, self._setup, self._steps = server, setup, steps
+    def __init__(self, server: Server, setup: Setup, steps: Steps, replay: Replay) -> None:
+        self._server, self._setup, self._steps, self._replay = server, setup, steps, replay
         self.is_brief = False
         self.stops_at_failure: pytest.Session | None = None
         # Of the test that is running.
@@ -27,7 +28,7 @@ class Outcomes:
         self._skipped = False
 
     def _note_failure(self, failure: Failure) -> None:
-        self._failure = failure
+        self._failure = failure._replace(examples=self._replay.failed_on)
         if self.stops_at_failure:
             # This has every fixture torn down along with the test.
             self.stops_at_failure.shouldstop = "first kill"
@@ -42,6 +43,7 @@ class Outcomes:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self) -> Wrapper:
         self._raised, self._failure, self._skipped = None, None, False
+        self._replay.failed_on = None
         result = yield
         if self.is_brief and not (self._failure or self._skipped or self._steps.has_events):
             self._server.answer(None)

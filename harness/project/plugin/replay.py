@@ -36,10 +36,14 @@ def _goes_as_recorded(state: Any, example: Example, *, is_rebuilt: bool) -> bool
 
 
 class Replay:
+    """`failed_on` says which of its examples a property first failed on, and how many it may have."""
+
     def __init__(self) -> None:
         self._recordings: list[Recording] = []
         self._shortcuts = Shortcuts()
         self._seconds = 0.0
+        self._passed = 0
+        self.failed_on: tuple[int, int] | None = None
 
     def install(self) -> None:
         from hypothesis import core
@@ -67,11 +71,19 @@ class Replay:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
     def _execute(self, execute: Callable[..., None], state: Any, data: Any) -> None:
-        with self._limited():
-            execute(state, data)
+        try:
+            with self._limited():
+                execute(state, data)
+        finally:
+            if data.status.name == "INTERESTING":
+                self._note_failure(state)
+            self._passed += data.status.name == "VALID"
+
+    def _note_failure(self, state: Any) -> None:
+        self.failed_on = self.failed_on or (self._passed + 1, state.settings.max_examples)
 
     def _chosen(self, recording: Recording) -> Iterator[tuple[Example, bool]]:
-        """Each with whether the mutant may have a part in building it."""
+        """Each with whether the mutant may have a part in building it. Those in between count as passed."""
         lines = self._shortcuts.lines
         built, ran = (reduce(or_, (masks[line] for line in lines), 0) for masks in (recording.built, recording.ran))
         for index, example in enumerate(recording.examples):
@@ -79,6 +91,7 @@ class Replay:
                 yield example, True
             elif example.is_built and (self._shortcuts.every_example or ran >> index & 1):
                 yield example, False
+            self._passed += example.is_valid
 
     def _replays(self, state: Any, recording: Recording) -> bool:
         from hypothesis._settings import local_settings
@@ -92,6 +105,13 @@ class Replay:
         return True
 
     def _run(self, generate: Callable[[Any], None], state: Any) -> None:
+        self._passed = 0
+        try:
+            if self._recordings and self._replays(state, self._recordings.pop(0)):
+                return
+        except BaseException:
+            self._note_failure(state)
+            raise
         # Once an example has gone otherwise, Hypothesis would draw other ones.
-        if not (self._recordings and self._replays(state, self._recordings.pop(0))):
-            generate(state)
+        self._passed = 0
+        generate(state)

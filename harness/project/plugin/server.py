@@ -19,12 +19,16 @@ class Server:
         self.audit_hook: AuditHook | None = None
         self._channel = channel
         self._pid = getpid()
-        self._child = 0
+        self._children: set[int] = set()
 
     @property
     def is_stray(self) -> bool:
         """Whether this is a fork that a test made, which ran on past that test."""
         return getpid() != self._pid
+
+    @property
+    def descriptor(self) -> int:
+        return self._channel.fileno()
 
     def answer(self, message: object) -> None:
         if not self.is_stray:
@@ -47,28 +51,28 @@ class Server:
             if isinstance(order, Fork):
                 self._fork()
             elif isinstance(order, Reap):
-                self.answer(self._reap(order.seconds))
+                self.answer(self._reap(*order))
             elif isinstance(order, Limit):
                 self._limit(order)
             else:
                 return order
 
     def _fork(self) -> None:
-        self._child = os.fork()
-        if self._child:
+        if child := os.fork():
+            self._children.add(child)
             self._channel.drop_passed()
-            self.answer(self._child)
+            self.answer(child)
         else:
-            self._pid = getpid()
+            self._pid, self._children = getpid(), set()
             os.setsid()
             self._channel.switch_to_passed()
 
-    def _reap(self, seconds: float) -> int | None:
+    def _reap(self, child: int, seconds: float) -> int | None:
         pause = 0.0002
         while True:
-            pid, status = os.waitpid(self._child, os.WNOHANG)
+            pid, status = os.waitpid(child, os.WNOHANG)
             if pid:
-                self._child = 0
+                self._children.remove(child)
                 return os.waitstatus_to_exitcode(status)
             if seconds <= 0:
                 return None
@@ -85,7 +89,7 @@ class Server:
                 resource.setrlimit(resource.RLIMIT_FSIZE, (order.file_size, order.file_size))
 
     def _leave(self) -> NoReturn:
-        if self._child:
+        for child in self._children:
             with suppress(OSError):
-                os.killpg(self._child, signal.SIGKILL)
+                os.killpg(child, signal.SIGKILL)
         os._exit(1)

@@ -15,7 +15,22 @@ from .forkability import Forkability
 from .hosting import Hosting
 from .import_pause import ImportPause
 from .leftovers import variables
-from .messages import Advance, Collect, Collected, Ended, Failure, Pause, RunTests, Setup, Swap, SwapBack, WarmUp
+from .messages import (
+    Advance,
+    Collect,
+    Collected,
+    Ended,
+    Failure,
+    Pause,
+    Probe,
+    RunTests,
+    SealOff,
+    Setup,
+    Swap,
+    SwapBack,
+    WarmUp,
+    Watch,
+)
 from .node_ids import stable_ids
 from .origins import origin_of
 from .outcomes import Outcomes, Wrapper
@@ -33,7 +48,8 @@ class Session:
         self._server, self._setup, self._order, self._seeding = server, setup, order, seeding
         self._forkability = Forkability()
         self._steps = Steps(setup, order, journal, self._forkability)
-        self._outcomes = Outcomes(server, setup, self._steps)
+        self._replay = Replay()
+        self._outcomes = Outcomes(server, setup, self._steps, self._replay)
         self._import_pause = ImportPause(order.top_names, server, self._forkability)
         self._basetemp = os.path.join(os.environ["TMPDIR"], "p")
         self._variables = variables()
@@ -152,7 +168,7 @@ class Session:
         )
 
     def _await_tests(self, suite: Suite) -> RunTests:
-        host = None
+        host, calls = None, None
         while not isinstance(order := self._server.next_order(), RunTests):
             if isinstance(order, WarmUp):
                 steady_hypothesis.warm_up()
@@ -171,23 +187,31 @@ class Session:
                 self._steps.expect(())
                 self._server.answer(tuple(test for test, _ in suite.named(order.order.tests)))
                 suite.run(order.order)
+            elif isinstance(order, Watch | SealOff | Probe) and host:
+                from .calls.orders import CallOrders
+
+                if not calls:
+                    host.resume()
+                    self._steps.expect(())
+                    calls = CallOrders(self._setup, self._server, suite)
+                calls.carry_out(order)
         if host:
             host.resume()
         return order
 
     def _collect(self, session: pytest.Session) -> Suite:
         # An id may hold a path, which would differ from one workspace to the next.
-        own, replay = self._setup.policy.own, Replay()
+        own = self._setup.policy.own
         collected = [item.nodeid.replace(self._setup.copy, ".").replace(own, "") for item in session.items]
         ids = stable_ids(collected, self._order.known)
         self._server.answer(self._collected(session.items, ids))
         if self._order.replays and "hypothesis" in sys.modules:
-            replay.install()
+            self._replay.install()
         if self._order.is_shortcut and session.config.pluginmanager.has_plugin("assertion"):
             # Its comparison of two large values can take longer than a test's budget.
             session.config.pluginmanager.unregister(name="assertion")
         tests = [test for test in zip(ids, session.items, strict=True) if test[0] not in self._order.left_out]
-        return Suite(session, tests, self._outcomes, replay)
+        return Suite(session, tests, self._outcomes, self._replay)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:

@@ -53,6 +53,7 @@ class AuditHook:
             "socket.connect": self._connect,
             "socket.sendto": self._connect,
             "socket.sendmsg": self._connect,
+            **dict.fromkeys(("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"), self._look_up),
         }
 
     def __call__(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -86,10 +87,15 @@ class AuditHook:
         if path not in ("", ":memory:"):
             self._change(Change.CREATE_OR_WRITE, path, follow=True)
 
+    def _look_up(self, host: object, *_: object) -> None:
+        if self.guard.policy.is_offline and not self.guard.may_connect(str(host), 0):
+            _refuse(host)
+
     def _socket_file(self, address: Any) -> str | None:
         name = os.fsdecode(address if isinstance(address, str) else bytes(address))
         if name.startswith("\0"):
-            self.guard.uses_abstract_socket(name[1:])
+            if not self.guard.may_use_abstract_socket(name[1:]):
+                _refuse(name)
             return None
         return name
 
@@ -98,7 +104,8 @@ class AuditHook:
             self._change(Change.CREATE, path, follow=False)
         elif socket.family in (AF_INET, AF_INET6):
             for host in _hosts(socket, address):
-                self.guard.binds(host, address[1])
+                if not self.guard.may_bind(host, address[1]):
+                    _refuse(host)
 
     def _connect(self, socket: Any, address: Any) -> None:
         if address is None:

@@ -142,14 +142,11 @@ class Monitor:
             return True
         [port] = struct.unpack_from("!H", address, 2)
         host = socket.inet_ntop(family, address[4:8] if family == socket.AF_INET else address[8:24])
-        if call.name == "bind":
-            self.guard.binds(host, port)
-            return True
-        return self.guard.may_connect(host, port)
+        return self.guard.may_bind(host, port) if call.name == "bind" else self.guard.may_connect(host, port)
 
     def _may_use_socket(self, call: Call, name: str) -> bool:
         if name.startswith("\0"):
-            self.guard.uses_abstract_socket(name[1:])
+            return self.guard.may_use_abstract_socket(name[1:])
         if not (path := name.partition("\0")[0]):
             return True
         if call.name == "bind":

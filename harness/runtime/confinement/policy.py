@@ -75,6 +75,7 @@ class Policy:
     """All paths are real ones. `protected` folders stay so inside an allowed one.
 
     `destinations` are those beyond loopback, as `host:port`, `host:*` or a socket's path. None allows any.
+    One that `is_offline` has no network at all, and one that `is_read_only` may not write in its own folder either.
     """
 
     own: str
@@ -82,6 +83,8 @@ class Policy:
     protected: tuple[str, ...] = ()
     name_servers: tuple[str, ...] = ()
     destinations: frozenset[str] | None = None
+    is_offline: bool = False
+    is_read_only: bool = False
 
     def allows(self, path: str) -> bool:
         nearest = max(
@@ -101,7 +104,13 @@ class Guard:
         self.touched: set[str] = set()
         self._shared_memory: set[str] = set()
 
+    def _refuse(self, access: Access, target: str) -> bool:
+        self.journal.add(access, target)
+        return False
+
     def may_change(self, change: Change, path: str) -> bool:
+        if self.policy.is_read_only and not is_within(path, DEVICES):
+            return self._refuse(Access.REFUSED_WRITE, path)
         if path.startswith(f"{self.policy.own}/"):
             self.touched.add(path[len(self.policy.own) :].split("/")[1])
             return True
@@ -125,26 +134,34 @@ class Guard:
             self.journal.add(Access.REFUSED_WRITE, path)
         return False
 
-    def binds(self, host: str, port: int) -> None:
+    def may_bind(self, host: str, port: int) -> bool:
+        if self.policy.is_offline:
+            return self._refuse(Access.REFUSED_CONNECTION, f"{host}:{port}")
         if port:
             self.journal.add(Access.ADDRESS, f"localhost:{port}" if _is_loopback(host) else f"{host}:{port}")
+        return True
 
     def may_connect(self, host: str, port: int) -> bool:
+        if self.policy.is_offline:
+            return self._refuse(Access.REFUSED_CONNECTION, f"{host}:{port}")
         if port == _DNS_PORT and host in self.policy.name_servers:
             return True
         # Nothing listens on port 0. The C library connects there to rank a name's addresses.
         if _is_loopback(host) or not port:
-            self.binds(host, port)
-            return True
+            return self.may_bind(host, port)
         return self._may_reach(f"{host}:{port}")
 
     def may_connect_to_socket(self, path: str) -> bool:
+        if self.policy.is_offline:
+            # Without a name service the C library reads its files, so that refusal changes nothing.
+            return not is_within(path, _NAME_SERVICES) and self._refuse(Access.REFUSED_CONNECTION, path)
         if is_within(path, (self.policy.own, *_NAME_SERVICES)) or not os.path.exists(path):
             return True
         return self._may_reach(path)
 
-    def uses_abstract_socket(self, name: str) -> None:
-        self.journal.add(Access.ADDRESS, f"@{name}")
+    def may_use_abstract_socket(self, name: str) -> bool:
+        self.journal.add(Access.REFUSED_CONNECTION if self.policy.is_offline else Access.ADDRESS, f"@{name}")
+        return not self.policy.is_offline
 
     def _may_reach(self, address: str) -> bool:
         known = self.policy.destinations

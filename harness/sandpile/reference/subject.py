@@ -63,11 +63,11 @@ class ReferenceSubject:
         source: Source | None = None,
         edits: Sequence[Edit] = REGISTRY,
         *,
-        explain: bool = False,
+        with_witness: bool = False,
     ) -> None:
         for name in settings.invariants:
             require_known(name, INVARIANTS, "invariant")
-        self._settings, self._explain = settings, explain
+        self._settings, self._with_witness = settings, with_witness
         self._examples = settings.examples
         self._source = source or reference_source()
         self._invariants = tuple(name for name in INVARIANTS if name in (settings.invariants or INVARIANTS))
@@ -167,7 +167,7 @@ class ReferenceSubject:
         # Shrinking costs more than judging, so it is kept for the mutants that the report shows in full.
         return [
             replace(record, witness=self._witness(mutant, record.verdict, cases))
-            if cases and (self._explain or record.differs or mutant.origin is Origin.REGISTRY)
+            if cases and (self._with_witness or record.differs or mutant.origin is Origin.REGISTRY)
             else record
             for mutant, record, cases in judged
         ]

@@ -1,0 +1,85 @@
+"""The facts on which a mutant is unlike the original, where the original is like itself."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from harness.project.plugin.messages import CUT, MESSAGE, PRINTED, RAISED, RESULT, Facts
+
+_STRING = re.compile(r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*\"""")
+HANGS = "does not return"
+_LONGEST_TOLD = 120
+
+
+def kind_of(text: str) -> str:
+    return text[1:-1] if text.startswith("<") else type(ast.literal_eval(text)).__name__
+
+
+def names_in(key: str) -> set[str]:
+    return set(re.findall(r"(?<![.\w])[^\W\d]\w*", _STRING.sub("", key)))
+
+
+class Unlike(NamedTuple):
+    """`mutated` is None where the mutant has no such thing."""
+
+    key: str
+    original: str
+    mutated: str | None
+
+    @property
+    def is_private(self) -> bool:
+        return bool(re.search(r"\._(?!_name__)", _STRING.sub("", self.key)))
+
+    @property
+    def is_in_type_alone(self) -> bool:
+        """As with 1 and 1.0, or the order of a dictionary."""
+        texts = (self.original, self.mutated or "<")
+        is_literal = not self.key.startswith("<") and not any(text.startswith("<") for text in texts)
+        return is_literal and ast.literal_eval(texts[0]) == ast.literal_eval(texts[1])
+
+
+def _unlike(key: str, originals: Sequence[Facts], mutated: Sequence[Facts]) -> Iterator[Unlike]:
+    text, others = originals[0][key], [facts.get(key) for facts in mutated]
+    is_unknown = any(key not in facts and CUT in facts for facts in mutated)
+    if text in others or is_unknown or any(key not in facts for facts in originals):
+        return
+    if all(facts[key] == text for facts in originals) and not text.startswith("<"):
+        yield Unlike(key, text, others[0])
+    elif not key.startswith("<"):
+        # Of an object, or of a value that changes from run to run, the type is still a fact.
+        kinds = {kind_of(facts[key]) for facts in originals}
+        if len(kinds) == 1 and kinds.isdisjoint(kind_of(each) for each in others if each):
+            yield Unlike(key, f"<{kinds.pop()}>", others[0])
+
+
+def unlike(originals: Sequence[Facts], mutated: Sequence[Facts]) -> list[Unlike]:
+    """Each holds in every run of the original, and in none of the mutant's. The plainest come first."""
+    found = [each for key in originals[0] if key != CUT for each in _unlike(key, originals, mutated)]
+    return sorted(found, key=lambda each: (each.is_private, each.is_in_type_alone))
+
+
+def _brief(text: str) -> str:
+    if text.startswith("<"):
+        return f"{'an' if text[1] in 'aeiouAEIOU' else 'a'} {text[1:-1]}"
+    return text if len(text) <= _LONGEST_TOLD else f"{text[:_LONGEST_TOLD]}..."
+
+
+def _told(facts: Facts, key: str) -> str:
+    """What a call did, as far as this fact goes. It completes "it ..."."""
+    if key in (RAISED, MESSAGE, RESULT):
+        if facts.get(RAISED):
+            return f"raises {facts[RAISED]}" + (f"({_brief(facts[MESSAGE])})" if key == MESSAGE else "")
+        return f"returns {_brief(facts[RESULT])}" if RESULT in facts else "raises nothing"
+    if key == PRINTED:
+        return "prints nothing" if facts[key] == "''" else f"prints {_brief(facts[key])}"
+    verb = "gives" if RESULT in names_in(key) else "leaves"
+    return f"{verb} {key} as {_brief(facts[key])}" if key in facts else f"{verb} no {key}"
+
+
+def outcomes(original: Facts, mutated: Facts, fact: Unlike | None) -> tuple[str, str]:
+    """What each version did. With no `fact`, the mutant did not return."""
+    if not fact:
+        return _told(original, RESULT), HANGS
+    # A value that changes from run to run is told by its type alone.
+    return _told(original | {fact.key: fact.original}, fact.key), _told(mutated, fact.key)

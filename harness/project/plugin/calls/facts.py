@@ -1,0 +1,178 @@
+"""A value as plain facts, which two processes can compare and a test can assert."""
+
+import cmath
+import re
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from enum import Enum
+from functools import cached_property
+from io import BytesIO, StringIO
+from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
+from typing import Any
+
+from ..messages import CUT, MESSAGE, RAISED, Facts
+from .project import Project
+
+_LONGEST_LITERAL = 240
+_MOST_FACTS, _DEEPEST, _MOST_ELEMENTS = 400, 6, 10_000
+_ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}")
+_BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", dict: "{{{}}}"}
+_Parts = Iterator[tuple[str, object]]
+
+
+def literal(value: Any, room: int = _LONGEST_LITERAL) -> str | None:
+    """Its source text, if that is short and needs no name."""
+    kind = type(value)
+    if kind in (str, bytes):
+        return repr(value) if len(value) <= room else None
+    if kind in (float, complex):
+        return repr(value) if cmath.isfinite(value) else None
+    if value is None or kind in (bool, int):
+        return repr(value) if value is None or value.bit_length() <= 4 * _LONGEST_LITERAL else None
+    if kind not in _BRACKETS or 3 * len(value) > room:
+        return None
+    parts = []
+    for element in value:
+        pair = [literal(each, room - 3) for each in ((element, value[element]) if kind is dict else (element,))]
+        if None in pair:
+            return None
+        parts.append(": ".join(filter(None, pair)))
+        room -= len(parts[-1]) + 2
+    if kind is set and not parts:
+        return "set()"
+    comma = "," if kind is tuple and len(parts) == 1 else ""
+    return _BRACKETS[kind].format(", ".join(sorted(parts) if kind is set else parts) + comma)
+
+
+def _is_a(value: object, kinds: Any) -> bool:
+    """`isinstance` would wake a lazy object."""
+    return issubclass(type(value), kinds)
+
+
+def _elements(key: str, value: Any) -> _Parts:
+    """Through the built-in type's own methods, so that none of the user's runs."""
+    base = next(each for each in (str, bytes, dict, list, tuple, deque, set, frozenset) if _is_a(value, each))
+    container: Any = base
+    yield f"len({key})", (length := container.__len__(value))
+    if base in (str, bytes):
+        for start in range(0, length, _LONGEST_LITERAL):
+            stop = start + _LONGEST_LITERAL
+            yield f"{key}[{start}:{stop}]", container.__getitem__(value, slice(start, stop))
+    elif base is dict:
+        for index, (name, element) in enumerate(dict.items(value)):
+            if text := literal(name):
+                yield f"{key}[{text}]", element
+            else:
+                yield f"list({key}.items())[{index}]", (name, element)
+    elif base in (set, frozenset):
+        if all(map(literal, members := list(container.__iter__(value)))):
+            yield f"sorted(map(repr, {key}))", sorted(map(repr, members))
+    else:
+        yield from ((f"{key}[{index}]", element) for index, element in enumerate(container.__iter__(value)))
+
+
+def state_of(value: object) -> dict[str, object]:
+    state = {}
+    with suppress(AttributeError):
+        state.update(object.__getattribute__(value, "__dict__"))
+    for kind in type(value).__mro__:
+        for name, slot in vars(kind).items():
+            if type(slot) is MemberDescriptorType and "__slots__" in vars(kind):
+                with suppress(AttributeError):
+                    state[name] = slot.__get__(value)
+    return {name: part for name, part in state.items() if type(name) is str and not name.endswith("__")}
+
+
+def members_of(kind: type, project: Project) -> dict[str, object]:
+    """Those that the project's own classes give it."""
+    return {
+        name: member for base in reversed(kind.__mro__) if project.owns(base) for name, member in vars(base).items()
+    }
+
+
+def _foreign(key: str, value: Any) -> _Parts:
+    library = str(type(value).__module__)
+    if library.partition(".")[0] == "numpy" and hasattr(value, "tolist"):
+        yield f"{key}.shape", value.shape
+        yield f"str({key}.dtype)", str(value.dtype)
+        if value.size <= _MOST_ELEMENTS:
+            yield f"{key}.tolist()", value.tolist()
+    elif library == "unittest.mock":
+        yield f"str({key}.mock_calls)", re.sub(r" id='\d+'", "", str(value.mock_calls))
+    elif _is_a(value, StringIO | BytesIO):
+        yield f"{key}.getvalue()", value.getvalue()
+    elif not _ADDRESS.search(text := repr(value)):
+        yield f"repr({key})", text
+
+
+class Describer:
+    """If it `asks`, it also calls what a user of an object would: its properties, `len` and `repr`."""
+
+    def __init__(self, project: Project, *, asks: bool) -> None:
+        self._project, self._asks = project, asks
+
+    def _views(self, key: str, value: Any) -> _Parts:
+        members = members_of(type(value), self._project)
+        views: dict[str, Callable[[Any], object]] = {
+            f"{key}.{name}": member.__get__
+            for name, member in members.items()
+            if isinstance(member, property | cached_property) and not name.startswith("_")
+        }
+        if "__len__" in members:
+            views[f"len({key})"] = len
+        if _is_a(value, Collection) and not _is_a(value, Iterator):
+            views[f"list({key})"] = list
+        if _is_a(value, Mapping):
+            views[f"dict({key})"] = dict
+        for name, view in views.items():
+            with suppress(Exception):
+                yield name, view(value)
+        if "__repr__" in members:
+            yield from _foreign(key, value)
+
+    def _parts(self, key: str, value: Any) -> _Parts:
+        if _is_a(value, Enum):
+            yield f"{key}.name", value.name
+        elif _is_a(value, type | FunctionType | BuiltinFunctionType | ModuleType):
+            yield f"{key}.__name__", value.__name__
+        else:
+            is_container = _is_a(value, str | bytes | dict | list | tuple | deque | set | frozenset)
+            if _is_a(value, tuple) and hasattr(value, "_fields"):
+                yield from ((f"{key}.{name}", part) for name, part in zip(value._fields, value, strict=False))
+            if is_container:
+                yield from _elements(key, value)
+            if self._project.owns(type(value)) or _is_a(value, SimpleNamespace):
+                yield from [(f"{key}.{name}", part) for name, part in state_of(value).items()]
+                yield from self._views(key, value) if self._asks else ()
+            elif not is_container:
+                yield from _foreign(key, value)
+
+    def facts(self, values: Mapping[str, object]) -> Facts:
+        """By the expression that gives each. What is no literal is told as `<Type>`. Then come its parts."""
+        found: Facts = {}
+        waiting: deque[tuple[str, object, tuple[int, ...]]] = deque((*pair, ()) for pair in values.items())
+        while waiting:
+            key, value, around = waiting.popleft()
+            text = literal(value)
+            found[key] = text or f"<{type(value).__name__}>"
+            # Where one element of a container is noise, the others are still facts.
+            if (text and type(value) not in _BRACKETS) or id(value) in around or len(around) == _DEEPEST:
+                continue
+            # Any object's own code may raise, and what is known of it by then is all there is to know.
+            with suppress(Exception):
+                for name, part in self._parts(key, value):
+                    if len(found) + len(waiting) >= _MOST_FACTS:
+                        found[CUT] = ""
+                        break
+                    waiting.append((name, part, (*around, id(value))))
+        return found
+
+
+def facts_of_error(error: BaseException | None) -> Facts:
+    if error is None:
+        return {RAISED: ""}
+    message = ""
+    with suppress(Exception):
+        message = _ADDRESS.sub("", str(error))
+    return {RAISED: type(error).__name__, MESSAGE: repr(message[:2_000])}

@@ -1,0 +1,98 @@
+"""The orders about calls, as a fork of a collected session carries them out."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+
+import pytest
+
+from ..messages import Probe, Scenario, SealOff, Setup, Target, Watch
+from ..running import Suite
+from ..server import Server
+from .callee import Callee
+from .carving import Carver
+from .probing import Prober, reseed
+from .project import Names, Project, Unwritable
+from .samples import Sampler
+from .script import Script
+from .sealing import Seal
+from .tracing import tracing
+from .watching import Watcher
+
+_MOST_RECEIVERS = 4
+
+
+class CallOrders:
+    def __init__(self, setup: Setup, server: Server, suite: Suite) -> None:
+        self._project, self._server, self._suite = Project(setup), server, suite
+        self._prober: Prober | None = None
+        self._ballast: list[bytes] = []
+
+    def carry_out(self, order: Watch | SealOff | Probe) -> None:
+        if isinstance(order, Watch):
+            self._watch(order)
+        elif isinstance(order, SealOff):
+            self._seal_off(order)
+        elif self._prober:
+            self._server.answer(self._prober.observe(order))
+
+    def _origin(self, source: str, item: pytest.Item | None = None) -> tuple[Names, Scenario]:
+        """That of the item's module or, for a doctest or no item, of the first test module that uses this source."""
+        package = getattr(self._project.module_of(source), "__name__", "").partition(".")[0]
+        items = [item] if getattr(item, "module", None) else [item for _, item in self._suite.tests]
+        modules = dict.fromkeys(filter(None, (getattr(each, "module", None) for each in items)))
+        using = (module for module in modules if Names(self._project, vars(module)).uses(package))
+        if not (module := next(using, None) or next(iter(modules), None)):
+            return Names(self._project, {}), Scenario("")
+        return Names(self._project, vars(module)), Scenario("", file=self._project.relative(module.__file__) or "")
+
+    def _member(self, target: Target) -> Iterator[Callee | type]:
+        """If its module is imported, and it has a name there."""
+        path, qualname = target
+        if module := self._project.module_of(path):
+            if isinstance(kind := vars(module).get(qualname), type):
+                yield kind
+            elif callee := Callee.named(vars(module), qualname):
+                yield callee
+
+    def _watch(self, order: Watch) -> None:
+        [(test, item), *_] = tests = self._suite.named(order.order.tests)
+        listener: Watcher | Carver = Watcher(self._project, order.targets)
+        if order.carves:
+            members = [member for target in order.sampled for member in self._member(target)]
+            methods = [each for each in members if isinstance(each, Callee) and each.takes_object]
+            names, origin = self._origin(order.sampled[0][0], item)
+            listener = Carver(names, origin._replace(test=test), order.targets, methods)
+        reseed(order.seed)
+        # Forks would otherwise give their objects the same addresses, which would then pass for facts.
+        self._ballast = self._ballast or [bytes(size) for size in range(512) for _ in range(1 + order.seed % 7)]
+        self._server.answer(tuple(test for test, _ in tests))
+        with tracing(self._project, listener.on_call):
+            self._suite.run(order.order)
+        self._server.answer(listener.finish())
+
+    def _sampled(self, member: Callee | type, source: str) -> Iterator[Scenario]:
+        sampler = Sampler(script := Script(*self._origin(source)))
+        if isinstance(member, type):
+            yield from (script.alone(text) for text in sampler.instances(member))
+        elif member.takes_object:
+            for receiver in sampler.instances(member.owner)[:_MOST_RECEIVERS]:
+                yield from sampler.scenarios(member, receiver, {})
+        else:
+            yield from sampler.scenarios(member, script.name_of(member, None), {})
+
+    def _seal_off(self, order: SealOff) -> None:
+        seal = Seal(self._server.descriptor)
+        for path, name in order.modules:
+            if not self._project.module_of(path) and name not in sys.modules:
+                # A scenario that needs it will fail, and say so.
+                with suppress(BaseException):
+                    import_module(name)
+        modules = filter(None, (self._project.module_of(path) for path, _ in order.modules))
+        self._prober = Prober(self._project, seal, list(modules))
+        found: list[Scenario] = []
+        for target in order.sampled:
+            with suppress(Unwritable):
+                found += (each for member in self._member(target) for each in self._sampled(member, target[0]))
+        self._server.answer(tuple(found))

@@ -1,0 +1,171 @@
+"""Calls written down one after another, so that any of them can be made again with its history."""
+
+import ast
+import builtins
+import keyword
+import pickle
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE
+from itertools import count
+from types import FunctionType
+
+from ..messages import RESULT, Scenario
+from .callee import Callee, functions_in
+from .project import Names, Unwritable
+from .writing import Writer
+
+_MOST_STATEMENTS = 40
+_MOST_BYTES = 1 << 18
+_COLLECT = "async def collect(items):\n    return [item async for item in items]"
+
+
+def _names_in(statement: str) -> set[str]:
+    return {node.id for node in ast.walk(ast.parse(statement)) if isinstance(node, ast.Name)}
+
+
+def _noun(value: object) -> str:
+    name = value.__name__ if type(value) is FunctionType else type(value).__name__
+    return name if name.isidentifier() else "function"
+
+
+@dataclass(eq=False)
+class Line:
+    """`variables` are those that it uses or sets. One that raised is left out of later calls' history."""
+
+    text: str
+    variables: set[str]
+    is_history: bool = True
+    runs_target: bool = False
+
+
+class Script:
+    """`origin` has the test that made the calls, and its file."""
+
+    def __init__(self, names: Names, origin: Scenario) -> None:
+        self.names, self._origin = names, origin
+        self.writer = Writer(names, self._variable_for)
+        self.lines: list[Line] = []
+        self.objects: dict[str, object] = {}
+        self._variables: dict[int, str] = {}
+        self._taken = {RESULT, *vars(builtins), *keyword.kwlist, *names.scope, "asyncio", "datetime", "pytest", "re"}
+        self._own: set[str] = set()
+        self._copies: dict[str, bytes] = {}
+
+    def _new_name(self, wanted: str) -> str:
+        stem = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", wanted).lower().strip("_")
+        stem = stem if stem.isidentifier() else "value"
+        names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+        name = next(each for each in names if each not in self._taken and each not in self.names.needs)
+        self._taken.add(name)
+        self._own.add(name)
+        return name
+
+    def _line(self, text: str) -> Line:
+        self.lines.append(line := Line(text, _names_in(text) & self._own))
+        return line
+
+    def _remember(self, value: object, name: str) -> str:
+        self._variables[id(value)], self.objects[name] = name, value
+        return name
+
+    def _variable_for(self, value: object) -> str:
+        if id(value) in self._variables:
+            return self._variables[id(value)]
+        try:
+            text = self.writer.constructed(value)
+        except Unwritable:
+            return self._copied(value)
+        self._line(f"{(name := self._new_name(type(value).__name__))} = {text}")
+        return self._remember(value, name)
+
+    def _copied(self, value: object) -> str:
+        try:
+            copy = pickle.dumps(value)
+        except Exception:
+            raise Unwritable from None
+        if len(copy) > _MOST_BYTES:
+            raise Unwritable
+        self._copies[name := self._new_name(_noun(value))] = copy
+        return self._remember(value, name)
+
+    def assign(self, line: Line, value: object) -> str:
+        """Keep the line's value in a variable."""
+        name = self._new_name(_noun(value))
+        line.text = f"{name} = {line.text}"
+        line.variables.add(name)
+        return self._remember(value, name)
+
+    def knows(self, value: object) -> bool:
+        return id(value) in self._variables
+
+    def returned_function(self, code: object) -> Callee | None:
+        """One that an earlier call has returned."""
+        for name, value in reversed(self.objects.items()):
+            for function in functions_in(value) if callable(value) else ():
+                if function.__code__ is code:
+                    return Callee(function, value, name)
+        return None
+
+    def name_of(self, callee: Callee, receiver: object) -> str:
+        """What the call is made on."""
+        if callee.owner is None and self.knows(callee.member):
+            return callee.name
+        if callee.owner is None:
+            return self.names.in_module(callee.function.__globals__["__name__"], callee.name)
+        if receiver is None:
+            return self.names.of(callee.owner)
+        if callee.takes_class or callee.is_constructor:
+            return self.names.of_nearest(receiver if isinstance(receiver, type) else type(receiver))[1]
+        return self.writer.write(receiver)
+
+    def _hoisted(self, parameter: str, text: str) -> str:
+        """What a call leaves in an argument can be seen only through a variable."""
+        if not isinstance(ast.parse(text, mode="eval").body, ast.List | ast.Dict | ast.Set | ast.Call):
+            return text
+        self._line(f"{(name := self._new_name(parameter))} = {text}")
+        return name
+
+    def add(self, callee: Callee, on: str, arguments: Mapping[str, str]) -> Line:
+        spread = {each.name for each in callee.parameters if each.kind is each.VAR_KEYWORD}
+        hoisted = {name: text if name in spread else self._hoisted(name, text) for name, text in arguments.items()}
+        receiver = self._hoisted(callee.owner.__name__, on) if callee.owner else on
+        text, flags = callee.call(receiver, hoisted), callee.function.__code__.co_flags
+        if flags & CO_ASYNC_GENERATOR:
+            self.names.needs["collect"], text = _COLLECT, f"collect({text})"
+        if flags & (CO_COROUTINE | CO_ASYNC_GENERATOR):
+            text = f"{self.names.imported('asyncio')}.run({text})"
+        return self._line(text)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """What is added in this block is gone after it."""
+        lines, taken = list(self.lines), set(self._taken)
+        yield
+        self.lines, self._taken = lines, taken
+
+    def alone(self, expression: str) -> Scenario:
+        with self.aside():
+            return self.scenario(self._line(expression))
+
+    def history(self, last: Line) -> Iterator[Line]:
+        """That line, and then backwards the lines that have a bearing on it."""
+        yield last
+        variables = set(last.variables)
+        for line in reversed(self.lines[: self.lines.index(last)]):
+            if line.is_history and not variables.isdisjoint(line.variables):
+                variables |= line.variables
+                yield line
+
+    def scenario(self, last: Line) -> Scenario:
+        lines = list(self.history(last))[::-1]
+        if len(lines) > _MOST_STATEMENTS:
+            raise Unwritable
+        used = _names_in(code := "\n".join(line.text for line in lines))
+        return self._origin._replace(
+            code=code,
+            needs=tuple(pair for pair in self.names.needs.items() if pair[0] in used),
+            copies=tuple(pair for pair in self._copies.items() if pair[0] in used),
+        )

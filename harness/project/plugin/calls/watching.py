@@ -1,0 +1,79 @@
+"""What the tests' own calls of some functions were given, and what came of them."""
+
+import sys
+from collections.abc import Collection, Mapping
+from types import FrameType
+
+from ..messages import RESULT, Call, Target
+from .callee import Callee
+from .facts import Describer, facts_of_error, literal
+from .project import Project
+from .tracing import Following, around
+
+_MOST_CALLS = 100
+_MOST_YIELDS = 30
+_UNCHANGING = (str, bytes, int, float, bool, type(None))
+
+
+def _brief(value: object) -> str:
+    if type(value) is tuple and len(value) < 6 and not literal(value, 80):
+        return f"({', '.join(map(_brief, value))},)"
+    return literal(value, 80) or f"<{type(value).__name__}>"
+
+
+def _told(callee: Callee, variables: Mapping[str, object]) -> str:
+    """The call, for a reader."""
+    texts = {name: _brief(value) for name, value in callee.given(variables).items()}
+    if callee.takes_object:
+        return callee.call(_brief(callee.receiver(variables)), texts)
+    return callee.call(callee.owner.__name__ if callee.owner else callee.name, texts)
+
+
+class _Watched(Following):
+    def __init__(self, describer: Describer, call: Call, arguments: Mapping[str, object]) -> None:
+        self._describer, self._after = describer, call.after
+        self._changeable = {name: value for name, value in arguments.items() if type(value) not in _UNCHANGING}
+        self._yields = 0
+
+    def yielded(self, value: object) -> None:
+        if self._yields < _MOST_YIELDS:
+            self._after.update(self._describer.facts({f"list({RESULT})[{self._yields}]": value}))
+        self._yields += 1
+        self._after[f"len(list({RESULT}))"] = str(self._yields)
+
+    def ended(self, result: object, error: BaseException | None) -> None:
+        values = {**({} if error or self._yields else {RESULT: result}), **self._changeable}
+        self._after.update(facts_of_error(error) | self._describer.facts(values))
+
+
+class Watcher:
+    """A call that a watched one makes is part of that one."""
+
+    def __init__(self, project: Project, targets: Collection[Target]) -> None:
+        self._describer, self._targets = Describer(project, asks=False), targets
+        self.found: list[Call] = []
+
+    def on_call(self, frame: FrameType, target: Target) -> Following | None:
+        if len(self.found) >= _MOST_CALLS:
+            sys.settrace(lambda *_: None)
+        elif target in self._targets and not next(around(frame), None):
+            return self._watch(frame)
+        return None
+
+    def _watch(self, frame: FrameType) -> Following:
+        code, variables = frame.f_code, dict(frame.f_locals)
+        if callee := Callee.named(frame.f_globals, code.co_qualname, code):
+            omitted = {each.name for each in callee.parameters}.difference(callee.given(variables))
+            arguments = {name: value for name, value in variables.items() if name not in {*omitted, "__class__"}}
+            text = _told(callee, variables)
+        else:
+            arguments = {name: value for name, value in variables.items() if name != "__class__"}
+            own = [value for name, value in arguments.items() if name not in code.co_freevars]
+            text = f"{code.co_name}({', '.join(map(_brief, own))})"
+        # The result goes by this name.
+        arguments = {f"{name}_" if name == RESULT else name: value for name, value in arguments.items()}
+        self.found.append(call := Call(code.co_qualname, text, self._describer.facts(arguments), {}))
+        return _Watched(self._describer, call, arguments)
+
+    def finish(self) -> tuple[Call, ...]:
+        return tuple(self.found)

@@ -1,0 +1,63 @@
+"""What running a survivor beside the original has shown."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Answer(StrEnum):
+    UNCHECKED = "unchecked"
+    """The tests made a call that differs, and did not look."""
+    UNTRIED = "untried"
+    """It differs on a call that the tests never made."""
+    NO_DIFFERENCE = "no-difference"
+    NOT_COMPARED = "not-compared"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`original` and `mutant` each complete "it ...". `test` is the one that made the call, if any did."""
+
+    call: str
+    original: str
+    mutant: str
+    is_private: bool = False
+    test: str | None = None
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A whole test module that passed on the original and failed on the mutant, when run in `folder`."""
+
+    text: str
+    folder: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """`seen` is a difference on a test's own call, and `found` the smallest that the search came to.
+
+    `calls` counts those that were compared. `obstacle` says why others could not be, or why there is no `pin`.
+    """
+
+    seen: Difference | None = None
+    found: Difference | None = None
+    calls: int = 0
+    obstacle: str | None = None
+    pin: Pin | None = None
+
+    @property
+    def difference(self) -> Difference | None:
+        """The one that is easiest to act on."""
+        return min(filter(None, (self.found, self.seen)), key=lambda each: each.is_private, default=None)
+
+    @property
+    def answer(self) -> Answer:
+        if self.seen and not (self.seen.is_private and self.found and not self.found.is_private):
+            return Answer.UNCHECKED
+        if self.found:
+            return Answer.UNTRIED
+        return Answer.NO_DIFFERENCE if self.calls else Answer.NOT_COMPARED
+
+    @property
+    def differs(self) -> bool | None:
+        return None if self.answer is Answer.NOT_COMPARED else self.difference is not None

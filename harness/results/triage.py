@@ -1,0 +1,83 @@
+"""Survivors by file and function, those that most need a test first."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from enum import IntEnum, auto
+from functools import cache
+from typing import NamedTuple
+
+from harness.mutants.mutant import Mutant, Source
+from harness.mutants.syntax import Span, Syntax, named_functions, statements_of
+from harness.results.acceptance import Outcome
+
+_EMPTY_BODY = re.compile(r"pass|return( None| 0| 0\.0| b?\"\"| \[\]| \{\}| set\(\)|; yield)")
+
+
+class Concern(IntEnum):
+    UNREACHED = auto()
+    EMPTIED = auto()
+    """Its function's whole body can be taken away unnoticed."""
+    DIFFERS = auto()
+    OTHER = auto()
+
+
+class Group(NamedTuple):
+    """`function` is empty for code outside any."""
+
+    concern: Concern
+    path: str
+    function: str
+    outcomes: list[Outcome]
+
+
+class _Function(NamedTuple):
+    name: str = ""
+    body: Span = Span(0, 0)
+
+
+@cache
+def _functions_by_line(source: Source) -> dict[int, _Function]:
+    syntax, found = Syntax.of(source), {}
+    for name, node in named_functions(syntax):
+        function = _Function(name, syntax.span((statements_of(node) or node.body)[0], node.body[-1]))
+        lines = (source.position(offset).line for offset in syntax.span(node))
+        found.update(dict.fromkeys(range(next(lines), next(lines) + 1), function))
+    return found
+
+
+def _function(mutant: Mutant) -> _Function:
+    return _functions_by_line(mutant.source).get(mutant.span[0].line, _Function())
+
+
+def function_of(mutant: Mutant) -> str:
+    return _function(mutant).name
+
+
+def empties_function(mutant: Mutant) -> bool:
+    (start, end), text = _function(mutant).body, mutant.source.text
+    if not start <= mutant.start <= mutant.end <= end:
+        return False
+    return bool(_EMPTY_BODY.fullmatch(text[start : mutant.start] + mutant.replacement + text[mutant.end : end]))
+
+
+def _concern(outcome: Outcome, *, is_emptied: bool) -> Concern:
+    if outcome.record.reached is False:
+        return Concern.UNREACHED
+    if is_emptied:
+        return Concern.EMPTIED
+    return Concern.DIFFERS if outcome.record.differs else Concern.OTHER
+
+
+def triaged(survivors: Iterable[Outcome]) -> list[Group]:
+    """Within one concern the largest group comes first."""
+    by_function: defaultdict[tuple[str, str], list[Outcome]] = defaultdict(list)
+    for outcome in survivors:
+        by_function[outcome.mutant.source.path, function_of(outcome.mutant)].append(outcome)
+    groups: defaultdict[tuple[Concern, str, str], list[Outcome]] = defaultdict(list)
+    for place, outcomes in by_function.items():
+        is_emptied = any(empties_function(each.mutant) for each in outcomes)
+        for outcome in sorted(outcomes, key=lambda each: (not empties_function(each.mutant), each.mutant.line)):
+            groups[_concern(outcome, is_emptied=is_emptied), *place].append(outcome)
+    found = [Group(*key, outcomes) for key, outcomes in groups.items()]
+    return sorted(found, key=lambda group: (group.concern, -len(group.outcomes)))

@@ -1,0 +1,131 @@
+"""An audit as the data that the page draws from. Only `lines` are markup, which Pygments has escaped."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from statistics import median
+from typing import Any
+
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer
+
+from harness.reports.wording import (
+    CONCERNS,
+    PIN_WARNING,
+    accepting_command,
+    account,
+    edit_of,
+    group_name,
+    no_test_because,
+    printable,
+)
+from harness.results.acceptance import Outcome
+from harness.results.audit import Audit
+from harness.results.explanation import Pin
+from harness.results.triage import function_of, triaged
+from harness.results.verdict import UNDETECTED
+from harness.results.witness import Witness
+
+_MOST_EVIDENCE = 3
+
+
+def _lines(code: str) -> list[str]:
+    marked: str = highlight(printable(code), PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
+    return marked.removesuffix("\n").split("\n")
+
+
+class _Sets:
+    """Sets of checks, each kept once, with a bit for each check: a full matrix may have millions of cells."""
+
+    def __init__(self, checks: Iterable[str]) -> None:
+        self.positions = {check: position for position, check in enumerate(checks)}
+        self._indexes: dict[tuple[str, ...], int] = {}
+        self.encoded: list[str] = []
+
+    def index(self, checks: tuple[str, ...]) -> int:
+        if checks not in self._indexes:
+            bits = bytearray(-(-len(self.positions) // 8))
+            for position in (self.positions[check] for check in checks if check in self.positions):
+                bits[position // 8] |= 1 << position % 8
+            self._indexes[checks] = len(self.encoded)
+            self.encoded.append(base64.b64encode(bits).decode())
+        return self._indexes[checks]
+
+
+def _witness(witness: Witness) -> dict[str, Any]:
+    panels = [
+        [{"title": each.title, "rows": each.rows, "marked": sorted(each.marked)} for each in side_by_side]
+        for side_by_side in witness.panels
+    ]
+    return {"example": witness.example, "panels": panels, "notes": witness.notes}
+
+
+def _mutant(
+    audit: Audit, outcome: Outcome, files: Mapping[str, int], sets: _Sets, pins: dict[Pin, int]
+) -> dict[str, Any]:
+    mutant, record = outcome.mutant, outcome.record
+    pin, kills = record.explanation and record.explanation.pin, record.kills
+    first_kills = [(sets.positions[check], kills[check]) for check in list(kills)[:_MOST_EVIDENCE]]
+    told = {
+        "id": mutant.id,
+        "file": files[mutant.source.path],
+        "line": mutant.line,
+        "function": function_of(mutant),
+        "verdict": outcome.verdict,
+        "description": mutant.description,
+        "edit": printable(edit_of(mutant, 200)),
+        "diff": printable(mutant.diff()),
+        "account": printable(account(audit, outcome)),
+        "brief": printable(account(audit, outcome, is_brief=True)) if record.differs else None,
+        "killers": sets.index(tuple(kills)),
+        "ran": sets.index(() if record.reached is False else audit.scope.checks if record.ran is None else record.ran),
+        "evidence": [[check, printable(kill.evidence), kill.examples] for check, kill in first_kills],
+        "pin": pins.setdefault(pin, len(pins)) if pin else None,
+        "noPin": no_test_because(outcome),
+        "witness": record.witness and _witness(record.witness),
+        "reason": outcome.reason,
+        "age": {None: None, True: "new", False: "old"}[audit.is_new(outcome)],
+        "late": audit.matrix.is_late(record) or None,
+        "accept": accepting_command(audit, outcome) if outcome.verdict in UNDETECTED else None,
+    }
+    return {name: value for name, value in told.items() if value is not None}
+
+
+def _checks(audit: Audit) -> list[dict[str, Any]]:
+    matrix = audit.matrix
+    needed, idle = set(matrix.minimal_set.checks), set(matrix.idle)
+    return [
+        {
+            "name": printable(check),
+            "kills": len(matrix.kills[check]),
+            "alone": len(matrix.sole_kills[check]),
+            "worth": "in the smallest set" if check in needed else "kills nothing" if check in idle else "",
+            "median": median(matrix.examples_to_kill[check]) if check in matrix.examples_to_kill else None,
+        }
+        for check in matrix.checks
+    ]
+
+
+def data_of(audit: Audit) -> dict[str, Any]:
+    sources = {outcome.mutant.source.path: outcome.mutant.source for outcome in audit.outcomes}
+    files, sets = {path: index for index, path in enumerate(sources)}, _Sets(audit.matrix.checks)
+    pins: dict[Pin, int] = {}
+    mutants = [_mutant(audit, outcome, files, sets, pins) for outcome in audit.outcomes]
+    indexes = {outcome.mutant.id: index for index, outcome in enumerate(audit.outcomes)}
+    return {
+        "noun": audit.scope.check_noun,
+        "files": [{"path": printable(path), "lines": _lines(source.text)} for path, source in sources.items()],
+        "mutants": mutants,
+        "checks": _checks(audit),
+        "sets": sets.encoded,
+        "pins": [{"text": pin.text, "lines": _lines(pin.text), "folder": pin.folder} for pin in pins],
+        "pinWarning": PIN_WARNING,
+        "groups": [
+            {
+                "concern": CONCERNS[group.concern],
+                "name": printable(group_name(group)),
+                "mutants": [indexes[outcome.mutant.id] for outcome in group.outcomes],
+            }
+            for group in triaged(audit.survivors)
+        ],
+    }

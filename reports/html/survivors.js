@@ -1,0 +1,30 @@
+// Survivors by function, worst first.
+
+function survivorEntry(mutant) {
+  const head = element("span", { className: "muted" }, `${mutant.line}${mutant.age === "new" ? " new" : ""} `);
+  const test = "pin" in mutant ? " · has a test" : "";
+  const told = element("span", { className: "muted" }, (mutant.brief ?? mutant.account) + test);
+  return link(mutant, { className: "entry" }, head, element("code", {}, mutant.edit), told);
+}
+
+function drawSurvivors(section, { words = "" }) {
+  const rows = [];
+  for (const group of data.groups) {
+    const mutants = group.mutants.map((index) => data.mutants[index]).filter((mutant) => mutantFits(mutant, words));
+    rows.push(...mutants.map((mutant, at) => ({ mutant, group, count: at === 0 ? mutants.length : 0 })));
+  }
+  const draw = (row) => {
+    const before = rows[rows.indexOf(row) - 1];
+    return element(
+      "div",
+      {},
+      before?.group.concern !== row.group.concern && element("h2", {}, row.group.concern),
+      row.count > 0 && element("h3", {}, `${row.group.name} (${row.count})`),
+      survivorEntry(row.mutant),
+    );
+  };
+  section.querySelector("output").value = data.groups.length ? counted(rows.length, "survivor") : "No mutant survived.";
+  const listing = section.querySelector(".listing");
+  listing.replaceChildren();
+  paged(listing, rows, draw, 200);
+}
