@@ -45,17 +45,21 @@ def apply_diff(file: Path, diff: str) -> None:
 
 def truth(
     project: Path,
-    mutant: Mapping[str, Any],
+    mutant: Mapping[str, Any] | None,
     arguments: Sequence[str],
     *,
     start: str = ".",
     seconds: float = 60,
     environment: Mapping[str, str] | None = None,
+    added: Mapping[str, str] | None = None,
 ) -> Truth:
-    """`mutant` is an entry of the JSON report. pytest runs in the project's folder `start`."""
+    """`mutant` is an entry of the JSON report, and `added` has more files. pytest runs in the folder `start`."""
     with TemporaryDirectory() as scratch, TemporaryFile("w+", errors="replace") as output:
         copy = shutil.copytree(project, Path(scratch, "project"), symlinks=True) / start
-        apply_diff(copy / mutant["file"], mutant["diff"])
+        if mutant:
+            apply_diff(copy / mutant["file"], mutant["diff"])
+        for name, text in (added or {}).items():
+            (copy / name).write_text(text, "utf-8")
         own = {"HOME": scratch, "TMPDIR": scratch, "PYTHONPATH": str(copy / "src"), "PYTHONHASHSEED": "0"}
         process = subprocess.Popen(
             [sys.executable, "-m", "pytest", "-rfE", "--tb=no", "--color=no", "--maxfail=0", *arguments],
@@ -75,3 +79,13 @@ def truth(
         process.wait()
         output.seek(0)
         return Truth(status, frozenset(_FAILED.findall(output.read())))
+
+
+def offered_test_holds(project: Path, mutant: Mapping[str, Any]) -> bool:
+    """Whether the report's `test` passes on the original and fails on the mutant, with strings hashed by chance."""
+    file = f"{mutant['explanation']['test_folder']}/test_pasted.py"
+    original, mutated = (
+        truth(project, each, [file], environment={"PYTHONHASHSEED": "random"}, added={file: mutant["test"]})
+        for each in (None, mutant)
+    )
+    return original.status == 0 and bool(mutated.failed)

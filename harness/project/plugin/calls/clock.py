@@ -15,11 +15,11 @@ def _stand_ins(seconds: int) -> list[tuple[object, object]]:
     """Each after what it stands in for."""
     now, now_ns, real = time.time, time.time_ns, datetime.datetime
 
-    def moment(zone: Any = None) -> datetime.datetime:
-        return real.fromtimestamp(now() + seconds, zone)
+    def moment(tz: Any = None) -> datetime.datetime:
+        return real.fromtimestamp(now() + seconds, tz)
 
-    moments = {
-        "now": lambda tz=None: moment(tz),
+    moments: dict[str, Any] = {
+        "now": moment,
         "today": moment,
         "utcnow": lambda: moment(datetime.UTC).replace(tzinfo=None),
     }

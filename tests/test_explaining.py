@@ -1,0 +1,342 @@
+"""Survivors of small projects, explained by the real command."""
+
+import json
+import socket
+import textwrap
+
+import pytest
+from plain_pytest import offered_test_holds
+
+from harness.mutants.generator import generate
+from harness.mutants.mutant import Source
+from support import audited, contents, harness, with_json, write_files
+
+SHOP = """
+    import asyncio, random, time, uuid
+    from dataclasses import dataclass
+    from datetime import datetime
+    from enum import Enum
+
+    FREE_FROM = 20
+
+    def shipping(total):
+        if total >= 50:
+            return 0
+        return 5
+
+    def fee(total):
+        return 0 if total > FREE_FROM else 2
+
+    def tidy(prices):
+        prices.sort()
+        return len(prices)
+
+    def at_least(price, floor):
+        return floor if price < floor else price
+
+    class Size(Enum):
+        SMALL = "s"
+        LARGE = "l"
+
+    @dataclass
+    class Item:
+        price: int
+        size: Size = Size.SMALL
+
+    def weight(items: list[Item]) -> int:
+        return sum(3 if each.size is Size.LARGE else 1 for each in items)
+
+    class Cart:
+        def __init__(self):
+            self._prices = []
+            self._visits = 0
+
+        def add(self, price):
+            if price < 0:
+                raise ValueError(price)
+            self._visits += 1
+            self._prices += [price]
+
+        def total(self):
+            return sum(self._prices)
+
+    def receipt(total):
+        return {"id": uuid.uuid4().hex, "at": time.time(), "tax": total * 2}
+
+    def age(born):
+        return datetime.now().year - born
+
+    def token(size):
+        return [uuid.uuid4().hex, id(object()), time.time_ns(), random.SystemRandom().random() < 0.5, size + 0]
+
+    def evens(count):
+        for number in range(count):
+            if number % 2 == 0:
+                yield number
+
+    async def later(delay):
+        await asyncio.sleep(0)
+        return delay + 7
+
+    def discounter(rate):
+        def discounted(price):
+            return price - rate
+        return discounted
+
+    def tags(text):
+        return list(set(text.split()) - {"XX"})[:9]
+"""
+SHOP_TESTS = """
+    import asyncio
+    import mine
+    from mine import Cart, shipping
+
+    def test_shipping():
+        assert (shipping(100), shipping(10), mine.fee(100)) == (0, 5, 0)
+
+    def test_cart():
+        cart = Cart()
+        cart.add(3)
+
+    def test_the_rest():
+        mine.tidy([3, 1, 2]), mine.at_least(4, 2), mine.receipt(4), mine.age(2000), mine.token(3), mine.tags("a b c")
+        list(mine.evens(5)), asyncio.run(mine.later(1)), mine.discounter(2)(10)
+"""
+
+
+def ids_of(source, *edits):
+    """Each edit is a part of the line that the mutant brings in, or "-" and a line that it takes out for `pass`."""
+    mutants = generate(Source("mine.py", textwrap.dedent(source))).mutants
+
+    def fits(mutant, edit):
+        old, _, new = mutant.diff(0).partition("\n+")
+        return (edit[1:] in old and new.strip() == "pass") if edit[0] == "-" else edit in new and edit not in old
+
+    return {edit: next(mutant.id for mutant in mutants if fits(mutant, edit)) for edit in edits}
+
+
+def explained(folder, source, tests, *edits, options=(), files=(), **environment):
+    write_files(folder, {"mine.py": source, "tests/test_it.py": tests, "pyproject.toml": "", **dict(files)})
+    ids = ids_of(source, *edits)
+    words = ("audit", "--source", "mine.py", "--explain", "--only", ",".join(ids.values()), *options)
+    done, facts = with_json(*words, cwd=folder, **environment)
+    by_id = {mutant["id"]: mutant for mutant in facts["mutants"]}
+    assert {mutant["verdict"] for mutant in facts["mutants"]} == {"survived"}
+    return done, {edit: by_id[id] for edit, id in ids.items()}
+
+
+# The edit, its answer, the smallest call, and a line of the test.
+ANSWERS = [
+    ("total > 50", "untried", "shipping(50)", "assert shipping(50) == 0"),
+    ("total >= 51", "untried", "shipping(50)", "assert shipping(50) == 0"),
+    ("FREE_FROM = 21", "untried", "mine.fee(21)", "assert mine.fee(21) == 0"),
+    ("-prices.sort()", "unchecked", "prices = [1, 0]; mine.tidy(prices)", "assert prices == [0, 1]"),
+    ("price <= floor", "no-difference", None, None),
+    ("sum(4 if", "untried", "mine.weight([mine.Item(0, size=mine.Size.LARGE)])", "== 3"),
+    ("price <= 0", "untried", "Cart().add(0)", "assert Cart().add(0) is None"),
+    ("-raise ValueError", "untried", "Cart().add(-1)", "with pytest.raises(ValueError):"),
+    ("_visits += 2", "unchecked", "cart = Cart(); cart.add(0)", None),
+    ("_prices = [price]", "untried", "cart = Cart(); cart.add(1); cart.add(0); cart.total()", "cart.total() == 1"),
+    ("total * 3", "unchecked", "mine.receipt(1)", "assert mine.receipt(1)['tax'] == 2"),
+    ("year + born", "unchecked", "mine.age(1)", None),
+    ("number % 3", "unchecked", "list(mine.evens(3))", "assert list(mine.evens(3)) == [0, 2]"),
+    ("delay + 8", "unchecked", "asyncio.run(mine.later(0))", "import asyncio"),
+    ("price + rate", "unchecked", "mine.discounter(1)(0)", "assert mine.discounter(1)(0) == -1"),
+]
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    return folder, *explained(folder, SHOP, SHOP_TESTS, *(row[0] for row in ANSWERS), "size - 0", "[:10]")
+
+
+def test_each_survivor_gets_its_answer_and_a_test_that_holds(shop):
+    folder, done, mutants = shop
+    for edit, answer, smallest, line in ANSWERS:
+        mutant = mutants[edit]
+        assert (mutant["explanation"]["answer"], mutant["smallest"]) == (answer, smallest), edit
+        assert mutant["differs"] is (smallest is not None)
+        assert (line in mutant["test"] and offered_test_holds(folder, mutant)) if line else not mutant["test"], edit
+    assert mutants["-prices.sort()"]["explanation"]["seen"] == {
+        "call": "tidy([3, 1, 2])",
+        "original": "leaves prices as [1, 2, 3]",
+        "mutant": "leaves prices as [3, 1, 2]",
+        "is_private": False,
+        "test": "tests/test_it.py::test_the_rest",
+    }
+    assert "only private state differs" in mutants["_visits += 2"]["explanation"]["text"]
+    assert "reads the clock" in mutants["year + born"]["explanation"]["obstacle"]
+    assert mutants["price <= floor"]["explanation"]["calls"] > 100
+    assert not mutants["size - 0"]["differs"]
+    assert mutants["total > 50"]["test"] == mutants["total >= 51"]["test"]
+    assert done.stdout.count("assert shipping(50) == 0") == 1
+    assert "you must judge whether that is right" in " ".join(done.stdout.split())
+    assert "equivalent" not in done.stdout
+    # The order of a set of strings is not the same tomorrow.
+    assert not mutants["[:10]"]["test"] or offered_test_holds(folder, mutants["[:10]"])
+
+
+def test_explain_gives_one_answer_and_keeps_it_until_the_code_changes(tmp_path):
+    source = "def limit():\n    return 50\n\ndef shipping(total):\n    return 0 if total >= limit() else 5 * 50\n"
+    tests = "from mine import shipping\ndef test_it(): assert shipping(10**6) == 0"
+    write_files(tmp_path / "project", {"mine.py": source, "test_it.py": tests})
+    [id] = ids_of(source, "5 * 51").values()
+
+    def explain():
+        done = harness(
+            "explain", id, "--source", "mine.py", "--cache", tmp_path / "cache", "-v", cwd=tmp_path / "project"
+        )
+        return "Explaining 1 survivor" in done.stderr, " ".join(done.stdout.split())
+
+    (is_run, first), again = explain(), explain()
+    assert (is_run, again) == (True, (False, first))
+    assert "shipping(0) returns 250, but with the mutant it returns 255" in first
+    assert "Run by test_it.py::test_it" in first
+    write_files(tmp_path / "project", {"mine.py": source + "\ndef unrelated():\n    return 1\n"})
+    assert not explain()[0]
+    write_files(tmp_path / "project", {"mine.py": source.replace("return 50", "return -50")})
+    is_run, changed = explain()
+    assert is_run
+    assert "shipping(0) returns 250" not in changed
+
+
+def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_path):
+    source = """
+        import os, shutil, socket, subprocess
+        SERVER = ("127.0.0.1", int(os.environ["PORT"]))
+        OPEN = socket.create_connection(SERVER)
+
+        def purge(count):
+            if count > 5:
+                shutil.rmtree(os.environ["OUTSIDE"])
+                return count + 1
+
+        def save(count):
+            if count > 6:
+                open("notes.txt", "w").close()
+                return count + 2
+
+        def ping(count):
+            if count > 7:
+                socket.create_connection(SERVER).sendall(b"new")
+                return count + 3
+
+        def tell(count):
+            if count > 8:
+                OPEN.sendall(b"old")
+                return count + 4
+
+        def start(count):
+            if count > 9:
+                subprocess.run(["true"])
+                return count + 5
+
+        def key(count):
+            return os.environ["API_TOKEN"] * (count + 6)
+    """
+    tests = """
+        import mine
+        def test_it():
+            mine.purge(0), mine.save(0), mine.ping(0), mine.tell(0), mine.start(0), mine.key(-5)
+    """
+    write_files(tmp_path / "outside", {"precious": "kept"})
+    before = contents(tmp_path / "outside")
+    with socket.create_server(("127.0.0.1", 0), backlog=500) as server:
+        environment = {"PORT": str(server.getsockname()[1]), "OUTSIDE": str(tmp_path / "outside")}
+        edits = [f"count - {number}" for number in range(1, 7)]
+        options = ("--allow-write", tmp_path / "outside")
+        done, mutants = explained(
+            tmp_path / "project", source, tests, *edits, options=options, API_TOKEN="s3cr3t-value", **environment
+        )
+        server.setblocking(False)
+        received = []
+        with pytest.raises(BlockingIOError):  # noqa: PT012
+            while True:
+                with server.accept()[0] as connection:
+                    received.append(connection.recv(9))
+    assert set(received) == {b""}
+    assert contents(tmp_path / "outside") == before
+    obstacles = [mutants[edit]["explanation"]["obstacle"] for edit in edits]
+    assert [mutant["test"] for mutant in mutants.values()] == [None] * 6
+    for index, deed in {0: "write", 1: "write", 2: "connect", 4: "start a program"}.items():
+        assert f"tried to {deed}" in obstacles[index]
+    assert mutants["count - 6"]["differs"]
+    assert "s3cr3t" not in done.stdout + json.dumps(mutants)
+
+
+@pytest.mark.long
+def test_endless_loops_objects_with_no_source_and_a_path_that_the_tests_set(tmp_path):
+    source = """
+        def halvings(number):
+            steps = 0
+            while number > 100:
+                number //= 2
+                steps += 1
+            return steps
+
+        class Tank:
+            def __init__(self, level):
+                self.level = level
+
+            def is_full(self):
+                return self.level >= 90
+
+        def lock(resource):
+            return resource.size + 1
+
+        def label(name):
+            return name.upper() if len(name) > 12 else name
+    """
+    tests = """
+        import sys, pathlib
+        sys.path.insert(0, str(pathlib.Path(__file__).parent.parent))
+        import mine
+
+        def test_it():
+            tank = mine.Tank.__new__(mine.Tank)
+            tank.level = 90
+            tank.is_full(), mine.halvings(3), mine.label("a")
+    """
+    _, mutants = explained(tmp_path, source, tests, "-number //= 2", "level > 90", "size - 1", ">= 12")
+    assert "with the mutant it does not return" in mutants["-number //= 2"]["explanation"]["text"]
+    assert not mutants["-number //= 2"]["test"]
+    assert mutants["level > 90"]["explanation"]["seen"]["original"] == "returns True"
+    assert (mutants["size - 1"]["explanation"]["answer"], mutants["size - 1"]["differs"]) == ("not-compared", None)
+    assert "sys.path.insert" in mutants[">= 12"]["test"]
+    assert offered_test_holds(tmp_path, mutants[">= 12"])
+
+
+@pytest.mark.parametrize("options", [(), pytest.param(("--first-kill",), marks=pytest.mark.long)])
+def test_each_kill_by_a_property_says_how_many_examples_it_took(tmp_path, options):
+    source = "def early():\n    return 2\n\ndef late():\n    return 79\n"
+    tests = """
+        from hypothesis import given, strategies as st
+        import mine
+
+        def failing_on(number, is_mutated):
+            seen = []
+            @given(st.integers())
+            def check(value):
+                seen.append(value)
+                assert not (is_mutated() and value in seen[number - 1 : number])
+            return check
+
+        def test_early():
+            failing_on(3, lambda: mine.early() != 2)()
+
+        def test_late():
+            failing_on(80, lambda: mine.late() != 79)()
+
+        def test_plain():
+            assert mine.early() == 2
+    """
+    facts = audited(tmp_path, source, tests, *options)
+    early, late = facts["mutants"]
+    assert facts["median_examples"] == {"test_it.py::test_early": 3, "test_it.py::test_late": 80} or options
+    assert (early["late"], late["late"]) == (False, not options)
+    assert late["kills"]["test_it.py::test_late"]["examples"] == 80
+    if not options:
+        assert early["kills"]["test_it.py::test_plain"]["examples"] is None
+        told = harness("audit", "--source", "mine.py", "--operators", "mutmut", cwd=tmp_path).stdout
+        assert "only test_it.py::test_late kills it, on example 80 of 100" in " ".join(told.split())
