@@ -39,9 +39,10 @@ def printable(text: str) -> str:
 
 
 def _contrast(difference: Difference) -> str:
-    call, _, remark = difference.call.partition("  # ")
-    told = f"{call} {difference.original}, but with the mutant it {difference.mutant}"
-    remarks = [*filter(None, [remark]), *(["only private state differs"] if difference.is_private else [])]
+    told = f"{difference.call} {difference.original}, but with the mutant it {difference.mutant}"
+    remarks = [f"{', '.join(difference.copied)}: copied from a test"] if difference.copied else []
+    if difference.is_private:
+        remarks.append("only private state differs")
     return f"{told} ({'; '.join(remarks)})" if remarks else told
 
 

@@ -164,6 +164,7 @@ def test_each_survivor_gets_its_answer_and_a_test_that_holds(shop):
         "mutant": "leaves prices as [3, 1, 2]",
         "is_private": False,
         "test": "tests/test_it.py::test_the_rest",
+        "copied": [],
     }
     assert "only private state differs" in mutants["_visits += 2"]["explanation"]["text"]
     assert "reads the clock" in mutants["year + born"]["explanation"]["obstacle"]
@@ -203,7 +204,7 @@ def test_explain_gives_one_answer_and_keeps_it_until_the_code_changes(tmp_path):
 
 def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_path):
     source = """
-        import os, shutil, socket, subprocess
+        import os, shutil, socket, subprocess, tempfile, threading
         SERVER = ("127.0.0.1", int(os.environ["PORT"]))
         OPEN = socket.create_connection(SERVER)
 
@@ -232,19 +233,29 @@ def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_pa
                 subprocess.run(["true"])
                 return count + 5
 
+        def notify(count):
+            if count > 10:
+                threading.Timer(0.05, lambda: socket.create_connection(SERVER).sendall(b"late")).start()
+                return count + 7
+
+        def clear(name):
+            folder = os.path.join(tempfile.gettempdir(), "app", name)
+            return shutil.rmtree(folder) if os.path.isdir(folder) else len(name) + 8
+
         def key(count):
-            return os.environ["API_TOKEN"] * (count + 6)
+            return os.environ["API_TOKEN"][::-1] * (count + 6)
     """
     tests = """
         import mine
         def test_it():
             mine.purge(0), mine.save(0), mine.ping(0), mine.tell(0), mine.start(0), mine.key(-5)
+            mine.notify(0), mine.clear("job")
     """
     write_files(tmp_path / "outside", {"precious": "kept"})
     before = contents(tmp_path / "outside")
     with socket.create_server(("127.0.0.1", 0), backlog=500) as server:
         environment = {"PORT": str(server.getsockname()[1]), "OUTSIDE": str(tmp_path / "outside")}
-        edits = [f"count - {number}" for number in range(1, 7)]
+        edits = [*(f"count - {number}" for number in range(1, 8)), "len(name) - 8"]
         options = ("--allow-write", tmp_path / "outside")
         done, mutants = explained(
             tmp_path / "project", source, tests, *edits, options=options, API_TOKEN="s3cr3t-value", **environment
@@ -258,11 +269,12 @@ def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_pa
     assert set(received) == {b""}
     assert contents(tmp_path / "outside") == before
     obstacles = [mutants[edit]["explanation"]["obstacle"] for edit in edits]
-    assert [mutant["test"] for mutant in mutants.values()] == [None] * 6
+    assert [mutant["test"] for mutant in mutants.values()] == [None] * 8
     for index, deed in {0: "write", 1: "write", 2: "connect", 4: "start a program"}.items():
         assert f"tried to {deed}" in obstacles[index]
     assert mutants["count - 6"]["differs"]
-    assert "s3cr3t" not in done.stdout + json.dumps(mutants)
+    assert "might change files" in obstacles[7]
+    assert "t3rc3s" not in done.stdout + json.dumps(mutants)
 
 
 @pytest.mark.long
@@ -305,6 +317,101 @@ def test_endless_loops_objects_with_no_source_and_a_path_that_the_tests_set(tmp_
     assert (mutants["size - 1"]["explanation"]["answer"], mutants["size - 1"]["differs"]) == ("not-compared", None)
     assert "sys.path.insert" in mutants[">= 12"]["test"]
     assert offered_test_holds(tmp_path, mutants[">= 12"])
+
+
+ODD = """
+    import contextlib, sys, time, types, warnings
+    from datetime import date
+
+    LEVELS = range(1, 4)
+    THIS_YEAR = date.today().year
+    _MISSING = object()
+
+    def first(items, default=_MISSING, /):
+        return items[0] + 1
+
+    def message(size):
+        return types.SimpleNamespace(**{"from": size + 2})
+
+    def dump(size):
+        with sys.stdout as out:
+            out.write("x")
+        return size + 3
+
+    def age(born):
+        return THIS_YEAR - born + 4
+
+    def stamp(size):
+        return time.strftime("%Y") * (size + 5)
+
+    class Celsius(float):
+        pass
+
+    def warmer(degrees):
+        return Celsius(degrees + 6)
+
+    class Config:
+        retries = 0
+
+        @classmethod
+        def enable(cls, more):
+            cls.retries = 3
+            return more + 7
+
+    class Tank:
+        def __init__(self):
+            self._level = self.size = 0
+
+        @property
+        def level(self):
+            return self._level
+
+        @level.setter
+        def level(self, value: int):
+            self._level = value + 8
+
+        def spare(self):
+            return 0 if self.size > 50 else 1 + 9
+
+    @contextlib.contextmanager
+    def scaled(size):
+        yield size + 10
+
+    def careful(size):
+        if size > 11:
+            warnings.warn("large")
+
+    def shard(key):
+        return hash(key + "salt") % 2 + 12
+"""
+ODD_TESTS = """
+    import pytest, mine
+
+    @pytest.mark.parametrize("level", mine.LEVELS)
+    def test_levels(level):
+        assert level
+
+    def test_it():
+        mine.first([1]), mine.message(1), mine.age(2000), mine.stamp(1), mine.warmer(1), mine.Config.enable(0)
+        mine.careful(0), mine.shard("a")
+        tank = mine.Tank()
+        tank.size = 100
+        assert (tank.level, tank.spare()) == (0, 0)
+        with mine.scaled(1):
+            pass
+"""
+
+
+@pytest.mark.long
+def test_odd_code_gets_a_test_that_holds_or_none(tmp_path):
+    with_test = ["[0] - 1", "size - 2", "degrees - 6", "value - 8", "1 - 9", "size - 10", "size >= 11"]
+    without = ["size - 3", "born - 4", "size - 5", "more - 7", "2 - 12"]
+    _, mutants = explained(tmp_path, ODD, ODD_TESTS, "range(1, 3)", *with_test, *without)
+    for edit in with_test:
+        assert mutants[edit]["test"], mutants[edit]["explanation"]
+        assert offered_test_holds(tmp_path, mutants[edit])
+    assert [mutants[edit]["test"] for edit in without] == [None] * len(without)
+    assert mutants["1 - 9"]["explanation"]["answer"] == "untried"
 
 
 @pytest.mark.parametrize("options", [(), pytest.param(("--first-kill",), marks=pytest.mark.long)])

@@ -221,8 +221,13 @@ class Sandbox(ExitStack):
         return [server] if server else self.family()
 
     @contextmanager
-    def fork(self, parent: PytestProcess, *, is_server: bool = False) -> Iterator[PytestProcess]:
-        """A server is there to be forked in turn, and outlasts its forks. Nothing else outlasts this block."""
+    def fork(
+        self, parent: PytestProcess, *, is_server: bool = False, policy: Policy | None = None
+    ) -> Iterator[PytestProcess]:
+        """A server is there to be forked in turn, and outlasts its forks. Nothing else outlasts this block.
+
+        With a `policy` of its own, it keeps that whatever runs beside it.
+        """
         near, far = socket.socketpair()
         with near:
             with far:
@@ -230,6 +235,8 @@ class Sandbox(ExitStack):
             child: Process = _Child(parent, pid)
             if is_server:
                 self._servers.append(pid)
+            if policy:
+                self.guard.stricter[pid] = Guard(policy, self.journal)
             try:
                 yield PytestProcess(child, Channel(near), partial(self._tended, pid if is_server else None))
             finally:
@@ -243,3 +250,4 @@ class Sandbox(ExitStack):
                 if not isinstance(sys.exception(), SystemExit | IncompleteError | RuntimeError):
                     child.join(_CHORE_BUDGET.wall)
                     end_orphans(spared=self._servers)
+                    self.guard.stricter.pop(pid, None)

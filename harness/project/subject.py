@@ -150,7 +150,7 @@ class ProjectSubject(ExitStack):
         inquiries = Inquiries(self._watched, self._layout.root, judging)
         found = dict(explanations(list(map(inquiries.of, survivors)), judging, self.cache, self._prints, progress))
         if self._last:
-            self._last.explanations.update(found)
+            self._last.explanations.update(pair for pair in found.items() if pair[1].is_firm)
         return found
 
     def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:

@@ -15,13 +15,17 @@ class Answer(StrEnum):
 
 @dataclass(frozen=True)
 class Difference:
-    """`original` and `mutant` each complete "it ...". `test` is the one that made the call, if any did."""
+    """`original` and `mutant` each complete "it ...". `test` is the one that made the call, if any did.
+
+    `copied` variables in the call stand for copies of a test's objects.
+    """
 
     call: str
     original: str
     mutant: str
     is_private: bool = False
     test: str | None = None
+    copied: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Explanation:
     """`seen` is a difference on a test's own call, and `found` the smallest that the search came to.
 
     `calls` counts those that were compared. `obstacle` says why others could not be, or why there is no `pin`.
+    One that is not firm met trouble that the next try may not.
     """
 
     seen: Difference | None = None
@@ -44,6 +49,7 @@ class Explanation:
     calls: int = 0
     obstacle: str | None = None
     pin: Pin | None = None
+    is_firm: bool = True
 
     @property
     def difference(self) -> Difference | None:

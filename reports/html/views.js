@@ -10,7 +10,10 @@ function show() {
   const view = Object.hasOwn(VIEWS, wanted.view ?? "") ? wanted.view : data.groups.length ? "survivors" : "matrix";
   const [section, mutant] = [$(`#${view}`), byId.get(wanted.mutant)];
   const form = section.querySelector("form");
-  if (view === "source") wanted.file ??= data.files[mutant?.file ?? 0]?.path;
+  if (view === "source" && !wanted.file) {
+    wanted.file = data.files[mutant?.file ?? 0]?.path;
+    history.replaceState(null, "", address(wanted));
+  }
   for (const field of form.querySelectorAll("[name]")) {
     if (field.value !== (wanted[field.name] ?? "")) field.value = wanted[field.name] ?? "";
     if (field.selectedIndex < 0) field.selectedIndex = 0;
@@ -30,11 +33,11 @@ function show() {
 
 // The keyboard goes into the panel with a newly chosen mutant, and back to where it was when that closes.
 function followFocus(mutant) {
-  if (mutant && mutant !== chosen) {
+  if (mutant && (mutant !== chosen || document.activeElement === document.body)) {
     if ($("#views").contains(document.activeElement)) opener = document.activeElement;
     $("#mutant").focus({ preventScroll: true });
   } else if (!mutant && chosen) {
-    opener?.focus();
+    (opener?.offsetParent ? opener : $("nav [aria-current]")).focus({ preventScroll: !opener?.offsetParent });
   }
   chosen = mutant;
 }

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.project.plugin.messages import CUT, MESSAGE, PRINTED, RAISED, RESULT, Facts
+from harness.project.plugin.messages import CUT, MESSAGE, PRINTED, RAISED, RESULT, WARNED, Facts
 
 _STRING = re.compile(r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*\"""")
 HANGS = "does not return"
@@ -73,6 +73,8 @@ def _told(facts: Facts, key: str) -> str:
         return f"returns {_brief(facts[RESULT])}" if RESULT in facts else "raises nothing"
     if key == PRINTED:
         return "prints nothing" if facts[key] == "''" else f"prints {_brief(facts[key])}"
+    if key == WARNED:
+        return f"gives the warnings {facts[key]}" if facts[key] != "[]" else "gives no warning"
     verb = "gives" if RESULT in names_in(key) else "leaves"
     return f"{verb} {key} as {_brief(facts[key])}" if key in facts else f"{verb} no {key}"
 

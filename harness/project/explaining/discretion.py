@@ -4,29 +4,30 @@ import os
 import re
 from dataclasses import replace
 
+from harness.project.plugin.messages import SECRET_NAME
 from harness.project.sandbox import Sandbox
 from harness.results.explanation import Difference, Explanation
 
-_SECRET_NAME = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|KEY|AUTH|DSN|_URL", re.IGNORECASE)
-_SHORTEST_SECRET = 8
+_SHORTEST_SECRET, _TELLING_PART = 8, 12
 
 
-def _stand_ins(sandbox: Sandbox) -> dict[str, str]:
-    secrets = {name: value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
-    hidden = {value: f"${name}" for name, value in secrets.items() if len(value) >= _SHORTEST_SECRET}
-    return {f"{sandbox.copy}/": "", str(sandbox.copy): ".", str(sandbox.workspace.folder): "", **hidden}
+def _without_secrets(text: str) -> str:
+    """A value may have been cut anywhere, so each word with a telling part of one goes."""
+    for name, value in os.environ.items():
+        if SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET:
+            parts = {value[start : start + _TELLING_PART] for start in range(max(len(value) - _TELLING_PART, 0) + 1)}
+            for part in sorted(part for part in parts if part in text):
+                text = f"${name}".join(re.split(rf"[^\s'\"]*{re.escape(part)}[^\s'\"]*", text))
+    return text
 
 
 def discreet(explanation: Explanation, sandbox: Sandbox) -> Explanation:
     """Without the workspace's path, or the value of a variable that may hold a secret."""
-    stand_ins = _stand_ins(sandbox)
 
     def hidden(text: str) -> str:
-        for value, stand_in in stand_ins.items():
-            # A long value may have been cut short.
-            pattern = rf"{re.escape(value)}|{re.escape(value[:_SHORTEST_SECRET])}\S*\.\.\."
-            text = stand_in.join(re.split(pattern, text))
-        return text
+        for path, stand_in in ((f"{sandbox.copy}/", ""), (sandbox.copy, "."), (sandbox.workspace.folder, "")):
+            text = text.replace(str(path), stand_in)
+        return _without_secrets(text)
 
     def of(each: Difference | None) -> Difference | None:
         return each and replace(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 from harness.mutants.mutant import Mutant
@@ -103,8 +104,10 @@ class _Comparison:
             earlier = [finding.scenario for finding, _ in self._pinned]
             finding = search.best_of(each for part in (self._scenarios(inquiry), earlier) for each in part)
         except Obstacle as obstacle:
-            return Explanation(seen=seen.difference, calls=seen.calls, obstacle=f"it {obstacle}")
+            return Explanation(seen=seen.difference, calls=seen.calls, obstacle=f"it {obstacle}", is_firm=False)
         calls = seen.calls + search.calls
+        if seen.difference and search.has_met_secret:
+            seen = seen._replace(difference=replace(seen.difference, original="does one thing", mutant="does another"))
         if not finding:
             return Explanation(seen=seen.difference, calls=calls, obstacle=_obstacle(search, seen))
         replayed = search.as_recorded
@@ -151,7 +154,9 @@ class Explainer(ExitStack):
                 with self._mutated(inquiry) as mutant:
                     explanation = comparison.explain(inquiry, mutant)
             except HostFailed:
-                explanation = Explanation(obstacle="the tests could not be collected in several processes at once")
+                explanation = Explanation(
+                    obstacle="the tests could not be collected in several processes at once", is_firm=False
+                )
             finally:
                 original.restart()
                 control.restart()

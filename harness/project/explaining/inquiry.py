@@ -56,8 +56,9 @@ class _Place(NamedTuple):
 
     @property
     def target(self) -> Target:
+        arity = len([*self.node.args.posonlyargs, *self.node.args.args]) if isinstance(self.node, Function) else 0
         outer = (f"{each.name}.<locals>" if isinstance(each, Function) else each.name for each in self.around)
-        return self.source.path, ".".join([*outer, self.node.name])
+        return self.source.path, ".".join([*outer, self.node.name]), arity
 
     @property
     def callable(self) -> "_Place":

@@ -9,7 +9,7 @@ from keyword import iskeyword
 
 from harness.project.explaining.comparison import Unlike, kind_of, names_in, outcomes
 from harness.project.explaining.search import Finding
-from harness.project.plugin.messages import MESSAGE, PRINTED, RAISED, RESULT
+from harness.project.plugin.messages import MESSAGE, PRINTED, RAISED, RESULT, WARNED
 from harness.results.explanation import Difference
 
 _WIDEST = 84
@@ -65,10 +65,10 @@ def difference_of(finding: Finding) -> Difference:
     first, scenario = next(iter(finding.unlike), None), finding.scenario
     key = first.key if first else RAISED
     call = "; ".join(_tidied(_statements(finding), names_in(key)).split("\n"))
-    if copied := [name for name, _ in scenario.copies]:
-        call += f"  # {', '.join(copied)}: copied from a test"
     told = outcomes(finding.original.facts, finding.mutated.facts, first)
-    return Difference(call, *told, bool(first and first.is_private), scenario.test or None)
+    return Difference(
+        call, *told, bool(first and first.is_private), scenario.test or None, tuple(dict(scenario.copies))
+    )
 
 
 def _assertion(fact: Unlike) -> str:
@@ -77,6 +77,8 @@ def _assertion(fact: Unlike) -> str:
         return f"assert str(raised.value) == {text}"
     if key == PRINTED:
         return f"assert capsys.readouterr().out == {text}"
+    if key == WARNED:
+        return f"assert [each.category.__name__ for each in recwarn] == {text}"
     if text.startswith("<"):
         return f"assert type({key}).__name__ == {kind_of(text)!r}"
     if text in ("None", "True", "False"):
@@ -134,5 +136,6 @@ def module_of(finding: Finding, name: str, tests: str) -> str:
     imports = _joined(used)
     groups = ["\n".join(each for each in imports if _origin(each) == group) for group in range(3)]
     head = "\n\n".join(filter(None, [_HEADING, "\n".join(_setting_path(tests)), *groups]))
-    signature = f"def test_{re.sub(r'[^0-9A-Za-z]+', '_', name)}({'capsys' if 'capsys' in names_in(body) else ''}):"
+    fixtures = ", ".join(sorted(names_in(body) & {"capsys", "recwarn"}))
+    signature = f"def test_{re.sub(r'[^0-9A-Za-z]+', '_', name)}({fixtures}):"
     return "\n\n\n".join([head, *definitions, "\n    ".join([signature, *body.split("\n")])]) + "\n"

@@ -19,6 +19,7 @@ from harness.runtime.budget import Budget
 
 _FILE = "test_of_a_survivor.py"
 _LONGEST = 3_000
+_NEXT_YEAR = 400 * 86_400 + 30_000
 # Two strings in a set come in the same order under all of these, one time in 128.
 _HASH_SEEDS_FOR_SETS = 7
 
@@ -34,14 +35,14 @@ class Pinning:
     def _budget(self, step: str, run: SuiteRun) -> Budget:
         return self._plan.budget(COLLECTION, run, None)
 
-    def _fails(self, pin: Pin, mutants: Sequence[Mutant], zygote: PytestProcess) -> bool | None:
+    def _fails(self, pin: Pin, mutants: Sequence[Mutant], zygote: PytestProcess, later: int = 0) -> bool | None:
         """In a new session of plain pytest, with no network. None if it neither passes nor fails."""
         sandbox, file = self._sandbox, os.path.join(pin.folder, _FILE)
         sandbox.workspace.restore(sandbox.workspace.pristine)
         sandbox.workspace.write(mutants)
         sandbox.workspace.add(file, pin.text.encode())
         # The user's own choice of tests must not leave this one out.
-        order = collect_order(sandbox, [file])._replace(seeds_chance=False)
+        order = collect_order(sandbox, [file])._replace(seeds_chance=False, later=later)
         order = order._replace(arguments=(*order.arguments, "-k", "", "-m", ""))
         with (
             taking_turns(sandbox, is_needed=self._plan.footprint.is_shared_by(())),
@@ -61,8 +62,9 @@ class Pinning:
         return any(step.failure for step in run.tests) or (None if run.problems else False)
 
     def _zygotes(self, finding: Finding) -> list[PytestProcess]:
-        uses_sets = finding.original.uses_sets or finding.mutated.uses_sets
-        return [self._sandbox.other_zygote(1 + each) for each in range(_HASH_SEEDS_FOR_SETS if uses_sets else 1)]
+        """The search has used the first, and so may have found what only looks steady under that."""
+        uses_hashes = finding.original.uses_hashes or finding.mutated.uses_hashes
+        return [self._sandbox.other_zygote(2 + each) for each in range(_HASH_SEEDS_FOR_SETS if uses_hashes else 1)]
 
     def kills(self, pin: Pin, finding: Finding, mutant: Mutant) -> bool:
         return all(self._fails(pin, [mutant], zygote) for zygote in self._zygotes(finding))
@@ -79,6 +81,9 @@ class Pinning:
             raise NoPin("the test would be too long to read")
         if any(self._fails(pin, (), zygote) is not False for zygote in self._zygotes(finding)):
             raise NoPin("the test that was written did not pass on the original every time")
+        # A module may read the date as it is imported.
+        if self._fails(pin, (), self._sandbox.zygote, _NEXT_YEAR) is not False:
+            raise NoPin("the test that was written would not pass next year")
         if not self.kills(pin, finding, mutant):
             raise NoPin("the test that was written did not fail on the mutant every time")
         return pin

@@ -33,7 +33,7 @@ def _batches(inquiries: Sequence[Inquiry]) -> list[list[Inquiry]]:
 def _version(inquiry: Inquiry, prints: Fingerprints) -> str:
     """Generated calls may use any method of a class that they name, and their test any name that is imported."""
     focus = inquiry.focus
-    named = [part for _, qualname in focus.targets for part in qualname.split(".")]
+    named = [part for _, qualname, _ in focus.targets for part in qualname.split(".")]
     code = prints.of_names(inquiry.mutant.source.path, sorted(named))
     return digest(
         [prints.of_mutant(inquiry.mutant), code, prints.of_tests(focus.tests), prints.of_tests(inquiry.tests)]
@@ -63,6 +63,7 @@ def explanations(
     for found in judging.pool.within(partial(Explainer, judging.plan), Explainer.explain, _batches(rest)):
         forecast.done += len(found)
         for id, explanation in found:
-            cache.put(keys[id], versions[id], explanation)
+            if explanation.is_firm:
+                cache.put(keys[id], versions[id], explanation)
         cache.save()
         yield from found

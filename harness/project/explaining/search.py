@@ -11,7 +11,7 @@ from typing import NamedTuple
 from harness.project.explaining.comparison import HANGS, Unlike, names_in, unlike
 from harness.project.explaining.shrinking import shrunk
 from harness.project.explaining.versions import Version
-from harness.project.plugin.messages import MESSAGE, RAISED, RESULT, Observed, Scenario
+from harness.project.plugin.messages import MESSAGE, RAISED, Observed, Scenario
 
 NOISY = "gives results that change from run to run"
 _MOST_SECONDS, _MOST_LOSSES, _MOST_REFUTED = 10, 6, 6
@@ -58,6 +58,11 @@ class Finding(NamedTuple):
         return Worth.REFUSAL if self.original.error else Worth.PLAIN
 
     @property
+    def is_as_recorded(self) -> bool:
+        """A test has made these calls, and nothing that it did besides, such as patching, changed what came of them."""
+        return bool(self.scenario.test) and self.original.facts.items() >= {*self.scenario.outcome}
+
+    @property
     def unfitness(self) -> str | None:
         """Why it cannot become a test."""
         original = self.original
@@ -69,9 +74,10 @@ class Finding(NamedTuple):
             return "the call needs an object that could be copied, but not written as code"
         if original.reads_clock:
             return "the call reads the clock, so its result may not hold tomorrow"
-        # One that returns something has mostly filled a cache.
-        if original.leaves_state and original.facts.get(RESULT, "None") == "None":
-            return "the call changes its module, which other tests would notice"
+        if original.leaves_state:
+            return "the call leaves something behind that other tests would notice"
+        if original.may_reach_out or self.mutated.may_reach_out:
+            return "on another machine the call might change files or connect"
         return None
 
     @property
@@ -113,6 +119,7 @@ class Search:
         self.calls = 0
         self.obstacles: Counter[str] = Counter()
         self.as_recorded: Finding | None = None
+        self.has_met_secret = False
         self._losses_before, self._refuted, self._began = original.losses, 0, time.monotonic()
 
     def _of_original(self, scenario: Scenario) -> Observed:
@@ -124,6 +131,7 @@ class Search:
         """Earlier scenarios may have left something behind, so this is not proof yet."""
         original, finding = self._of_original(scenario), None
         obstacle = original.obstacle
+        self.has_met_secret |= original.reads_secret
         if original.counts and not obstacle:
             mutated = self._mutant.observe(scenario, self._seed, original)
             if (finding := _finding(scenario, [original], [mutated])) and finding.unlike:
@@ -198,7 +206,7 @@ class Search:
                 self.calls -= bool(finding.unlike) and not finding.original.is_accident
                 self.obstacles[NOISY] += 1
             elif not best or smallest.rank < best.rank:
-                best, self.as_recorded = smallest, finding if scenario.test else self.as_recorded
+                best, self.as_recorded = smallest, finding if finding.is_as_recorded else self.as_recorded
                 if best.worth is Worth.PRIVATE:
                     waiting = chain(_followed_up(best), _followed_up(finding), waiting)
         return best

@@ -11,7 +11,17 @@ from harness.project.explaining.inquiry import Focus
 from harness.project.host import Host
 from harness.project.launching import recorded, taking_turns
 from harness.project.plan import Plan
-from harness.project.plugin.messages import Limit, Observed, Probe, RunTests, Scenario, SealOff, Shortcuts, Watch
+from harness.project.plugin.messages import (
+    LEAVES_THREAD,
+    Limit,
+    Observed,
+    Probe,
+    RunTests,
+    Scenario,
+    SealOff,
+    Shortcuts,
+    Watch,
+)
 from harness.project.sandbox import PytestProcess, Sandbox
 from harness.project.suite_run import SuiteRun
 from harness.project.swaps import swap_of
@@ -80,8 +90,7 @@ class Version:
     def _sealed_off(self) -> Iterator[tuple[PytestProcess, tuple[Scenario, ...]]]:
         sandbox, budget = self._sandbox, self._budget(_IMPORT_SECONDS, 2 * _IMPORT_SECONDS)
         parent = self._ready_host().process
-        sandbox.guard.policy = self._sealed
-        with sandbox.fork(parent, is_server=True) as process:
+        with sandbox.fork(parent, is_server=True, policy=self._sealed) as process:
             try:
                 process.send(Limit(self._sealed, None))
                 for order in (*self._swaps, SealOff(self._focus.modules, self._focus.sampled)):
@@ -100,7 +109,6 @@ class Version:
     ) -> Observed:
         """Its budget is set by what the `original` took."""
         process, sandbox, focus = self._prober.get()[0], self._sandbox, self._focus
-        sandbox.guard.policy = self._sealed
         cpu = Budget.after(original.cpu, 0, 0).cpu if original else 0.5
         try:
             process.send(Probe(scenario, frozenset() if focus.is_at_import else focus.targets, seed, is_afresh, later))
@@ -109,6 +117,9 @@ class Version:
             self.restart()
             self.losses += 1
             observed = Observed({}, obstacle=HANGS if lost.cause is Cause.CPU else lost.detail)
+        if observed.obstacle == LEAVES_THREAD:
+            self.restart()
+            self.losses += 1
         refusal = next((event for event in sandbox.journal.take() if event.is_refusal), None)
         return observed._replace(obstacle=str(refusal)) if refusal else observed
 

@@ -1,5 +1,6 @@
 """The orders that a pytest process takes, and its answers. Paths are absolute unless they name a source."""
 
+import re
 from collections.abc import Iterator, Mapping
 from struct import Struct
 from typing import NamedTuple
@@ -70,7 +71,7 @@ class Collect(NamedTuple):
     """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for shrunk examples and output.
 
     A traced run keeps Hypothesis's examples in the folder `recordings`. Given the sources' `top_names`, the session
-    answers None before it imports any of them, and waits for a `Resume`.
+    answers None before it imports any of them, and waits for a `Resume`. Its clock is `later` by so many seconds.
     """
 
     arguments: tuple[str, ...]
@@ -87,6 +88,7 @@ class Collect(NamedTuple):
     is_shortcut: bool = False
     replays: bool = False
     top_names: frozenset[str] = frozenset()
+    later: int = 0
 
 
 class Resume(NamedTuple):
@@ -172,11 +174,15 @@ class Advance(NamedTuple):
     order: RunTests
 
 
-Target = tuple[str, str]
-"""A function of the source, by its file and its qualified name."""
+Target = tuple[str, str, int]
+"""A function of the source, by its file, its qualified name and, to tell a setter from its getter, its arity."""
 Facts = dict[str, str]
 """By expression, a literal or `<Type>`. A call's value is `RESULT`, and the keys below are no expressions."""
-RESULT, RAISED, MESSAGE, PRINTED, CUT = "result", "<raised>", "<message>", "<printed>", "<some are left out>"
+RESULT, RAISED, MESSAGE = "result", "<raised>", "<message>"
+PRINTED, WARNED, CUT = "<printed>", "<warned>", "<some are left out>"
+LEAVES_THREAD = "leaves a thread running"
+SECRET_NAME = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|KEY|AUTH|DSN|_URL", re.IGNORECASE)
+"""Of an environment variable whose value must not get into a report."""
 
 
 class Call(NamedTuple):
@@ -192,8 +198,8 @@ class Scenario(NamedTuple):
     """A small program, with a statement on each line, whose last is the call of interest.
 
     `needs` has the statements that define its names, and `copies` the pickles of the objects that cannot be written.
-    It belongs beside the test `file`. A `test` has made just these calls. One that `is_guess` has an argument
-    of which neither a test nor a hint tells the type.
+    It belongs beside the test `file`. A `test` has made just these calls, and the last had this `outcome`.
+    One that `is_guess` has an argument of which neither a test nor a hint tells the type.
     """
 
     code: str
@@ -201,6 +207,7 @@ class Scenario(NamedTuple):
     copies: tuple[tuple[str, bytes], ...] = ()
     file: str = ""
     test: str = ""
+    outcome: tuple[tuple[str, str], ...] = ()
     is_guess: bool = False
 
 
@@ -253,8 +260,10 @@ class Observed(NamedTuple):
     error_needs: tuple[tuple[str, str], ...] = ()
     is_accident: bool = False
     reads_clock: bool = False
-    uses_sets: bool = False
+    uses_hashes: bool = False
     leaves_state: bool = False
+    may_reach_out: bool = False
+    reads_secret: bool = False
     questions: tuple[str, ...] = ()
 
 

@@ -66,6 +66,10 @@ class Session:
         if self._order.is_shortcut:
             leave_out_tracebacks()
         self._seeding.apply(self._order)
+        if self._order.later:
+            from .calls.clock import put_forward
+
+            put_forward(self._order.later, ())
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
         sys.argv[:] = ["pytest", *self._order.arguments]

@@ -96,6 +96,9 @@ class Monitor:
     def __init__(self, guard: Guard, signalable: Callable[[], Collection[int]]) -> None:
         self.guard, self._signalable = guard, signalable
 
+    def _guard_of(self, call: Call) -> Guard:
+        return self.guard.stricter.get(os.getsid(call.thread), self.guard) if self.guard.stricter else self.guard
+
     def may(self, call: Call) -> bool:
         # With a bad pointer, or a caller that is gone, the kernel has its own answer.
         with suppress(OSError, ValueError, OverflowError, struct.error):
@@ -129,7 +132,7 @@ class Monitor:
         folder = _AT_FDCWD if place.folder is None else as_int(call.arguments[place.folder])
         flags = 0 if place.flags is None else call.arguments[place.flags]
         follow = not path or (place.follow and not flags & _AT_SYMLINK_NOFOLLOW)
-        return self.guard.may_change(place.change, _real_path(call, path, folder, follow=follow))
+        return self._guard_of(call).may_change(place.change, _real_path(call, path, folder, follow=follow))
 
     def _may_use(self, call: Call, pointer: int, size: int) -> bool:
         if not pointer:
@@ -142,16 +145,20 @@ class Monitor:
             return True
         [port] = struct.unpack_from("!H", address, 2)
         host = socket.inet_ntop(family, address[4:8] if family == socket.AF_INET else address[8:24])
-        return self.guard.may_bind(host, port) if call.name == "bind" else self.guard.may_connect(host, port)
+        return (
+            self._guard_of(call).may_bind(host, port)
+            if call.name == "bind"
+            else self._guard_of(call).may_connect(host, port)
+        )
 
     def _may_use_socket(self, call: Call, name: str) -> bool:
         if name.startswith("\0"):
-            return self.guard.may_use_abstract_socket(name[1:])
+            return self._guard_of(call).may_use_abstract_socket(name[1:])
         if not (path := name.partition("\0")[0]):
             return True
         if call.name == "bind":
-            return self.guard.may_change(Change.CREATE, _real_path(call, path, follow=False))
-        return self.guard.may_connect_to_socket(_real_path(call, path, follow=True))
+            return self._guard_of(call).may_change(Change.CREATE, _real_path(call, path, follow=False))
+        return self._guard_of(call).may_connect_to_socket(_real_path(call, path, follow=True))
 
     def _may_signal(self, call: Call, target: int) -> bool:
         """As for `kill`, 0 is the caller's group, -1 is everyone, and any other negative number is a group."""

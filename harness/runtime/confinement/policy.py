@@ -96,12 +96,14 @@ class Policy:
 class Guard:
     """Answers by the policy, and notes in the journal whatever lies outside its own folder.
 
-    `touched` gathers the entries of that folder in which something may have changed.
+    `touched` gathers the entries of that folder in which something may have changed. The processes of a session
+    in `stricter` have that guard instead, whatever this one's policy becomes.
     """
 
     def __init__(self, policy: Policy, journal: Journal) -> None:
         self.policy, self.journal = policy, journal
         self.touched: set[str] = set()
+        self.stricter: dict[int, Guard] = {}
         self._shared_memory: set[str] = set()
 
     def _refuse(self, access: Access, target: str) -> bool:

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import Parameter
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
+
+from .facts import literal
 
 _OPERATORS = {
     **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|"},
@@ -59,7 +61,7 @@ class Callee:
     owner: type | None = None
 
     @classmethod
-    def named(cls, namespace: Mapping[str, Any], qualname: str, code: CodeType | None = None) -> "Callee | None":
+    def named(cls, namespace: Mapping[str, Any], qualname: str, arity: int) -> "Callee | None":
         *classes, name = qualname.split(".")
         owner = None
         for each in classes:
@@ -69,7 +71,7 @@ class Callee:
         if owner and re.fullmatch(r"__\w*(?<!__)", name):
             name = f"_{owner.__name__.lstrip('_')}{name}"
         for function in functions_in(member := namespace.get(name)):
-            if function.__code__ is code or (not code and function.__code__.co_qualname == qualname):
+            if (function.__code__.co_qualname, function.__code__.co_argcount) == (qualname, arity):
                 return cls(function, member, name, owner)
         return None
 
@@ -113,11 +115,12 @@ class Callee:
     def listed(self, arguments: Mapping[str, str]) -> list[str]:
         """An optional one goes by its name, unless it has to stand in its place."""
         is_spread = any(each.kind is each.VAR_POSITIONAL and each.name in arguments for each in self.parameters)
+        last = max((index for index, each in enumerate(self.parameters, 1) if each.name in arguments), default=0)
         words = []
-        for each in self.parameters:
+        for each in self.parameters[:last]:
             text = arguments.get(each.name)
             if each.kind is each.POSITIONAL_ONLY or (each.kind is each.POSITIONAL_OR_KEYWORD and is_spread):
-                words.append(text or repr(each.default))
+                words.append(text or literal(each.default) or "...")
             elif text and each.kind is each.VAR_POSITIONAL:
                 words.append(text[1:-1].rstrip(",") if text.startswith("(") else f"*{text}")
             elif text and each.kind is each.VAR_KEYWORD:

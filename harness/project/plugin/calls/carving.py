@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from types import FrameType, FunctionType
 
-from ..messages import Scenario, Target
+from ..messages import RAISED, RESULT, Scenario, Target
 from .callee import Callee
+from .facts import facts_of_error, literal
 from .project import Names, Unwritable
 from .samples import Sampler
 from .script import Line, Script
@@ -24,9 +25,12 @@ class _Entry(Following):
     def ended(self, result: object, error: BaseException | None) -> None:
         script, kind = self._script, type(result)
         self.line.is_history = error is None
+        text = None if error is not None or self._is_bound else literal(result)
+        self.line.outcome = ((RAISED, facts_of_error(error)[RAISED]), *([(RESULT, text)] if text else ()))
         is_object = kind is FunctionType or script.names.project.owns(kind)
         if is_object and not self._is_bound and not script.knows(result):
             script.assign(self.line, result)
+        script.note_attributes(self.line)
 
 
 class Carver:
@@ -62,7 +66,10 @@ class Carver:
     @staticmethod
     def _written(script: Script, frame: FrameType) -> tuple[Callee, str, Mapping[str, str]]:
         code, variables = frame.f_code, frame.f_locals
-        if not (callee := Callee.named(frame.f_globals, code.co_qualname, code) or script.returned_function(code)):
+        if not (
+            callee := Callee.named(frame.f_globals, code.co_qualname, code.co_argcount)
+            or script.returned_function(code)
+        ):
             raise Unwritable
         arguments = {name: script.writer.write(value) for name, value in callee.given(variables).items()}
         return callee, script.name_of(callee, callee.receiver(variables)), arguments
@@ -95,4 +102,6 @@ class Carver:
                 with suppress(Unwritable):
                     scenario = self._script.scenario(line)
                     found.setdefault(scenario.code, scenario)
-        return (*found.values(), *self._inner, *self._on_known_objects())
+        with suppress(Exception):
+            self._inner += self._on_known_objects()
+        return (*found.values(), *self._inner)

@@ -2,13 +2,31 @@
 
 import datetime
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from types import ModuleType
 from typing import Any
 
-READERS = {"time", "time_ns", "localtime", "gmtime", "ctime", "now", "utcnow", "today"}
-"""The built-in functions that tell the date. A monotonic clock does not."""
+_OF_TIME = {"time", "time_ns", "localtime", "gmtime", "ctime", "asctime", "strftime"}
+
+
+def is_read_by(builtin: Any) -> bool:
+    """A monotonic clock does not tell the date, and so does not count."""
+    return builtin.__name__ in (_OF_TIME if builtin.__module__ == "time" else ("now", "utcnow", "today"))
+
+
+def _posing_as(real: type, **readers: Any) -> type:
+    """A class that differs from the real one only in these."""
+
+    class Posing(type):
+        def __instancecheck__(cls, instance: object) -> bool:
+            return isinstance(instance, real) if cls is posing else super().__instancecheck__(instance)
+
+        def __call__(cls, *arguments: Any, **options: Any) -> Any:
+            return real(*arguments, **options) if cls is posing else super().__call__(*arguments, **options)
+
+    posing = Posing(real.__name__, (real,), {name: staticmethod(each) for name, each in readers.items()})
+    return posing
 
 
 def _stand_ins(seconds: int) -> list[tuple[object, object]]:
@@ -18,22 +36,16 @@ def _stand_ins(seconds: int) -> list[tuple[object, object]]:
     def moment(tz: Any = None) -> datetime.datetime:
         return real.fromtimestamp(now() + seconds, tz)
 
-    moments: dict[str, Any] = {
-        "now": moment,
-        "today": moment,
-        "utcnow": lambda: moment(datetime.UTC).replace(tzinfo=None),
-    }
     return [
         (now, lambda: now() + seconds),
         (now_ns, lambda: now_ns() + seconds * 10**9),
-        (real, type("datetime", (real,), {name: staticmethod(each) for name, each in moments.items()})),
-        (datetime.date, type("date", (datetime.date,), {"today": staticmethod(lambda: moment().date())})),
+        (real, _posing_as(real, now=moment, today=moment, utcnow=lambda: moment(datetime.UTC).replace(tzinfo=None))),
+        (datetime.date, _posing_as(datetime.date, today=lambda: moment().date())),
     ]
 
 
-@contextmanager
-def put_forward(seconds: int, modules: Iterable[ModuleType]) -> Iterator[None]:
-    """For these modules, and for whatever looks the clock up in `time` or `datetime`."""
+def put_forward(seconds: int, modules: Iterable[ModuleType]) -> ExitStack:
+    """For these modules and for whatever looks in `time` or `datetime`, until the result is closed."""
     changes = [
         (vars(module), name, real, stand_in)
         for real, stand_in in (_stand_ins(seconds) if seconds else ())
@@ -41,10 +53,8 @@ def put_forward(seconds: int, modules: Iterable[ModuleType]) -> Iterator[None]:
         for name, value in vars(module).items()
         if value is real
     ]
-    for namespace, name, _, stand_in in changes:
+    undoing = ExitStack()
+    for namespace, name, real, stand_in in changes:
         namespace[name] = stand_in
-    try:
-        yield
-    finally:
-        for namespace, name, real, _ in changes:
-            namespace[name] = real
+        undoing.callback(namespace.update, {name: real})
+    return undoing

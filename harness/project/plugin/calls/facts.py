@@ -8,6 +8,7 @@ from contextlib import suppress
 from enum import Enum
 from functools import cached_property
 from io import BytesIO, StringIO
+from keyword import iskeyword
 from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -43,6 +44,10 @@ def literal(value: Any, room: int = _LONGEST_LITERAL) -> str | None:
         return "set()"
     comma = "," if kind is tuple and len(parts) == 1 else ""
     return _BRACKETS[kind].format(", ".join(sorted(parts) if kind is set else parts) + comma)
+
+
+def is_plain_name(name: str) -> bool:
+    return name.isidentifier() and not iskeyword(name)
 
 
 def _is_a(value: object, kinds: Any) -> bool:
@@ -131,6 +136,16 @@ class Describer:
         if "__repr__" in members:
             yield from _foreign(key, value)
 
+    def _inherited(self, key: str, value: Any) -> _Parts:
+        """What a class of the project holds by way of a base such as `float` or `date`."""
+        base: Any = next(each for each in type(value).__mro__ if not self._project.owns(each))
+        if _is_a(value, BaseException):
+            yield f"{key}.args", value.args
+        elif base in (int, float):
+            yield f"{base.__name__}({key})", getattr(base, f"__{base.__name__}__")(value)
+        elif base.__repr__ is not object.__repr__ and type(value).__repr__ is base.__repr__:
+            yield from _foreign(key, value)
+
     def _parts(self, key: str, value: Any) -> _Parts:
         if _is_a(value, Enum):
             yield f"{key}.name", value.name
@@ -143,7 +158,9 @@ class Describer:
             if is_container:
                 yield from _elements(key, value)
             if self._project.owns(type(value)) or _is_a(value, SimpleNamespace):
-                yield from [(f"{key}.{name}", part) for name, part in state_of(value).items()]
+                for name, part in state_of(value).items():
+                    yield f"{key}.{name}" if is_plain_name(name) else f"getattr({key}, {name!r})", part
+                yield from () if is_container else self._inherited(key, value)
                 yield from self._views(key, value) if self._asks else ()
             elif not is_container:
                 yield from _foreign(key, value)

@@ -1,37 +1,75 @@
 """What modules and their classes hold, put back after a call so that the next one starts as it did."""
 
-from collections.abc import Iterable
+import os
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
 from operator import is_
 from types import ModuleType
 from typing import Any
 
-_CONTAINERS = (list, dict, set)
+from .facts import state_of
+from .project import Project
+
+_CONTAINERS = (list, dict, set, defaultdict, deque)
 
 
-def _is_unchanged(container: Any, copy: Any) -> bool:
-    """By identity, so that none of the user's code runs."""
-    now, then = (each.values() if type(each) is dict else each for each in (container, copy))
-    return len(container) == len(copy) and (type(container) is set or all(map(is_, now, then)))
+class _Kept:
+    """A container, or a class's attributes. All is compared by identity, so that none of the user's code runs."""
 
-
-class ModuleState:
-    """It goes one level deep."""
-
-    def __init__(self, modules: Iterable[ModuleType]) -> None:
-        containers: list[Any] = []
-        for module in modules:
-            classes = [each for each in vars(module).values() if issubclass(type(each), type)]
-            owners = [module, *(each for each in classes if each.__module__ == module.__name__)]
-            named = [pair for owner in owners for pair in vars(owner).items() if not pair[0].startswith("__")]
-            containers += [vars(module), *(value for _, value in named if type(value) in _CONTAINERS)]
-        self._copies = [(each, each.copy()) for each in containers]
+    def __init__(self, holder: Any) -> None:
+        self._holder = holder
+        self._now: Any = vars(holder) if isinstance(holder, type) else holder
+        self._then = self._now.copy()
 
     @property
     def has_changed(self) -> bool:
-        return not all(_is_unchanged(*pair) for pair in self._copies)
+        now, then = (each.values() if isinstance(each, Mapping) else each for each in (self._now, self._then))
+        return len(now) != len(then) or not (type(now) is set or all(map(is_, now, then)))
+
+    @property
+    def has_only_grown(self) -> bool:
+        """As a cache does, or something that is made when it is first needed."""
+        if not isinstance(self._then, Mapping):
+            return False
+        return all(value is None or self._now.get(name) is value for name, value in self._then.items())
 
     def put_back(self) -> None:
-        for container, copy in self._copies:
-            if not _is_unchanged(container, copy):
-                container.clear()
-                (container.extend if type(container) is list else container.update)(copy)
+        if isinstance(self._holder, type):
+            for name in self._now.keys() - self._then.keys():
+                type.__delattr__(self._holder, name)
+            for name, value in self._then.items():
+                if self._now.get(name) is not value:
+                    type.__setattr__(self._holder, name, value)
+        else:
+            self._now.clear()
+            (self._now.extend if type(self._now) in (list, deque) else self._now.update)(self._then)
+
+
+def _surroundings() -> tuple[str, dict[str, str]]:
+    return os.getcwd(), dict(os.environ)
+
+
+class ModuleState:
+    """With the environment, the current folder, and the state of the objects that the modules hold."""
+
+    def __init__(self, modules: Iterable[ModuleType], project: Project) -> None:
+        holders: list[Any] = []
+        for module in modules:
+            values = [value for name, value in vars(module).items() if not name.startswith("__")]
+            classes = [each for each in values if issubclass(type(each), type) and project.owns(each)]
+            objects = [each for each in values if project.owns(type(each)) and not issubclass(type(each), type)]
+            values += [value for each in classes for value in vars(each).values()]
+            values += [value for each in objects for value in state_of(each).values()]
+            holders += [vars(module), *classes, *(vars(each) for each in objects if type(each).__dictoffset__)]
+            holders += [each for each in values if type(each) in _CONTAINERS]
+        self._kept = list(map(_Kept, holders))
+        self._surroundings = _surroundings()
+
+    def has_changed(self, *, may_grow: bool) -> bool:
+        changed = [each for each in self._kept if each.has_changed and not (may_grow and each.has_only_grown)]
+        return bool(changed) or _surroundings() != self._surroundings
+
+    def put_back(self) -> None:
+        for each in self._kept:
+            if each.has_changed:
+                each.put_back()

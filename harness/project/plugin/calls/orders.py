@@ -13,7 +13,7 @@ from ..server import Server
 from .callee import Callee
 from .carving import Carver
 from .probing import Prober, reseed
-from .project import Names, Project, Unwritable
+from .project import Names, Project
 from .samples import Sampler
 from .script import Script
 from .sealing import Seal
@@ -49,17 +49,19 @@ class CallOrders:
 
     def _member(self, target: Target) -> Iterator[Callee | type]:
         """If its module is imported, and it has a name there."""
-        path, qualname = target
+        path, qualname, arity = target
         if module := self._project.module_of(path):
             if isinstance(kind := vars(module).get(qualname), type):
                 yield kind
-            elif callee := Callee.named(vars(module), qualname):
+            elif callee := Callee.named(vars(module), qualname, arity):
                 yield callee
 
     def _watch(self, order: Watch) -> None:
-        [(test, item), *_] = tests = self._suite.named(order.order.tests)
+        # A mutant may have taken one of a test's cases away.
+        tests = self._suite.named(order.order.tests)
         listener: Watcher | Carver = Watcher(self._project, order.targets)
-        if order.carves:
+        if order.carves and tests:
+            test, item = tests[0]
             members = [member for target in order.sampled for member in self._member(target)]
             methods = [each for each in members if isinstance(each, Callee) and each.takes_object]
             names, origin = self._origin(order.sampled[0][0], item)
@@ -93,6 +95,7 @@ class CallOrders:
         self._prober = Prober(self._project, seal, list(modules))
         found: list[Scenario] = []
         for target in order.sampled:
-            with suppress(Unwritable):
+            # Reading hints and classes runs the user's code, which may raise anything.
+            with suppress(Exception):
                 found += (each for member in self._member(target) for each in self._sampled(member, target[0]))
         self._server.answer(tuple(found))

@@ -5,24 +5,25 @@ import io
 import pickle
 import random
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import redirect_stdout, suppress
 from itertools import islice
 from opcode import opname
 from time import process_time
-from types import FrameType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
-from ..messages import PRINTED, RESULT, Facts, Observed, Probe
+from ..messages import LEAVES_THREAD, PRINTED, RESULT, WARNED, Facts, Observed, Probe
 from . import clock
+from .activity import Activity
 from .facts import Describer, facts_of_error, members_of
 from .module_state import ModuleState
 from .project import Names, Project
 from .sealing import Seal
 
 _MOST_ITEMS = 50
-_MAKES_SETS = {"BUILD_SET", "SET_ADD"}
 
 
 def reseed(seed: int) -> None:
@@ -31,51 +32,38 @@ def reseed(seed: int) -> None:
         generator.seed(seed % 2**32)
 
 
-class _Activity:
-    """What a call does on its way, as a profiler sees it."""
+class _Printed(io.TextIOWrapper):
+    """It stays open, for the call may take standard output for its own."""
 
-    def __init__(self, project: Project, order: Probe) -> None:
-        self._project, self._targets = project, order.targets
-        self.ran_target = not order.targets
-        self.reads_clock = False
-        self._frames: dict[object, FrameType] = {}
+    def __init__(self) -> None:
+        self._kept = io.BytesIO()
+        super().__init__(self._kept, "utf-8", "backslashreplace", write_through=True)
+        self.was_closed = False
 
-    def _note(self, frame: FrameType, event: str, called: Any) -> None:
-        if event == "call" and (target := self._project.target_of(frame.f_code)):
-            self.ran_target |= target in self._targets
-            self._frames[frame.f_code] = frame
-        elif event == "c_call" and called.__name__ in clock.READERS:
-            self.reads_clock |= frame.f_globals.get("__name__") not in ("logging", clock.__name__)
+    def close(self) -> None:
+        self.was_closed = True
 
     @property
-    def uses_sets(self) -> bool:
-        """Whether the order of a set may have had a part."""
-        for frame in self._frames.values():
-            code = frame.f_code
-            named = [*map(frame.f_globals.get, code.co_names), *frame.f_locals.values()]
-            if {"set", "frozenset"} & {*code.co_names} or any(type(each) in (set, frozenset) for each in named):
-                return True
-            if any(opname[instruction] in _MAKES_SETS for instruction in code.co_code[::2]):
-                return True
-        return False
-
-    @contextmanager
-    def noted(self) -> Iterator[None]:
-        sys.setprofile(self._note)
-        try:
-            yield
-        finally:
-            sys.setprofile(None)
+    def text(self) -> str:
+        return "" if self._kept.closed else self._kept.getvalue()[:2_000].decode(errors="replace")
 
 
 class _Run:
     """`wrapping` is what must stand around the last statement to give the result that was seen."""
 
-    def __init__(self, code: str, namespace: dict[str, Any]) -> None:
-        self._statements, self.namespace = code.split("\n"), namespace
+    def __init__(self, code: str) -> None:
+        self._statements = code.split("\n")
+        self.namespace: dict[str, Any] = {"__name__": "scenario"}
+        self.defined: set[str] = set()
         self.wrapping = "{}"
         self.error: BaseException | None = None
         self.is_at_last = False
+
+    @property
+    def variables(self) -> dict[str, object]:
+        """The result first."""
+        own = [pair for pair in self.namespace.items() if pair[0] not in self.defined]
+        return dict(sorted(own, key=lambda pair: pair[0] != RESULT))
 
     def _evaluate(self, expression: str) -> None:
         result = eval(expression, self.namespace)
@@ -108,9 +96,9 @@ def _aliases(variables: dict[str, object]) -> Facts:
 
 class Prober:
     def __init__(self, project: Project, seal: Seal, modules: list[ModuleType]) -> None:
-        self._modules, self._state = modules, ModuleState(modules)
+        self._modules, self._state = modules, ModuleState(modules, project)
         self._project, self._seal, self._describer = project, seal, Describer(project, asks=True)
-        warnings.simplefilter("ignore")
+        self._threads = threading.active_count()
 
     def _is_deliberate(self, error: BaseException) -> bool:
         """Whether the source raised it itself, and was not just given something that it cannot use."""
@@ -128,47 +116,63 @@ class Prober:
                     needed = member.__code__.co_argcount - len(member.__defaults__ or ())
                     yield from [f"{name}.{method}()"] if needed == 1 else []
 
-    def observe(self, order: Probe) -> Observed:
-        scenario, began, printed = order.scenario, process_time(), io.StringIO()
-        run, activity = _Run(scenario.code, {"__name__": "scenario"}), _Activity(self._project, order)
-        self._seal.refused = ""
+    def _prepare(self, run: _Run, order: Probe) -> None:
         if order.is_afresh:
             self._state.put_back()
-        try:
-            exec("\n".join(statement for _, statement in scenario.needs), run.namespace)
-            defined = set(run.namespace)
-            run.namespace.update((name, pickle.loads(copy)) for name, copy in scenario.copies)
-        except BaseException:
-            return Observed({}, obstacle=self._seal.refused or "could not be called outside its tests")
+        exec("\n".join(statement for _, statement in order.scenario.needs), run.namespace)
+        run.defined = set(run.namespace)
+        run.namespace.update((name, pickle.loads(copy)) for name, copy in order.scenario.copies)
         reseed(order.seed)
-        with clock.put_forward(order.later, self._modules), redirect_stdout(printed), activity.noted():
+
+    def _facts(self, run: _Run, activity: Activity, printed: _Printed) -> tuple[Facts, bool]:
+        """And whether the call itself ran a target, as looking at its objects may do too."""
+        with warnings.catch_warnings(record=True) as warned, redirect_stdout(printed), activity.noted():
+            warnings.simplefilter("always")
             run.go()
-        variables = {name: value for name, value in run.namespace.items() if name not in defined}
-        variables = dict(sorted(variables.items(), key=lambda pair: pair[0] != RESULT))
+        ran_target, facts = activity.ran_target, facts_of_error(run.error)
         with (
-            clock.put_forward(order.later, self._modules),
-            redirect_stdout(io.StringIO()),
+            warnings.catch_warnings(action="ignore"),
+            redirect_stdout(_Printed()),
             activity.noted(),
             suppress(BaseException),
         ):
-            ran_target, facts = activity.ran_target, facts_of_error(run.error)
-            facts |= self._describer.facts(variables) | _aliases(variables)
-        facts[PRINTED] = repr(printed.getvalue()[:2_000])
-        names, is_accident = Names(self._project, {}), run.error is not None and not self._is_deliberate(run.error)
+            facts |= self._describer.facts(run.variables) | _aliases(run.variables)
+        # The collector gives a ResourceWarning whenever it happens to run.
+        kinds = [each.category.__name__ for each in warned if each.category is not ResourceWarning]
+        return facts | {PRINTED: repr(printed.text), WARNED: repr(kinds[:10])}, ran_target
+
+    def observe(self, order: Probe) -> Observed:
+        run, activity, printed = _Run(order.scenario.code), Activity(self._project, order.targets), _Printed()
+        began, self._seal.refused = process_time(), ""
+        try:
+            self._prepare(run, order)
+        except BaseException:
+            return Observed({}, self._seal.refused or "could not be called outside its tests")
+        with clock.put_forward(order.later, self._modules):
+            facts, ran_target = self._facts(run, activity, printed)
+        if activity.secret:
+            return Observed({}, f"reads ${activity.secret}, which may be a secret", reads_secret=True)
+        if threading.active_count() > self._threads:
+            return Observed({}, LEAVES_THREAD)
+        names, error = Names(self._project, {}), run.error
+        is_accident = error is not None and not self._is_deliberate(error)
         # What is made up may be of a type that the function was never meant for.
-        is_senseless = is_accident and not scenario.test and isinstance(run.error, TypeError | AttributeError)
-        is_too_large = isinstance(run.error, MemoryError | RecursionError)
+        is_senseless = is_accident and not order.scenario.test and isinstance(error, TypeError | AttributeError)
         return Observed(
             facts,
             self._seal.refused,
             process_time() - began,
-            counts=ran_target and run.is_at_last and not (is_senseless or is_too_large),
+            counts=ran_target
+            and run.is_at_last
+            and not (is_senseless or isinstance(error, MemoryError | RecursionError)),
             wrapping=run.wrapping,
-            error=names.of_nearest(type(run.error))[1] if run.error is not None else "",
+            error="" if error is None else names.of_nearest(type(error))[1],
             error_needs=tuple(names.needs.items()),
             is_accident=is_accident,
             reads_clock=activity.reads_clock,
-            uses_sets=activity.uses_sets,
-            leaves_state=self._state.has_changed,
-            questions=tuple(self._questions(variables)),
+            uses_hashes=activity.uses_hashes,
+            # A call that returns nothing is made for what it changes.
+            leaves_state=printed.was_closed or self._state.has_changed(may_grow=run.namespace.get(RESULT) is not None),
+            may_reach_out=activity.may_reach_out,
+            questions=tuple(self._questions(run.variables)),
         )

@@ -56,7 +56,7 @@ class Project:
     def target_of(self, code: CodeType) -> Target | None:
         """None outside the source."""
         path = self._sources[code.co_filename]
-        return (path, code.co_qualname) if path else None
+        return (path, code.co_qualname, code.co_argcount) if path else None
 
 
 def _importing(alias: str, module: str) -> str:

@@ -73,7 +73,7 @@ class Sampler:
         raise Unwritable
 
     def _tried(self, hint: object, function: object, depth: int) -> list[str]:
-        with suppress(Unwritable, LookupError, TypeError, ValueError):
+        with suppress(Exception):
             return self._of_hint(hint, function, depth)
         return []
 

@@ -8,22 +8,28 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
 from itertools import count
 from types import FunctionType
 
 from ..messages import RESULT, Scenario
 from .callee import Callee, functions_in
+from .facts import is_plain_name, literal, state_of
 from .project import Names, Unwritable
 from .writing import Writer
 
 _MOST_STATEMENTS = 40
 _MOST_BYTES = 1 << 18
+_ENTERED = "def entered(manager):\n    with manager as value:\n        return value"
 _COLLECT = "async def collect(items):\n    return [item async for item in items]"
 
 
 def _names_in(statement: str) -> set[str]:
     return {node.id for node in ast.walk(ast.parse(statement)) if isinstance(node, ast.Name)}
+
+
+def _public_attributes(value: object) -> dict[str, str | None]:
+    return {name: literal(part) for name, part in state_of(value).items() if is_plain_name(name) and name[0] != "_"}
 
 
 def _noun(value: object) -> str:
@@ -39,6 +45,7 @@ class Line:
     variables: set[str]
     is_history: bool = True
     runs_target: bool = False
+    outcome: tuple[tuple[str, str], ...] = ()
 
 
 class Script:
@@ -53,6 +60,7 @@ class Script:
         self._taken = {RESULT, *vars(builtins), *keyword.kwlist, *names.scope, "asyncio", "datetime", "pytest", "re"}
         self._own: set[str] = set()
         self._copies: dict[str, bytes] = {}
+        self._attributes: dict[str, dict[str, str | None]] = {}
 
     def _new_name(self, wanted: str) -> str:
         stem = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", wanted).lower().strip("_")
@@ -69,11 +77,26 @@ class Script:
 
     def _remember(self, value: object, name: str) -> str:
         self._variables[id(value)], self.objects[name] = name, value
+        self._attributes[name] = _public_attributes(value)
+        return name
+
+    def note_attributes(self, line: Line) -> None:
+        """As that line has left them."""
+        self._attributes.update(
+            (name, _public_attributes(self.objects[name])) for name in line.variables & self.objects.keys()
+        )
+
+    def _up_to_date(self, name: str) -> str:
+        """A test may have set an attribute itself, which is no call."""
+        before, self._attributes[name] = self._attributes[name], _public_attributes(self.objects[name])
+        for attribute, text in self._attributes[name].items():
+            if text and text != before.get(attribute):
+                self._line(f"{name}.{attribute} = {text}")
         return name
 
     def _variable_for(self, value: object) -> str:
         if id(value) in self._variables:
-            return self._variables[id(value)]
+            return self._up_to_date(self._variables[id(value)])
         try:
             text = self.writer.constructed(value)
         except Unwritable:
@@ -133,6 +156,8 @@ class Script:
         hoisted = {name: text if name in spread else self._hoisted(name, text) for name, text in arguments.items()}
         receiver = self._hoisted(callee.owner.__name__, on) if callee.owner else on
         text, flags = callee.call(receiver, hoisted), callee.function.__code__.co_flags
+        if flags & CO_GENERATOR and getattr(callee.member, "__globals__", {}).get("__name__") == "contextlib":
+            self.names.needs["entered"], text = _ENTERED, f"entered({text})"
         if flags & CO_ASYNC_GENERATOR:
             self.names.needs["collect"], text = _COLLECT, f"collect({text})"
         if flags & (CO_COROUTINE | CO_ASYNC_GENERATOR):
@@ -166,6 +191,7 @@ class Script:
         used = _names_in(code := "\n".join(line.text for line in lines))
         return self._origin._replace(
             code=code,
+            outcome=last.outcome,
             needs=tuple(pair for pair in self.names.needs.items() if pair[0] in used),
             copies=tuple(pair for pair in self._copies.items() if pair[0] in used),
         )

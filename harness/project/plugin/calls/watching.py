@@ -62,7 +62,7 @@ class Watcher:
 
     def _watch(self, frame: FrameType) -> Following:
         code, variables = frame.f_code, dict(frame.f_locals)
-        if callee := Callee.named(frame.f_globals, code.co_qualname, code):
+        if callee := Callee.named(frame.f_globals, code.co_qualname, code.co_argcount):
             omitted = {each.name for each in callee.parameters}.difference(callee.given(variables))
             arguments = {name: value for name, value in variables.items() if name not in {*omitted, "__class__"}}
             text = _told(callee, variables)

@@ -1,0 +1,71 @@
+"""What a call does on its way, as a profiler sees it. That decides whether a test may repeat it."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from opcode import opname
+from types import FrameType
+from typing import Any
+
+from ..messages import SECRET_NAME, Target
+from . import clock
+from .project import Project
+
+_MAKES_SETS = {"BUILD_SET", "SET_ADD"}
+_NAMES_OF_SETS = {"set", "frozenset", "keys", "hash"}
+_LOOKS_AT_FILES = {"stat", "lstat", "access", "listdir", "scandir", "open"}
+_CHANGES_FILES = {"remove", "rename", "replace", "move", "open", "write", "mkdir", "makedirs", "touch", "chmod"}
+_REACHES_OUT = {"rmtree", "unlink", "rmdir", "write_text", "write_bytes", "subprocess", "system", "kill"}
+_REACHES_OUT |= {"socket", "urlopen", "requests", "httpx", "aiohttp", "smtplib"}
+_READS_A_VARIABLE = type(os.environ).__getitem__.__code__
+
+
+class Activity:
+    """`secret` names a variable that it has read, and that may hold one."""
+
+    def __init__(self, project: Project, targets: frozenset[Target]) -> None:
+        self._project, self._targets = project, targets
+        self.ran_target = not targets
+        self.reads_clock = self._looks_at_files = False
+        self.secret = ""
+        self._frames: dict[object, FrameType] = {}
+
+    def _note(self, frame: FrameType, event: str, called: Any) -> None:
+        if event == "c_call":
+            caller = frame.f_globals.get("__name__", "")
+            self.reads_clock |= clock.is_read_by(called) and caller not in ("logging", clock.__name__)
+            self._looks_at_files |= called.__name__ in _LOOKS_AT_FILES and "importlib" not in caller
+        elif event == "call" and (target := self._project.target_of(frame.f_code)):
+            self.ran_target |= target in self._targets
+            self._frames[frame.f_code] = frame
+        elif event == "return" and frame.f_code is _READS_A_VARIABLE and called:
+            name = str(frame.f_locals["key"])
+            self.secret = name if SECRET_NAME.search(name) else self.secret
+
+    @property
+    def _names(self) -> set[str]:
+        return {name for frame in self._frames.values() for name in frame.f_code.co_names}
+
+    @property
+    def may_reach_out(self) -> bool:
+        """Whether it might write or connect on a machine with other files, though here it did not."""
+        return bool(self._names & (_REACHES_OUT | _CHANGES_FILES if self._looks_at_files else _REACHES_OUT))
+
+    @property
+    def uses_hashes(self) -> bool:
+        """Whether the order of a set may have had a part."""
+        for frame in self._frames.values():
+            named = [*map(frame.f_globals.get, frame.f_code.co_names), *frame.f_locals.values()]
+            instructions = {opname[each] for each in frame.f_code.co_code[::2]}
+            if instructions & _MAKES_SETS or any(type(each) in (set, frozenset) for each in named):
+                return True
+        return bool(self._names & _NAMES_OF_SETS)
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        sys.setprofile(self._note)
+        try:
+            yield
+        finally:
+            sys.setprofile(None)
