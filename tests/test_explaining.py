@@ -381,6 +381,18 @@ ODD = """
         if size > 11:
             warnings.warn("large")
 
+    def lenient(**options):
+        options.setdefault("unused", 13)
+
+    class Refused(Exception):
+        def __init__(self, code):
+            self.code = code
+
+    def refuse(code):
+        error = Refused(0)
+        error.code = code + 14
+        raise error
+
     def shard(key):
         return hash(key + "salt") % 2 + 12
 """
@@ -393,7 +405,7 @@ ODD_TESTS = """
 
     def test_it():
         mine.first([1]), mine.message(1), mine.age(2000), mine.stamp(1), mine.warmer(1), mine.Config.enable(0)
-        mine.careful(0), mine.shard("a")
+        mine.lenient(size=1), pytest.raises(mine.Refused, mine.refuse, 1), mine.careful(0), mine.shard("a")
         tank = mine.Tank()
         tank.size = 100
         assert (tank.level, tank.spare()) == (0, 0)
@@ -404,13 +416,14 @@ ODD_TESTS = """
 
 @pytest.mark.long
 def test_odd_code_gets_a_test_that_holds_or_none(tmp_path):
-    with_test = ["[0] - 1", "size - 2", "degrees - 6", "value - 8", "1 - 9", "size - 10", "size >= 11"]
-    without = ["size - 3", "born - 4", "size - 5", "more - 7", "2 - 12"]
+    with_test = ["[0] - 1", "size - 2", "degrees - 6", "value - 8", "1 - 9", "size - 10", "size >= 11", "code - 14"]
+    without = ["size - 3", "born - 4", "size - 5", "more - 7", "2 - 12", '"unused", 14']
     _, mutants = explained(tmp_path, ODD, ODD_TESTS, "range(1, 3)", *with_test, *without)
     for edit in with_test:
         assert mutants[edit]["test"], mutants[edit]["explanation"]
         assert offered_test_holds(tmp_path, mutants[edit])
     assert [mutants[edit]["test"] for edit in without] == [None] * len(without)
+    assert mutants['"unused", 14']["differs"] is False
     assert mutants["1 - 9"]["explanation"]["answer"] == "untried"
 
 

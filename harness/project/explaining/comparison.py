@@ -75,7 +75,7 @@ def _told(facts: Facts, key: str) -> str:
         return "prints nothing" if facts[key] == "''" else f"prints {_brief(facts[key])}"
     if key == WARNED:
         return f"gives the warnings {facts[key]}" if facts[key] != "[]" else "gives no warning"
-    verb = "gives" if RESULT in names_in(key) else "leaves"
+    verb = "gives" if names_in(key) & {RESULT, "raised"} else "leaves"
     return f"{verb} {key} as {_brief(facts[key])}" if key in facts else f"{verb} no {key}"
 
 

@@ -1,5 +1,6 @@
 """One pool process's share of the survivors, each taken from its tests' own calls to a test that kills it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -29,8 +30,12 @@ def _obstacle(search: Search, seen: Seen) -> str | None:
     """Where the search has found nothing."""
     if search.calls and seen.difference:
         return "the difference did not show outside that test"
-    if search.obstacles or seen.noisy:
-        return f"it {search.obstacles.most_common(1)[0][0] if search.obstacles else NOISY}"
+    obstacles = search.obstacles + Counter({NOISY: seen.noisy})
+    # Some test or other mostly has a clock or chance in it, which is not worth a remark.
+    if obstacles[NOISY] < (search.calls + seen.calls) / 10:
+        del obstacles[NOISY]
+    if obstacles:
+        return f"it {obstacles.most_common(1)[0][0]}"
     return None if search.calls else "no call of it could be written down, copied, or made up from type hints"
 
 

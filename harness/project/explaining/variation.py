@@ -22,7 +22,7 @@ _ALPHABET = string.ascii_lowercase + "ABCZ019 _-.,/:\néß"
 def _of_kind(value: object, other: object) -> object:
     """`other`, as far as it can be of the type that `value` has."""
     if isinstance(value, bytes):
-        return str(other).encode("utf-8", "replace")
+        return str(other).encode("latin-1", "replace")
     return float(other) if isinstance(value, float) and isinstance(other, int) else other
 
 
@@ -44,11 +44,10 @@ def _boundaries(hole: Hole, numbers: Sequence[int | float], words: Sequence[str]
         yield repr(not value)
     elif isinstance(value, str | bytes):
         text = _text_of(value)
-        joined = [
-            each for word in words for each in (word.upper(), word.title(), text + word, word + text, f"a{word}a")
-        ]
+        joined = [each for word in words for each in (text + word, word + text, f"a{word}a")]
+        cased = [*map(str.upper, words), *map(str.title, words)]
         sized = [((text or "a") * length)[:length] for length in lengths]
-        yield from (repr(_of_kind(value, each)) for each in (*words, *sized, *joined))
+        yield from (repr(_of_kind(value, each)) for each in (*words, *cased, *sized, *joined, f"{text}é"))
     else:
         halves = [each + 0.5 for each in numbers] if isinstance(value, float) else []
         yield from (repr(_of_kind(value, each)) for each in (*numbers, *halves))
@@ -94,7 +93,13 @@ def at_boundaries(seeds: Sequence[Scenario], constants: Sequence[Constant]) -> I
     chosen = _diverse(seeds)
     chosen += [seed._replace(code=_plainest(seed.code)) for seed in chosen[: _MOST_SEEDS // 3]]
     streams = [filling(seed, hole) for seed in chosen for hole in holes_of(seed.code)[-_MOST_HOLES:]]
-    return islice(filter(None, chain.from_iterable(zip_longest(*streams))), _AT_BOUNDARIES)
+    met = set()
+    for scenario in filter(None, chain.from_iterable(zip_longest(*streams))):
+        if scenario.code not in met:
+            met.add(scenario.code)
+            yield scenario
+        if len(met) == _AT_BOUNDARIES:
+            return
 
 
 class _Near:

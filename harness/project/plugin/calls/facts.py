@@ -185,6 +185,10 @@ class Describer:
                     waiting.append((name, part, (*around, id(value))))
         return found
 
+    def of_error(self, error: BaseException | None) -> Facts:
+        """The project's own may carry more than a message. `pytest.raises` gives it under this name."""
+        return facts_of_error(error) | self.facts({"raised.value": error} if self._project.owns(type(error)) else {})
+
 
 def facts_of_error(error: BaseException | None) -> Facts:
     if error is None:

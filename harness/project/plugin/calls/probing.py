@@ -136,7 +136,9 @@ class Prober:
             activity.noted(),
             suppress(BaseException),
         ):
-            facts |= self._describer.facts(run.variables) | _aliases(run.variables)
+            facts |= (
+                self._describer.of_error(run.error) | self._describer.facts(run.variables) | _aliases(run.variables)
+            )
         # The collector gives a ResourceWarning whenever it happens to run.
         kinds = [each.category.__name__ for each in warned if each.category is not ResourceWarning]
         return facts | {PRINTED: repr(printed.text), WARNED: repr(kinds[:10])}, ran_target

@@ -57,7 +57,17 @@ class Script:
         self.lines: list[Line] = []
         self.objects: dict[str, object] = {}
         self._variables: dict[int, str] = {}
-        self._taken = {RESULT, *vars(builtins), *keyword.kwlist, *names.scope, "asyncio", "datetime", "pytest", "re"}
+        self._taken = {
+            RESULT,
+            "raised",
+            *vars(builtins),
+            *keyword.kwlist,
+            *names.scope,
+            "asyncio",
+            "datetime",
+            "pytest",
+            "re",
+        }
         self._own: set[str] = set()
         self._copies: dict[str, bytes] = {}
         self._attributes: dict[str, dict[str, str | None]] = {}

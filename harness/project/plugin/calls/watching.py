@@ -1,12 +1,13 @@
 """What the tests' own calls of some functions were given, and what came of them."""
 
+import inspect
 import sys
 from collections.abc import Collection, Mapping
 from types import FrameType
 
 from ..messages import RESULT, Call, Target
 from .callee import Callee
-from .facts import Describer, facts_of_error, literal
+from .facts import Describer, literal
 from .project import Project
 from .tracing import Following, around
 
@@ -42,8 +43,8 @@ class _Watched(Following):
         self._after[f"len(list({RESULT}))"] = str(self._yields)
 
     def ended(self, result: object, error: BaseException | None) -> None:
-        values = {**({} if error or self._yields else {RESULT: result}), **self._changeable}
-        self._after.update(facts_of_error(error) | self._describer.facts(values))
+        values = {**({} if error is not None or self._yields else {RESULT: result}), **self._changeable}
+        self._after.update(self._describer.of_error(error) | self._describer.facts(values))
 
 
 class Watcher:
@@ -70,6 +71,9 @@ class Watcher:
             arguments = {name: value for name, value in variables.items() if name != "__class__"}
             own = [value for name, value in arguments.items() if name not in code.co_freevars]
             text = f"{code.co_name}({', '.join(map(_brief, own))})"
+        # The function may change its own `**options` as it likes, for no caller sees that.
+        if (spread := inspect.getargs(code).varkw or "") in arguments:
+            arguments[spread] = dict(variables[spread])
         # The result goes by this name.
         arguments = {f"{name}_" if name == RESULT else name: value for name, value in arguments.items()}
         self.found.append(call := Call(code.co_qualname, text, self._describer.facts(arguments), {}))
