@@ -1,0 +1,15 @@
+"""A little code that is right, with tests that run every line of it and still miss things."""
+
+
+def shipping(total: int) -> int:
+    if total >= 50:
+        return 0
+    return 5
+
+
+def capped(discount: int, price: int) -> int:
+    return price if discount > price else discount
+
+
+def receipt(prices: list[int]) -> dict[str, int]:
+    return {"items": len(prices), "total": sum(prices)}
