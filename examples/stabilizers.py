@@ -32,13 +32,6 @@ def relax_padded(grid: Grid) -> None:
     in_place(grid[1:-1, 1:-1])
 
 
-def drop_grain(grid: Grid, row: int, column: int) -> None:
-    """Adds one grain to a stable lattice."""
-    grid[row, column] += 1
-    if grid[row, column] == 4:
-        in_place(grid)
-
-
 def forgiving(grid: Grid) -> Grid:
     while (grid >= 4).any():
         row, column = np.argwhere(grid >= 4)[0]

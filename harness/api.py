@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,6 @@ from harness.project.settings import ProjectSettings
 from harness.results.acceptance import Acceptance
 from harness.results.audit import Audit
 from harness.results.baseline import Listed, compare, read_baseline
-from harness.runtime.pool import in_background
 from harness.runtime.scratch import scratch_folder
 from harness.sandpile.reference.settings import ReferenceSettings
 
@@ -117,6 +115,7 @@ def assert_stabilizer(
     max_height: int = MAX_GRAINS,
     heights_from: int = 0,
     seed: int = 0,
+    time: float | None = None,
 ) -> None:
     """Check `function` as `harness check` does, with the same options.
 
@@ -124,9 +123,8 @@ def assert_stabilizer(
     Raises ValueError for a bad option, or a return value that could mean two things.
     """
     from harness.reports.terminal.check import as_text
+    from harness.sandpile.check.asserting import check_given
     from harness.sandpile.check.contract import Contract
-    from harness.sandpile.check.function import Function
-    from harness.sandpile.check.run import check
 
     __tracebackhide__ = True
     if not callable(function):
@@ -140,10 +138,9 @@ def assert_stabilizer(
         max_height=max_height,
         heights_from=heights_from,
         seed=seed,
+        time=time,
     )
-    # In a process of its own, so that the suite's Hypothesis settings and ours never meet.
-    with in_background(partial(check, Function.of(function), contract)) as finished:
-        result = finished()
+    result = check_given(function, contract)
     if not result.passed:
         raise AssertionError(as_text(result))
     print(as_text(result))

@@ -1,6 +1,5 @@
 """What `check` finds in stabilizers, and what it says of them."""
 
-import math
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import numpy as np
 import pytest
 
 from harness.errors import UsageError
-from harness.sandpile.check import diagnosis, narrowing, pace, search
+from harness.sandpile.check import narrowing, pace, search
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.function import Function
 from harness.sandpile.check.run import check
@@ -18,23 +17,26 @@ from harness.sandpile.check.truth import truth_of
 from support import FIXTURES, mostly_long
 
 FOLDER = FIXTURES / "stabilizers"
-SMALL = {"max_side": 6, "max_height": 40}
-
-
-@pytest.fixture(autouse=True)
-def without_the_clock(monkeypatch):
-    """What is covered, shrunk and diagnosed must not depend on this machine's speed."""
-    for module, limit in (
-        (search, "LONGEST_FAMILY"),
-        (search, "LONGEST_CALL"),
-        (narrowing, "_SECONDS"),
-        (diagnosis, "_SECONDS"),
-    ):
-        monkeypatch.setattr(module, limit, math.inf)
+SMALL = {"max_side": 6, "max_height": 40, "time": 0}
 
 
 def checked(file, name, **contract):
-    return check(Function.named(f"{FOLDER / file}.py:{name}"), Contract(**contract))
+    """On the fixed set alone, unless a `time` is given."""
+    return check(Function.named(f"{FOLDER / file}.py:{name}"), Contract(**{"time": 0, **contract}))
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(pace, "_GRACE", 0.2)
+    for module in (pace, search):
+        monkeypatch.setattr(module, "PATIENCE", 1)
+
+
+def assert_fails_until_mended(test, old, new, folder):
+    for text, exit_code in ((test, 1), (test.replace(old, new), 0)):
+        file = beside_the_fixtures(folder, f"test_{exit_code}.py", text)
+        done = subprocess.run([sys.executable, "-m", "pytest", file], cwd=folder, capture_output=True, text=True)
+        assert done.returncode == exit_code, done.stdout
 
 
 def kinds(result):
@@ -59,16 +61,15 @@ def test_field_faults_are_caught_shrunk_and_diagnosed(seed):
         assert (result.counterexample.start, broken(result), kinds(result)) == (start, invariants, diagnoses), name
 
 
-def test_a_call_that_never_returns_on_a_tiny_lattice_is_a_fault(monkeypatch):
-    monkeypatch.setattr(pace, "GRACE", 0)
+def test_a_call_that_never_returns_on_a_tiny_lattice_is_a_fault(impatient):
     failure = checked("field_faults", "never_returns").counterexample
     assert (failure.start, failure.problem) == (((4,),), "did not return")
     assert "in never_returns" in failure.trace
 
 
-def test_recursion_shows_on_an_even_lattice():
+def test_recursion_shows_on_one_tall_cell():
     result = checked("field_faults", "recurses")
-    assert result.counterexample.start == ((6,) * 9,) * 8
+    assert result.counterexample.start[0][0] in range(3_900, 4_001, 4)
     assert kinds(result) == ["recursion"]
 
 
@@ -96,26 +97,67 @@ def test_right_stabilizers_pass_and_only_what_was_judged_is_claimed(name, contra
     assert set(result.not_checked) == {"odometer", "sink_loss", "topplings"} - set(judged)
 
 
-def test_slow_code_passes_on_what_is_within_its_reach(monkeypatch):
-    monkeypatch.setattr(search, "LONGEST_CALL", 1)
-    monkeypatch.setattr(pace.Pace, "estimate", lambda _, work: work / 100_000)
+def test_the_fixed_set_is_the_same_for_slow_code_and_quick_code_goes_deeper():
+    slow, quick = (
+        checked("right_styles", "one_toppling_a_pass", max_side=9, max_height=99),
+        checked("large_faults", "in_bulk", max_side=9, max_height=99, time=1_000),
+    )
+    assert slow.passed
+    assert [each for each in slow.covered if each.lattices] == [each for each in quick.covered if each.required]
+    assert not any(each.stopped for each in quick.covered)
+    assert all("--time" in each.stopped for each in slow.covered if not each.required)
+
+
+def test_code_too_slow_for_the_fixed_set_is_incomplete_with_the_options(monkeypatch):
+    monkeypatch.setattr(search, "ALLOWANCE", 1)
     result = checked("right_styles", "one_toppling_a_pass")
-    [avalanches] = (covered for covered in result.covered if covered.family == "avalanches")
-    assert result.passed
-    assert "too long" in avalanches.stopped
+    assert (result.state, result.exit_code, result.counterexample) == ("incomplete", 4, None)
+    assert "--max-" in result.shortfall
+    assert "--time 4" in result.shortfall
 
 
-def test_running_out_of_time_on_a_large_lattice_is_coverage_not_reached(monkeypatch):
-    monkeypatch.setattr(pace, "GRACE", 0)
-    result = checked("unruly", "stalls_on_large_lattices", max_side=12, max_height=40)
-    assert result.passed
-    assert "it ran out of time on 12x12" in [covered.stopped for covered in result.covered]
+@pytest.mark.parametrize(
+    ("name", "shape", "problem"),
+    [
+        ("first_rows_only", (21, 1), "did not return"),
+        pytest.param("sixteen_bit_index", (164, 200), "gives the wrong heights", marks=pytest.mark.long),
+        pytest.param("bounded_queue", None, "gives the wrong heights", marks=pytest.mark.long),
+    ],
+)
+def test_the_fixed_set_has_large_lattices_that_are_cheap(name, shape, problem, impatient, tmp_path):
+    failure = checked("large_faults", name).counterexample
+    assert (failure.problem, shape in (None, np.shape(failure.start))) == (problem, True)
+    assert "Shown are rows" in failure.witness.notes[0]
+    assert all(len(panel.rows) == 8 for panel in failure.witness.panels[0])
+    assert failure.wrong is None or failure.witness.panels[0][-1].marked
+    assert len(failure.test) < 1_000
+    if failure.wrong:
+        assert_fails_until_mended(failure.test, f"import {name}", f"import in_bulk as {name}", tmp_path)
+
+
+@pytest.mark.long
+def test_a_cap_that_only_a_great_pile_reaches(monkeypatch, tmp_path):
+    monkeypatch.setattr(narrowing, "_SECONDS", 0)
+    failure = checked("large_faults", "capped_sweeps", time=600).counterexample
+    assert (np.shape(failure.start), np.sum(failure.start)) == ((201, 201), 65_536)
+    assert_fails_until_mended(failure.test, "import capped_sweeps", "import in_bulk as capped_sweeps", tmp_path)
+
+
+@pytest.mark.long
+def test_a_hang_that_no_cheap_lattice_shows_is_incomplete_and_a_pause_is_no_hang(impatient, monkeypatch):
+    monkeypatch.setattr(narrowing, "_SECONDS", 2)
+    result = checked("large_faults", "spins_on_a_great_avalanche")
+    assert (result.state, "far longer than smaller lattices predict" in result.shortfall) == ("incomplete", True)
+    monkeypatch.setattr(search, "PATIENCE", 8)
+    monkeypatch.setattr(pace, "PATIENCE", 8)
+    assert checked("large_faults", "pauses_once_to_compile", max_side=70).passed
 
 
 def test_nothing_is_claimed_if_the_basic_lattices_are_out_of_reach(monkeypatch):
-    monkeypatch.setattr(search, "FIRST_CALL", replace(pace.FIRST_CALL, cpu=0.3))
+    monkeypatch.setattr(pace, "FIRST_CALL", replace(pace.FIRST_CALL, cpu=0.3))
+    monkeypatch.setattr(search, "PATIENCE", 0)
     result = checked("unruly", "stalls_on_large_lattices", min_side=90)
-    assert (result.state, result.exit_code, result.counterexample) == ("incomplete", 4, None)
+    assert (result.state, result.counterexample, "a lower --min-side" in result.shortfall) == ("incomplete", None, True)
 
 
 @pytest.mark.parametrize(
@@ -123,6 +165,7 @@ def test_nothing_is_claimed_if_the_basic_lattices_are_out_of_reach(monkeypatch):
     [
         ("nearly_whole", ((0,),), ["stability"], []),
         ("transposed", ((0, 0),), ["stability"], []),
+        ("relaxes_and_transposes", ((0, 0),), ["stability"], ["returned"]),
         ("forgets_to_return_when_stable", ((0,),), [], []),
         ("over_topples", ((3, 3),), ["least-action"], []),
         ("wrong_on_one_lattice", ((7, 2),), ["odometer"], []),
@@ -131,7 +174,7 @@ def test_nothing_is_claimed_if_the_basic_lattices_are_out_of_reach(monkeypatch):
     ],
 )
 def test_faults_that_are_easy_to_miss(name, start, invariants, diagnoses):
-    result = checked("odd_faults", name)
+    result = checked("odd_faults", name, max_side=6, max_height=40)
     assert (result.counterexample.start, broken(result), kinds(result)) == (start, invariants, diagnoses)
 
 
@@ -141,7 +184,17 @@ def test_a_loop_that_gives_up_after_a_thousand_sweeps(monkeypatch):
 
 
 def test_a_bare_number_is_judged_only_on_request():
-    assert broken(checked("right_styles", "heights_and_area", count="topplings")) == ["ledger"]
+    for name, meaning, other in (("heights_and_area", "area", "topplings"), ("count_alone", "topplings", "area")):
+        result = checked("right_styles", name, count=other)
+        assert (broken(result), kinds(result)) == (["ledger"], ["counts-only", "count"])
+        assert f"--count {meaning}" in result.counterexample.diagnoses[1].text
+        assert checked("right_styles", name, **SMALL, count=meaning).checked == ["heights", meaning]
+        assert f"--count {meaning}" in checked("right_styles", name, **SMALL).not_checked["topplings"]
+
+
+def test_an_odometer_beside_a_changed_input_is_told_by_its_values():
+    result = checked("conventions", "returns_odometer", **SMALL)
+    assert (result.passed, result.checked) == (True, ["heights", "odometer"])
 
 
 def test_state_kept_between_calls_is_pointed_out():
@@ -168,7 +221,9 @@ def beside_the_fixtures(folder, name, text):
     return folder / name
 
 
-@pytest.mark.parametrize(("name", "kind"), [("padded", "ring"), ("padded_square", "ring+square")])
+@pytest.mark.parametrize(
+    ("name", "kind"), [("padded", "ring"), ("padded_square", "ring+square"), ("one_sweep", "one-sweep")]
+)
 def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
     [found] = checked("conventions", name).counterexample.diagnoses
     assert found.kind == kind
@@ -180,7 +235,12 @@ def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
 @pytest.mark.parametrize(
     "name",
     [
-        "returns_odometer",
+        "returns_toppled_cells",
+        "all_frames",
+        "odometer_first",
+        "needs_size",
+        "drop",
+        "drop_at_x_and_y",
         "two_lattices",
         "other_key",
         "other_attribute",
@@ -190,10 +250,9 @@ def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
     ],
 )
 def test_a_doubtful_return_value_gets_a_wrapper_that_works(name, tmp_path):
-    with pytest.raises(UsageError, match="wrapper") as refusal:
+    with pytest.raises(UsageError, match="This wrapper passes all") as refusal:
         checked("conventions", name)
     code = str(refusal.value).partition("\n\n")[2]
-    assert len(code.splitlines()) == 3
     file = beside_the_fixtures(tmp_path, "wrapped.py", f"from conventions import *\nif True:\n{code}")
     assert check(Function.named(f"{file}:adapted"), Contract(**SMALL)).passed
 
@@ -210,11 +269,7 @@ def test_a_doubtful_return_value_gets_a_wrapper_that_works(name, tmp_path):
 )
 def test_the_test_to_paste_fails_until_the_fault_is_mended(name, mended, contract, tmp_path):
     test = checked("field_faults", name, **contract).counterexample.test
-    mend = test.replace(f"from field_faults import {name}", f"from right_styles import {mended} as {name}")
-    for text, exit_code in ((test, 1), (mend, 0)):
-        file = beside_the_fixtures(tmp_path, f"test_{exit_code}.py", text)
-        done = subprocess.run([sys.executable, "-m", "pytest", file], cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == exit_code, done.stdout
+    assert_fails_until_mended(test, f"field_faults import {name}", f"right_styles import {mended} as {name}", tmp_path)
 
 
 def test_a_narrowed_check_keeps_to_the_promise_and_still_tries_oblongs():
@@ -224,6 +279,6 @@ def test_a_narrowed_check_keeps_to_the_promise_and_still_tries_oblongs():
         assert grid.shape != (11, 10)
         return truth_of(grid - 1).heights + np.ones_like(grid)
 
-    contract = Contract(min_side=10, max_side=11, max_height=9, heights_from=1)
+    contract = Contract(min_side=10, max_side=11, max_height=9, heights_from=1, time=0)
     assert check(Function.of(strict), contract).counterexample.start == ((1,) * 10,) * 11
     assert check(Function.of(strict), replace(contract, square=True)).passed

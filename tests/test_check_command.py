@@ -17,10 +17,10 @@ from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.function import Function
 from harness.sandpile.check.run import check
 from harness.sandpile.check.truth import truth_of
-from support import FIXTURES, ROOT, assert_refused, harness, with_json
+from support import FIXTURES, ROOT, assert_refused, harness, with_json, write_files
 
 FOLDER = FIXTURES / "stabilizers"
-SMALL = ("--max-side", 3, "--max-height", 9)
+SMALL = ("--max-side", 3, "--max-height", 9, "--time", 0)
 RIGHT = "from harness.model.reference import stabilize\n"
 
 
@@ -86,7 +86,10 @@ def test_neighbours_are_imported_whatever_their_names_and_nothing_is_left_behind
         (["mine.py:stabilize", "--max-height", 3], "nothing would topple"),
         (["mine.py:stabilize", "--min-side", 5, "--max-side", 4], "below --min-side"),
         (["mine.py:stabilize", "--min-side", 513], "from 1 to 512"),
-        (["mine.py:stabilize", "--count", "sweeps"], "did you mean 'topplings'"),
+        (["mine.py:stabilize", "--count", "toppling"], "did you mean 'topplings'"),
+        (["mine.py:stabilize", "--time", "nan"], "a number of seconds"),
+        (["mine.py", "mine.py:f"], "add --function NAME"),
+        (["--command", "tail -n +2", "--count", "area"], "printed no count"),
         (["mine.py:stabilize", "--json", "mine.py"], "is an input"),
         (["--command", "./absent"], "cannot run ./absent"),
         (["--command", f"{sys.executable} absent.py"], "there is no file absent.py"),
@@ -144,7 +147,7 @@ def test_a_wrong_program_is_a_mismatch_with_a_test_that_fails(script, start, pro
 
 
 def test_the_assertion_passes_right_code_and_raises_with_the_report(capsys):
-    assert_stabilizer(reference.stabilize, max_side=4, max_height=20)
+    assert_stabilizer(reference.stabilize, max_side=4, max_height=20, time=0)
     assert "pass: right heights, odometer, sink_loss, topplings" in capsys.readouterr().out
     with pytest.raises(AssertionError, match=r"mismatch: on \[\[4,0\]\] it gives the wrong heights"):
         assert_stabilizer(lambda grid: grid % 4)
@@ -157,14 +160,81 @@ def test_an_error_keeps_its_class_from_process_to_process():
         assert_stabilizer(reference.stabilize, min_side=0)
 
 
-def test_the_engine_passes_in_full():
-    assert harness("check", "harness:stabilize", cwd=ROOT).stdout.splitlines()[-1].startswith("pass: right heights, o")
+@pytest.mark.long
+def test_the_engine_passes_up_to_the_million_grain_pile():
+    closing = harness("check", "harness:stabilize", "--time", 600, cwd=ROOT).stdout.splitlines()[-1]
+    assert closing.startswith("pass: right heights, odometer")
+    assert "up to side 729 and 17," in closing
+
+
+def test_a_program_may_print_its_rounds_first_and_a_count_last(tmp_path):
+    command = f"{sys.executable} -S {FOLDER}/rounds.py"
+    narrowed = ("--max-side", 2, "--max-height", 4, "--time", 0)
+    _, facts = with_json("check", "--command", command, *narrowed, cwd=tmp_path)
+    assert (facts["state"], facts["checked"]) == ("pass", ["heights"])
+    assert "--count topplings" in facts["not_checked"]["topplings"]
+    _, facts = with_json("check", "--command", f"{command} more", "--count", "topplings", *narrowed, cwd=tmp_path)
+    assert (facts["counterexample"], facts["broken"]) == ([[0]], ["ledger"])
+    exec(facts["test"].replace(", 'more'", ""), namespace := {})
+    namespace["test_stabilizes_1x1_lattice"]()
+
+
+def test_several_files_get_one_table_and_a_broken_one_stops_no_other(tmp_path):
+    files = {
+        "ann.py": "def stabilize(:",
+        "bo.py": RIGHT,
+        "cy.py": "def stabilize(grid): return grid % 4",
+        "di.py": "import os; os._exit(0)",
+    }
+    write_files(tmp_path, files)
+    done, facts = with_json("check", *files, "--function", "stabilize", *SMALL, cwd=tmp_path)
+    states = ["error", "pass", "mismatch", "error"]
+    assert (done.returncode, facts["passed"], [each["state"] for each in facts["results"]]) == (1, False, states)
+    assert [line.split()[1] for line in done.stdout.splitlines()[:4]] == states
+    assert "SyntaxError" in done.stdout
+    assert harness("check", "bo.py", "--function", "stabilize", *SMALL, cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        pytest.param(
+            """
+            import numba, numpy as np, harness
+            from harness.model.reference import stabilize
+
+            @numba.njit(parallel=True)
+            def copied(grid):
+                return grid + np.zeros_like(grid)
+
+            copied(np.zeros((2, 2), np.int64))
+            harness.assert_stabilizer(lambda grid: stabilize(copied(grid)), max_side=3, max_height=9, time=0)
+            """,
+            marks=pytest.mark.long,
+            id="numba",
+        ),
+        pytest.param(
+            """
+            import harness, pooled
+            pooled.relax([[4]])
+            harness.assert_stabilizer(pooled.relax, max_side=3, max_height=9, time=0)
+            """,
+            id="pool",
+        ),
+    ],
+)
+def test_right_code_passes_after_its_threads_have_started(script, tmp_path):
+    pooled = "from concurrent.futures import ThreadPoolExecutor\nPOOL = ThreadPoolExecutor(1)\n"
+    pooled += "def relax(grid): return POOL.submit(stabilize, grid).result()"
+    write_files(tmp_path, {"script.py": script, "pooled.py": RIGHT + pooled})
+    done = harness(cwd=tmp_path, command=[sys.executable, "script.py"])
+    assert (done.returncode, done.stdout.count("pass: right heights")) == (0, 1), done.stderr
 
 
 @given(lattices())
 def test_the_expected_result_is_the_references(start):
     expected = reference.stabilize(start)
-    assert truth_of(start) == (expected.heights, expected.odometer, expected.sink_loss, expected.topplings)
+    assert truth_of(start)[:4] == (expected.heights, expected.odometer, expected.sink_loss, expected.topplings)
 
 
 @given(st.data(), st.integers(1, 70), st.integers(0, 3), st.booleans(), st.integers(0, 300))

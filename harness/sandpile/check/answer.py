@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
+from harness.sandpile.check.wrappers import Wrapper
+
 GRIDS = ("heights", "odometer")
 FIELDS = (*GRIDS, "sink_loss", "topplings")
+COUNTS = ("topplings", "area")
+"""What a bare number may mean. The area is how many cells toppled at all."""
 ARGUMENT = "lattice"
 
 
@@ -14,13 +18,13 @@ ARGUMENT = "lattice"
 class Reply:
     """`values` holds rows or an int for each field that is well formed, and `flaws` says why another is not.
 
-    `access` holds the Python expression for each field, in contract of `lattice` and `result`.
+    `access` holds the Python expression for each field, in terms of `lattice` and `result`.
     """
 
     values: Mapping[str, Any]
     flaws: Mapping[str, str] = field(default_factory=dict)
     access: Mapping[str, str] = field(default_factory=dict)
-    unjudged_number: bool = False
+    unjudged_number: object = None
 
     @property
     def in_place(self) -> bool:
@@ -29,16 +33,19 @@ class Reply:
 
 @dataclass(frozen=True)
 class Unreadable:
-    """It is not clear where the heights are. `mend` tells the user how to make it clear."""
+    """It is not clear where the heights are. One of the `wrappers` may tell, and else `mend` says what to do."""
 
     detail: str
     mend: str = ""
+    wrappers: tuple[Wrapper, ...] = ()
 
 
 class Ending(Enum):
     RAISED = auto()
     DIED = auto()
     OUT_OF_TIME = auto()
+    STALLED = auto()
+    """It waited or slept past the wall clock's limit."""
     OUT_OF_MEMORY = auto()
 
 
@@ -57,7 +64,7 @@ class Crash:
     @property
     def is_limit(self) -> bool:
         """Whether right code could end so, given a lattice too large for it."""
-        return self.ending in (Ending.OUT_OF_TIME, Ending.OUT_OF_MEMORY)
+        return self.ending in (Ending.OUT_OF_TIME, Ending.STALLED, Ending.OUT_OF_MEMORY)
 
 
 Answer = Reply | Unreadable | Crash

@@ -1,6 +1,7 @@
 """Calls to a stabilizer, in a worker that is replaced whenever the stabilizer takes it down."""
 
 import faulthandler
+import math
 import os
 import signal
 import time
@@ -8,12 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, NamedTuple
 
 from harness.errors import UsageError, describe
 from harness.model.result import Rows
-from harness.runtime.budget import MIB, Budget, CpuTimer, OverBudget, on_cpu_timer
+from harness.runtime.budget import MIB, Budget, CpuTimer, OverBudget
 from harness.runtime.restartable import Restartable
 from harness.runtime.supervision import Cause, Worker, WorkerLost
 from harness.runtime.worker import Channel, forked
@@ -24,7 +26,9 @@ from harness.sandpile.check.tracing import trace_in, trace_of
 
 # More than a mutant gets, because a compiler or a virtual machine may come with the stabilizer.
 MEMORY = 2048 * MIB
-IMPORT_BUDGET = Budget(cpu=12, wall=30, memory=MEMORY)
+IMPORT_BUDGET = Budget(cpu=12, wall=60, memory=MEMORY)
+_NO_RETURN = "did not return"
+_DEADLOCK_SECONDS = 3
 _GUARD = (
     "If that line runs a simulation or asks for input, put it under\n\n"
     '    if __name__ == "__main__":\n\n'
@@ -32,9 +36,32 @@ _GUARD = (
 )
 
 
+class Timing(NamedTuple):
+    """In seconds. `cpu` includes the programs that were run."""
+
+    cpu: float
+    wall: float
+
+    def less(self, other: "Timing") -> "Timing":
+        return Timing(self.cpu - other.cpu, self.wall - other.wall)
+
+
+class _Stalled(OverBudget):
+    pass
+
+
+def _on_alarm(number: int, frame: object) -> None:
+    raise _Stalled
+
+
+def _cpu_so_far() -> float:
+    return sum(each.ru_utime + each.ru_stime for each in map(getrusage, (RUSAGE_SELF, RUSAGE_CHILDREN)))
+
+
 def _crash(error: BaseException) -> Crash:
     if isinstance(error, OverBudget):
-        return Crash(Ending.OUT_OF_TIME, "did not return", trace_of(error, with_error=False))
+        ending = Ending.STALLED if isinstance(error, _Stalled) else Ending.OUT_OF_TIME
+        return Crash(ending, _NO_RETURN, trace_of(error, with_error=False))
     ending = Ending.OUT_OF_MEMORY if isinstance(error, MemoryError) else Ending.RAISED
     built_in = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
     return Crash(ending, f"raised {describe(error)}", trace_of(error), built_in)
@@ -43,7 +70,7 @@ def _crash(error: BaseException) -> Crash:
 def _crash_of_worker(lost: WorkerLost, dump: IO[bytes]) -> Crash:
     trace = trace_in(os.pread(dump.fileno(), 1 << 16, 0).decode(errors="replace"))
     if lost.is_hang:
-        return Crash(Ending.OUT_OF_TIME, "did not return", trace)
+        return Crash(Ending.OUT_OF_TIME if lost.cause is Cause.CPU else Ending.STALLED, _NO_RETURN, trace)
     return Crash(Ending.OUT_OF_MEMORY if lost.cause is Cause.MEMORY else Ending.DIED, lost.detail, trace)
 
 
@@ -62,29 +89,31 @@ def _within(budget: Budget, job: Callable[[], object]) -> object:
 
 
 def _serve(stabilizer: Stabilizer, dump: IO[bytes], channel: Channel) -> None:
-    signal.signal(signal.SIGALRM, on_cpu_timer)
+    signal.signal(signal.SIGALRM, _on_alarm)
     # Code that segfaults, or is stuck in a compiled loop, raises nothing. This still tells where it was.
     faulthandler.enable(dump, all_threads=False)
     faulthandler.register(signal.SIGPROF, dump, all_threads=False, chain=True)
     call = _within(IMPORT_BUDGET, stabilizer.load)
-    channel.send(None if callable(call) else call)
+    channel.send((None if callable(call) else call, _cpu_so_far()))
     while callable(call):
         start, contract, budget = channel.recv()
-        channel.send(_within(budget, partial(call, start, contract)))
+        began = _cpu_so_far()
+        channel.send((_within(budget, partial(call, start, contract)), _cpu_so_far() - began))
 
 
-def _exchange(worker: Worker, budget: Budget, request: object = None) -> Answer | None:
+def _exchange(worker: Worker, budget: Budget, request: object = None) -> tuple[Answer | None, float]:
+    """With the CPU time that it took."""
     if request:
         worker.send(request)
     # The worker's own alarm comes first, because it can tell the line.
-    answer: Answer | UsageError | None = worker.receive(replace(budget.as_backstop(), wall=budget.wall + 1))
+    answer, cpu = worker.receive(replace(budget.as_backstop(), wall=budget.wall + 1))
     if isinstance(answer, UsageError):
         raise answer
-    return answer
+    return answer, cpu
 
 
 def _failed_import(stabilizer: Stabilizer, crash: Crash) -> UsageError:
-    problem = "was still running after its time limit" if crash.ending is Ending.OUT_OF_TIME else crash.detail
+    problem = "was still running after its time limit" if crash.detail == _NO_RETURN else crash.detail
     parts = [f"cannot import {stabilizer.name}: it {problem}", crash.trace]
     if crash.is_limit or crash.raised in (SystemExit, EOFError):
         parts.append(_GUARD)
@@ -95,7 +124,7 @@ def _failed_import(stabilizer: Stabilizer, crash: Crash) -> UsageError:
 def _loaded(stabilizer: Stabilizer) -> Iterator[tuple[Worker, IO[bytes]]]:
     with TemporaryFile("a+b") as dump, forked(partial(_serve, stabilizer, dump)) as worker:
         try:
-            crash = _exchange(worker, IMPORT_BUDGET)
+            crash = _exchange(worker, IMPORT_BUDGET)[0]
         except WorkerLost as lost:
             crash = _crash_of_worker(lost, dump)
         if isinstance(crash, Crash):
@@ -104,28 +133,35 @@ def _loaded(stabilizer: Stabilizer) -> Iterator[tuple[Worker, IO[bytes]]]:
 
 
 class Caller(Restartable[tuple[Worker, IO[bytes]]]):
-    """After `close`, the next call is the first of a fresh process."""
+    """After `close`, the next call is the first of a fresh process. `spent` is for all calls and imports so far.
+    `warm_up` is what the very first call took.
 
-    def __init__(self, stabilizer: Stabilizer) -> None:
+    Only if it `expects_deadlock` does it give up soon on a call that waits, which might else be for another machine.
+    """
+
+    def __init__(self, stabilizer: Stabilizer, *, expects_deadlock: bool = False) -> None:
         super().__init__(partial(_loaded, stabilizer))
         self.stabilizer = stabilizer
-        self._warm_up: float | None = None
+        self.spent = Timing(0, 0)
+        self._idle = _DEADLOCK_SECONDS if expects_deadlock else math.inf
+        self.warm_up: Timing | None = None
 
-    def call(self, start: Rows, contract: Contract, budget: Budget) -> tuple[Answer, float]:
-        """The answer, and the seconds that it took. A process's first call may compile, so it counts as 0."""
-        first = not self.is_running
+    def call(self, start: Rows, contract: Contract, budget: Budget) -> tuple[Answer, Timing | None]:
+        """The answer, and what it took. That is None for a process's first call, which may compile."""
+        is_first, before = not self.is_running, time.monotonic()
         worker, dump = self.get()
-        if first and self._warm_up:
-            budget = replace(budget, cpu=budget.cpu + 3 * self._warm_up, wall=budget.wall + 3 * self._warm_up)
+        if is_first and (warm_up := self.warm_up):
+            budget = replace(budget, cpu=budget.cpu + 3 * warm_up.cpu, wall=budget.wall + 3 * warm_up.wall)
         dump.truncate(0)
         began = time.monotonic()
         try:
-            answer = _exchange(worker, budget, (start, contract, budget))
+            answer, cpu = _exchange(worker, replace(budget, idle=self._idle), (start, contract, budget))
         except WorkerLost as lost:
-            answer = _crash_of_worker(lost, dump)
+            answer, cpu = _crash_of_worker(lost, dump), budget.cpu if lost.cause is Cause.CPU else 0
             self.close()
-        seconds = time.monotonic() - began
-        if self._warm_up is None:
-            self._warm_up = 0 if isinstance(answer, Crash) else seconds
+        timing = Timing(cpu, time.monotonic() - began)
+        self.spent = Timing(self.spent.cpu + cpu, self.spent.wall + time.monotonic() - before)
+        if self.warm_up is None:
+            self.warm_up = Timing(0, 0) if isinstance(answer, Crash) and answer.is_limit else timing
         assert answer is not None
-        return answer, 0 if first else seconds
+        return answer, None if is_first else timing

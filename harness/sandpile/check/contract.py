@@ -1,11 +1,14 @@
 """What a stabilizer promises, and how it is to be called."""
 
+import math
 from dataclasses import dataclass
 
 from harness.errors import UsageError, require_known
 from harness.model.lattice import whole_number
 from harness.model.limits import MAX_GRAINS, MAX_SIDE
 from harness.model.result import Rows
+from harness.sandpile.check.answer import COUNTS
+from harness.sandpile.check.wrappers import Wrapper
 
 MOST_MIN_SIDE = 512
 
@@ -14,7 +17,8 @@ MOST_MIN_SIDE = 512
 class Contract:
     """`max_height` counts as the stabilizer does. Every other height in this package counts from 0.
 
-    Only a diagnosis sets `ring`, which pads the lattice with a sink, and `in_place`, which ignores what is returned.
+    The last four are no options, but are found out. `ring` pads the lattice with a sink, and `returns_odometer`
+    takes the heights from the argument.
     """
 
     lists: bool = False
@@ -25,12 +29,17 @@ class Contract:
     max_height: int = MAX_GRAINS
     heights_from: int = 0
     seed: int = 0
+    time: float | None = None
     ring: bool = False
-    in_place: bool = False
+    wrapper: Wrapper | None = None
+    returns_odometer: bool = False
+    prints_count: bool = False
 
     def check(self) -> None:
         if self.count is not None:
-            require_known(self.count, ["topplings"], "--count")
+            require_known(self.count, COUNTS, "--count")
+        if self.time is not None and not (isinstance(self.time, int | float) and 0 <= self.time < math.inf):
+            raise UsageError(f"--time must be a number of seconds, not {self.time!r:.40}")
         whole_number(self.heights_from, "--heights-from", 0, 1)
         whole_number(self.min_side, "--min-side", 1, MOST_MIN_SIDE)
         whole_number(self.seed, "--seed", 0, 2**63 - 1)
@@ -69,9 +78,9 @@ class Contract:
 
     def options(self) -> list[str]:
         words = []
-        for name in ("lists", "count", "square", "min_side", "max_side", "max_height", "heights_from"):
+        for name in ("lists", "count", "square", "min_side", "max_side", "max_height", "heights_from", "time"):
             if (value := getattr(self, name)) != getattr(Contract, name):
-                words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
+                words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value).removesuffix(".0")])]
         return [*words, "--seed", str(self.seed)]
 
 

@@ -1,75 +1,42 @@
 """What is wrong with a stabilizer, as far as its outputs bear out."""
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, combinations, islice
+from itertools import combinations
 from typing import Any
 
-from harness.errors import UsageError
-from harness.model.result import Rows
-from harness.sandpile.check.answer import Crash, Reply
-from harness.sandpile.check.cases import small_families
+from harness.properties.shrinking import size
+from harness.sandpile.check.answer import COUNTS, Crash, Reply
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.likeness import likenesses
 from harness.sandpile.check.outcome import Diagnosis
-from harness.sandpile.check.reading import mend, wrapper
+from harness.sandpile.check.probing import Probing
+from harness.sandpile.check.rereading import IN_PLACE
 from harness.sandpile.check.search import Search
-from harness.sandpile.check.trial import Examiner, Trial
-from harness.sandpile.check.truth import truth_of
+from harness.sandpile.check.trial import Trial
+from harness.sandpile.check.wrappers import CALLEE, Wrapper, for_one_sweep
 
-_ONE_IN = 10
-# Some slips, such as a stale toppling, run away on anything larger, and leave no output to compare.
-_MOST_COMPARED_TOPPLINGS = 12
-_MOST_RUNAWAYS = 3
-_SECONDS = 30
+# The probes are no larger, and so say nothing of a fault that needs more.
+_MOST_SMALL_SIDE, _MOST_SMALL_HEIGHT = 6, 24
+_MEANINGS = {"topplings": "the number of topplings", "area": "the area, which is how many cells toppled at all"}
 
 
-def _probes(contract: Contract) -> list[Rows]:
-    samples = (
-        islice(family.starts, 0, None, 1 if family.essential else _ONE_IN) for family in small_families(contract)
-    )
-    return list(chain.from_iterable(samples))
-
-
-class _Inquiry:
-    def __init__(self, search: Search, failed: Trial) -> None:
-        self._caller, self._contract = search.examiner.caller, search.examiner.contract
-        self._budget, self._failed = search.pace.short_budget, failed
-        self._deadline = time.monotonic() + _SECONDS
-
-    def trials(self, contract: Contract, *, until_failure: bool) -> list[Trial] | None:
-        """The probes tried under this contract, or None where that could not be finished."""
-        examiner = Examiner(self._caller, contract)
-        trials: list[Trial] = []
-        # The counterexample goes first, since a reading that does not mend it explains nothing.
-        for start in dict.fromkeys([*filter(contract.allow, [self._failed.start]), *_probes(contract)]):
-            if time.monotonic() > self._deadline:
-                return None
-            truth = truth_of(start)
-            if trials and not until_failure and truth.topplings > _MOST_COMPARED_TOPPLINGS:
-                continue
-            trials.append(trial := examiner.try_on(start, self._budget, truth))
-            if (until_failure and not trial.passed) or sum(each.hit_limit for each in trials) > _MOST_RUNAWAYS:
-                return None
-        return trials
-
-    def other_reading(self, *, is_python: bool, try_squares: bool) -> tuple[Sequence[str], int] | None:
-        """The fewest changes to the contract under which every probe passes, and how many probes that is."""
-        contract = self._contract
-        changes: dict[str, Any] = {"heights_from": 1 - contract.heights_from}
-        if is_python:
-            changes["lists"] = not contract.lists
-        if contract.max_side > 2:
-            changes["ring"] = True
-        if try_squares and not contract.square:
-            changes["square"] = True
-        for count in range(1, len(changes) + 1):
-            for names in combinations(changes, count):
-                other = replace(contract, **{name: changes[name] for name in names})
-                if other.tallest > 3 and (trials := self.trials(other, until_failure=True)):
-                    return names, len(trials)
-        return None
+def _other_reading(probing: Probing, *, is_python: bool, try_squares: bool) -> tuple[Sequence[str], int] | None:
+    """The fewest changes to the contract under which every probe passes, and how many probes that is."""
+    contract = probing.contract
+    changes: dict[str, Any] = {"heights_from": 1 - contract.heights_from}
+    if is_python:
+        changes["lists"] = not contract.lists
+    if contract.max_side > 2:
+        changes["ring"] = True
+    if try_squares and not contract.square:
+        changes["square"] = True
+    for count in range(1, len(changes) + 1):
+        for names in combinations(changes, count):
+            chosen = {name: changes[name] for name in names}
+            if replace(contract, **chosen).tallest > 3 and (passed := probing.passes(**chosen)):
+                return names, passed
+    return None
 
 
 def _conventions(names: Sequence[str], passed: int, contract: Contract, access: str, callee: str | None) -> Diagnosis:
@@ -97,7 +64,8 @@ def _conventions(names: Sequence[str], passed: int, contract: Contract, access: 
         padded = "np.pad(lattice, 1, constant_values=1)" if low else "np.pad(lattice, 1)"
         if lists:
             padded += ".tolist()"
-        code = wrapper(f"lattice = {padded}", f"result = {callee}(lattice)", f"return np.array({access})[1:-1, 1:-1]")
+        inside = f"return np.array({access})[1:-1, 1:-1]"
+        code = Wrapper.of(f"lattice = {padded}", f"result = {CALLEE}(lattice)", inside).text(callee)
     return Diagnosis("+".join(name.replace("_", "-") for name in names), text, code)
 
 
@@ -106,43 +74,64 @@ def _beyond_the_passed(search: Search, failed: Trial) -> Iterator[Diagnosis]:
         text = "It is right on small lattices, but a long avalanche takes it past Python's recursion limit."
         yield Diagnosis("recursion", f"{text} Keep the waiting cells in a list, and loop until it is empty.")
         return
-    start = search.examiner.contract.outward(failed.start)
+    start, covered = search.examiner.contract.outward(failed.start), search.covered.values()
     for kind, what, reached, passed in (
-        ("max-side", "side", max(len(start), len(start[0])), max(each.longest_side for each in search.covered)),
-        ("max-height", "height", max(map(max, start)), max(each.tallest for each in search.covered)),
+        ("max-side", "side", max(len(start), len(start[0])), max(each.longest_side for each in covered)),
+        ("max-height", "height", max(map(max, start)), max(each.tallest for each in covered)),
     ):
         if reached > passed:
             text = f"No lattice failed until a {what} went past {passed:,}. If it promises no more, add"
             yield Diagnosis(kind, f"{text} --{kind} {passed}.")
 
 
-def diagnose(search: Search, failed: Trial, *, among_small: bool) -> list[Diagnosis]:
-    """Raises UsageError if the work is right and only the return value is in doubt."""
-    if not among_small:
-        # It passed every small lattice, so every probe would pass and prove nothing.
+def _wrong_counts(probing: Probing, wrong: set[str], compared: int) -> Iterator[Diagnosis]:
+    text = f"Its heights are right on all {compared} lattices that were compared. Only this is wrong: "
+    yield Diagnosis("counts-only", text + ", ".join(sorted(wrong)) + ".")
+    for other in set(COUNTS) - wrong if wrong == {probing.contract.count} else ():
+        if passed := probing.passes(count=other):
+            text = f"On all {passed} small lattices that were tried, its number is {_MEANINGS[other]}."
+            yield Diagnosis("count", f"{text} If that is what it promises, give --count {other}.")
+
+
+def _other_use(probing: Probing, reply: Reply, callee: str) -> Iterator[Diagnosis]:
+    if not reply.in_place and probing.passes(wrapper=IN_PLACE):
+        yield Diagnosis("returned", "It leaves the right heights in the lattice that it is given, but returns others.")
+    elif max(map(max, reply.values.get("heights", [[0]]))) > 3:
+        wrappers = for_one_sweep(reply.access["heights"], 3 + probing.contract.heights_from)
+        if fitting := probing.first_fitting(wrappers):
+            text = (
+                f"It stops before the lattice is stable. Called again until it is, it passes all {fitting[1]} small "
+                "lattices that were tried. If one step is all that it promises, check this wrapper."
+            )
+            yield Diagnosis("one-sweep", text, fitting[0].text(callee))
+
+
+def _is_small(failed: Trial, contract: Contract) -> bool:
+    side = max(_MOST_SMALL_SIDE, contract.min_side + 1)
+    return size(failed.start)[0] <= side * side and max(map(max, failed.start)) <= _MOST_SMALL_HEIGHT
+
+
+def diagnose(search: Search, failed: Trial) -> list[Diagnosis]:
+    contract, probing, diagnoses = search.examiner.contract, Probing(search, failed), []
+    is_too_deep = (
+        isinstance(failed.answer, Crash) and failed.answer.raised is RecursionError and failed.truth.topplings > 50
+    )
+    if is_too_deep or not _is_small(failed, contract):
         return list(_beyond_the_passed(search, failed))
-    contract, inquiry, diagnoses = search.examiner.contract, _Inquiry(search, failed), []
     reply, callee = failed.answer, search.examiner.caller.stabilizer.callee
-    returned_wrong_heights = isinstance(reply, Reply) and "heights" in failed.wrong_fields and not reply.in_place
-    if callee and returned_wrong_heights and inquiry.trials(replace(contract, in_place=True), until_failure=True):
-        raise UsageError(
-            f"{callee} leaves the right heights in the lattice that it is given, but returns other ones, so what "
-            "it returns could be a wrong result or something else, such as the odometer.\n"
-            + mend(f"result = {callee}(lattice)", 'return {"heights": lattice, "odometer": result}')
-        )
-    trials = inquiry.trials(contract, until_failure=False) or []
-    if trials:
+    if trials := probing.trials(contract, until_failure=False) or []:
         if trials[0].passed:
             # What fails only now and then would seem to be mended by anything.
             return []
         diagnoses += likenesses(trials)
         wrong = {field for trial in trials for field in trial.wrong_fields}
         if "heights" not in wrong:
-            text = f"Its heights are right on all {len(trials)} lattices that were compared. Only this is wrong: "
-            return [*diagnoses, Diagnosis("counts-only", text + ", ".join(sorted(wrong)) + ".")]
+            return [*diagnoses, *_wrong_counts(probing, wrong, len(trials))]
+    if callee and isinstance(reply, Reply) and not diagnoses:
+        diagnoses += _other_use(probing, reply, callee)
     oblongs = [trial.passed for trial in trials if len(trial.start) != len(trial.start[0])]
     # One that is right on nearly every rectangle has some other fault, even if no square shows it.
     nearly_always_right = sum(oblongs) > 0.9 * len(oblongs)
-    if reading := inquiry.other_reading(is_python=bool(callee), try_squares=not nearly_always_right):
+    if reading := _other_reading(probing, is_python=bool(callee), try_squares=not nearly_always_right):
         diagnoses.append(_conventions(*reading, contract, search.examiner.access.get("heights", "result"), callee))
     return diagnoses

@@ -1,6 +1,7 @@
 """A failed trial laid out for the user: right beside wrong, and the invariants that it breaks."""
 
 from collections.abc import Iterator, Sequence
+from operator import le
 
 import numpy as np
 
@@ -10,12 +11,20 @@ from harness.properties.case import Case, total
 from harness.properties.certificate import prove
 from harness.properties.finding import State
 from harness.results.witness import Panel, Witness
-from harness.sandpile.check.answer import Reply
+from harness.sandpile.check.answer import COUNTS, GRIDS, Reply
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.trial import Trial
 from harness.sandpile.reference.witness import panel, right_and_wrong, written
 
-_READ_BY = {"heights": "stability", "odometer": "odometer", "sink_loss": "conservation", "topplings": "ledger"}
+_READ_BY = {
+    "heights": "stability",
+    "odometer": "odometer",
+    "sink_loss": "conservation",
+    "topplings": "ledger",
+    "area": "ledger",
+}
+_WINDOW = 8, 6
+_MOST_SHOWN = 12, 9
 
 
 def _claim(heights: Rows, odometer: Rows, sink_loss: int | None) -> Result:
@@ -52,6 +61,8 @@ def _broken(trial: Trial, reply: Reply) -> Iterator[tuple[str, str]]:
         yield proof.fault.value, proof.reason
     if topplings is not None and topplings != (counted := total(odometer or trial.truth.odometer)):
         yield "ledger", f"it reports {topplings:,} topplings, but the cells toppled {counted:,} in all"
+    if (area := reply.values.get("area", trial.truth.area)) != trial.truth.area:
+        yield "ledger", f"it reports an area of {area:,}, but {trial.truth.area:,} cells toppled"
 
 
 def problem(trial: Trial) -> str:
@@ -60,11 +71,43 @@ def problem(trial: Trial) -> str:
     return trial.answer.detail
 
 
+def _centre(trial: Trial) -> tuple[int, int]:
+    """The first cell that differs or, failing that, the tallest."""
+    values = trial.answer.values if isinstance(trial.answer, Reply) else {}
+    differing = (np.array(values[field]) != getattr(trial.truth, field) for field in GRIDS if field in values)
+    telling = next((each for each in differing if each.any()), np.array(trial.start))
+    return divmod(int(telling.argmax()), len(trial.start[0]))
+
+
+def _windowed(panels: Sequence[tuple[Panel, ...]], trial: Trial) -> tuple[list[tuple[Panel, ...]], list[str]]:
+    """Cut to what fits side by side, with a note of where that lies."""
+    shape = len(trial.start), len(trial.start[0])
+    if all(map(le, shape, _MOST_SHOWN)):
+        return list(panels), []
+    down, across = (
+        range(side)[max(min(at - most // 2, side - most), 0) :][:most]
+        for at, most, side in zip(_centre(trial), _WINDOW, shape, strict=True)
+    )
+
+    def cut(whole: Panel) -> Panel:
+        rows = tuple(whole.rows[row][across.start : across.stop] for row in down)
+        return Panel(
+            whole.title,
+            rows,
+            frozenset((r - down.start, c - across.start) for r, c in whole.marked if r in down and c in across),
+        )
+
+    marked = max(len(each.marked) for group in panels for each in group)
+    where = f"Shown are rows {down[0]}-{down[-1]} and columns {across[0]}-{across[-1]}, counted from 0."
+    return [tuple(map(cut, group)) for group in panels], [f"{where} {marked:,} differ in all." if marked else where]
+
+
 def witness(trial: Trial, contract: Contract, notes: Sequence[str]) -> Witness:
     start, right, reply = contract.outward(trial.start), contract.outward(trial.truth.heights), trial.answer
     first: tuple[Panel, ...] = (panel("start", start), panel("right heights", right))
     if not isinstance(reply, Reply):
-        return Witness(written(start), (first,), tuple(notes))
+        panels, where = _windowed([first], trial)
+        return Witness(written(start), tuple(panels), (*where, *notes))
     told, wrong, more = [], trial.wrong_fields, []
     if "heights" in wrong and "heights" in reply.values:
         first = (first[0], *right_and_wrong("heights", right, contract.outward(reply.values["heights"])))
@@ -72,9 +115,10 @@ def witness(trial: Trial, contract: Contract, notes: Sequence[str]) -> Witness:
             told.append("It returned no heights, and left the lattice that it was given unchanged.")
     if "odometer" in wrong and "odometer" in reply.values:
         more.append(right_and_wrong("odometer", trial.truth.odometer, reply.values["odometer"]))
-    for field in ("sink_loss", "topplings"):
+    for field in ("sink_loss", *COUNTS):
         if field in wrong and field in reply.values:
             told.append(f"{field}: right {getattr(trial.truth, field):,}, wrong {reply.values[field]:,}")
     if contract.heights_from:
         told.append("The evidence counts heights from 0, one lower than these.")
-    return Witness(written(start), (first, *more), (*told, *notes), tuple(_broken(trial, reply)))
+    panels, where = _windowed([first, *more], trial)
+    return Witness(written(start), tuple(panels), (*where, *told, *notes), tuple(_broken(trial, reply)))

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import pickle
 import sys
 import traceback
 from collections.abc import Callable, Mapping
@@ -15,19 +16,26 @@ import numpy as np
 from harness.errors import UsageError
 from harness.model.result import Rows
 from harness.sandpile.check import importing, pasting
-from harness.sandpile.check.answer import Answer
+from harness.sandpile.check.answer import Answer, Unreadable
 from harness.sandpile.check.contract import Contract
-from harness.sandpile.check.reading import read, wrapper
+from harness.sandpile.check.reading import read
 from harness.sandpile.check.stabilizer import Call
+from harness.sandpile.check.wrappers import CALLEE, Wrapper, for_signature
+
+_SKETCHED = "Write a wrapper such as this, and check `adapted`:\n\n"
 
 
 @dataclass(frozen=True)
 class Function:
-    """`place` is a file or a module. `given` is the function itself, where a test handed it over."""
+    """`place` is a file or a module. `given` is the function itself, where a test handed it over.
+
+    A `pickled` one is loaded only in the worker, so that whatever threads it starts are started there.
+    """
 
     place: str
     attribute: str
     given: Callable[..., object] | None = None
+    pickled: bytes = b""
 
     @classmethod
     def named(cls, target: str) -> "Function":
@@ -52,7 +60,7 @@ class Function:
 
     @property
     def arguments(self) -> list[str] | None:
-        return None if self.given else [self.name]
+        return None if self.given or self.pickled else [self.name]
 
     @property
     def callee(self) -> str:
@@ -61,49 +69,55 @@ class Function:
     def load(self) -> Call:
         # Without a window to show, `plt.show()` returns at once.
         os.environ["MPLBACKEND"] = "agg"
-        function = self.given or importing.find(self.place, self.attribute)
+        function = (
+            pickle.loads(self.pickled) if self.pickled else self.given or importing.find(self.place, self.attribute)
+        )
         if matplotlib := sys.modules.get("matplotlib"):
             matplotlib.use("agg")
         if not callable(function):
             raise UsageError(f"{self.name} is not a function, but of type {type(function).__name__}")
-        self._require_one_argument(function)
+        unfit = self._unfit_signature(function)
         # Our own frames must not count against it, or a counterexample would pass when tried from a script.
         sys.setrecursionlimit(sys.getrecursionlimit() + len(traceback.extract_stack()))
-        return partial(self._call, function)
+        return partial(self._call, function, unfit)
 
-    def _require_one_argument(self, function: Callable[..., object]) -> None:
+    def _unfit_signature(self, function: Callable[..., object]) -> inspect.Signature | None:
+        """Its signature, if a lattice alone does not fill that."""
         try:
             signature = inspect.signature(function, follow_wrapped=False)
         except (ValueError, TypeError):
             # Some compiled functions have no signature to read.
-            return
+            return None
         if next(iter(signature.parameters), "") == "self":
             owner, _, method = self.callee.rpartition(".")
-            body = wrapper(
+            sketch = Wrapper.of(
                 f"pile = {owner}(...)  # made to hold the lattice", f"pile.{method}(...)", "return pile.grid"
             )
-            raise UsageError(f"{self.callee} is a method. Write a wrapper such as this, and check `adapted`:\n\n{body}")
+            raise UsageError(f"{self.callee} is a method. {_SKETCHED}{sketch.text(self.callee)}")
         try:
             signature.bind(None)
-        except TypeError as error:
-            body = wrapper(f"result = {self.callee}(lattice, ...)  # whatever else it needs", "return result")
-            raise UsageError(
-                f"{self.callee}{signature} cannot be called with a lattice alone ({error}). "
-                f"Write a wrapper such as this, and check `adapted`:\n\n{body}"
-            ) from None
+        except TypeError:
+            return signature
+        return None
 
-    def _call(self, function: Callable[..., Any], start: Rows, contract: Contract) -> Answer:
+    def _call(
+        self, function: Callable[..., Any], unfit: inspect.Signature | None, start: Rows, contract: Contract
+    ) -> Answer:
+        if unfit is not None and not contract.wrapper:
+            sketch = Wrapper.of(f"result = {CALLEE}(lattice, ...)  # whatever else it needs", "return result")
+            detail = f"takes {unfit}, and so cannot be called with a lattice alone"
+            return Unreadable(detail, _SKETCHED + sketch.text(CALLEE), for_signature(unfit, lists=contract.lists))
         lattice = list(map(list, start)) if contract.lists else np.array(start, dtype=np.int64)
-        returned = function(lattice)
+        returned = (contract.wrapper.around(function) if contract.wrapper else function)(lattice)
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close("all")
-        return read(returned, lattice, (len(start), len(start[0])), contract, self.callee)
+        return read(returned, lattice, (len(start), len(start[0])), contract)
 
     def test(self, start: Rows, right: Mapping[str, object], access: Mapping[str, str], contract: Contract) -> str:
-        return pasting.function_test(self._import(), self.callee, start, right, access, lists=contract.lists)
+        return pasting.function_test(self._import(), self.callee, start, right, access, contract)
 
     def _import(self) -> str:
-        if self.given:
+        if not self.arguments:
             return ""
         outer = self.attribute.partition(".")[0]
         module = importing.module_of(Path(self.place).resolve())[1] if importing.is_file(self.place) else self.place

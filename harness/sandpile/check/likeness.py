@@ -24,8 +24,9 @@ def _agrees(mutant: LoadedStabilizer, schedule: Schedule, turn: int, trial: Tria
         return trial.hit_limit
     if not isinstance(answer, Reply) or answer.flaws:
         return False
+    area = sum(count > 0 for row in result.odometer for count in row)
     return all(
-        getattr(result, field) == (turned(value, turn) if field in GRIDS else value)
+        getattr(result, field, area) == (turned(value, turn) if field in GRIDS else value)
         for field, value in answer.values.items()
     )
 

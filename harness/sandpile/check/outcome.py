@@ -13,6 +13,7 @@ class Covered:
     """The lattices of one family that passed. `stopped` says why others were not reached."""
 
     family: str
+    required: bool
     lattices: int = 0
     longest_side: int = 0
     tallest: int = 0
@@ -51,7 +52,11 @@ class Counterexample:
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
-    """`not_checked` gives the reason for each field that was not judged on every lattice."""
+    """`not_checked` gives the reason for each field that was not judged on every lattice.
+
+    `shortfall` says why it is incomplete. `reading` says how its answers were read, where their values had to tell.
+    It `doubts_fork` if it failed as right code would in a fork that lacks its threads.
+    """
 
     subject: str
     command: str | None
@@ -59,14 +64,16 @@ class Check:
     covered: Sequence[Covered]
     checked: Sequence[str]
     not_checked: Mapping[str, str]
-    complete: bool
+    reading: str | None
+    shortfall: str | None
     counterexample: Counterexample | None
+    doubts_fork: bool = False
 
     @property
     def exit_code(self) -> ExitCode:
         if self.counterexample:
             return ExitCode.MISMATCH
-        return ExitCode.PASS if self.complete else ExitCode.INCOMPLETE
+        return ExitCode.INCOMPLETE if self.shortfall else ExitCode.PASS
 
     @property
     def passed(self) -> bool:
@@ -75,3 +82,34 @@ class Check:
     @property
     def state(self) -> str:
         return self.exit_code.name.lower()
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """One of several stabilizers, which could not be checked at all."""
+
+    subject: str
+    exit_code: ExitCode
+    message: str
+
+    @property
+    def state(self) -> str:
+        return "incomplete" if self.exit_code is ExitCode.INCOMPLETE else "error"
+
+
+@dataclass(frozen=True)
+class Checks:
+    results: Sequence[Check | Unchecked]
+
+    @property
+    def _worst(self) -> Check | Unchecked:
+        order = (ExitCode.MISMATCH, ExitCode.USAGE, ExitCode.INCOMPLETE, ExitCode.PASS)
+        return min(self.results, key=lambda result: order.index(result.exit_code))
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return self._worst.exit_code
+
+    @property
+    def state(self) -> str:
+        return self._worst.state

@@ -1,64 +1,92 @@
-"""How long calls take, and so which lattices are within reach and when a call has hung."""
+"""How long calls take, and so which lattices are within reach and when a call has run too long."""
 
-import math
-from dataclasses import replace
+from bisect import bisect_left, insort
+from collections import defaultdict
 from typing import NamedTuple
 
 from harness.model.result import Rows
 from harness.properties.shrinking import size
 from harness.runtime.budget import Budget
-from harness.sandpile.check.caller import MEMORY
-from harness.sandpile.check.truth import Truth
+from harness.sandpile.check.caller import MEMORY, Timing
 
-LONGEST_CALL = 2.5
-LONGEST_FAMILY = 3.0
-# Any call is taken to need this many seconds, so that a pause to compile or to load is never called a hang.
-GRACE = 0.7
-FIRST_CALL = Budget(cpu=15, wall=30, memory=MEMORY)
-_TINY_WORK = 5_000
-_TINY_CELLS = 9
+FIRST_CALL = Budget(cpu=15, wall=60, memory=MEMORY)
+# A pause to compile or to load is no hang.
+PATIENCE = 8.0
+_GRACE, _MARGIN = 2.0, 6
+# CPU time does not grow on a busy machine. The wall clock only has to bound code that sleeps.
+_WALL_PER_CPU = 5
+_TINY_WORK, _MOST_CHEAP_WORK = 5_000, 5_000_000
 
 
-def work(start: Rows, truth: Truth) -> int:
-    """The steps of the slowest sound method: a pass over the lattice for each grain and each toppling."""
+def work(start: Rows) -> int:
+    """A pass over the lattice for each grain. Within one family, the time of a sound method grows about as fast."""
     cells, grains = size(start)
-    return cells * (1 + grains + truth.topplings)
+    return cells * (1 + grains)
 
 
-class _Timing(NamedTuple):
+def cost(timing: Timing) -> float:
+    return max(timing.cpu, timing.wall / _WALL_PER_CPU)
+
+
+class _Passed(NamedTuple):
     work: int
-    seconds: float
+    timing: Timing
 
 
 class Pace:
+    """All times leave out what every call takes, such as starting a program. `spent` is the cost so far."""
+
     def __init__(self) -> None:
-        self._quickest, self._longest = float("inf"), 0.0
-        self._hardest: _Timing | None = None
-
-    def begin_family(self) -> None:
-        self._hardest = None
-
-    def record(self, work: int, seconds: float) -> None:
-        if seconds:
-            self._quickest, self._longest = min(self._quickest, seconds), max(self._longest, seconds)
-            self._hardest = max(self._hardest or _Timing(0, 0), _Timing(work, seconds))
-
-    def estimate(self, work: int) -> float:
-        """Seconds beyond what every call costs, such as starting a program."""
-        return (self._hardest.seconds - self._quickest) * work / self._hardest.work if self._hardest else 0
+        self._start_up: Timing | None = None
+        self._passed: defaultdict[str, list[_Passed]] = defaultdict(list)
+        self.spent = 0.0
 
     @property
-    def budget(self) -> Budget:
-        # A stabilizer may pause to show each toppling, so sleep is limited only by the wall clock.
-        return replace(Budget.after(GRACE + self._longest, self._longest, MEMORY), idle=math.inf)
+    def start_up(self) -> Timing:
+        return self._start_up or Timing(0, 0)
 
-    @property
-    def short_budget(self) -> Budget:
-        """For the many calls of shrinking and diagnosis, where running out of time is never the verdict."""
-        return Budget(0.2 + 4 * self._longest, 1 + 8 * self._longest, MEMORY)
+    def note_start_up(self, at_most: Timing) -> None:
+        self._start_up = Timing(*map(min, self._start_up or at_most, at_most))
 
-    def is_tiny(self, start: Rows, truth: Truth) -> bool:
-        """Whether no right stabilizer could use up its budget on this lattice."""
-        needed = work(start, truth)
-        foretold = self._hardest is not None and 200 * self.estimate(needed) < self.budget.cpu
-        return needed <= _TINY_WORK or (size(start)[0] <= _TINY_CELLS and foretold)
+    def record(self, family: str, work: int, timing: Timing) -> None:
+        self.note_start_up(timing)
+        insort(self._passed[family], _Passed(work, timing))
+        # What a program takes to start varies too.
+        self.spent += max(cost(timing.less(self.start_up)) - cost(self.start_up) / 2, 0)
+
+    def knows(self, family: str) -> bool:
+        return bool(self._passed[family])
+
+    def expected(self, family: str, work: int, neighbours: int = 2) -> Timing:
+        """By the slowest of the nearest lattices that have passed, in this family if any have."""
+        passed = self._passed[family] or sorted(each for own in self._passed.values() for each in own)
+        stop = min(bisect_left(passed, (work,)) + 1, len(passed))
+        near = passed[max(stop - neighbours, 0) : stop]
+        scaled = [[seconds * max(work / each.work, 1) for seconds in each.timing.less(self.start_up)] for each in near]
+        return Timing(*map(max, [0, 0], *scaled)) if scaled else Timing(0, 0)
+
+    def _budget(self, grace: float, expected: Timing, least_wall: float) -> Budget:
+        cpu = grace + 3 * self.start_up.cpu + _MARGIN * expected.cpu
+        wall = least_wall + 10 * self.start_up.wall + _MARGIN * max(expected.wall, _WALL_PER_CPU * expected.cpu)
+        return Budget(cpu, wall, MEMORY)
+
+    def budget(self, family: str, work: int) -> Budget:
+        return self._budget(_GRACE, self.expected(family, work), 20) if self._start_up else FIRST_CALL
+
+    def patient_budget(self, family: str, work: int) -> Budget:
+        """For the call whose running out of time would be the verdict."""
+        return self._budget(PATIENCE, self.expected(family, work), 20) if self._start_up else FIRST_CALL
+
+    def short_budget(self, family: str, work: int, *, may_stall: bool) -> Budget:
+        """For the many calls of shrinking and diagnosis."""
+        return self._budget(0.2, self.expected(family, work), 1 if may_stall else 20)
+
+    def within(self, budget: Budget, seconds: float) -> Budget:
+        """Cut down to cost no more than this."""
+        most = self._budget(_GRACE + seconds, Timing(0, 0), 20 + _WALL_PER_CPU * seconds)
+        return Budget(min(budget.cpu, most.cpu), min(budget.wall, most.wall), MEMORY) if self._start_up else budget
+
+    def is_cheap(self, family: str, work: int) -> bool:
+        """Whether no right stabilizer could use up a patient budget on such a lattice."""
+        is_foretold = any(self._passed.values()) and 10 * cost(self.expected(family, work)) < PATIENCE
+        return work <= _TINY_WORK or (work <= _MOST_CHEAP_WORK and is_foretold)

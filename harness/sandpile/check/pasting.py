@@ -6,8 +6,9 @@ import numpy as np
 
 from harness.model.result import Rows
 from harness.sandpile.check.answer import GRIDS
+from harness.sandpile.check.contract import Contract
 
-_MOST_CELLS_IN_FULL = 400
+_MOST_CELLS_IN_FULL, _MOST_CELLS_LISTED, _LONGEST = 400, 12, 2_000
 
 
 def _literal(rows: object) -> str:
@@ -18,6 +19,11 @@ def _literal(rows: object) -> str:
         margins = (top, len(array) - 1 - bottom), (left, len(array[0]) - 1 - right)
         if (middle := array[top : bottom + 1, left : right + 1]).size < array.size / 2:
             return f"np.pad({middle.tolist()}, {margins}, constant_values={low}).tolist()"
+        if (array[2:] == array[:-2]).all() and (array[:, 2:] == array[:, :-2]).all():
+            return f"np.tile({array[:2, :2].tolist()}, {array.shape})[:{len(array)}, :{len(array[0])}].tolist()"
+        if len(cells := np.argwhere(array).tolist()) <= _MOST_CELLS_LISTED:
+            heights = {(r, c): int(array[r, c]) for r, c in cells}
+            return f"[[{heights}.get((r, c), 0) for c in range({len(array[0])})] for r in range({len(array)})]"
     if array.size > 16 and not np.ptp(array):
         return f"np.full({array.shape}, {array.min()}).tolist()"
     return str(array.tolist())
@@ -28,30 +34,51 @@ def _test(imports: Sequence[str], start: Rows, *body: str) -> str:
     return "\n".join([*filter(None, imports), "", opening, *(f"    {line}" for line in body)])
 
 
+def _assertions(right: Mapping[str, object], access: Mapping[str, str], start: str, contract: Contract) -> list[str]:
+    """A result that is too long to write out is left to the certificate."""
+    lines, low = [], " - 1" * contract.heights_from
+    proof = f"harness.certify(np.array({start}){low}, np.array({access.get('heights')}){low})"
+    for field, expression in access.items():
+        if field not in GRIDS:
+            lines.append(f"assert {expression} == {right[field]}")
+        elif len(text := _literal(right[field])) <= _LONGEST:
+            lines.append(f"assert np.array_equal({expression}, {text})")
+        else:
+            lines.append(
+                f"assert {proof}" if field == "heights" else f"assert np.array_equal({expression}, {proof}.odometer)"
+            )
+    return lines
+
+
+def _imports(lines: Sequence[str]) -> list[str]:
+    calls = (call for call in ("re.search(", "harness.certify(") if call in "".join(lines))
+    return [f"import {call.partition('.')[0]}" for call in calls]
+
+
 def function_test(
-    importing: str, callee: str, start: Rows, right: Mapping[str, object], access: Mapping[str, str], *, lists: bool
+    importing: str, callee: str, start: Rows, right: Mapping[str, object], access: Mapping[str, str], contract: Contract
 ) -> str:
-    assertions = [
-        f"assert np.array_equal({expression}, {_literal(right[field])})"
-        if field in GRIDS
-        else f"assert {expression} == {right[field]}"
-        for field, expression in (access or {"heights": "result"}).items()
-    ]
+    assertions = _assertions(right, access or {"heights": "result"}, _literal(start), contract)
     return _test(
-        ["import numpy as np", importing],
+        [*_imports(assertions), "import numpy as np", importing],
         start,
-        f"lattice = {_literal(start)}" if lists else f"lattice = np.array({_literal(start)})",
+        f"lattice = {_literal(start)}" if contract.lists else f"lattice = np.array({_literal(start)})",
         ("result = " if any("result" in line for line in assertions) else "") + f"{callee}(lattice)",
         *assertions,
     )
 
 
-def program_test(words: Sequence[str], start: Rows, right: object) -> str:
+def program_test(
+    words: Sequence[str], start: Rows, right: Mapping[str, object], access: Mapping[str, str], contract: Contract
+) -> str:
+    rows = f"lines[-{len(start) + 1}:-1]" if contract.count or contract.prints_count else f"lines[-{len(start)}:]"
+    assertions = _assertions(right, {**access, "heights": f"np.loadtxt({rows}, ndmin=2)"}, "lattice", contract)
     return _test(
-        ["import subprocess", "import numpy as np"],
+        [*_imports(assertions), "import subprocess", "import numpy as np"],
         start,
         f"lattice = {_literal(start)}",
         f'text = "".join(" ".join(map(str, row)) + "\\n" for row in [[{len(start)}, {len(start[0])}], *lattice])',
         f"output = subprocess.check_output({list(words)!r}, input=text, text=True, timeout=60)",
-        f"assert np.array_equal(np.loadtxt(output.splitlines(), ndmin=2), {_literal(right)})",
+        "lines = [line for line in output.splitlines() if line.strip()]",
+        *assertions,
     )

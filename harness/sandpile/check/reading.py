@@ -1,8 +1,8 @@
 """From whatever a Python stabilizer gives back to named fields. Nothing is rounded, and nothing is guessed."""
 
+import math
 import reprlib
 from collections.abc import Coroutine, Generator, Mapping
-from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -10,31 +10,21 @@ import numpy as np
 from harness.model.result import Rows
 from harness.sandpile.check.answer import ARGUMENT, FIELDS, GRIDS, Reply, Unreadable
 from harness.sandpile.check.contract import Contract
+from harness.sandpile.check.nesting import dimensions, is_number
+from harness.sandpile.check.wrappers import CALLEE, Wrapper, for_result
+from harness.wording import counted
+
+_MEND = "Write a wrapper that returns the final heights, such as this, and check `adapted`:\n\n" + Wrapper.of(
+    f"result = {CALLEE}(lattice)", "return ...  # wherever the heights are"
+).text(CALLEE)
 
 
-def wrapper(*body: str) -> str:
-    return "\n".join(["    def adapted(lattice):", *(f"        {line}" for line in body)])
-
-
-def mend(*body: str) -> str:
-    return f"Say which is which in a wrapper such as this, and check `adapted`:\n\n{wrapper(*body)}"
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Number) or getattr(value, "shape", None) == ()
-
-
-def _dimensions(value: Any) -> int:
-    """How deeply it is nested, going by first items, so that a ragged lattice still counts as one."""
-    if hasattr(value, "ndim"):
-        return int(value.ndim)
-    if isinstance(value, str | Mapping) or not hasattr(value, "__getitem__") or not hasattr(value, "__len__"):
-        return np.ndim(value)
-    return 1 + _dimensions(next(iter(value), None))
+def _unreadable(detail: str, returned: object) -> Unreadable:
+    return Unreadable(detail, _MEND, for_result(returned))
 
 
 def _whole(value: Any) -> int:
-    if not isinstance(value, bool | np.bool_) and _is_number(value):
+    if not isinstance(value, bool | np.bool_) and is_number(value):
         try:
             if value == int(value):
                 return int(value)
@@ -56,57 +46,40 @@ def whole_rows(value: object, shape: tuple[int, int]) -> Rows:
     return tuple(tuple(cell if type(cell) is int else _whole(cell) for cell in row) for row in rows)
 
 
-def _located(returned: Any, argument: object, name: str) -> dict[str, tuple[str, object]] | Unreadable:
-    """The expression for each field, and its value. A bare number goes under `number`."""
+def _located(returned: Any, argument: object) -> dict[str, tuple[str, object]] | str:
+    """The expression for each field and its value, or else what it returned. A bare number goes under `number`."""
     if returned is None or isinstance(returned, bool | np.bool_):
         return {"heights": (ARGUMENT, argument)}
-    if _is_number(returned):
+    if is_number(returned):
         return {"heights": (ARGUMENT, argument), "number": ("result", returned)}
-    called = f"result = {name}(lattice)"
     if isinstance(returned, Mapping):
         if "heights" in returned:
             return {field: (f'result["{field}"]', returned[field]) for field in FIELDS if field in returned}
-        keys = [key for key in returned if isinstance(key, str) and _dimensions(returned[key]) == 2]
-        return Unreadable(
-            f"returned a mapping with the keys {reprlib.repr(list(returned))}, and none is 'heights'",
-            mend(called, f'return {{"heights": result[{keys[0]!r}]}}' if keys else "return lattice"),
-        )
+        return f"a mapping with the keys {reprlib.repr(list(returned))}, and none is 'heights'"
     if hasattr(returned, "heights"):
         return {field: (f"result.{field}", getattr(returned, field)) for field in FIELDS if hasattr(returned, field)}
     parts = returned if isinstance(returned, tuple | list) else ()
-    if len(parts) == 2 and _dimensions(parts[0]) == 2 and _is_number(parts[1]):
+    if len(parts) == 2 and dimensions(parts[0]) == 2 and is_number(parts[1]):
         return {"heights": ("result[0]", parts[0]), "number": ("result[1]", parts[1])}
-    if grids := [index for index, part in enumerate(parts) if _dimensions(part) == 2]:
-        named = ", ".join(f'"{field}": result[{index}]' for field, index in zip(GRIDS, grids, strict=False))
-        return Unreadable(
-            f"returned {len(parts)} values with no names, {len(grids)} of them a lattice",
-            mend(called, f"return {{{named}}}"),
-        )
-    if _dimensions(returned) == 2:
+    if grids := sum(dimensions(part) == 2 for part in parts):
+        return f"a {type(returned).__name__} with {counted(grids, 'lattice')} in it, and no names"
+    if dimensions(returned) == 2:
         return {"heights": ("result", returned)}
     if isinstance(returned, Generator | Coroutine):
-        run = "asyncio.run(result)" if isinstance(returned, Coroutine) else "[lattice, *result][-1]  # its last frame"
-        return Unreadable(f"returned a {type(returned).__name__} that has yet to run", mend(called, f"return {run}"))
-    attributes = [key for key, value in getattr(returned, "__dict__", {}).items() if _dimensions(value) == 2]
-    return Unreadable(
-        f"returned {reprlib.repr(returned)} ({type(returned).__name__}), which is not rows and has no `heights`",
-        mend(called, f"return result.{attributes[0]}" if attributes else "return lattice  # or where the heights are"),
-    )
+        return f"a {type(returned).__name__} that has yet to run"
+    return f"{reprlib.repr(returned)} ({type(returned).__name__}), which is not rows and has no `heights`"
 
 
-def read(
-    returned: object, argument: object, shape: tuple[int, int], contract: Contract, name: str
-) -> Reply | Unreadable:
+def read(returned: object, argument: object, shape: tuple[int, int], contract: Contract) -> Reply | Unreadable:
     """`argument` is the lattice that the function was given, as it left it."""
-    located = _located(None if contract.in_place else returned, argument, name)
-    if isinstance(located, Unreadable):
-        return located
-    (heights_at, heights), called = located["heights"], f"result = {name}(lattice)"
-    if callable(heights):
-        return Unreadable("returned an object whose `heights` is a method", mend(called, f"return {heights_at}()"))
-    if "topplings" in located and _dimensions(located["topplings"][1]) == 2:
-        named = f'return {{"heights": {heights_at}, "odometer": {located["topplings"][0]}}}'
-        return Unreadable("returned a lattice as `topplings`, which should be one number", mend(called, named))
+    if isinstance(located := _located(returned, argument), str):
+        return _unreadable(f"returned {located}", returned)
+    if callable(located["heights"][1]):
+        return _unreadable("returned an object whose `heights` is a method", returned)
+    if "topplings" in located and dimensions(located["topplings"][1]) == 2:
+        return _unreadable("returned a lattice as `topplings`, which should be one number", returned)
+    if contract.returns_odometer:
+        located |= {"heights": (ARGUMENT, argument), "odometer": located["heights"]}
     number = located.pop("number", None)
     if number and contract.count:
         located[contract.count] = number
@@ -119,4 +92,12 @@ def read(
         except ValueError as error:
             flaws[field] = str(error)
     access = {field: expression for field, (expression, _) in located.items()}
-    return Reply(values, flaws, access, unjudged_number=bool(number and not contract.count))
+    return Reply(values, flaws, access, _plain(number[1]) if number and not contract.count else None)
+
+
+def _plain(number: object) -> int | float:
+    """It goes to another process, which must not need the user's code to load it."""
+    try:
+        return _whole(number)
+    except ValueError:
+        return math.nan

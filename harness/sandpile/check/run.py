@@ -1,28 +1,33 @@
 """A check from start to end: search for a failing lattice, shrink it, and diagnose."""
 
 import shlex
+from typing import NamedTuple
 
 from harness.progress import Progress, unwatched
 from harness.properties.drawing import scratch_storage
 from harness.sandpile.check import evidence
-from harness.sandpile.check.answer import FIELDS, Crash, Reply
+from harness.sandpile.check.answer import FIELDS, Crash, Ending, Reply
 from harness.sandpile.check.caller import Caller
-from harness.sandpile.check.cases import large_families, small_families
+from harness.sandpile.check.cases import families
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.diagnosis import diagnose
-from harness.sandpile.check.narrowing import narrow
+from harness.sandpile.check.narrowing import Narrowed, narrow
 from harness.sandpile.check.outcome import Check, Counterexample
-from harness.sandpile.check.search import Search
+from harness.sandpile.check.rereading import reread
+from harness.sandpile.check.search import Search, Suspect
 from harness.sandpile.check.stabilizer import Stabilizer
 from harness.sandpile.check.trial import Examiner, Trial
 
+_AS_ODOMETER = "It leaves the heights in the lattice that it is given, and what it returns is read as the odometer."
+_FORK_DOUBT = (
+    "it stalled or died in a fork of your process, which has none of your threads, and could not be sent to a new "
+    "Python; check it before it has started any, or with the `check` command"
+)
 
-def _counterexample(search: Search, found: Trial, among_small: bool, progress: Progress) -> Counterexample:
-    contract = search.examiner.contract
-    progress("shrinking", 0, 2)
-    trial, notes = narrow(search, found)
-    progress("diagnosing", 1, 2)
-    diagnoses = diagnose(search, trial, among_small=among_small)
+
+def _counterexample(search: Search, narrowed: Narrowed) -> Counterexample:
+    contract, (trial, notes) = search.examiner.contract, narrowed
+    diagnoses = diagnose(search, trial)
     answer, start, right = trial.answer, contract.outward(trial.start), contract.outward(trial.truth.heights)
     wrong = answer.values.get("heights") if isinstance(answer, Reply) else None
     expected = {**trial.truth._asdict(), "heights": right}
@@ -45,8 +50,11 @@ def _not_checked(search: Search) -> dict[str, str]:
             reasons[field] = "not returned" if search.examiner.caller.stabilizer.callee else "not printed"
         elif search.judged[field] < lattices:
             reasons[field] = f"returned for only {search.judged[field]} of {lattices} lattices"
-    if search.saw_bare_number:
-        reasons["topplings"] = "the number returned may mean sweeps or area; --count topplings has it judged"
+    if search.bare_counts:
+        count = max(search.bare_counts)
+        reasons["topplings"] = f"the number that it gives was the {count} every time; --count {count} has it judged"
+    elif search.bare_counts is not None:
+        reasons["topplings"] = "the number that it gives is neither the topplings nor the area; it may count sweeps"
     return reasons
 
 
@@ -61,22 +69,55 @@ def _promise(contract: Contract) -> str:
     return ", ".join(limit for limit, holds in limits.items() if holds)
 
 
-def check(stabilizer: Stabilizer, contract: Contract, progress: Progress = unwatched) -> Check:
+class _Ending(NamedTuple):
+    counterexample: Counterexample | None = None
+    better_contract: Contract | None = None
+    doubts_fork: bool = False
+
+
+def _may_lack_threads(trial: Trial) -> bool:
+    crash = trial.answer
+    return isinstance(crash, Crash) and (crash.ending in (Ending.STALLED, Ending.DIED) or "fork" in crash.detail)
+
+
+def _searched(search: Search, progress: Progress, *, lacks_threads: bool) -> _Ending:
+    for first in search.suspects():
+        if lacks_threads and _may_lack_threads(first.trial):
+            search.shortfall = _FORK_DOUBT
+            return _Ending(doubts_fork=True)
+        if contract := reread(search, first.trial):
+            return _Ending(better_contract=contract)
+        suspect: Suspect | None = first
+        while suspect:
+            progress("shrinking", 0, 2)
+            if narrowed := narrow(search, suspect):
+                progress("diagnosing", 1, 2)
+                return _Ending(_counterexample(search, narrowed))
+            suspect = search.retry(suspect)
+    return _Ending()
+
+
+def check(
+    stabilizer: Stabilizer, contract: Contract, progress: Progress = unwatched, *, lacks_threads: bool = False
+) -> Check:
+    """`lacks_threads` says that this process is a fork of one that had several."""
     contract.check()
-    with scratch_storage(), Caller(stabilizer) as caller:
-        search = Search(Examiner(caller, contract))
-        small = small_families(contract)
-        found = search.first_failure([*small, *large_families(contract)], progress)
-        among_small = len(search.covered) <= len(small)
-        counterexample = _counterexample(search, found, among_small, progress) if found else None
+    ending = _Ending(better_contract=contract)
+    with scratch_storage(), Caller(stabilizer, expects_deadlock=lacks_threads) as caller:
+        while ending.better_contract:
+            contract = ending.better_contract
+            search = Search(Examiner(caller, contract), families(contract), progress)
+            ending = _searched(search, progress, lacks_threads=lacks_threads)
     words, not_checked = stabilizer.arguments, _not_checked(search)
     return Check(
         subject=stabilizer.name,
         command=f"python -m harness check {shlex.join([*words, *contract.options()])}" if words else None,
         promise=_promise(contract),
-        covered=[covered for covered in search.covered if covered.lattices or covered.stopped],
-        checked=[field for field in FIELDS if search.judged[field] and field not in not_checked],
+        covered=[covered for covered in search.covered.values() if covered.lattices or covered.stopped],
+        checked=[field for field in (*FIELDS, "area") if search.judged[field] and field not in not_checked],
         not_checked=not_checked,
-        complete=not search.essentials_missed and search.examiner.has_seen_a_toppling,
-        counterexample=counterexample,
+        reading=_AS_ODOMETER if contract.returns_odometer else None,
+        shortfall=search.shortfall,
+        counterexample=ending.counterexample,
+        doubts_fork=ending.doubts_fork,
     )

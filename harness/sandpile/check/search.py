@@ -1,72 +1,149 @@
-"""Trying family after family until a lattice fails, and keeping account of what was covered."""
+"""Trying lattice after lattice until one fails, and keeping account of what was covered."""
 
-import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from heapq import merge
+from itertools import chain, groupby
+from typing import NamedTuple
 
-from harness.errors import UsageError
-from harness.progress import Progress, unwatched
+from harness.model.result import Rows
+from harness.progress import Progress
 from harness.runtime.budget import Budget
-from harness.sandpile.check.answer import Crash, Ending, Reply, Unreadable
+from harness.sandpile.check.answer import COUNTS, Crash, Ending, Reply
 from harness.sandpile.check.cases import Family
 from harness.sandpile.check.outcome import Covered
-from harness.sandpile.check.pace import FIRST_CALL, LONGEST_CALL, LONGEST_FAMILY, Pace, work
+from harness.sandpile.check.pace import PATIENCE, Pace, cost, work
 from harness.sandpile.check.trial import Examiner, Trial
-from harness.sandpile.check.truth import truth_of
+
+ALLOWANCE = 120.0
+"""CPU seconds for the fixed set: about four times what three nested loops need."""
+# Without --time: what a deeper lattice may cost, what a family's goal may, and what many small lattices may.
+_DEEPER_SECONDS, _GOAL_SECONDS, _SMALL_SECONDS = 3, 60, 4
+_TOO_LONG = "the rest would take too long; --time SECONDS buys more"
 
 
-@dataclass
+class Case(NamedTuple):
+    family: Family
+    start: Rows
+
+
+class Suspect(NamedTuple):
+    """A lattice that did not pass within this budget."""
+
+    family: Family
+    trial: Trial
+    budget: Budget
+
+
+def _in_turn(families: Sequence[Family]) -> Iterator[Case]:
+    """Ladders are climbed side by side, so that a cheap fault is met before a dear lattice is."""
+    for is_ladder, group in groupby(families, lambda family: family.is_ladder):
+        streams = [map(partial(Case, family), family.starts) for family in group]
+        yield from merge(*streams, key=lambda case: work(case.start)) if is_ladder else chain(*streams)
+
+
 class Search:
-    """`judged` counts the lattices on which each field was found right."""
+    """`judged` counts the lattices on which each field was found right. `shortfall` says why it is incomplete.
 
-    examiner: Examiner
-    pace: Pace = field(default_factory=Pace)
-    covered: list[Covered] = field(default_factory=list)
-    judged: Counter[str] = field(default_factory=Counter)
-    saw_bare_number: bool = False
-    essentials_missed: bool = False
+    `bare_counts` are the meanings that fit every number that was returned and not judged, or None if none was.
+    """
 
-    def first_failure(self, families: Sequence[Family], progress: Progress = unwatched) -> Trial | None:
-        for index, family in enumerate(families):
-            self.pace.begin_family()
-            self.covered.append(Covered(family.name))
-            if failure := self._try_family(family, partial(progress, family.name, index, len(families))):
-                return failure
-            if self.essentials_missed:
-                break
-        return None
+    def __init__(self, examiner: Examiner, families: Sequence[Family], progress: Progress) -> None:
+        self.examiner, self._families, self._progress = examiner, families, progress
+        self.pace = Pace()
+        self.covered = {family.name: Covered(family.name, family.is_required) for family in families}
+        self.judged: Counter[str] = Counter()
+        self.bare_counts: set[str] | None = None
+        self.shortfall: str | None = None
 
-    def _budget(self) -> Budget:
-        return self.pace.budget if self.judged else FIRST_CALL
+    @property
+    def _allowance(self) -> float:
+        return max(ALLOWANCE, self.examiner.contract.time or 0)
 
-    def _try_family(self, family: Family, tick: Callable[[], None]) -> Trial | None:
-        covered, began = self.covered[-1], time.monotonic()
-        for start in family.starts:
-            tick()
-            truth = truth_of(start)
-            steps = work(start, truth)
-            if not family.essential:
-                if time.monotonic() - began > LONGEST_FAMILY:
-                    covered.stopped = "the rest would take too long"
+    def _is_affordable(self, case: Case) -> bool:
+        family, seconds = case.family, self.examiner.contract.time
+        if not family.is_ladder:
+            needed = (self.covered[family.name].lattices + 1) * cost(self.pace.start_up)
+            return needed <= (_SMALL_SECONDS if seconds is None else seconds / 10)
+        own, goal = (cost(self.pace.expected(family.name, each, 1)) for each in (work(case.start), family.goal))
+        # Other families say too little of the first rung, which is small.
+        own = own if self.pace.knows(family.name) else 0
+        if seconds is not None:
+            return self.pace.spent + own < seconds
+        return own <= _DEEPER_SECONDS or (work(case.start) <= family.goal and goal <= _GOAL_SECONDS)
+
+    def _cases(self) -> Iterator[Case]:
+        yield from _in_turn([family for family in self._families if family.is_required])
+        for family in (family for family in self._families if not family.is_required):
+            covered = self.covered[family.name]
+            for case in (Case(family, start) for start in family.starts):
+                covered.stopped = covered.stopped or (None if self._is_affordable(case) else _TOO_LONG)
+                if covered.stopped:
                     break
-                if self.pace.estimate(steps) > LONGEST_CALL:
-                    covered.stopped = "larger ones would take too long"
-                    continue
-            trial = self.examiner.try_on(start, self._budget(), truth)
-            if isinstance(trial.answer, Unreadable) and not self.examiner.has_seen_a_toppling:
-                name = self.examiner.caller.stabilizer.name
-                raise UsageError(f"{name} {trial.answer.detail}.\n{trial.answer.mend}")
-            if isinstance(trial.answer, Crash) and trial.hit_limit and not self.pace.is_tiny(start, truth):
-                lacked = "time" if trial.answer.ending is Ending.OUT_OF_TIME else "memory"
-                covered.stopped = f"it ran out of {lacked} on {len(start)}x{len(start[0])}"
-                self.essentials_missed = family.essential
-                break
-            if not trial.passed or not isinstance(trial.answer, Reply):
-                return trial
-            self.pace.record(steps, trial.seconds)
-            covered.add(self.examiner.contract.outward(start), truth.topplings)
-            self.judged.update(trial.answer.values.keys())
-            self.saw_bare_number |= trial.answer.unjudged_number
+                yield case
+
+    def _note_pass(self, family: Family, trial: Trial) -> None:
+        assert isinstance(trial.answer, Reply)
+        if trial.timing:
+            self.pace.record(family.name, work(trial.start), trial.timing)
+        self.covered[family.name].add(self.examiner.contract.outward(trial.start), trial.truth.topplings)
+        self.judged.update(trial.answer.values.keys())
+        if (number := trial.answer.unjudged_number) is not None:
+            fitting = {count for count in COUNTS if getattr(trial.truth, count) == number}
+            self.bare_counts = fitting if self.bare_counts is None else self.bare_counts & fitting
+
+    def _narrowing(self, start: Rows) -> str:
+        """The option that would have left this lattice out."""
+        contract, side = self.examiner.contract, max(len(start), len(start[0]))
+        if contract.min_side > 1 and side <= contract.min_side + 1 and not self.judged:
+            return "a lower --min-side"
+        if max(map(max, start)) > 1_000 * side:
+            return f"--max-height {max(map(max, start)) // 4}"
+        return f"--max-side {max(side * 2 // 3, contract.min_side)}"
+
+    def _give_up(self, family: Family, start: Rows, what: str, *, may_extend: bool) -> None:
+        place = f"{len(start)}x{len(start[0])}"
+        self.covered[family.name].stopped = f"it {what} on {place}"
+        more = f", or --time {self._allowance * 4:.0f} to wait longer" if may_extend else ""
+        self.shortfall = (
+            f"it {what} on {place} in the family `{family.name}`; give {self._narrowing(start)} to try less{more}"
+        )
+
+    def suspects(self) -> Iterator[Suspect]:
+        """To go on after one, `retry` it first."""
+        for family, start in self._cases():
+            self._progress(family.name, self._families.index(family), len(self._families))
+            usual, left = self.pace.budget(family.name, work(start)), self._allowance - self.pace.spent
+            budget = self.pace.within(usual, max(left, 0)) if family.is_required else usual
+            trial = self.examiner.try_on(start, budget)
+            if not self.judged and not trial.hit_limit and (warm_up := self.examiner.caller.warm_up):
+                self.pace.note_start_up(warm_up)
+            if trial.passed:
+                self._note_pass(family, trial)
+            if family.is_required and (self.pace.spent > self._allowance or (trial.hit_limit and budget != usual)):
+                self._give_up(family, start, f"used up its {self._allowance:.0f} s", may_extend=True)
+            elif not trial.passed:
+                yield Suspect(family, trial, budget)
+            if self.shortfall:
+                return
+
+    def retry(self, suspect: Suspect) -> Suspect | None:
+        """One that reached a limit, though no cheap lattice does. It is returned if it now fails in another way."""
+        family, trial, budget = suspect
+        self.examiner.caller.close()
+        if budget.cpu < 2 * PATIENCE:
+            longer = replace(budget, cpu=budget.cpu + 2 * PATIENCE, wall=budget.wall + 2 * PATIENCE)
+            trial = self.examiner.try_on(trial.start, longer)
+        if trial.passed:
+            self._note_pass(family, trial)
+        elif not trial.hit_limit:
+            return Suspect(family, trial, budget)
+        elif isinstance(trial.answer, Crash) and trial.answer.ending is not Ending.OUT_OF_MEMORY:
+            self._give_up(family, trial.start, "ran far longer than smaller lattices predict", may_extend=False)
+        elif family.is_required:
+            self._give_up(family, trial.start, "ran out of memory", may_extend=False)
+        else:
+            self.covered[family.name].stopped = f"it ran out of memory on {len(trial.start)}x{len(trial.start[0])}"
         return None

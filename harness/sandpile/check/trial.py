@@ -1,21 +1,31 @@
 """One lattice given to the stabilizer, and its answer set against the truth."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from harness.model.result import Rows
 from harness.runtime.budget import Budget
-from harness.sandpile.check.answer import Answer, Crash, Reply, Unreadable
-from harness.sandpile.check.caller import Caller
+from harness.sandpile.check.answer import Answer, Crash, Ending, Reply, Unreadable
+from harness.sandpile.check.caller import Caller, Timing
 from harness.sandpile.check.contract import Contract
-from harness.sandpile.check.truth import Truth, truth_of
+from harness.sandpile.check.truth import Truth, truth_of, truth_with
 
 
 @dataclass(frozen=True)
 class Trial:
     start: Rows
-    truth: Truth
     answer: Answer
-    seconds: float
+    timing: Timing | None
+
+    @cached_property
+    def _truth_if_right(self) -> Truth | None:
+        heights = self.answer.values.get("heights") if isinstance(self.answer, Reply) else None
+        return truth_with(self.start, heights) if heights else None
+
+    @cached_property
+    def truth(self) -> Truth:
+        """For wrong heights on a large lattice, this takes as long as stabilizing it does."""
+        return self._truth_if_right or truth_of(self.start)
 
     @property
     def wrong_fields(self) -> list[str]:
@@ -24,13 +34,17 @@ class Trial:
         differing = [field for field, value in self.answer.values.items() if value != getattr(self.truth, field)]
         return [*self.answer.flaws, *differing]
 
-    @property
+    @cached_property
     def passed(self) -> bool:
-        return not self.wrong_fields
+        return self._truth_if_right is not None and not self.wrong_fields
 
     @property
     def hit_limit(self) -> bool:
         return isinstance(self.answer, Crash) and self.answer.is_limit
+
+    @property
+    def has_stalled(self) -> bool:
+        return isinstance(self.answer, Crash) and self.answer.ending is Ending.STALLED
 
 
 def _in_our_contract(reply: Reply, contract: Contract) -> Reply:
@@ -58,8 +72,8 @@ class Examiner:
     def has_seen_a_toppling(self) -> bool:
         return self._returns_heights is not None
 
-    def try_on(self, start: Rows, budget: Budget, truth: Truth | None = None) -> Trial:
-        answer, seconds = self.caller.call(self.contract.outward(start), self.contract, budget)
+    def try_on(self, start: Rows, budget: Budget) -> Trial:
+        answer, timing = self.caller.call(self.contract.outward(start), self.contract, budget)
         if isinstance(answer, Reply):
             answer = _in_our_contract(answer, self.contract)
             # Otherwise a forgotten `return` on a stable lattice would pass as work in place.
@@ -67,7 +81,7 @@ class Examiner:
                 answer = Unreadable("returned no heights, though for other lattices it does")
             else:
                 self.access = {field: answer.access[field] for field in answer.access if _given(answer, field)}
-        trial = Trial(start, truth or truth_of(start), answer, seconds)
+        trial = Trial(start, answer, timing)
         if isinstance(answer, Reply) and trial.passed and trial.truth.topplings and not self.has_seen_a_toppling:
             self._returns_heights = not answer.in_place
         return trial

@@ -1,0 +1,63 @@
+"""What a program prints, read as its final rows. Its rounds may come before those, and a count after them."""
+
+import re
+import reprlib
+from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
+from itertools import takewhile
+
+from harness.sandpile.check.answer import Reply, Unreadable
+from harness.sandpile.check.contract import Contract
+from harness.sandpile.check.reading import whole_rows
+
+_PROTOCOL = (
+    "Standard output must end with the final rows: integers with spaces between, and no line ROWS COLS. "
+    "Rounds may come before them, and one count after them. Anything else can go to standard error."
+)
+_COUNT = re.compile(r"[^\d-]*(\d{1,30})\D*")
+
+
+def lines_kept(rows: int) -> int:
+    """Enough to tell whole rounds from a row too many."""
+    return 2 * rows + 1
+
+
+def _number(word: str) -> int | float | Decimal:
+    if len(word) < 9 and word.isdecimal():
+        return int(word)
+    number = Decimal(word)
+    return number if number.is_finite() and number.adjusted() < 30 else float("nan")
+
+
+def _row(line: str) -> list[int | float | Decimal] | None:
+    try:
+        return list(map(_number, line.split()))
+    except InvalidOperation:
+        return None
+
+
+def read_output(lines: Sequence[str], shape: tuple[int, int], contract: Contract) -> Reply | Unreadable:
+    """`lines` are the last ones that are not blank."""
+    if not lines:
+        return Unreadable("printed nothing", _PROTOCOL)
+    printed, (height, width) = "".join(lines), shape
+    is_known = bool(contract.count or contract.prints_count)
+    count = _COUNT.fullmatch(lines[-1]) if len(lines) > 1 and (width > 1 or is_known or not _row(lines[-1])) else None
+    if contract.count and not count:
+        return Unreadable("printed no count after its rows", "With --count, its last line must hold that one number.")
+    lines = lines[:-1] if count else lines
+    if len(lines) == height + 1 and lines[0].split() == list(map(str, shape)):
+        return Unreadable("printed a first line ROWS COLS", _PROTOCOL)
+    numeric = list(takewhile(bool, map(_row, reversed(lines))))
+    if not numeric:
+        return Unreadable(f"printed {reprlib.repr(printed)}, which is not rows of numbers", _PROTOCOL)
+    block = list(takewhile(lambda row: row and len(row) == width, numeric))
+    is_whole = len(block) == height or len(block) >= 2 * height or (width == 1 and len(block) > height)
+    counts = {contract.count: int(count[1])} if count and contract.count else {}
+    unjudged = int(count[1]) if count and not counts else None
+    access = dict.fromkeys(counts, 'int(re.search(r"\\d+", lines[-1])[0])')
+    try:
+        heights = whole_rows((block[:height] if is_whole else numeric)[::-1], shape)
+    except ValueError as error:
+        return Reply(counts, {"heights": str(error)}, access, unjudged)
+    return Reply({"heights": heights, **counts}, {}, access, unjudged)

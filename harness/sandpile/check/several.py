@@ -1,0 +1,34 @@
+"""Several stabilizers checked side by side. What goes wrong with one is only its own line."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import count
+
+from harness.errors import ExitCode, HarnessError, describe
+from harness.progress import Progress
+from harness.runtime.cores import available_cores
+from harness.runtime.pool import in_parallel
+from harness.sandpile.check.contract import Contract
+from harness.sandpile.check.function import Function
+from harness.sandpile.check.outcome import Check, Checks, Unchecked
+from harness.sandpile.check.run import check
+
+
+def _checked(contract: Contract, target: str) -> Check | Unchecked:
+    try:
+        return check(Function.named(target), contract)
+    except HarnessError as error:
+        return Unchecked(target, error.exit_code, str(error))
+    except Exception as error:
+        return Unchecked(target, ExitCode.INCOMPLETE, f"the harness itself failed with {describe(error)}")
+
+
+def check_several(targets: Sequence[str], contract: Contract, progress: Progress) -> Checks:
+    contract.check()
+    done = count()
+
+    def tick(result: object = None) -> None:
+        progress("stabilizers", next(done), len(targets))
+
+    tick()
+    return Checks(in_parallel(partial(_checked, contract), targets, available_cores(), tick))
