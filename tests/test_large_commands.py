@@ -40,6 +40,14 @@ def test_a_picture_carries_its_recipe_and_hash(tmp_path):
         assert image.text["heights_sha256"] == hashlib.sha256(np.array(TRUTH.heights, "<i8")).hexdigest()
 
 
+def test_rows_of_digits_are_settled_by_the_other_file(tmp_path):
+    (tmp_path / "start").write_text("433\n312\n123")
+    (tmp_path / "final").write_text("210\n033\n223")
+    assert harness("certify", "start", "final", cwd=tmp_path).returncode == 0
+    assert_refused(harness("stabilize", "start", cwd=tmp_path), "--digits cells")
+    assert "3x3" in harness("stabilize", "start", "--digits", "cells", cwd=tmp_path).stdout
+
+
 def test_a_wrong_claim_is_exit_1(tmp_path):
     (tmp_path / "start").write_text("3 3")
     (tmp_path / "final").write_text("0 0")
@@ -62,6 +70,8 @@ def test_a_wrong_claim_is_exit_1(tmp_path):
         ("stabilize --size 9 --out a.jpg", "must end in"),
         ("stabilize --size 9 --out a.png --pixels-per-cell 99999", "pixels"),
         ("stabilize --size 9 --palette mineral", "for a picture"),
+        ("certify a.txt", "give START and FINAL"),
+        ("certify --size 3 a.txt b.txt", "give START and FINAL"),
         ("certify a.txt b.txt", "the start is 1x2 but"),
     ],
 )

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from harness.errors import UsageError
+from harness.sandpile.large.digits import Hints
 from harness.sandpile.large.reading import read_lattice
 
 LATTICE = [[4, 0, 12], [3, 1000, 2]]
@@ -9,7 +10,7 @@ LATTICE = [[4, 0, 12], [3, 1000, 2]]
 
 def read(tmp_path, content, name="lattice.csv", **options):
     (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_lattice(tmp_path / name, **options).tolist()
+    return read_lattice(tmp_path / name, Hints(**options)).tolist()
 
 
 @pytest.mark.parametrize(
@@ -22,6 +23,13 @@ def read(tmp_path, content, name="lattice.csv", **options):
         '"# quoted, by a spreadsheet",,\n"4", "0", "12",\n"3", "1000", "2",\n',
         "4.0,0.0,12.0\n3.,1e3,+2\n",
         "4.000 0.000 12.000\n3.000 1000.000 2.000\n",
+        "4|0|12\n3|1000|2",
+        "+---+\n| 4 | 0 | 12 |\n|---|:-:|--:|\n| 3 | 1000 | 2 |\n+---+\n",
+        "\ufeffsep=;\r\n4;0;12\r\n3;1000;2\r\n",
+        "sep=:\nMy pile\n4:0:12\n3:1000:2\n",
+        "A pile of 1021 grains, 2x3\n=====\n\n4 0 12\n3 1000 2\n",
+        "My pile;;\n;;\nleft;middle;right\n4;0;12\n3;1000;2\n",
+        "Step 5\n4,0,12\n3,1000,2\n",
     ],
 )
 def test_text_as_people_save_it(tmp_path, text):
@@ -45,14 +53,20 @@ def test_what_numpy_and_json_write(tmp_path):
         ("4\t1\t1\n4\t\t1", "line 2, column 2: the cell is empty"),
         ("4,1\n,\n4,1", "line 2, column 1: the cells are empty"),
         ("4,1,1\n4,1", "line 2, column 3: this row has 2 cells"),
-        ("My pile\n4 1", "line 1, column 1: 'My' is not a number.*title"),
+        ("Step 5\n4 1", "line 1, column 1: 'Step' is not a number.*title"),
+        ("four,1,1\n4,1,1", "line 1, column 1: 'four' is not a number"),
+        ("nan,nan\n4,1", "line 1, column 1: 'nan'"),
+        ("4 x 1 1\n4 1 1", "line 1, column 2: 'x'"),
+        ("4||1\n4|1|1", "line 1, column 2: the cell is empty"),
+        ("212\n101\n212", "3 cells of a 3x3 lattice, or one cell of a 3x1 lattice; give --digits"),
+        ("2123\n101\n2122", "give --digits"),
+        ("0123\n321", "line 2, column 4: this row has 3 cells"),
         ("4,1\n#N/A,1", "line 2, column 1: '#N/A'"),
         ("4,nan", "'nan' is not a number"),
         (",0,1\n0,4,4\n1,4,4", "line 1, column 1.*header"),
         ("0,1,2\n4,4,4", "line 1, column 1: the first row counts up"),
         ("0,4,4\n1,4,4", "the first column counts up"),
         ("1,000\n2,000", "part of a larger number"),
-        ("0123\n3210", "several cells"),
         ("4;1.000", "may mean thousands"),
         ("4,0;3,0", "'4,0' is not a number"),
         ("4 1e999", "a height must be"),
@@ -68,8 +82,25 @@ def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, message):
         read(tmp_path, text)
 
 
+@pytest.mark.parametrize(
+    ("text", "hints", "rows"),
+    [
+        ("Title\n012\n321", {}, [[0, 1, 2], [3, 2, 1]]),
+        ("21\n10", {"digits": "cells"}, [[2, 1], [1, 0]]),
+        ("21\n10", {"shape": (2, 2)}, [[2, 1], [1, 0]]),
+        ("21\n10", {"is_stable": True}, [[2, 1], [1, 0]]),
+        ("21\n10", {"digits": "numbers"}, [[21], [10]]),
+        ("21\n10", {"shape": (2, 1)}, [[21], [10]]),
+        ("4\n1000\n20", {}, [[4], [1000], [20]]),
+        ("1000", {}, [[1000]]),
+    ],
+)
+def test_rows_of_digits(tmp_path, text, hints, rows):
+    assert read(tmp_path, text, **hints) == rows
+
+
 def test_a_row_that_counts_up_is_sand_when_that_is_known(tmp_path):
-    for options in ({"no_header": True}, {"known_shape": (2, 2)}):
+    for options in ({"no_header": True}, {"shape": (2, 2)}):
         assert read(tmp_path, "0,1\n1,0", **options) == [[0, 1], [1, 0]]
 
 

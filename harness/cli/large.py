@@ -12,15 +12,24 @@ from harness.sandpile.extras import require_full
 NoHeader = Annotated[
     bool, Option("--no-header", help="A first row or column that counts up 0, 1, 2 is sand, not labels.")
 ]
+Digits = Annotated[
+    str | None, Option(metavar="cells|numbers", help="Whether a line such as 212 is three cells or one number.")
+]
+Size = Annotated[str | None, Option(metavar="N|ROWSxCOLS", help="Make the start, in place of a file.")]
+Grains = Annotated[int | None, Option(metavar="N", help="Grains to add.  [default: 0]")]
+Preset = Annotated[str | None, Option(metavar="NAME", help="center, ring or seeded.  [default: center]")]
+Fill = Annotated[int | None, Option(metavar="N", help="Every cell's height at first.  [default: 0]")]
+Seed = Annotated[int | None, Option(metavar="N", help="For the seeded preset.  [default: 0]")]
+_RECIPE = "--size with any of --grains, --preset, --fill and --seed"
 
 
 def stabilize(
     file: Annotated[Path | None, Argument(help="A lattice as .npy, .json, CSV or text.")] = None,
-    size: Annotated[str | None, Option(metavar="N|ROWSxCOLS", help="Make the lattice, in place of a file.")] = None,
-    grains: Annotated[int | None, Option(metavar="N", help="Grains to add.  [default: 0]")] = None,
-    preset: Annotated[str | None, Option(metavar="NAME", help="center, ring or seeded.  [default: center]")] = None,
-    fill: Annotated[int | None, Option(metavar="N", help="Every cell's height at first.  [default: 0]")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="For the seeded preset.  [default: 0]")] = None,
+    size: Size = None,
+    grains: Grains = None,
+    preset: Preset = None,
+    fill: Fill = None,
+    seed: Seed = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="The heights: .npy, .csv, .txt, .json or .png.")] = None,
     odometer: Annotated[Path | None, Option(metavar="FILE", help="The counts: .npy, .csv, .txt or .json.")] = None,
     palette: Annotated[
@@ -31,6 +40,7 @@ def stabilize(
         int | None, Option(metavar="N", min=1, help="[default: what fits in 800 pixels]")
     ] = None,
     no_header: NoHeader = False,
+    digits: Digits = None,
     json: Json = None,
 ) -> None:
     """Stabilize a large lattice with the fast engine, and prove the result."""
@@ -39,23 +49,32 @@ def stabilize(
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
     from harness.sandpile.large import starting
+    from harness.sandpile.large.digits import Hints
     from harness.sandpile.large.job import Outputs, stabilize_to_files
 
     recipe = given(size=size, grains=grains, preset=preset, fill=fill, seed=seed)
     if bool(recipe) if file else size is None:
-        raise UsageError("give either a lattice file, or --size with any of --grains, --preset, --fill and --seed")
+        raise UsageError(f"give either a lattice file, or {_RECIPE}")
     outputs = Outputs(out, odometer, json, palette, pixels_per_cell)
     outputs.check([file] if file else [])
-    start = starting.from_file(file, no_header=no_header) if file else starting.from_recipe(**recipe)
-    with shown_progress() as progress:
+    start = starting.from_file(file, Hints(no_header, digits)) if file else starting.from_recipe(**recipe)
+    with shown_progress(warns=True) as progress:
         facts = stabilize_to_files(start, outputs, progress)
     show(Page(), facts)
 
 
 def certify(
-    start: Annotated[Path, Argument(help="The lattice before.")],
-    final: Annotated[Path, Argument(help="The heights that it is said to become.")],
+    files: Annotated[
+        list[Path],
+        Argument(metavar="[START] FINAL", help="The lattice before, and its heights after or a PNG of them."),
+    ],
+    size: Size = None,
+    grains: Grains = None,
+    preset: Preset = None,
+    fill: Fill = None,
+    seed: Seed = None,
     no_header: NoHeader = False,
+    digits: Digits = None,
     json: Json = None,
 ) -> None:
     """Prove or refute a claimed result from its heights alone, without stabilizing."""
@@ -64,10 +83,16 @@ def certify(
     from harness.reports.terminal.page import Page
     from harness.results.json_text import json_text
     from harness.runtime.output import check_destinations, write_texts
-    from harness.sandpile.large.job import certify_files
+    from harness.sandpile.large.certifying import certify_file, start_from_file
+    from harness.sandpile.large.digits import Hints
+    from harness.sandpile.large.starting import from_recipe
 
-    check_destinations([json], [start, final])
-    facts = certify_files(start, final, no_header=no_header)
+    recipe, hints = given(size=size, grains=grains, preset=preset, fill=fill, seed=seed), Hints(no_header, digits)
+    if len(files) != (1 if recipe else 2) or (recipe and size is None):
+        raise UsageError(f"give START and FINAL, or else FINAL and {_RECIPE}")
+    check_destinations([json], files)
+    start = from_recipe(**recipe) if recipe else start_from_file(files[0], files[1], hints)
+    facts = certify_file(start, files[-1], hints)
     write_texts({json: json_text(facts.as_json())} if json else {})
     show(Page(), facts)
     raise Exit(ExitCode.PASS if facts.passed else ExitCode.MISMATCH)

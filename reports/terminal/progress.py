@@ -23,10 +23,10 @@ class _Timed(logging.Formatter):
         return f"{record.relativeCreated / 1000:7.1f} s  {printable(record.getMessage())}"
 
 
-def _time_left(seconds: float) -> str:
+def _about(seconds: float) -> str:
     if seconds < 90:
-        return f"about {5 * math.ceil(seconds / 5) or 5} s left"
-    return f"about {seconds / 60:.0f} min left" if seconds < 5400 else f"about {seconds / 3600:.1f} h left"
+        return f"about {5 * math.ceil(seconds / 5) or 5} s"
+    return f"about {seconds / 60:.0f} min" if seconds < 5400 else f"about {seconds / 3600:.1f} h"
 
 
 def _show_log() -> None:
@@ -37,8 +37,11 @@ def _show_log() -> None:
 
 
 @contextmanager
-def shown_progress(*, verbose: bool = False, is_long: bool = False) -> Iterator[Progress]:
-    """If `verbose`, the log takes the bar's place. Work that `is_long` gets its first lines in a log sooner."""
+def shown_progress(*, verbose: bool = False, is_long: bool = False, warns: bool = False) -> Iterator[Progress]:
+    """If `verbose`, the log takes the bar's place. Work that `is_long` gets its first lines in a log sooner.
+
+    If it `warns`, it says once that the work will take over a minute.
+    """
     if verbose:
         _show_log()
     console = Console(stderr=True, markup=False, highlight=False)
@@ -62,17 +65,21 @@ def shown_progress(*, verbose: bool = False, is_long: bool = False) -> Iterator[
         redirect_stdout=False,
         redirect_stderr=False,
     )
+    began = time.monotonic()
     task = bar.add_task("starting", total=None, details="")
     shown_at, shown_stage, log_seconds = time.monotonic(), "", _FIRST_LOG_SECONDS if is_long else _LOG_SECONDS
 
     def show(
         stage: str, done: int, total: int, /, *, remarks: Sequence[str] = (), seconds_left: float | None = None
     ) -> None:
-        nonlocal shown_at, shown_stage, log_seconds
+        nonlocal shown_at, shown_stage, log_seconds, warns
+        if warns and seconds_left and (whole := time.monotonic() - began + seconds_left) > 60:
+            console.print(f"Going by its smaller scales, this will take {_about(whole)}.", soft_wrap=True)
+            warns = False
         waited = time.monotonic() - shown_at
         if not (waited > _REDRAW_SECONDS or stage != shown_stage if live else waited > log_seconds):
             return
-        details = [*([] if seconds_left is None else [_time_left(seconds_left)]), *map(printable, remarks)]
+        details = [*([] if seconds_left is None else [f"{_about(seconds_left)} left"]), *map(printable, remarks)]
         if live:
             # Reaching the total would stop the clock for the stages that follow.
             completed = min(done, total - 1)

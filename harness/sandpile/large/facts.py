@@ -21,6 +21,8 @@ class Balance(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class LatticeFacts:
+    """`colours` gives the height of each colour, where a picture was read."""
+
     passed: bool
     reason: str
     shape: tuple[int, ...]
@@ -28,6 +30,7 @@ class LatticeFacts:
     topplings: int | None = None
     balance: Balance | None = None
     hashes: Mapping[str, str] = field(default_factory=dict)
+    colours: Mapping[str, int] | None = None
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -39,4 +42,5 @@ class LatticeFacts:
             "topplings": self.topplings,
             **(self.balance._asdict() if self.balance else dict.fromkeys(Balance._fields)),
             "hashes": self.hashes,
+            "colours": self.colours,
         }

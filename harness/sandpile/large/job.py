@@ -1,4 +1,4 @@
-"""The work of `stabilize` and `certify`: files in, a proven result, files out."""
+"""The work of `stabilize`: a start in, a proven result, files out."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +9,7 @@ from harness.progress import Progress
 from harness.results.json_text import json_text
 from harness.runtime.output import check_destinations, whole_files
 from harness.sandpile.large.facts import Balance, LatticeFacts
-from harness.sandpile.large.proven import certify, stabilize
-from harness.sandpile.large.reading import read_lattice
+from harness.sandpile.large.proven import stabilize
 from harness.sandpile.large.starting import Start
 from harness.sandpile.large.writing import NUMERIC_FORMS, Picture, check_form, write_numbers
 
@@ -60,19 +59,3 @@ def stabilize_to_files(start: Start, outputs: Outputs, progress: Progress) -> La
         if outputs.json:
             files[outputs.json].write(json_text({**facts.as_json(), "recipe": start.recipe}).encode())
     return facts
-
-
-def certify_files(start_path: Path, final_path: Path, *, no_header: bool) -> LatticeFacts:
-    start = read_lattice(start_path, no_header=no_header)
-    final = read_lattice(final_path, no_header=no_header, known_shape=start.shape)
-    certificate = certify(start, final)
-    if certificate.odometer is None or certificate.sink_loss is None:
-        return LatticeFacts(passed=False, reason=certificate.reason, shape=start.shape, broken=certificate.fault)
-    return LatticeFacts(
-        passed=True,
-        reason=certificate.reason,
-        shape=start.shape,
-        topplings=certificate.topplings,
-        balance=Balance(int(start.sum()), 0, int(final.sum()), certificate.sink_loss),
-        hashes={"heights": digest(final), "odometer": digest(certificate.odometer)},
-    )

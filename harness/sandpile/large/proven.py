@@ -10,6 +10,7 @@ from harness.progress import Progress, unwatched
 from harness.properties.burning import burn
 from harness.properties.certificate import Certificate, prove
 from harness.sandpile.extras import has_full, require_full
+from harness.sandpile.large.forecast import Forecast
 
 # Below this, burning in the interpreter is over before numba has loaded.
 _WORTH_COMPILING = 600_000
@@ -46,10 +47,13 @@ def stabilize(lattice: object, *, progress: Progress = unwatched) -> Stabilizati
     from harness.model.engine.solve import solve
 
     start = as_lattice(lattice)
-    scales = min(start.shape).bit_length() + 1
+    scales, forecast = min(start.shape).bit_length() + 1, Forecast(min(start.shape))
 
     def on_round(rows: int, columns: int) -> None:
-        progress(f"toppling at {rows}x{columns}, scale", min(rows, columns).bit_length(), scales)
+        side = min(rows, columns)
+        progress(
+            f"toppling at {rows}x{columns}, scale", side.bit_length(), scales, seconds_left=forecast.seconds_left(side)
+        )
 
     heights, odometer = solve(start, on_round)
     progress("certifying", scales - 1, scales)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.errors import UsageError
+from harness.errors import UsageError, require_known
 from harness.model.errors import ModelError
 from harness.model.lattice import Lattice, as_lattice
 from harness.model.limits import MAX_CELLS
-from harness.sandpile.large.text_grid import read_grid, refuse_labels
+from harness.sandpile.large.digits import READINGS, AmbiguousDigits, Hints
+from harness.sandpile.large.text_grid import read_grid
 
 _MOST_JSON_BYTES = 8 * MAX_CELLS
 
@@ -33,19 +34,27 @@ def _read_json(path: Path) -> object:
         raise ModelError(f"not JSON rows such as [[4, 0], [0, 1]]: {error}") from None
 
 
-def read_lattice(path: Path, *, no_header: bool = False, known_shape: tuple[int, ...] | None = None) -> Lattice:
-    """A text file that has `known_shape` has no room for labels, so it is not searched for them."""
+class AmbiguousFile(UsageError):
+    """Knowing the lattice's shape would settle it."""
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() == ".png"
+
+
+def read_lattice(path: Path, hints: Hints = Hints()) -> Lattice:  # noqa: B008
+    if hints.digits is not None:
+        require_known(hints.digits, READINGS, "--digits")
+    if is_picture(path):
+        raise UsageError(f"{path} is a picture, which can only be the result that `certify` is given")
     try:
         if reader := {".npy": _read_npy, ".json": _read_json}.get(path.suffix.lower()):
             return as_lattice(reader(path))
         with path.open(encoding="utf-8-sig") as file:
-            lattice, first_line = read_grid(file)
-        if not no_header and lattice.shape != known_shape:
-            refuse_labels(lattice, first_line)
-        return lattice
+            return read_grid(file, hints)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text; save it as CSV UTF-8, JSON or .npy") from None
     except ModelError as error:
-        raise UsageError(f"{path}: {error}") from None
+        raise (AmbiguousFile if isinstance(error, AmbiguousDigits) else UsageError)(f"{path}: {error}") from None

@@ -1,4 +1,4 @@
-"""The lattice that `stabilize` starts from: a file, or a recipe."""
+"""The lattice that `stabilize` or `certify` starts from: a file, or a recipe."""
 
 import re
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from harness.errors import UsageError, require_known
 from harness.model.lattice import Lattice, check_shape, check_total, digest, whole_number
 from harness.model.limits import MAX_GRAINS
 from harness.model.presets import Preset, additions
+from harness.sandpile.large.digits import Hints
 from harness.sandpile.large.reading import read_lattice
 
 # Each seeded grain is drawn on its own, about a hundred million a second.
@@ -24,8 +25,8 @@ class Start:
     recipe: dict[str, object]
 
 
-def from_file(path: Path, *, no_header: bool) -> Start:
-    lattice = read_lattice(path, no_header=no_header)
+def from_file(path: Path, hints: Hints) -> Start:
+    lattice = read_lattice(path, hints)
     return Start(lattice, int(lattice.sum()), 0, {"file": path.name, "start_sha256": digest(lattice)})
 
 

@@ -1,10 +1,9 @@
 """A lattice as text or CSV. Whatever could be read in two ways is refused, with its line and column."""
 
-import csv
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import partial
+from itertools import chain, islice
 from typing import TextIO
 
 import numpy as np
@@ -12,12 +11,10 @@ import numpy as np
 from harness.model.errors import ModelError
 from harness.model.lattice import Lattice, check_shape, check_total, whole_number
 from harness.model.limits import MAX_GRAINS, MAX_SIDE
+from harness.sandpile.large.digits import Hints, are_cells
+from harness.sandpile.large.text_rows import NUMBER, Row, rows_of
 
-_LONGEST_LINE = 64 * MAX_SIDE
 _MOST_REMEMBERED = 100_000
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
-# A spreadsheet's #N/A or #DIV/0! is a broken cell, and as a comment it would take its row with it.
-_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
 
 
@@ -32,7 +29,7 @@ class _Heights(dict[str, int]):
         text = cell.strip()
         if not text:
             raise ModelError("the cell is empty; write 0 for no grains")
-        if not _NUMBER.fullmatch(text):
+        if not NUMBER.fullmatch(text):
             raise ModelError(f"{text!r:.40} is not a number such as 4, 4.0 or 4e0")
         if self._padding_is_ambiguous and re.match(r"0\d", text):
             raise ModelError(f"{text!r:.40} may be part of a larger number, or several cells; write it plainly")
@@ -46,21 +43,19 @@ class _Heights(dict[str, int]):
         return height
 
 
-def _lines(file: TextIO) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
-        if len(line) == _LONGEST_LINE:
-            raise ModelError(f"line {number} is past the limit of {_LONGEST_LINE:,} characters")
-        text = _COMMENT.split(line, maxsplit=1)[0].rstrip()
-        # A spreadsheet puts a comment in quotes when it holds the separator.
-        if text and text != '"':
-            yield number, text
-
-
-def _cells(text: str, separator: str) -> list[str]:
-    cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True)) if separator else text.split()
-    while cells and not cells[-1].strip():
-        cells.pop()
-    return cells
+def _with_digits_split(rows: Iterator[Row], hints: Hints) -> tuple[Iterator[Row], bool]:
+    """And whether there were any to split."""
+    single: list[Row] = []
+    for row in islice(rows, MAX_SIDE + 1):
+        single.append(row)
+        if len(row.cells) > 1:
+            break
+        # Only so much of a file is held as a lattice could need.
+        check_shape(len(single), max(min(len("".join(row.cells)), MAX_SIDE), 1))
+    words = [row.cells[0].strip() for row in single if row.cells]
+    if words and len(single[-1].cells) <= 1 and are_cells(words, single[0].number, hints):
+        return chain((row._replace(cells=list("".join(row.cells).strip())) for row in single), rows), True
+    return chain(single, rows), False
 
 
 def _row(cells: list[str], number: int, heights: _Heights, first: bool) -> Lattice:
@@ -68,30 +63,28 @@ def _row(cells: list[str], number: int, heights: _Heights, first: bool) -> Latti
     try:
         row.extend(map(heights.__getitem__, cells))
     except ModelError as error:
-        hint = ". If this is a title, header or index, remove it or start it with #" if first else ""
+        hint = ". If this line is a title, start it with #; remove a header or an index" if first else ""
         raise ModelError(f"line {number}, column {len(row) + 1}: {error}{hint}") from None
     return np.array(row, dtype=np.int64)
 
 
-def read_grid(file: TextIO) -> tuple[Lattice, int]:
-    """The lattice, and the number of its first line."""
+def read_grid(file: TextIO, hints: Hints) -> Lattice:
+    """One that has the hinted shape has no room for labels, so it is not searched for them."""
+    lines, is_digits = _with_digits_split(rows_of(file), hints)
     rows: list[Lattice] = []
-    separator, first_line, empty_line, total = "", 0, 0, 0
-    for number, text in _lines(file):
-        if not rows:
-            separator = next((mark for mark in ";,\t" if mark in text), "")
-        try:
-            cells = _cells(text, separator)
-        except csv.Error as error:
-            raise ModelError(f"line {number}: {error}") from None
+    first_line, empty_line, total = 0, 0, 0
+    for number, cells, separator in lines:
         if not cells:
             # Spreadsheets pad a table with such lines. Inside it, one may as well be a row of zeros.
-            empty_line = empty_line or (number if rows else 0)
+            empty_line = empty_line or number
             continue
         if empty_line:
             raise ModelError(f"line {empty_line}, column 1: the cells are empty; write 0s, or remove the line")
         if not rows:
-            first_line, heights = number, _Heights(padding_is_ambiguous=separator == "," or len(cells) == 1)
+            first_line, heights = (
+                number,
+                _Heights(padding_is_ambiguous=separator == "," or (len(cells) == 1 and not hints.digits)),
+            )
         check_shape(len(rows) + 1, len(rows[0]) if rows else len(cells))
         rows.append(_row(cells, number, heights, first=not rows))
         if len(cells) != len(rows[0]):
@@ -103,10 +96,13 @@ def read_grid(file: TextIO) -> tuple[Lattice, int]:
         check_total(total)
     if not rows:
         raise ModelError("it holds no heights")
-    return np.stack(rows), first_line
+    lattice = np.stack(rows)
+    if not (hints.no_header or is_digits or lattice.shape == hints.shape):
+        _refuse_labels(lattice, first_line)
+    return lattice
 
 
-def refuse_labels(lattice: Lattice, first_line: int) -> None:
+def _refuse_labels(lattice: Lattice, first_line: int) -> None:
     """Refuse a first row or column that counts up, as the labels that pandas or a spreadsheet writes do."""
     if min(lattice.shape) < 2:
         return

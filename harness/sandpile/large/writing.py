@@ -13,7 +13,7 @@ from harness.model.lattice import Lattice, digest
 from harness.sandpile.palettes import CLASSIC, PALETTES
 
 NUMERIC_FORMS = (".npy", ".csv", ".txt", ".json")
-_MOST_PIXELS = 1 << 28
+MOST_PIXELS = 1 << 28
 _COMFORTABLE_SIDE = 800
 
 
@@ -31,8 +31,8 @@ class Picture:
         palette = "classic" if palette is None else palette
         require_known(palette, choices, "palette")
         pixels = pixels_per_cell or max(_COMFORTABLE_SIDE // max(start.shape), 1)
-        if start.size * pixels**2 > _MOST_PIXELS:
-            raise UsageError(f"the picture is past the limit of {_MOST_PIXELS:,} pixels; lower --pixels-per-cell")
+        if start.size * pixels**2 > MOST_PIXELS:
+            raise UsageError(f"the picture is past the limit of {MOST_PIXELS:,} pixels; lower --pixels-per-cell")
         return cls(choices[palette], pixels, {**recipe, "palette": palette, "pixels_per_cell": pixels})
 
     def write(self, file: BinaryIO, heights: Lattice) -> None:
