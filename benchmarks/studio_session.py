@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
 
 from playwright.sync_api import Browser, sync_playwright
 
@@ -14,10 +15,10 @@ CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", 
 
 
 @contextmanager
-def studio() -> Iterator[tuple[str, int]]:
+def studio(errors: IO[str] | None = None) -> Iterator[tuple[str, int]]:
     """The address and the process id of a studio on a free port."""
     command = [sys.executable, "-m", "harness", "studio", "--port", "0", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as server:
         try:
             announced = re.search(r"http://\S+", server.stdout.readline() if server.stdout else "")
             if not announced:

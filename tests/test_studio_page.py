@@ -1,7 +1,11 @@
 """The studio in real Chromium. Every test also checks that no request leaves the origin and no script fails."""
 
+import os
 import re
-from contextlib import ExitStack
+import signal
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -56,10 +60,12 @@ def proved(page):
     expect(page.get_by_role("button", name="Download SVG")).to_be_enabled()
 
 
-def downloaded(page, name):
+def downloaded(page, name, folder=None):
     with page.expect_download() as download:
         page.locator(f"[data-file='{name}']").press("Enter")
-    assert download.value.suggested_filename == name
+    assert re.fullmatch(name.replace(".", "-[0-9a-f]{16}."), download.value.suggested_filename)
+    if folder:
+        download.value.save_as(folder / download.value.suggested_filename)
     return download.value.path().read_bytes()
 
 
@@ -144,9 +150,14 @@ def test_the_frame_at_100000_grains_is_what_stabilize_gives(visit, shape, motion
     page = visit("#growth", reduced_motion=motion)
     page.select_option("#shape", "{}x{}".format(*shape))
     page.select_option("#speed", "2000")
-    page.click("#toggle")
+    if motion == "reduce":
+        clicked = "toggle.click(), document.getElementById('growth-status').textContent"
+        assert page.evaluate(clicked).startswith("Growing to 100,000")
+    else:
+        page.click("#toggle")
     truth = library.stabilize(additions("center", *shape, 100_000))
     expect(page.locator("#growth-status")).to_contain_text(digest(truth.heights))
+    expect(page.locator("#growth-status")).to_contain_text("hash of {} × {}".format(*shape))
     expect(page.locator("#growth-conservation")).to_contain_text(
         f"100,000 added = {truth.heights.sum():,} on the lattice + {truth.sink_loss:,} lost"
     )
@@ -190,3 +201,128 @@ def test_phone_width_and_forced_colours(visit):
     background = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
     for selector, aspect in (("#toggle", "border-top-color"), (":focus", "outline-color"), ("#status", "color")):
         expect(page.locator(selector)).not_to_have_css(aspect, background)
+
+
+def go_to(page, view):
+    page.get_by_role("link", name=view).click()
+    expect(page).to_have_title(re.compile(f"^{view}"))
+
+
+def run_with(page, grains):
+    page.fill("#grains", str(grains))
+    page.get_by_role("button", name="Run and prove").click()
+    shows_only(page, grains)
+
+
+def shows_only(page, grains):
+    expect(page.locator("#preview")).to_have_accessible_name(re.compile("A stabilized"))
+    proved(page)
+    expect(page.locator("#grains")).to_have_value(str(grains))
+    expect(page.locator("#conservation")).to_contain_text(f" {grains} added")
+    expect(page.locator("#schedules")).to_contain_text(f"initial + added{grains}{grains}")
+    assert f'"grains": {grains},'.encode() in downloaded(page, "receipt.json")
+    assert f"grains={grains}&" in page.url
+
+
+def leave_and_come_back(page):
+    page.goto(page.url.partition("?")[0] + "page/icon.svg")
+    page.go_back()
+
+
+def test_back_returns_to_the_paused_pile_and_the_list_of_lattices_loses_none(visit):
+    page = visit("#growth")
+    page.click("#toggle")
+    expect(page.locator("#toggle")).to_have_text("Pause")
+    expect(page.locator("#grain-count")).not_to_have_text("0")
+    go_to(page, "Edition")
+    grains = page.locator("#grain-count").text_content()
+    page.go_back()
+    expect(page.locator("#toggle")).to_be_visible()
+    for key, shown in (("ArrowDown", "0"), ("ArrowUp", grains)):
+        page.locator("#shape").press(key)
+        expect(page.locator("#grain-count")).to_have_text(shown)
+    expect(page.locator("#toggle")).to_have_text("Resume")
+    expect(page.locator("#key")).to_contain_text("Grains in a cell")
+
+
+def test_the_address_keeps_the_latest_recipe_through_back_and_reload(visit):
+    page = visit(SMALL)
+    for view in ("The rule", "Edition"):
+        go_to(page, view)
+    run_with(page, 200)
+    page.go_back()
+    go_to(page, "Edition")
+    page.reload()
+    shows_only(page, 200)
+
+
+def test_coming_back_shows_one_recipe_and_one_lattice(visit):
+    page = visit("?size=21&grains=900")
+    proved(page)
+    run_with(page, 700)
+    page.fill("#grains", "900")
+    leave_and_come_back(page)
+    shows_only(page, 900)
+    go_to(page, "Growth")
+    page.select_option("#shape", "600x600")
+    leave_and_come_back(page)
+    expect(page.locator("#shape")).to_have_value("600x600")
+    expect(page.locator("#pile")).to_have_attribute("width", "600")
+
+
+def test_two_downloads_in_one_folder_verify_as_the_page_says(visit, tmp_path):
+    page = visit(SMALL)
+    for grains in (100, 200):
+        run_with(page, grains)
+        for name in ("edition.svg", "receipt.json"):
+            downloaded(page, name, tmp_path)
+        assert harness(*page.locator("#verify-command").inner_text().split()[1:], cwd=tmp_path).returncode == 0
+    assert "2 editions: 2 pass" in harness("verify", ".", cwd=tmp_path).stdout
+
+
+def test_a_refused_run_leads_to_its_first_bad_field_and_a_mended_one_loses_its_error(visit):
+    page = visit(SMALL)
+    for name, value in (("size", "66"), ("grains", ""), ("crop", "20")):
+        page.fill(f"#{name}", value)
+    page.get_by_role("button", name="Run and prove").click()
+    expect(page.locator("#size")).to_be_focused()
+    expect(page.locator("#grains-problem")).to_contain_text("grains is empty")
+    expect(page.locator("[aria-invalid=true]")).to_have_count(2)
+    page.fill("#size", "65")
+    expect(page.locator("[aria-invalid=true]")).to_have_id("grains")
+
+
+def test_a_run_that_the_server_has_forgotten_is_run_again_and_says_if_it_waits(visit, session):
+    page = visit(SMALL)
+    proved(page)
+    with ExitStack() as others:
+        for query in [*(f"size=9&grains={grains}" for grains in range(8)), *["size=65&grains=99999&cap=999999999"] * 2]:
+            other = others.enter_context(closing(HTTPConnection(urlsplit(session[0]).netloc, timeout=60)))
+            other.request("POST", f"/api/run?{query}")
+            response = others.enter_context(other.getresponse())
+            assert response.read() if "size=9" in query else response.readline()
+        page.select_option("#palette", "paper-ink")
+        expect(page.locator("#status")).to_contain_text("Waiting for")
+        expect(page.locator("#progress")).not_to_have_attribute("value", re.compile(".*"))
+    shows_only(page, 300)
+
+
+def test_ctrl_c_during_a_run_is_quiet_and_the_page_says_what_happened(session, tmp_path):
+    with (tmp_path / "errors").open("w") as errors, studio(errors) as (address, pid), session[1].new_page() as page:
+        page.goto(f"{address}?size=65&grains=99999&cap=999999999")
+        expect(page.locator("#status")).to_contain_text("Running")
+        os.kill(pid, signal.SIGINT)
+        expect(page.locator("#status")).to_contain_text("server was stopped")
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    assert (tmp_path / "errors").read_text() == ""
+
+
+def test_it_opens_on_the_whole_disc_and_a_phone_sees_the_pile_at_once(visit):
+    page = visit("", viewport={"width": 375, "height": 667})
+    proved(page)
+    expect(page.locator("#conservation")).to_contain_text("+ 0 sink loss")
+    expect(page.locator("#preview")).to_be_in_viewport(ratio=1)
+    assert page.locator("#legend svg:has(*)").first.bounding_box()["height"] > 14
+    go_to(page, "Growth")
+    for part in ("#pile", "#toggle"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)

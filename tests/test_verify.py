@@ -19,7 +19,7 @@ from harness.sandpile.edition.recipe import Look, Physics
 from harness.sandpile.edition.study import conduct
 from harness.sandpile.reference.loader import LoadedStabilizer
 from harness.sandpile.verification.verify import verify_contents
-from support import FIXTURES, ROOT, assert_refused, harness, with_json
+from support import FIXTURES, ROOT, assert_refused, harness, with_json, write_files
 
 KEPT = FIXTURES / "editions" / "format-1"
 RECEIPT, PICTURE = ((KEPT / name).read_bytes() for name in ("receipt.json", "edition.svg"))
@@ -148,6 +148,24 @@ def test_the_command_on_false_missing_huge_and_endless_files(tmp_path):
     assert_refused(harness("verify", "e", cwd=tmp_path), "edition.svg is missing")
     os.mkfifo(picture)
     assert_refused(harness("verify", "e", cwd=tmp_path), "not a file")
+
+
+def test_each_picture_finds_its_own_receipt_whatever_their_names(tmp_path):
+    other = ROOT / "docs" / "pictures" / "mineral"
+    names = {"edition.svg": KEPT, "receipt (1).json": KEPT, "edition (1).svg": other, "receipt.json": other}
+    for name, folder in names.items():
+        shutil.copy(folder / name.replace(" (1)", ""), tmp_path / name)
+    write_files(tmp_path, {"logo.svg": "<svg/>", "receipt-from-a-shop.json": "{}"})
+    done = harness("verify", "edition (1).svg", cwd=tmp_path)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "edition (1).svg and receipt.json")
+    assert harness("verify", "receipt.json", "edition.svg", cwd=tmp_path).returncode == 1
+    done, facts = with_json("verify", ".", cwd=tmp_path)
+    assert (done.returncode, facts["reason"]) == (0, "2 editions: 2 pass")
+    (tmp_path / "forged.svg").write_bytes(PICTURE.replace(b"#h3", b"#h0"))
+    (tmp_path / "receipt.json").unlink()
+    done, facts = with_json("verify", ".", cwd=tmp_path)
+    assert (done.returncode, facts["passed"], facts["reason"]) == (1, False, "3 editions: 1 error, 1 pass, 1 mismatch")
+    assert_refused(harness("verify", "edition (1).svg", cwd=tmp_path), "no receipt with the recipe id")
 
 
 def test_the_reader_loads_no_writer_and_no_stabilizer():

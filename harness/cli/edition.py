@@ -50,22 +50,25 @@ def edition(
 
 
 def verify(
-    path: Annotated[Path, Argument(metavar="DIR|RECEIPT", help="An edition's folder, or a receipt alone.")],
+    paths: Annotated[
+        list[Path],
+        Argument(metavar="DIR|PICTURE|RECEIPT...", help="A folder of editions, a picture, a receipt, or the two."),
+    ],
     json: Json = None,
 ) -> None:
     """Check that an edition's receipt is true, and that its picture shows what the receipt says."""
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
     from harness.reports.terminal.verification import show
-    from harness.results.json_text import json_text
+    from harness.reports.verification import render
     from harness.runtime.output import check_destinations, write_texts
-    from harness.sandpile.verification.verify import locate, verify_files
+    from harness.sandpile.verification.finding import editions_at
+    from harness.sandpile.verification.verify import verify_editions, worst_of
 
-    receipt, picture = locate(path)
-    check_destinations([json], filter(None, (receipt, picture)))
+    editions = editions_at(paths)
+    check_destinations([json], [path for files in editions for path in files if path])
     with shown_progress() as progress:
-        result = verify_files(receipt, picture, progress)
-    facts = {"passed": result.passed, "reason": result.reason, "checks": [each._asdict() for each in result.checks]}
-    write_texts({json: json_text(facts)} if json else {})
-    show(Page(), result)
-    raise Exit(ExitCode.PASS if result.passed else ExitCode.MISMATCH)
+        results = verify_editions(editions, progress)
+    write_texts({json: render(results)} if json else {})
+    show(Page(), results)
+    raise Exit({"pass": ExitCode.PASS, "mismatch": ExitCode.MISMATCH, "error": ExitCode.USAGE}[worst_of(results).state])

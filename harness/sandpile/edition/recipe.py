@@ -11,6 +11,7 @@ from harness.model.reference import DEFAULT_CAP
 from harness.sandpile.palettes import PALETTES
 
 MAX_CAP = 1_000_000_000
+_LARGEST = 65
 SCALES = ("log", "percentile")
 
 
@@ -50,7 +51,10 @@ def whole(name: str, text: str, least: int, most: int, *, odd: bool = False) -> 
     number = int(text) if re.fullmatch(r"\s*[0-9]{1,20}\s*", text) else None
     if number is None or not least <= number <= most or (odd and number % 2 == 0):
         kind = "an odd" if odd else "a"
-        raise UsageError(f"{name} must be {kind} whole number from {least:,} to {most:,}, in digits, not {text!r:.30}")
+        wanted = f"{kind} whole number from {least:,} to {most:,}"
+        if not text.strip():
+            raise UsageError(f"{name} is empty; give {wanted}")
+        raise UsageError(f"{name} must be {wanted}, in digits, not {text!r:.30}")
     return number
 
 
@@ -62,18 +66,18 @@ def _one_of(name: str, text: str, known: Collection[str]) -> str:
 def parse(typed: Mapping[str, str]) -> Recipe:
     """A recipe from its fields as they were typed. Those left out take their defaults."""
     values = Recipe(Physics(), Look()).fields()
+    problems: dict[str, str] = {}
     readers: dict[str, Callable[[str], object]] = {
-        "size": lambda text: whole("size", text, 9, 65, odd=True),
+        "size": lambda text: whole("size", text, 9, _LARGEST, odd=True),
         "fill": lambda text: whole("fill", text, 0, 3),
         "preset": lambda text: _one_of("preset", text, list(map(str, Preset))),
         "seed": lambda text: whole("seed", text, 0, MAX_SEED),
         "grains": lambda text: whole("grains", text, 0, MAX_PRESET_GRAINS),
         "cap": lambda text: whole("cap", text, 0, MAX_CAP),
         "palette": lambda text: _one_of("palette", text, PALETTES),
-        "crop": lambda text: whole("crop", text, 0, values["size"] // 2),
+        "crop": lambda text: whole("crop", text, 0, (_LARGEST if "size" in problems else values["size"]) // 2),
         "scale": lambda text: _one_of("scale", text, SCALES),
     }
-    problems = {}
     for name in filter(typed.__contains__, readers):
         try:
             values[name] = readers[name](typed[name])

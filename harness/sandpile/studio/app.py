@@ -56,8 +56,8 @@ async def _body(request: Request, most: int) -> bytes:
     return bytes(body)
 
 
-def build() -> Starlette:
-    index, editions, short_jobs = _index(), Editions(), asyncio.Semaphore(2)
+def build(editions: Editions) -> Starlette:
+    index, short_jobs = _index(), asyncio.Semaphore(2)
 
     async def page(request: Request) -> Response:
         return HTMLResponse(index)

@@ -17,6 +17,8 @@ from harness.sandpile.palettes import PALETTES
 _RUNS_AT_ONCE = 2
 _STUDIES_KEPT = 8
 _REPORT_SECONDS = 0.05
+_WAITING = {"stage": "Waiting for one of two other runs to end"}
+_STOPPED = {"error": "the studio's server was stopped; start it again"}
 _RUN_NAMES = {"queue": "Running the queue", "stack": "Running the stack", "reseeded": "Running another seed"}
 
 
@@ -29,7 +31,7 @@ class _Run:
 
     def __init__(self, physics: Physics) -> None:
         self.physics = physics
-        self.latest: dict[str, Any] = {"stage": "Starting", "done": 0, "total": 1}
+        self.latest: dict[str, Any] = {"stage": "Starting"}
         self.abandoned = threading.Event()
 
     def _note(self, **latest: object) -> None:
@@ -70,6 +72,7 @@ class Editions:
     def __init__(self) -> None:
         self._studies: dict[Physics, Study] = {}
         self._turns = asyncio.Semaphore(_RUNS_AT_ONCE)
+        self.is_stopping = False
 
     def finished(self, physics: Physics) -> Study | None:
         study = self._studies.get(physics)
@@ -80,11 +83,16 @@ class Editions:
         study = self._studies.pop(physics, None)
         if study is None:
             run = _Run(physics)
+            while self._turns.locked():
+                yield json.dumps(_WAITING) + "\n"
+                await asyncio.sleep(4 * _REPORT_SECONDS)
             async with self._turns:
                 running = asyncio.ensure_future(asyncio.to_thread(run))
                 try:
                     while not (await asyncio.wait([running], timeout=_REPORT_SECONDS))[0]:
-                        yield json.dumps(run.latest) + "\n"
+                        yield json.dumps(_STOPPED if self.is_stopping else run.latest) + "\n"
+                        if self.is_stopping:
+                            return
                     study = running.result()
                 except HarnessError as error:
                     yield json.dumps({"error": str(error)}) + "\n"

@@ -1,10 +1,12 @@
 """Is this receipt true, and is this its picture?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
+from harness.errors import UsageError
 from harness.progress import Progress, unwatched
+from harness.sandpile.verification.finding import Edition
 from harness.sandpile.verification.parsing import parse_picture, parse_receipt, read_bounded
 from harness.sandpile.verification.picture_checks import check_picture
 from harness.sandpile.verification.receipt_checks import Mismatch, check_receipt
@@ -42,12 +44,41 @@ def verify_contents(receipt_bytes: bytes, picture_bytes: bytes | None, progress:
     return Verification(passed, reason, tuple(Check(name, *each) for name, each in zip(CHECKS, found, strict=True)))
 
 
-def locate(path: Path) -> tuple[Path, Path | None]:
-    """The receipt and picture that `path` names. A picture is checked against the receipt beside it."""
-    if path.is_dir():
-        return path / "receipt.json", path / "edition.svg"
-    return (path.with_name("receipt.json"), path) if path.suffix.lower() == ".svg" else (path, None)
+class Verified(NamedTuple):
+    """With no `verification`, the `error` says why its files could not be read as an edition."""
+
+    files: Edition
+    verification: Verification | None
+    error: str = ""
+
+    @property
+    def state(self) -> str:
+        if not self.verification:
+            return "error"
+        return "pass" if self.verification.passed else "mismatch"
+
+    @property
+    def reason(self) -> str:
+        return self.verification.reason if self.verification else self.error
 
 
-def verify_files(receipt: Path, picture: Path | None, progress: Progress = unwatched) -> Verification:
-    return verify_contents(read_bounded(receipt), read_bounded(picture) if picture else None, progress)
+def _verified(files: Edition, progress: Progress) -> Verified:
+    try:
+        picture = read_bounded(files.picture) if files.picture else None
+        if not files.receipt:
+            raise UsageError(f"no receipt with the recipe id of {files.picture} lies beside it; name the receipt too")
+        return Verified(files, verify_contents(read_bounded(files.receipt), picture, progress))
+    except UsageError as error:
+        return Verified(files, None, str(error))
+
+
+def verify_editions(editions: Sequence[Edition], progress: Progress = unwatched) -> list[Verified]:
+    """One that cannot be read stops no other, but alone it is a UsageError."""
+    results = [_verified(files, progress) for files in editions]
+    if len(results) == 1 and results[0].error:
+        raise UsageError(results[0].error)
+    return results
+
+
+def worst_of(results: Sequence[Verified]) -> Verified:
+    return min(results, key=lambda each: ("mismatch", "error", "pass").index(each.state))

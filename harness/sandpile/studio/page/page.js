@@ -8,13 +8,15 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+export const SERVER_GONE = "the studio's server does not answer; start it again";
+
 // A refusal becomes an error that carries `problems`, by field.
 export async function ask(path, query, options = {}) {
   let response;
   try {
     response = await fetch(`/api/${path}?${new URLSearchParams(query)}`, { method: "POST", ...options });
   } catch (error) {
-    throw error.name === "AbortError" ? error : new Error("the studio's server does not answer; start it again");
+    throw error.name === "AbortError" ? error : new Error(SERVER_GONE);
   }
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({ error: `the server answered ${response.status}` }));

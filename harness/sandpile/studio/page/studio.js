@@ -1,14 +1,30 @@
-// Shows the view that the address names.
+// Shows what the address says, however it came to say it.
+import * as address from "./address.js";
 import * as edition from "./edition.js";
 import * as growth from "./growth.js";
 
-function showView() {
-  const view = ["rule", "growth"].find((name) => location.hash === `#${name}`) ?? "edition";
+const views = { edition, growth };
+const everyField = [...edition.fields, ...growth.fields];
+let isLoaded = false;
+
+function show() {
+  const view = address.view();
+  // An address decides its own view's fields. The other views keep theirs, so that Back loses nothing.
+  address.readInto(isLoaded ? (views[view]?.fields ?? []) : everyField);
+  if (!isLoaded && !address.holds(edition.fields)) edition.takeOpeningRecipe();
+  isLoaded = true;
+  address.write(address.valuesOf(everyField));
   for (const section of document.querySelectorAll("[data-view]")) section.hidden = section.dataset.view !== view;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
-  if (view === "edition") edition.open();
-  if (view !== "growth") growth.stop();
+  document.title = `${document.querySelector("[aria-current]").textContent} · Topple by Proof studio`;
+  if (view !== "growth") growth.pause();
+  views[view]?.show();
 }
 
-addEventListener("hashchange", showView);
-showView();
+addEventListener("input", () => address.write(address.valuesOf(everyField)));
+addEventListener("popstate", show);
+// A browser puts its own memory of the fields back just before this.
+addEventListener("pageshow", () => {
+  isLoaded = false;
+  show();
+});

@@ -1,0 +1,29 @@
+// The address is the page's one state. Its hash names the view and its query holds the fields; all else follows.
+const VIEWS = ["edition", "rule", "growth"];
+
+export const view = () => VIEWS.find((name) => location.hash === `#${name}`) ?? VIEWS[0];
+export const valuesOf = (fields) => Object.fromEntries(fields.map((field) => [field.name, field.value]));
+
+export function holds(fields) {
+  const query = new URLSearchParams(location.search);
+  return fields.some((field) => query.has(field.name));
+}
+
+export function write(values) {
+  const query = new URLSearchParams({ ...Object.fromEntries(new URLSearchParams(location.search)), ...values });
+  history.replaceState(null, "", `?${query}${location.hash}`);
+}
+
+// Whatever the browser may have put back into them.
+export function readInto(fields) {
+  const query = new URLSearchParams(location.search);
+  for (const field of fields) {
+    const options = [...(field.options ?? [])];
+    const usual = field.defaultValue ?? (options.find((option) => option.defaultSelected) ?? options[0]).value;
+    const value = query.get(field.name) ?? usual;
+    const isOffered = !field.options || options.some((option) => option.value === value);
+    // In a form, a choice that the list lacks is kept, so that the server can name what is wrong with it.
+    if (!isOffered && field.form) field.add(new Option(value, value));
+    field.value = isOffered || field.form ? value : usual;
+  }
+}
