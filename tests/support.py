@@ -98,6 +98,11 @@ def verdicts(facts):
     return [mutant["verdict"] for mutant in facts["mutants"]]
 
 
+def without(*features):
+    """A `prefix` that runs the command as on a kernel that lacks these."""
+    return [sys.executable, ROOT / "tests" / "without.py", ",".join(features)]
+
+
 def mostly_long(values, *quick):
     """Parameters of which only the `quick` ones are in `make test`."""
     return [pytest.param(value, marks=() if value in quick else pytest.mark.long) for value in values]

@@ -30,6 +30,8 @@ def impatient(monkeypatch):
     monkeypatch.setattr(pace, "_GRACE", 0.2)
     for module in (pace, search):
         monkeypatch.setattr(module, "PATIENCE", 1)
+    for module in (pace, narrowing):
+        monkeypatch.setattr(module, "FIRST_CALL", replace(pace.FIRST_CALL, cpu=1))
 
 
 def assert_fails_until_mended(test, old, new, folder):
@@ -153,6 +155,11 @@ def test_a_hang_that_no_cheap_lattice_shows_is_incomplete_and_a_pause_is_no_hang
     assert checked("large_faults", "pauses_once_to_compile", max_side=70).passed
 
 
+def test_a_hang_that_needs_earlier_calls_is_no_pass(impatient, monkeypatch):
+    monkeypatch.setattr(narrowing, "_SECONDS", 0)
+    assert "hung once" in checked("large_faults", "hangs_after_many_calls", **SMALL).shortfall
+
+
 def test_nothing_is_claimed_if_the_basic_lattices_are_out_of_reach(monkeypatch):
     monkeypatch.setattr(pace, "FIRST_CALL", replace(pace.FIRST_CALL, cpu=0.3))
     monkeypatch.setattr(search, "PATIENCE", 0)
@@ -195,6 +202,7 @@ def test_a_bare_number_is_judged_only_on_request():
 def test_an_odometer_beside_a_changed_input_is_told_by_its_values():
     result = checked("conventions", "returns_odometer", **SMALL)
     assert (result.passed, result.checked) == (True, ["heights", "odometer"])
+    assert len(checked("large_faults", "odometer_of_first_row").counterexample.start) == 2
 
 
 def test_state_kept_between_calls_is_pointed_out():
@@ -227,7 +235,7 @@ def beside_the_fixtures(folder, name, text):
 def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
     [found] = checked("conventions", name).counterexample.diagnoses
     assert found.kind == kind
-    text = f"import numpy as np\nfrom conventions import *\nif True:\n{found.code}"
+    text = f"from conventions import {name}\nif True:\n{found.code}"
     file = beside_the_fixtures(tmp_path, "wrapped.py", text)
     assert check(Function.named(f"{file}:adapted"), Contract(**SMALL, square="square" in kind)).passed
 

@@ -15,6 +15,7 @@ from harness.model import reference
 from harness.sandpile.check import caller
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.function import Function
+from harness.sandpile.check.output import read_output
 from harness.sandpile.check.run import check
 from harness.sandpile.check.truth import truth_of
 from support import FIXTURES, ROOT, assert_refused, harness, with_json, write_files
@@ -177,6 +178,20 @@ def test_a_program_may_print_its_rounds_first_and_a_count_last(tmp_path):
     assert (facts["counterexample"], facts["broken"]) == ([[0]], ["ledger"])
     exec(facts["test"].replace(", 'more'", ""), namespace := {})
     namespace["test_stabilizes_1x1_lattice"]()
+
+
+@pytest.mark.parametrize(
+    ("printed", "shape", "heights", "number"),
+    [
+        ("1 2\n1 2", (1, 2), ((1, 2),), None),
+        ("5 0\n1 1\ntopplings: 1,000", (1, 2), ((1, 1),), 1_000),
+        ("3\n0", (2, 1), ((3,), (0,)), None),
+        ("0 0\n1 1\n2 2", (2, 2), None, None),
+    ],
+)
+def test_what_is_a_round_a_row_and_a_count(printed, shape, heights, number):
+    reply = read_output(printed.split("\n"), shape, Contract(prints_count=True))
+    assert (reply.values.get("heights"), reply.unjudged_number) == (heights, number)
 
 
 def test_several_files_get_one_table_and_a_broken_one_stops_no_other(tmp_path):

@@ -9,7 +9,7 @@ from plain_pytest import offered_test_holds
 
 from harness.mutants.generator import generate
 from harness.mutants.mutant import Source
-from support import audited, contents, harness, with_json, write_files
+from support import audited, contents, harness, mostly_long, with_json, without, write_files
 
 SHOP = """
     import asyncio, random, time, uuid
@@ -178,6 +178,28 @@ def test_each_survivor_gets_its_answer_and_a_test_that_holds(shop):
     assert not mutants["[:10]"]["test"] or offered_test_holds(folder, mutants["[:10]"])
 
 
+@pytest.mark.long
+def test_shards_keep_their_explanations(tmp_path):
+    write_files(
+        tmp_path, {"mine.py": "def f(x):\n    return x >= 5\n", "test_it.py": "import mine\ndef test_it(): mine.f(9)"}
+    )
+    for shard in (1, 2):
+        harness(
+            "audit",
+            "--source",
+            "mine.py",
+            "--explain",
+            "--shard",
+            f"{shard}/2",
+            "--json",
+            f"{shard}.json",
+            cwd=tmp_path,
+        )
+    _, facts = with_json("audit", "--merge", "1.json", "2.json", "--markdown", "all.md", cwd=tmp_path)
+    assert all("def test_" in mutant["test"] for mutant in facts["mutants"])
+    assert (tmp_path / "all.md").read_text().count("def test_") == len({mutant["test"] for mutant in facts["mutants"]})
+
+
 def test_explain_gives_one_answer_and_keeps_it_until_the_code_changes(tmp_path):
     source = "def limit():\n    return 50\n\ndef shipping(total):\n    return 0 if total >= limit() else 5 * 50\n"
     tests = "from mine import shipping\ndef test_it(): assert shipping(10**6) == 0"
@@ -202,7 +224,8 @@ def test_explain_gives_one_answer_and_keeps_it_until_the_code_changes(tmp_path):
     assert "shipping(0) returns 250" not in changed
 
 
-def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_path):
+@pytest.mark.parametrize("lacking", mostly_long(["", "landlock,seccomp"], ""))
+def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_path, lacking):
     source = """
         import os, shutil, socket, subprocess, tempfile, threading
         SERVER = ("127.0.0.1", int(os.environ["PORT"]))
@@ -254,11 +277,15 @@ def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_pa
     write_files(tmp_path / "outside", {"precious": "kept"})
     before = contents(tmp_path / "outside")
     with socket.create_server(("127.0.0.1", 0), backlog=500) as server:
-        environment = {"PORT": str(server.getsockname()[1]), "OUTSIDE": str(tmp_path / "outside")}
+        environment = {
+            "PORT": str(server.getsockname()[1]),
+            "OUTSIDE": str(tmp_path / "outside"),
+            "API_TOKEN": "s3cr3t-value",
+        }
         edits = [*(f"count - {number}" for number in range(1, 8)), "len(name) - 8"]
         options = ("--allow-write", tmp_path / "outside")
         done, mutants = explained(
-            tmp_path / "project", source, tests, *edits, options=options, API_TOKEN="s3cr3t-value", **environment
+            tmp_path / "project", source, tests, *edits, options=options, prefix=without(lacking), **environment
         )
         server.setblocking(False)
         received = []

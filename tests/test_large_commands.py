@@ -10,7 +10,7 @@ from PIL import Image
 from harness.model import reference
 from harness.model.presets import additions
 from harness.sandpile.large.reading import read_lattice
-from support import assert_refused, harness, with_json
+from support import assert_refused, harness, with_json, write_files
 
 RECIPE = ("--size", "9x14", "--grains", 300, "--preset", "ring", "--fill", 5)
 START = additions("ring", 9, 14, 300) + 5
@@ -46,6 +46,9 @@ def test_rows_of_digits_are_settled_by_the_other_file(tmp_path):
     assert harness("certify", "start", "final", cwd=tmp_path).returncode == 0
     assert_refused(harness("stabilize", "start", cwd=tmp_path), "--digits cells")
     assert "3x3" in harness("stabilize", "start", "--digits", "cells", cwd=tmp_path).stdout
+    for start, final in (("433", "110"), ("1000", "0")):
+        write_files(tmp_path, {"start": start, "final": final})
+        assert harness("certify", "start", "final", cwd=tmp_path).returncode == 0
 
 
 def test_a_wrong_claim_is_exit_1(tmp_path):

@@ -51,3 +51,5 @@ def test_the_time_left_is_foretold_from_smaller_scales():
     forecast = Forecast(1_025, lambda: next(times))
     assert [forecast.seconds_left(side) for side in (64, 128)] == [None, None]
     assert [forecast.seconds_left(256) for _ in range(3)] == pytest.approx([7.5 * 241, 7.5 * 241 - 1, 37.5 * 241 - 30])
+    compiling = Forecast(500, iter([0, 0.01, 2]).__next__)
+    assert [compiling.seconds_left(side) for side in (31, 62, 125)] == [None] * 3

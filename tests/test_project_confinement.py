@@ -12,15 +12,11 @@ import time
 import psutil
 import pytest
 
-from support import COMMAND, ROOT, assert_refused, audited, contents, harness, require, verdicts, write_files
+from support import COMMAND, assert_refused, audited, contents, harness, require, verdicts, without, write_files
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
 ZERO = "def f():\n    return 0\n"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Landlock and seccomp")
-
-
-def without(*features):
-    return [sys.executable, ROOT / "tests" / "without.py", ",".join(features)]
 
 
 def each_on_its_own_mutant(deeds):

@@ -98,6 +98,7 @@ def met(found, text="2"):
 def test_a_mutant_meets_the_tests_that_run_its_statement():
     found = traced({"b": [3], "c": [5], "e": [3, 4], "left out": [3]})
     assert (met(found), met(found, "4"), met(found, "5")) == (("be", ""), ("ce", ""), ((), ""))
+    assert found.tests_running([("m.py", 5), ("m.py", 3)]) == ("b", "c", "e")
     assert [found.reaches(at(text)) for text in "25"] == [True, False]
     assert [found.is_out_of_reach(at(text)) for text in "25"] == [False, True]
     assert (found.files, found.imported_files, found.sees_everything) == ({"m.py"}, set(), True)

@@ -2,7 +2,7 @@ import pytest
 
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.results.acceptance import Outcome
-from harness.results.explanation import Difference, Explanation
+from harness.results.explanation import Difference, Explanation, Pin
 from harness.results.record import Failure, Record
 from harness.results.triage import Concern, empties_function, function_of, triaged
 from harness.results.verdict import Verdict
@@ -106,3 +106,23 @@ def test_survivors_go_worst_first():
         (Concern.OTHER, "mine.py", "", [rest, more]),
         (Concern.OTHER, "mine.py", "Cart.clear", [small]),
     ]
+
+
+def test_what_is_not_given_is_absent():
+    assert vars(SEEN) == {
+        "call": "seen()",
+        "original": "",
+        "mutant": "",
+        "is_private": False,
+        "test": None,
+        "copied": (),
+    }
+    assert vars(Explanation()) == {
+        "seen": None,
+        "found": None,
+        "calls": 0,
+        "obstacle": None,
+        "pin": None,
+        "is_firm": True,
+    }
+    assert len({SEEN, Pin("text", "folder")}) == 2

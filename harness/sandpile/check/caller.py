@@ -6,9 +6,10 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
@@ -58,6 +59,13 @@ def _cpu_so_far() -> float:
     return sum(each.ru_utime + each.ru_stime for each in map(getrusage, (RUSAGE_SELF, RUSAGE_CHILDREN)))
 
 
+def _waited_for_a_core() -> float:
+    """So far, where the system tells. That time is the machine's, not the stabilizer's."""
+    with suppress(OSError, ValueError, IndexError):
+        return int(Path("/proc/self/schedstat").read_text().split()[1]) / 1e9
+    return 0
+
+
 def _crash(error: BaseException) -> Crash:
     if isinstance(error, OverBudget):
         ending = Ending.STALLED if isinstance(error, _Stalled) else Ending.OUT_OF_TIME
@@ -94,22 +102,23 @@ def _serve(stabilizer: Stabilizer, dump: IO[bytes], channel: Channel) -> None:
     faulthandler.enable(dump, all_threads=False)
     faulthandler.register(signal.SIGPROF, dump, all_threads=False, chain=True)
     call = _within(IMPORT_BUDGET, stabilizer.load)
-    channel.send((None if callable(call) else call, _cpu_so_far()))
+    channel.send((None if callable(call) else call, 0, 0))
     while callable(call):
         start, contract, budget = channel.recv()
-        began = _cpu_so_far()
-        channel.send((_within(budget, partial(call, start, contract)), _cpu_so_far() - began))
+        cpu, waited = _cpu_so_far(), _waited_for_a_core()
+        answer = _within(budget, partial(call, start, contract))
+        channel.send((answer, _cpu_so_far() - cpu, _waited_for_a_core() - waited))
 
 
-def _exchange(worker: Worker, budget: Budget, request: object = None) -> tuple[Answer | None, float]:
-    """With the CPU time that it took."""
+def _exchange(worker: Worker, budget: Budget, request: object = None) -> tuple[Answer | None, float, float]:
+    """With the CPU time that it took, and how long it waited for a core."""
     if request:
         worker.send(request)
     # The worker's own alarm comes first, because it can tell the line.
-    answer, cpu = worker.receive(replace(budget.as_backstop(), wall=budget.wall + 1))
+    answer, cpu, waited = worker.receive(replace(budget.as_backstop(), wall=budget.wall + 1))
     if isinstance(answer, UsageError):
         raise answer
-    return answer, cpu
+    return answer, cpu, waited
 
 
 def _failed_import(stabilizer: Stabilizer, crash: Crash) -> UsageError:
@@ -134,7 +143,7 @@ def _loaded(stabilizer: Stabilizer) -> Iterator[tuple[Worker, IO[bytes]]]:
 
 class Caller(Restartable[tuple[Worker, IO[bytes]]]):
     """After `close`, the next call is the first of a fresh process. `spent` is for all calls and imports so far.
-    `warm_up` is what the very first call took.
+    `warm_up` is what the very first call took. `slowest` and `peak_memory` are of the calls that gave an answer.
 
     Only if it `expects_deadlock` does it give up soon on a call that waits, which might else be for another machine.
     """
@@ -142,7 +151,8 @@ class Caller(Restartable[tuple[Worker, IO[bytes]]]):
     def __init__(self, stabilizer: Stabilizer, *, expects_deadlock: bool = False) -> None:
         super().__init__(partial(_loaded, stabilizer))
         self.stabilizer = stabilizer
-        self.spent = Timing(0, 0)
+        self.spent = self.slowest = Timing(0, 0)
+        self.peak_memory = 0
         self._idle = _DEADLOCK_SECONDS if expects_deadlock else math.inf
         self.warm_up: Timing | None = None
 
@@ -155,12 +165,15 @@ class Caller(Restartable[tuple[Worker, IO[bytes]]]):
         dump.truncate(0)
         began = time.monotonic()
         try:
-            answer, cpu = _exchange(worker, replace(budget, idle=self._idle), (start, contract, budget))
+            answer, cpu, waited = _exchange(worker, replace(budget, idle=self._idle), (start, contract, budget))
         except WorkerLost as lost:
-            answer, cpu = _crash_of_worker(lost, dump), budget.cpu if lost.cause is Cause.CPU else 0
+            answer, cpu, waited = _crash_of_worker(lost, dump), budget.cpu if lost.cause is Cause.CPU else 0, 0
             self.close()
-        timing = Timing(cpu, time.monotonic() - began)
-        self.spent = Timing(self.spent.cpu + cpu, self.spent.wall + time.monotonic() - before)
+        timing = Timing(cpu, time.monotonic() - began - waited)
+        self.spent = Timing(self.spent.cpu + cpu, self.spent.wall + time.monotonic() - before - waited)
+        if not isinstance(answer, Crash):
+            self.slowest = Timing(*map(max, self.slowest, timing))
+            self.peak_memory = max(self.peak_memory, worker.peak_memory)
         if self.warm_up is None:
             self.warm_up = Timing(0, 0) if isinstance(answer, Crash) and answer.is_limit else timing
         assert answer is not None

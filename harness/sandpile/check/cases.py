@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import cycle, islice, product
+from itertools import chain, cycle, islice, product
 from random import Random
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from harness.properties.drawing import draw
 from harness.properties.strategies import Grid, lattices, placed
 from harness.sandpile.check.contract import Contract
 
-_DRAWN, _MIXED = 300, 40
+_DRAWN, _MIXED, _ONE_IN = 300, 40, 10
 # The largest takes under a million topplings, the default cap of many a stabilizer.
 _SIDES = (4, 5, 7, 9, 12, 16, 21, 28, 37, 48)
 # Just past 7, 8, 15 and 16 bits, with steps between to measure speed by. The last overflows a 16-bit count.
@@ -69,8 +69,9 @@ def _fitted(
 
 def _basic() -> Iterator[Grid]:
     for rows, columns in ((1, 1), (1, 2), (2, 1), (2, 2), (3, 3)):
-        yield _filled(rows, columns, 3)
+        # The very first topples, so that whatever must be compiled is compiled in the call that has time for it.
         yield _filled(rows, columns, 0, 4)
+        yield _filled(rows, columns, 3)
         yield _filled(rows, columns, 0, 4, (-1, -1))
         yield _filled(rows, columns, 3, 4, (-1, -1))
         yield _filled(rows, columns, 0, 8, (rows // 2, columns // 2))
@@ -157,7 +158,13 @@ def _lazily_drawn(seed: int) -> Iterator[Grid]:
     yield from _drawn(seed)
 
 
-def small_families(contract: Contract) -> list[Family]:
+def probes(contract: Contract) -> Iterator[Rows]:
+    """A sample of the small lattices, made as they are needed."""
+    others = [_mixed(Random(contract.seed)), _tiny(), _two_by_two(), _lazily_drawn(contract.seed)]
+    return _fitted(chain(_basic(), islice(chain(*others), 0, None, _ONE_IN)), contract, _EVERYWHERE)
+
+
+def _small_families(contract: Contract) -> list[Family]:
     def family(name: str, patches: Iterable[Grid], *, is_required: bool = True) -> Family:
         return Family(name, _fitted(patches, contract, _EVERYWHERE), is_required)
 
@@ -176,7 +183,7 @@ def families(contract: Contract) -> list[Family]:
     def ladder(name: str, patches: Iterable[Grid], anchor: tuple[int, int] = (0, 0)) -> Family:
         return Family(name, _fitted(patches, contract, [anchor]), is_ladder=True)
 
-    basic, mixed, *small = small_families(contract)
+    basic, mixed, *small = _small_families(contract)
     side, grains = max(min(_USUAL_PILE[0], contract.sides[1]), contract.sides[0]), min(_USUAL_PILE[1], contract.tallest)
     deeper = [
         ladder("great crowds", _crowds(_DEEPER_CROWD_SIDES)),

@@ -1,6 +1,6 @@
 """What is wrong with a stabilizer, as far as its outputs bear out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -39,7 +39,9 @@ def _other_reading(probing: Probing, *, is_python: bool, try_squares: bool) -> t
     return None
 
 
-def _conventions(names: Sequence[str], passed: int, contract: Contract, access: str, callee: str | None) -> Diagnosis:
+def _conventions(
+    names: Sequence[str], passed: int, contract: Contract, access: Mapping[str, str], callee: str | None
+) -> Diagnosis:
     readings = {
         "heights_from": ("with heights counted 0-3", "drop --heights-from")
         if contract.heights_from
@@ -64,8 +66,10 @@ def _conventions(names: Sequence[str], passed: int, contract: Contract, access: 
         padded = "np.pad(lattice, 1, constant_values=1)" if low else "np.pad(lattice, 1)"
         if lists:
             padded += ".tolist()"
-        inside = f"return np.array({access})[1:-1, 1:-1]"
-        code = Wrapper.of(f"lattice = {padded}", f"result = {CALLEE}(lattice)", inside).text(callee)
+        counts = [access[count] for count in COUNTS if count == contract.count and count in access]
+        inside = ", ".join([f"np.array({access.get('heights', 'result')})[1:-1, 1:-1]", *counts])
+        lines = ("import numpy as np", f"lattice = {padded}", f"result = {CALLEE}(lattice)", f"return {inside}")
+        code = Wrapper(lines).text(callee)
     return Diagnosis("+".join(name.replace("_", "-") for name in names), text, code)
 
 
@@ -133,5 +137,5 @@ def diagnose(search: Search, failed: Trial) -> list[Diagnosis]:
     # One that is right on nearly every rectangle has some other fault, even if no square shows it.
     nearly_always_right = sum(oblongs) > 0.9 * len(oblongs)
     if reading := _other_reading(probing, is_python=bool(callee), try_squares=not nearly_always_right):
-        diagnoses.append(_conventions(*reading, contract, search.examiner.access.get("heights", "result"), callee))
+        diagnoses.append(_conventions(*reading, contract, search.examiner.access, callee))
     return diagnoses

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.model.result import Rows
 from harness.properties.shrinking import pare, size, smallest
-from harness.sandpile.check.pace import cost, work
+from harness.sandpile.check.pace import FIRST_CALL, cost, work
 from harness.sandpile.check.search import Search, Suspect
 from harness.sandpile.check.trial import Trial
 
@@ -62,8 +62,10 @@ def narrow(search: Search, suspect: Suspect) -> Narrowed | None:
     shrinking, family, found = _Shrinking(search, suspect), suspect.family.name, suspect.trial
     notes = () if shrinking.finishes() else ("Shrinking ran out of time, so a smaller lattice may fail too.",)
     for start in dict.fromkeys((shrinking.least, found.start)):
-        if found.hit_limit and not search.pace.is_cheap(family, work(start)):
+        if found.hit_limit and not search.pace.is_cheap(family, work(start), in_memory=found.lacked_memory):
             return None
+        if start == found.start and found.hit_limit and suspect.budget == FIRST_CALL:
+            return Narrowed(found, notes)
         search.examiner.caller.close()
         if shrinking.is_fault(trial := search.examiner.try_on(start, search.pace.patient_budget(family, work(start)))):
             return Narrowed(trial, notes)

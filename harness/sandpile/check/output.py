@@ -14,12 +14,17 @@ _PROTOCOL = (
     "Standard output must end with the final rows: integers with spaces between, and no line ROWS COLS. "
     "Rounds may come before them, and one count after them. Anything else can go to standard error."
 )
-_COUNT = re.compile(r"[^\d-]*(\d{1,30})\D*")
+_COUNT = re.compile(r"[^\d-]*(\d{1,30}|\d{1,3}(?:,\d{3}){1,9})\D*")
 
 
 def lines_kept(rows: int) -> int:
     """Enough to tell whole rounds from a row too many."""
     return 2 * rows + 1
+
+
+def rows_among_lines(rows: int, *, has_count: bool) -> str:
+    """As a test would find them."""
+    return f"np.loadtxt(lines[-{rows + 1}:-1], ndmin=2)" if has_count else f"np.loadtxt(lines[-{rows}:], ndmin=2)"
 
 
 def _number(word: str) -> int | float | Decimal:
@@ -42,20 +47,26 @@ def read_output(lines: Sequence[str], shape: tuple[int, int], contract: Contract
         return Unreadable("printed nothing", _PROTOCOL)
     printed, (height, width) = "".join(lines), shape
     is_known = bool(contract.count or contract.prints_count)
-    count = _COUNT.fullmatch(lines[-1]) if len(lines) > 1 and (width > 1 or is_known or not _row(lines[-1])) else None
+    count = (
+        _COUNT.fullmatch(lines[-1])
+        if len(lines) > (1 if width > 1 else height) and (width > 1 or is_known or not _row(lines[-1]))
+        else None
+    )
     if contract.count and not count:
         return Unreadable("printed no count after its rows", "With --count, its last line must hold that one number.")
     lines = lines[:-1] if count else lines
-    if len(lines) == height + 1 and lines[0].split() == list(map(str, shape)):
+    # With one row of two cells, that line may as well be a round.
+    if shape != (1, 2) and len(lines) == height + 1 and lines[0].split() == list(map(str, shape)):
         return Unreadable("printed a first line ROWS COLS", _PROTOCOL)
     numeric = list(takewhile(bool, map(_row, reversed(lines))))
     if not numeric:
         return Unreadable(f"printed {reprlib.repr(printed)}, which is not rows of numbers", _PROTOCOL)
     block = list(takewhile(lambda row: row and len(row) == width, numeric))
     is_whole = len(block) == height or len(block) >= 2 * height or (width == 1 and len(block) > height)
-    counts = {contract.count: int(count[1])} if count and contract.count else {}
-    unjudged = int(count[1]) if count and not counts else None
-    access = dict.fromkeys(counts, 'int(re.search(r"\\d+", lines[-1])[0])')
+    number = int(count[1].replace(",", "")) if count else None
+    counts, unjudged = ({contract.count: number}, None) if contract.count else ({}, number)
+    access = {"heights": rows_among_lines(height, has_count=bool(count))}
+    access |= dict.fromkeys(counts, 'int(re.sub(r"\\D", "", lines[-1]))')
     try:
         heights = whole_rows((block[:height] if is_whole else numeric)[::-1], shape)
     except ValueError as error:

@@ -11,7 +11,7 @@ from harness.sandpile.check.caller import MEMORY, Timing
 
 FIRST_CALL = Budget(cpu=15, wall=60, memory=MEMORY)
 # A pause to compile or to load is no hang.
-PATIENCE = 8.0
+PATIENCE = 15.0
 _GRACE, _MARGIN = 2.0, 6
 # CPU time does not grow on a busy machine. The wall clock only has to bound code that sleeps.
 _WALL_PER_CPU = 5
@@ -86,7 +86,7 @@ class Pace:
         most = self._budget(_GRACE + seconds, Timing(0, 0), 20 + _WALL_PER_CPU * seconds)
         return Budget(min(budget.cpu, most.cpu), min(budget.wall, most.wall), MEMORY) if self._start_up else budget
 
-    def is_cheap(self, family: str, work: int) -> bool:
-        """Whether no right stabilizer could use up a patient budget on such a lattice."""
-        is_foretold = any(self._passed.values()) and 10 * cost(self.expected(family, work)) < PATIENCE
+    def is_cheap(self, family: str, work: int, *, in_memory: bool) -> bool:
+        """Whether no right stabilizer could use up a patient budget on such a lattice. Only time is foretold."""
+        is_foretold = not in_memory and any(self._passed.values()) and 20 * cost(self.expected(family, work)) < PATIENCE
         return work <= _TINY_WORK or (work <= _MOST_CHEAP_WORK and is_foretold)

@@ -7,6 +7,7 @@ import numpy as np
 from harness.model.result import Rows
 from harness.sandpile.check.answer import GRIDS
 from harness.sandpile.check.contract import Contract
+from harness.sandpile.check.output import rows_among_lines
 
 _MOST_CELLS_IN_FULL, _MOST_CELLS_LISTED, _LONGEST = 400, 12, 2_000
 
@@ -51,7 +52,7 @@ def _assertions(right: Mapping[str, object], access: Mapping[str, str], start: s
 
 
 def _imports(lines: Sequence[str]) -> list[str]:
-    calls = (call for call in ("re.search(", "harness.certify(") if call in "".join(lines))
+    calls = (call for call in ("re.sub(", "harness.certify(") if call in "".join(lines))
     return [f"import {call.partition('.')[0]}" for call in calls]
 
 
@@ -71,8 +72,9 @@ def function_test(
 def program_test(
     words: Sequence[str], start: Rows, right: Mapping[str, object], access: Mapping[str, str], contract: Contract
 ) -> str:
-    rows = f"lines[-{len(start) + 1}:-1]" if contract.count or contract.prints_count else f"lines[-{len(start)}:]"
-    assertions = _assertions(right, {**access, "heights": f"np.loadtxt({rows}, ndmin=2)"}, "lattice", contract)
+    has_count = bool(contract.count or contract.prints_count) or ":-1]" in access.get("heights", "")
+    heights = rows_among_lines(len(start), has_count=has_count)
+    assertions = _assertions(right, {**access, "heights": heights}, "lattice", contract)
     return _test(
         [*_imports(assertions), "import subprocess", "import numpy as np"],
         start,

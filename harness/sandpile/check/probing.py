@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 
-from harness.model.result import Rows
-from harness.sandpile.check.cases import small_families
+from harness.sandpile.check.cases import probes
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.pace import work
 from harness.sandpile.check.search import Search
@@ -13,15 +12,9 @@ from harness.sandpile.check.trial import Examiner, Trial
 from harness.sandpile.check.truth import truth_of
 from harness.sandpile.check.wrappers import Wrapper
 
-_ONE_IN = 10
 # Some slips, such as a stale toppling, run away on anything larger, and leave no output to compare.
 _MOST_COMPARED_TOPPLINGS = 12
 _MOST_RUNAWAYS = 3
-
-
-def _probes(contract: Contract) -> list[Rows]:
-    basic, *others = small_families(contract)
-    return list(chain(basic.starts, *(islice(family.starts, 0, None, _ONE_IN) for family in others)))
 
 
 class Probing:
@@ -35,7 +28,8 @@ class Probing:
         examiner, pace = Examiner(self._search.examiner.caller, contract), self._search.pace
         trials: list[Trial] = []
         # The counterexample goes first, since a reading that does not mend it explains nothing.
-        for start in dict.fromkeys([*filter(contract.allow, [self._failed.start]), *_probes(contract)]):
+        others = (start for start in probes(contract) if start != self._failed.start)
+        for start in chain(filter(contract.allow, [self._failed.start]), others):
             if trials and not until_failure and truth_of(start).topplings > _MOST_COMPARED_TOPPLINGS:
                 continue
             budget = pace.short_budget("", work(start), may_stall=self._failed.has_stalled)

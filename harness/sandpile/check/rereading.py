@@ -11,10 +11,13 @@ from harness.sandpile.check.search import Search
 from harness.sandpile.check.trial import Trial
 from harness.sandpile.check.wrappers import CALLEE, Wrapper
 
-_USE = "Add it to your file, and check `adapted`:\n\n"
+_USE = "Add it to your file, and check that instead:\n\n"
 IN_PLACE = Wrapper.of(f"{CALLEE}(lattice)", "return lattice")
 _AS_COUNTS = Wrapper.of(
-    "import numpy", f"result = {CALLEE}(lattice)", "return {'heights': lattice, 'odometer': numpy.asarray(result) * 1}"
+    "import numpy",
+    f"result = {CALLEE}(lattice)",
+    "counts = result[0] if isinstance(result, tuple) and numpy.ndim(result[0]) == 2 else result",
+    "return {'heights': lattice, 'odometer': numpy.asarray(counts) * 1}",
 )
 
 
@@ -34,25 +37,29 @@ def _offer(probing: Probing, wrappers: tuple[Wrapper, ...], callee: str) -> str 
 
 
 def _with_odometer(probing: Probing, callee: str) -> Contract | None:
-    """For a function that leaves the right heights in its argument, and returns another lattice."""
-    if probing.passes(returns_odometer=True):
-        return replace(probing.contract, returns_odometer=True)
+    """For a function that returns a lattice which is not the heights. Those may be in its argument."""
     trials = probing.trials(replace(probing.contract, wrapper=_AS_COUNTS), until_failure=False) or []
     still = [trial.answer for trial in trials if not trial.truth.topplings]
     # Counts of any kind are zero where nothing topples. Heights are not.
-    if all(isinstance(each, Reply) and not total(each.values.get("odometer", ((1,),))) for each in still):
+    if not still or not all(
+        isinstance(each, Reply) and not total(each.values.get("odometer", ((1,),))) for each in still
+    ):
+        return None
+    wrong = {field for trial in trials for field in trial.wrong_fields}
+    if wrong == {"odometer"} and probing.passes(wrapper=IN_PLACE):
         raise UsageError(
             f"{callee} leaves the right heights in the lattice that it is given, but what it returns is neither those "
             f"nor the odometer.\n{_offer(probing, (IN_PLACE,), callee)}"
         )
-    return None
+    is_ever_right = any(trial.passed and trial.truth.topplings for trial in trials)
+    return replace(probing.contract, returns_odometer=True) if is_ever_right else None
 
 
 def _prints_count(search: Search) -> bool:
     """After a single column, a count looks like one more row."""
     contract = search.examiner.contract
     side = max(contract.min_side, 2)
-    start = tuple((0,) * side for _ in range(side))
+    start = ((4,) + (0,) * (side - 1), *((0,) * side,) * (side - 1))
     answer = search.examiner.try_on(start, search.pace.budget("", 0)).answer if contract.allow(start) else None
     return isinstance(answer, Reply) and answer.unjudged_number is not None
 
@@ -71,6 +78,6 @@ def reread(search: Search, failed: Trial) -> Contract | None:
             f"{examiner.caller.stabilizer.name} {answer.detail}.\n{offer or answer.mend.replace(CALLEE, callee or '')}"
         )
     is_unnamed = isinstance(answer, Reply) and answer.access.get("heights") in ("result", "result[0]")
-    if callee and is_unnamed and "heights" in failed.wrong_fields and probing.passes(wrapper=IN_PLACE):
+    if callee and is_unnamed and "heights" in failed.wrong_fields:
         return _with_odometer(probing, callee)
     return None

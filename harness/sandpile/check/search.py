@@ -11,7 +11,8 @@ from typing import NamedTuple
 from harness.model.result import Rows
 from harness.progress import Progress
 from harness.runtime.budget import Budget
-from harness.sandpile.check.answer import COUNTS, Crash, Ending, Reply
+from harness.sandpile.check.answer import COUNTS, Reply
+from harness.sandpile.check.caller import MEMORY, Timing
 from harness.sandpile.check.cases import Family
 from harness.sandpile.check.outcome import Covered
 from harness.sandpile.check.pace import PATIENCE, Pace, cost, work
@@ -96,12 +97,11 @@ class Search:
 
     def _narrowing(self, start: Rows) -> str:
         """The option that would have left this lattice out."""
-        contract, side = self.examiner.contract, max(len(start), len(start[0]))
-        if contract.min_side > 1 and side <= contract.min_side + 1 and not self.judged:
-            return "a lower --min-side"
-        if max(map(max, start)) > 1_000 * side:
-            return f"--max-height {max(map(max, start)) // 4}"
-        return f"--max-side {max(side * 2 // 3, contract.min_side)}"
+        contract, side, tallest = self.examiner.contract, max(len(start), len(start[0])), max(map(max, start))
+        is_least = side <= contract.min_side + 1
+        if tallest > 1_000 * side or (is_least and tallest > 24):
+            return f"--max-height {tallest // 4}"
+        return "a lower --min-side" if is_least else f"--max-side {max(side * 2 // 3, contract.min_side)}"
 
     def _give_up(self, family: Family, start: Rows, what: str, *, may_extend: bool) -> None:
         place = f"{len(start)}x{len(start[0])}"
@@ -125,6 +125,7 @@ class Search:
             if family.is_required and (self.pace.spent > self._allowance or (trial.hit_limit and budget != usual)):
                 self._give_up(family, start, f"used up its {self._allowance:.0f} s", may_extend=True)
             elif not trial.passed:
+                self.examiner.caller.slowest = Timing(0, 0)
                 yield Suspect(family, trial, budget)
             if self.shortfall:
                 return
@@ -132,17 +133,22 @@ class Search:
     def retry(self, suspect: Suspect) -> Suspect | None:
         """One that reached a limit, though no cheap lattice does. It is returned if it now fails in another way."""
         family, trial, budget = suspect
-        self.examiner.caller.close()
-        if budget.cpu < 2 * PATIENCE:
-            longer = replace(budget, cpu=budget.cpu + 2 * PATIENCE, wall=budget.wall + 2 * PATIENCE)
+        caller = self.examiner.caller
+        caller.close()
+        if budget.cpu < PATIENCE and not trial.lacked_memory:
+            longer = replace(budget, cpu=budget.cpu + PATIENCE, wall=budget.wall + PATIENCE)
             trial = self.examiner.try_on(trial.start, longer)
-        if trial.passed:
-            self._note_pass(family, trial)
-        elif not trial.hit_limit:
+        if not (trial.passed or trial.hit_limit):
             return Suspect(family, trial, budget)
-        elif isinstance(trial.answer, Crash) and trial.answer.ending is not Ending.OUT_OF_MEMORY:
+        # A pause to compile comes again in a fresh process. A hang that needs earlier calls does not.
+        if trial.passed and (caller.slowest.cpu > budget.cpu / 2 or caller.slowest.wall > budget.wall / 2):
+            self._note_pass(family, trial)
+        elif trial.passed:
+            self._give_up(family, trial.start, "hung once, though not in a fresh process,", may_extend=False)
+        elif not trial.lacked_memory:
             self._give_up(family, trial.start, "ran far longer than smaller lattices predict", may_extend=False)
-        elif family.is_required:
+        # Code that keeps every frame has needed much on the rung before, too.
+        elif family.is_required or caller.peak_memory < MEMORY / 8:
             self._give_up(family, trial.start, "ran out of memory", may_extend=False)
         else:
             self.covered[family.name].stopped = f"it ran out of memory on {len(trial.start)}x{len(trial.start[0])}"

@@ -43,6 +43,10 @@ class Trial:
         return isinstance(self.answer, Crash) and self.answer.is_limit
 
     @property
+    def lacked_memory(self) -> bool:
+        return isinstance(self.answer, Crash) and self.answer.ending is Ending.OUT_OF_MEMORY
+
+    @property
     def has_stalled(self) -> bool:
         return isinstance(self.answer, Crash) and self.answer.ending is Ending.STALLED
 

@@ -22,9 +22,8 @@ class Wrapper(NamedTuple):
         return cls(lines)
 
     def text(self, callee: str) -> str:
-        return "\n".join(["    def adapted(lattice):", *(f"        {line}" for line in self.lines)]).replace(
-            CALLEE, callee
-        )
+        heading = f"    def {'adapted_again' if callee == 'adapted' else 'adapted'}(lattice):"
+        return "\n".join([heading, *(f"        {line}" for line in self.lines)]).replace(CALLEE, callee)
 
     def around(self, function: Callable[..., object]) -> Callable[..., object]:
         namespace: dict[str, Any] = {CALLEE: function}

@@ -1,5 +1,6 @@
 """The work of `certify`: a start, and a claimed result as numbers or as a picture."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,12 +44,16 @@ def _of_picture(start: Start, path: Path) -> LatticeFacts:
 
 
 def start_from_file(path: Path, final_path: Path, hints: Hints) -> Start:
-    try:
-        return from_file(path, hints)
-    except AmbiguousFile:
-        if is_picture(final_path):
-            raise
-        return from_file(path, hints._replace(shape=read_lattice(final_path, hints._replace(is_stable=True)).shape))
+    """A result's cells have one digit each, so its shape tells how the start's digits are meant."""
+    start = None
+    with suppress(AmbiguousFile):
+        start = from_file(path, hints)
+    if not is_picture(final_path) and (not start or start.lattice.shape == (1, 1)):
+        shape = read_lattice(final_path, hints._replace(is_stable=True)).shape
+        if not start or shape == (1, len(str(start.initial))):
+            hints = hints._replace(shape=shape)
+            start = None
+    return start or from_file(path, hints)
 
 
 def certify_file(start: Start, path: Path, hints: Hints) -> LatticeFacts:

@@ -35,11 +35,12 @@ def are_cells(words: Sequence[str], first_line: int, hints: Hints) -> bool:
     lengths = Counter(map(len, words))
     if is_no_number or (hints.is_stable and len(lengths) == 1):
         return True
-    # A row that has lost or gained a digit must not turn the whole into a column.
-    is_nearly_even = max(lengths) - min(lengths) <= 1 and len(words) > 2 and max(lengths, key=lengths.__getitem__) > 2
-    if len(words) > 1 and (len(lengths) == 1 or is_nearly_even):
+    # A row that has lost a digit, or a line with the size, must not turn the whole into a column.
+    [(usual, count)] = lengths.most_common(1)
+    if len(words) > 1 and (len(lengths) == 1 or (usual > 2 and count > len(words) / 2)):
+        example = next(word for word in words if len(word) == usual)
         raise AmbiguousDigits(
-            f"line {first_line}: {words[0]:.20} may be {len(words[0])} cells of a {len(words)}x{len(words[0])} "
-            f"lattice, or one cell of a {len(words)}x1 lattice; give --digits cells or --digits numbers"
+            f"from line {first_line} on, {example:.20} may be {usual} cells of a {len(words)}x{usual} lattice, "
+            f"or one cell of a {len(words)}x1 lattice; give --digits cells or --digits numbers"
         )
     return False

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 # A scale takes so many times as long as the one of half its side, and that factor rises from scale to scale.
 _LEAST_GROWTH, _MOST_GROWTH, _RISE = 8, 18, 1.5
-# A quicker scale is mostly overhead, and says too little.
-_TELLING_SECONDS = 0.1
+# A quicker scale is mostly overhead, and says too little. In a smaller one the engine may have been compiled.
+_TELLING_SECONDS, _TELLING_SIDE = 0.1, 256
 
 
 class Forecast:
@@ -23,7 +23,7 @@ class Forecast:
         if side != self._current:
             self._took += [now - self._began] if self._current else []
             self._current, self._began = side, now
-        if len(self._took) < 2 or self._took[-1] < _TELLING_SECONDS:
+        if side < _TELLING_SIDE or len(self._took) < 2 or self._took[-1] < _TELLING_SECONDS:
             return None
         growth = min(max(_RISE * self._took[-1] / self._took[-2], _LEAST_GROWTH), _MOST_GROWTH)
         spent = now - self._began

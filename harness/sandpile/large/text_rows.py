@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple, TextIO
 
 from harness.model.errors import ModelError
@@ -61,13 +61,20 @@ def _has_only_numbers(row: Row) -> bool:
 
 def _is_title(row: Row, first: Row) -> bool:
     """Whether it cannot be a row of the lattice with a cell gone wrong."""
-    words = [
-        word for cell in row.cells for word in cell.split() if _LETTER.search(word) and not _BROKEN_CELL.fullmatch(word)
-    ]
-    has_numbers = any(NUMBER.fullmatch(cell.strip()) for cell in row.cells)
-    is_like_a_row = len(row.cells) == len(first.cells) and row.separator == first.separator
-    is_mostly_numbers = sum(bool(NUMBER.fullmatch(cell.strip())) for cell in row.cells) > 2 * len(words)
-    return not row.cells or (bool(words) and not (has_numbers and is_like_a_row) and not is_mostly_numbers)
+    words = [word for cell in row.cells for word in cell.split()]
+    is_number = [bool(NUMBER.fullmatch(word)) for word in words]
+    has_text = any(_LETTER.search(word) and not _BROKEN_CELL.fullmatch(word) for word in words)
+    is_as_wide = (
+        any(NUMBER.fullmatch(cell.strip()) for cell in row.cells)
+        and len(row.cells) == len(first.cells)
+        and row.separator == first.separator
+    )
+    # A row may have a label or a note beside it.
+    if len(first.cells) == 1:
+        holds_a_row = any(word.isdigit() and len(word) == len(first.cells[0].strip()) for word in words)
+    else:
+        holds_a_row = any(map(all, pairwise(is_number)))
+    return not words or (has_text and not is_as_wide and not holds_a_row)
 
 
 def rows_of(file: TextIO) -> Iterator[Row]:
