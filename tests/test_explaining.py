@@ -7,8 +7,11 @@ import textwrap
 import pytest
 from plain_pytest import offered_test_holds
 
+from harness.api import run_audit
 from harness.mutants.generator import generate
 from harness.mutants.mutant import Source
+from harness.options.loading import load_settings
+from harness.project.explaining import explainer
 from support import audited, contents, harness, mostly_long, with_json, without, write_files
 
 SHOP = """
@@ -122,6 +125,7 @@ def explained(folder, source, tests, *edits, options=(), files=(), **environment
     done, facts = with_json(*words, cwd=folder, **environment)
     by_id = {mutant["id"]: mutant for mutant in facts["mutants"]}
     assert {mutant["verdict"] for mutant in facts["mutants"]} == {"survived"}
+    assert "the harness itself failed" not in json.dumps(facts)
     return done, {edit: by_id[id] for edit, id in ids.items()}
 
 
@@ -487,3 +491,13 @@ def test_each_kill_by_a_property_says_how_many_examples_it_took(tmp_path, option
         assert early["kills"]["test_it.py::test_plain"]["examples"] is None
         told = harness("audit", "--source", "mine.py", "--operators", "mutmut", cwd=tmp_path).stdout
         assert "only test_it.py::test_late kills it, on example 80 of 100" in " ".join(told.split())
+
+
+@pytest.mark.long
+def test_a_fault_of_ours_in_one_explanation_costs_no_verdict(tmp_path, monkeypatch):
+    write_files(tmp_path, {"mine.py": "def f():\n    return 1\n", "test_it.py": "import mine\ndef test_it(): mine.f()"})
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(explainer, "difference_of", lambda finding: 1 / 0)
+    result = run_audit(load_settings(source=["mine.py"], operators=["mutmut"], explain=True))
+    [survivor] = result.survivors
+    assert "the harness itself failed with ZeroDivisionError" in survivor.record.explanation.obstacle

@@ -84,7 +84,8 @@ class PytestProcess(Worker):
     @staticmethod
     def _checked(message: object) -> object:
         if isinstance(message, OwnError):
-            raise RuntimeError(f"a pytest process failed:\n{message.traceback}")
+            cause = message.traceback.splitlines()[-1]
+            raise RuntimeError(f"a pytest process failed: {cause}\n{message.traceback}")
         return message
 
     def ask(self, order: object, descriptor: int | None = None) -> Any:

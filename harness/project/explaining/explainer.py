@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 
+from harness.errors import HarnessError, describe
 from harness.mutants.mutant import Mutant
 from harness.project.explaining.discretion import discreet
 from harness.project.explaining.inquiry import Focus, Inquiry
@@ -149,21 +150,27 @@ class Explainer(ExitStack):
             finally:
                 version.restart()
 
+    def _explained(self, inquiry: Inquiry, comparison: _Comparison) -> Explanation:
+        try:
+            with self._mutated(inquiry) as mutant:
+                return comparison.explain(inquiry, mutant)
+        except HostFailed:
+            obstacle = "the tests could not be collected in several processes at once"
+        except HarnessError:
+            raise
+        except Exception as error:
+            # Users' values are too various to foresee, and one survivor's must not cost the audit its verdicts.
+            obstacle = f"the harness itself failed with {describe(error)}"
+        return Explanation(obstacle=obstacle, is_firm=False)
+
     def explain(self, inquiries: Sequence[Inquiry]) -> list[tuple[str, Explanation]]:
         """They have one focus."""
         sandbox, plan, focus, found = self._sandbox, self._plan, inquiries[0].focus, []
         original, control = (Version(sandbox, plan, host.get, focus) for host in (self._host, self._control_host))
         comparison = _Comparison(sandbox, plan, original, control, focus)
         for inquiry in inquiries:
-            try:
-                with self._mutated(inquiry) as mutant:
-                    explanation = comparison.explain(inquiry, mutant)
-            except HostFailed:
-                explanation = Explanation(
-                    obstacle="the tests could not be collected in several processes at once", is_firm=False
-                )
-            finally:
-                original.restart()
-                control.restart()
-            found.append((inquiry.mutant.id, discreet(explanation, sandbox)))
+            with ExitStack() as probes:
+                probes.callback(original.restart)
+                probes.callback(control.restart)
+                found.append((inquiry.mutant.id, discreet(self._explained(inquiry, comparison), sandbox)))
         return found

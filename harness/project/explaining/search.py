@@ -1,7 +1,6 @@
 """The search for a scenario on which a mutant differs, and for the plainest such."""
 
 import re
-import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, auto
@@ -120,7 +119,7 @@ class Search:
         self.obstacles: Counter[str] = Counter()
         self.as_recorded: Finding | None = None
         self.has_met_secret = False
-        self._losses_before, self._refuted, self._began = original.losses, 0, time.monotonic()
+        self._losses_before, self._spent_before, self._refuted = original.losses, original.spent + control.spent, 0
 
     def _of_original(self, scenario: Scenario) -> Observed:
         if scenario not in self._known:
@@ -172,9 +171,8 @@ class Search:
     @property
     def _is_spent(self) -> bool:
         losses = self._original.losses - self._losses_before + self._mutant.losses
-        return (
-            losses >= _MOST_LOSSES or self._refuted >= _MOST_REFUTED or time.monotonic() - self._began > _MOST_SECONDS
-        )
+        seconds = self._original.spent + self._control.spent - self._spent_before + self._mutant.spent
+        return losses >= _MOST_LOSSES or self._refuted >= _MOST_REFUTED or seconds > _MOST_SECONDS
 
     def _smallest(self, finding: Finding) -> Finding | None:
         scenario = finding.scenario._replace(test="")

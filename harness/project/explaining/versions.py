@@ -1,5 +1,6 @@
 """The original or a mutant, ready to have its tests watched and to run scenarios."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -37,7 +38,10 @@ class Obstacle(Exception):
 
 
 class Version:
-    """A `swapped` mutant is put into each fork of the host. Any other has a host of its own."""
+    """A `swapped` mutant is put into each fork of the host. Any other has a host of its own.
+
+    `losses` counts the processes that scenarios have cost, and `spent` their seconds.
+    """
 
     def __init__(
         self, sandbox: Sandbox, plan: Plan, host: Callable[[], Host], focus: Focus, swapped: Mutant | None = None
@@ -47,7 +51,7 @@ class Version:
         self._swaps = [swap_of(each, is_imported=each.source.path in plan.imported_files) for each in self._swapped]
         self._sealed = replace(sandbox.policy, allowed=(), is_offline=True, is_read_only=True)
         self._prober = Restartable(self._sealed_off)
-        self.losses = 0
+        self.losses, self.spent = 0, 0.0
 
     def _ready_host(self) -> Host:
         (host := self._host()).put_files_back()
@@ -110,6 +114,7 @@ class Version:
         """Its budget is set by what the `original` took."""
         process, sandbox, focus = self._prober.get()[0], self._sandbox, self._focus
         cpu = Budget.after(original.cpu, 0, 0).cpu if original else 0.5
+        began = time.monotonic()
         try:
             process.send(Probe(scenario, frozenset() if focus.is_at_import else focus.targets, seed, is_afresh, later))
             observed: Observed = process.receive(self._budget(cpu, 2 + 4 * cpu))
@@ -117,6 +122,8 @@ class Version:
             self.restart()
             self.losses += 1
             observed = Observed({}, obstacle=HANGS if lost.cause is Cause.CPU else lost.detail)
+        # The wall clock counts for less, so that a busy machine comes about as far.
+        self.spent += max(observed.cpu, (time.monotonic() - began) / 2)
         if observed.obstacle == LEAVES_THREAD:
             self.restart()
             self.losses += 1

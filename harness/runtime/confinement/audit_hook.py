@@ -65,6 +65,9 @@ class AuditHook:
 
     def _change(self, change: Change, given: Any, folder: int | None = None, *, follow: bool) -> None:
         try:
+            if isinstance(given, int) and not os.fstat(given).st_nlink:
+                # Nobody can miss a file that has no name, such as pytest's capture of the output.
+                return
             path = _path_of(given) if isinstance(given, int) else os.fsdecode(given)
             if folder is not None and folder >= 0:
                 path = os.path.join(_path_of(folder), path)
