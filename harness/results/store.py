@@ -1,5 +1,6 @@
 """The one codec, and a shard as it is stored under `shard` in its JSON report."""
 
+import shlex
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -36,6 +37,7 @@ class _StoredShard(Shard):
     left_out: dict[str, int]
     sources: dict[str, str]
     mutants: tuple[_StoredMutant, ...]
+    subject_options: tuple[str, ...] = ()
 
 
 def _stored(outcome: Outcome) -> _StoredMutant:
@@ -58,6 +60,7 @@ def encode_shard(audit: Audit, shard: Shard) -> Any:
         left_out=dict(audit.left_out),
         sources={each.mutant.source.path: each.mutant.source.text for each in audit.outcomes},
         mutants=tuple(map(_stored, audit.outcomes)),
+        subject_options=tuple(shlex.split(audit.subject_options)),
     )
     return msgspec.to_builtins(stored)
 
@@ -84,4 +87,5 @@ def decode_shard(report: dict[str, Any]) -> Audit:
         first_kill=stored.first_kill,
         is_selection=stored.is_selection,
         shard=Shard(stored.index, stored.count, stored.total, stored.marks),
+        subject_options=shlex.join(stored.subject_options),
     )
