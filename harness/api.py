@@ -1,6 +1,5 @@
 """What the audit's commands and `harness.__all__` call. Each subject is imported only when it is the one at hand."""
 
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -62,7 +61,7 @@ def run_audit(settings: Settings, progress: Progress = unwatched, *, with_witnes
     earlier = _baseline(settings)
     with _subject(settings, with_witness=with_witness) as subject:
         result = _compared(audit(subject, settings, command, progress), earlier)
-    return replace(result, subject_options=shlex.join(options_of(settings, Role.SUBJECT)))
+    return replace(result, subject_options=tuple(options_of(settings, Role.SUBJECT)))
 
 
 def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwatched) -> Audit:

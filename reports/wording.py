@@ -141,8 +141,8 @@ def next_step(audit: Audit) -> tuple[str, str] | None:
     first = triaged(survivors)[0].outcomes[0]
     if not first.record.explanation:
         more = "; `audit --explain` does so for all" if audit.scope.steps_are_checks and survivors[1:] else ""
-        command = f"harness explain {shlex.quote(first.mutant.id)} {audit.subject_options}"
-        return f"compare a survivor with the original{more}", command.rstrip()
+        command = shlex.join(["harness", "explain", first.mutant.id, *audit.subject_options])
+        return f"compare a survivor with the original{more}", command
     return "add the tests that are right, and audit again", audit.command
 
 

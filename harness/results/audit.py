@@ -34,7 +34,7 @@ class Audit:
     is_selection: bool
     shard: Shard | None
     comparison: Comparison | None = None
-    subject_options: str = ""
+    subject_options: tuple[str, ...] = ()
 
     @property
     def is_partial(self) -> bool:

@@ -1,6 +1,5 @@
 """The one codec, and a shard as it is stored under `shard` in its JSON report."""
 
-import shlex
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -60,7 +59,7 @@ def encode_shard(audit: Audit, shard: Shard) -> Any:
         left_out=dict(audit.left_out),
         sources={each.mutant.source.path: each.mutant.source.text for each in audit.outcomes},
         mutants=tuple(map(_stored, audit.outcomes)),
-        subject_options=tuple(shlex.split(audit.subject_options)),
+        subject_options=audit.subject_options,
     )
     return msgspec.to_builtins(stored)
 
@@ -87,5 +86,5 @@ def decode_shard(report: dict[str, Any]) -> Audit:
         first_kill=stored.first_kill,
         is_selection=stored.is_selection,
         shard=Shard(stored.index, stored.count, stored.total, stored.marks),
-        subject_options=shlex.join(stored.subject_options),
+        subject_options=stored.subject_options,
     )
