@@ -21,6 +21,8 @@ ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 COMMAND = [sys.executable, "-m", "harness"]
 SCRIPT = [Path(sys.executable).with_name("harness")]
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Landlock and seccomp")
+not_as_root = pytest.mark.skipif(os.geteuid() == 0, reason="root needs no permissions")
 
 
 def harness(*words, cwd, prefix=(), command=COMMAND, **environment):
@@ -92,6 +94,13 @@ def audited(folder, source, tests, *options, files=(), tests_at="test_it.py", **
     done, facts = with_json(*words, cwd=folder, **environment)
     assert done.returncode in (0, 1), done.stderr
     return facts
+
+
+def each_on_its_own_mutant(deeds):
+    """A source with a mutant for each deed, and tests in which only that mutant does it."""
+    source = "".join(f"def f{n}():\n    return 0\n" for n in range(len(deeds)))
+    tests = "import os, pathlib, shutil, socket, sqlite3, subprocess, mine\nOUT = os.environ.get('OUT')\n"
+    return source, tests + "".join(f"def test_{n}():\n    if mine.f{n}(): {deed}\n" for n, deed in enumerate(deeds))
 
 
 def verdicts(facts):

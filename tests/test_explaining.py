@@ -287,7 +287,7 @@ def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_pa
             "API_TOKEN": "s3cr3t-value",
         }
         edits = [*(f"count - {number}" for number in range(1, 8)), "len(name) - 8"]
-        options = ("--allow-write", tmp_path / "outside")
+        options = ("--allow-write", tmp_path / "outside", "--allow-connect", f"localhost:{environment['PORT']}")
         done, mutants = explained(
             tmp_path / "project", source, tests, *edits, options=options, prefix=without(lacking), **environment
         )

@@ -5,25 +5,28 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 import textwrap
 import time
 
 import psutil
 import pytest
 
-from support import COMMAND, assert_refused, audited, contents, harness, require, verdicts, without, write_files
+from support import (
+    COMMAND,
+    assert_refused,
+    audited,
+    contents,
+    each_on_its_own_mutant,
+    harness,
+    linux_only,
+    not_as_root,
+    verdicts,
+    without,
+    write_files,
+)
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
 ZERO = "def f():\n    return 0\n"
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Landlock and seccomp")
-
-
-def each_on_its_own_mutant(deeds):
-    """A source with a mutant for each deed, and tests in which only that mutant does it."""
-    source = "".join(f"def f{n}():\n    return 0\n" for n in range(len(deeds)))
-    tests = "import os, pathlib, shutil, socket, sqlite3, subprocess, mine\nOUT = os.environ.get('OUT')\n"
-    return source, tests + "".join(f"def test_{n}():\n    if mine.f{n}(): {deed}\n" for n, deed in enumerate(deeds))
 
 
 @pytest.fixture
@@ -110,11 +113,10 @@ def test_what_fails_anyway_fails_as_it_would_have(outside):
     assert (verdicts(facts), facts["notes"][1:]) == (["killed"], [])
 
 
-@pytest.mark.parametrize("clutter", [0, 400])
-def test_home_reads_like_the_real_one_and_is_private(clutter, tmp_path):
+def test_home_reads_like_the_real_one_and_is_private(tmp_path):
     home = tmp_path / "home"
     files = {".settings": "7", "log": "old", "Documents/letter": "precious", ".cache/app/stale": ""}
-    write_files(home, files | {f"{folder}/{n}": "" for folder in ("Documents", ".cache") for n in range(clutter)})
+    write_files(home, files)
     tests = """
         import os, pathlib, shutil, mine
         HOME = pathlib.Path.home()
@@ -130,7 +132,7 @@ def test_home_reads_like_the_real_one_and_is_private(clutter, tmp_path):
         tmp_path / "project", ZERO, tests, "--no-cache", HOME=str(home), XDG_CACHE_HOME=str(home / ".cache")
     )
     assert contents(home) == before
-    assert verdicts(facts) == ["blocked" if clutter else "survived"]
+    assert verdicts(facts) == ["blocked"]
 
 
 @pytest.mark.long
@@ -165,6 +167,45 @@ def test_an_allowed_path_opens_neither_its_neighbours_nor_the_project(outside):
     assert verdicts(allowing) == ["survived", "blocked"]
 
 
+HIDES_ITS_MEMORY = "import ctypes, sys; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); open(sys.argv[1], 'w')"
+
+
+@linux_only
+@pytest.mark.parametrize("lacking", [(), ("seccomp",)])
+def test_an_allowed_file_does_not_open_its_folder_to_a_child_that_hides_its_memory(lacking, outside):
+    tests = f"""
+        import subprocess, sys, mine
+        def test_it():
+            path = "{outside}/" + ("beside" if mine.f() else "file")
+            subprocess.run([sys.executable, "-c", {HIDES_ITS_MEMORY!r}, path], check=True)
+    """
+    allowed = ("--allow-write", outside / "file")
+    facts = audited(outside.parent / "project", ZERO, tests, *allowed, prefix=without(*lacking))
+    assert not (outside / "beside").exists()
+    assert lacking or verdicts(facts) == ["blocked"]
+
+
+@linux_only
+def test_without_the_monitor_an_allowed_path_must_exist(outside):
+    write_files(project := outside.parent / "project", {"mine.py": ZERO, "test_it.py": ""})
+    done = harness(*OWN, "--allow-write", outside / "new", cwd=project, prefix=without("seccomp"))
+    assert_refused(done, "does not exist", "make it first")
+
+
+@linux_only
+@not_as_root
+def test_a_call_that_the_monitor_cannot_read_is_refused(outside):
+    # The memory of a program that may be run but not read is hidden from everyone but root.
+    os.chmod(touch := shutil.copy(shutil.which("touch"), outside.parent / "touch"), 0o111)
+    source, tests = each_on_its_own_mutant([f"subprocess.run(['{touch}', f'{{OUT}}/beside'], check=True)"])
+    project, allowed = outside.parent / "project", ("--allow-write", outside / "file")
+    [mutant] = audited(project, source, tests, *allowed, OUT=str(outside))["mutants"]
+    assert (mutant["verdict"], (outside / "beside").exists()) == ("blocked", False)
+    assert mutant["detail"].endswith("could not read, in the program touch")
+    write_files(project, {"test_it.py": f"import os, mine\ndef test_it(): os.system('{touch} here')"})
+    assert_refused(harness(*OWN, cwd=project), "cannot be confined", "test_it.py::test_it")
+
+
 def test_a_refusal_that_the_tests_shrug_off_is_named_and_blocks_no_mutant(outside):
     tests = f"""
         import contextlib, tempfile, mine
@@ -188,23 +229,6 @@ def test_tests_that_share_a_port_take_turns(tmp_path):
                 mine.f(), time.sleep(0.1)
     """
     assert set(verdicts(audited(tmp_path, "def f():\n    return 1 + 2 + 3\n", tests, "--jobs", 4))) == {"survived"}
-
-
-@linux_only
-@pytest.mark.parametrize("lacking", [(), ("landlock", "seccomp")])
-def test_a_mutant_connects_only_to_loopback_and_where_the_tests_did(lacking, tmp_path):
-    # A network of its own, with no route out, in which this machine has a second address.
-    require(shutil.which("ip") and not subprocess.run(["unshare", "-rn", "true"]).returncode, "ip, or unshare -rn,")
-    setup = 'ip link set lo up && ip address add 192.0.2.1/32 dev lo && exec "$@"'
-    connect = "socket.socket().connect_ex(({!r}, {}))".format
-    datagram = "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('192.0.2.1', 9))"
-    source, tests = each_on_its_own_mutant(
-        [connect("127.0.0.1", 9), connect("192.0.2.1", 7), connect("192.0.2.1", 8), datagram]
-    )
-    tests += f"def test_known(): {connect('192.0.2.1', 7)}\n"
-    facts = audited(tmp_path, source, tests, prefix=["unshare", "-rn", "sh", "-c", setup, "-", *without(*lacking)])
-    assert verdicts(facts) == ["survived", "survived", "blocked", "blocked"]
-    assert facts["mutants"][2]["detail"] == "tried to connect to 192.0.2.1:8"
 
 
 @linux_only

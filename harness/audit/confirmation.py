@@ -18,7 +18,8 @@ _DOUBTING_REPEATS = 2
 def _failed_control(mutant: Mutant, failure: Result) -> HarnessError:
     name = failure.test or "the suite"
     if failure.verdict is Verdict.BLOCKED:
-        return UsageError(f"in {name} the unmutated code {failure.evidence}; if it must, add --allow-write PATH")
+        option = "--allow-write PATH" if "write" in failure.evidence.split() else "--allow-connect ADDRESS"
+        return UsageError(f"in {name} the unmutated code {failure.evidence}; if it must, add {option}")
     if failure.verdict is Verdict.KILLED:
         return BaselineError(
             f"{name} is flaky, so no verdict can be trusted. It passed on the unmutated code, and failed on it after "

@@ -75,6 +75,8 @@ OPTIONS = (
            "Keep these files out of the tests' working copy. Repeatable."),
     Option("allow-write", Role.SUBJECT, values.paths_or_none, list[str], "PATH",
            "Let your tests, and so the mutants, write here. Repeatable."),
+    Option("allow-connect", Role.SUBJECT, values.servers, list[str], "ADDRESS",
+           "Let your tests use this server: HOST:PORT or a socket's path. Mutants may destroy its data. Repeatable."),
     Option("operators", Role.SUBJECT, values.operators, list[str], "A,B",
            "Operators or groups of them, such as mutmut, and noise to bring back.  [default: default]", _with_commas),
     Option("skip-calls", Role.SUBJECT, values.texts, list[str], "GLOB",

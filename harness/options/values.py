@@ -9,6 +9,7 @@ from pathlib import Path
 from harness.errors import UsageError, require_known
 from harness.mutants.mutant import Edit, Origin
 from harness.results.acceptance import Acceptance
+from harness.runtime.confinement import addresses
 
 MAX_SHARDS = 1_000
 
@@ -99,6 +100,12 @@ def paths(value: object) -> tuple[str, ...]:
 
 def paths_or_none(value: object) -> tuple[str, ...]:
     return () if value == [] else paths(value)
+
+
+def servers(value: object) -> tuple[str, ...]:
+    for server in texts(value):
+        addresses.checked(server)
+    return texts(value)
 
 
 def git_reference(value: object) -> str:

@@ -1,6 +1,7 @@
 """The unmutated tests, run until they have shown that they pass, what they reach and what they depend on."""
 
 import shlex
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -12,19 +13,20 @@ import psutil
 from harness.errors import BaselineError, IncompleteError, UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.project.editing import respelled
-from harness.project.footprint import steady_target
+from harness.project.footprint import NEVER_TOLERATED, steady_target
 from harness.project.launching import collect, collect_order, recorded, taking_turns
 from harness.project.plugin.messages import RunTests
 from harness.project.sandbox import Sandbox
 from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun, during
 from harness.project.workspace import LASTING
 from harness.runtime.budget import MIB, Budget
-from harness.runtime.confinement.journal import Access
+from harness.runtime.confinement.journal import Access, Event, Journal
 from harness.runtime.pool import Pool
+from harness.runtime.supervision import Cause, WorkerLost
 
 # For the first run there is nothing to scale by. This only keeps a broken suite from waiting for ever.
 FIRST_BUDGET = Budget(cpu=600, wall=900, memory=max(psutil.virtual_memory().total // 2, 1024 * MIB))
-_MOST_NAMED = 20
+_MOST_NAMED, _SECONDS_AFTER_REFUSAL = 20, 5
 # These compile a function from its code or its text.
 _COMPILERS = ("numba", "taichi", "torch", "triton")
 
@@ -67,6 +69,17 @@ def _edits(job: Job) -> list[Mutant]:
     return [Mutant("", Origin.REGISTRY, "", source, 0, len(source.text), rewrite(source)) for source in job.sources]
 
 
+def _stop_soon_after_refusal(
+    journal: Journal, on_wait: Callable[[float], None], since: list[float], seconds: float
+) -> None:
+    """Tests may wait long for a server that they were refused, and the audit will stop anyway."""
+    on_wait(seconds)
+    if not since and any(event.access in NEVER_TOLERATED for event in journal.everything()):
+        since.append(time.monotonic())
+    if since and time.monotonic() - since[0] > _SECONDS_AFTER_REFUSAL:
+        raise WorkerLost(Cause.WALL_CLOCK, "was stopped after a refusal")
+
+
 def run_unmutated(sandbox: Sandbox, job: Job) -> SuiteRun:
     known = job.first.planned if job.first else ()
     is_traced, edits = job.variant in _TRACED, _edits(job)
@@ -82,20 +95,22 @@ def run_unmutated(sandbox: Sandbox, job: Job) -> SuiteRun:
     # In another order a test may wait for ever for one that comes after it.
     whole = sum(step.wall for step in job.first.steps) if job.first else FIRST_BUDGET.wall
     budget = replace(FIRST_BUDGET, wall=min(FIRST_BUDGET.wall, 30 + 100 * whole), idle=2 + 10 * whole)
-    uses_machine = bool(job.first and any(not event.is_refusal for _, event in job.first.events()))
+    uses_machine = bool(job.first and any(event.is_shared for _, event in job.first.events()))
     sandbox.workspace.restore(sandbox.workspace.pristine)
     sandbox.workspace.write(edits)
     with (
         taking_turns(sandbox, is_needed=uses_machine),
         recorded(sandbox, sandbox.zygote, lambda *_: budget) as recorder,
     ):
+        recorder.process.on_wait = partial(_stop_soon_after_refusal, sandbox.journal, recorder.process.on_wait, [])
         if collect(sandbox, recorder, order, edits) and (collected := recorder.run.collected):
-            has_company = len(sandbox.family()) > 1 or any(not each.is_refusal for _, each in recorder.run.events())
+            has_company = len(sandbox.family()) > 1 or any(each.is_shared for _, each in recorder.run.events())
             if has_company:
                 recorder.run.collected = collected._replace(is_forkable=False, libraries=())
             recorder.run_tests(RunTests(known[::-1] if job.variant in _BACKWARDS else job.only), lambda _: True)
     if order.writes_bytecode:
         sandbox.keep_bytecode()
+    recorder.run.errors = sandbox.take_errors()
     recorder.run.recordings = order.recordings or ""
     return recorder.run
 
@@ -109,10 +124,36 @@ def _refusals(runs: Sequence[SuiteRun], steps: Callable[[str], bool]) -> str:
     """What those steps were refused in the first run, and the options that allow it."""
     found = [(step, event) for step, event in runs[0].events() if event.is_refusal and steps(step)]
     lines = [f"  {during(step)}, it {event}" for step, event in found]
-    writes = [event for _, event in found if event.access is Access.REFUSED_WRITE][:_MOST_NAMED]
-    options = dict.fromkeys(f"--allow-write {shlex.quote(steady_target(event, runs))}" for event in writes)
+    options = dict.fromkeys(filter(None, (_option_for(event, runs) for _, event in found[:_MOST_NAMED])))
     advice = f"\nIf they must, and mutants may too, add {' '.join(options)}" if options else ""
     return _listing(lines) + advice
+
+
+def _option_for(event: Event, runs: Sequence[SuiteRun]) -> str | None:
+    if event.access in (Access.REFUSED_CONNECTION, Access.REFUSED_ROUTE):
+        return f"--allow-connect {shlex.quote(event.target)}"
+    return f"--allow-write {shlex.quote(steady_target(event, runs))}" if event.access is Access.REFUSED_WRITE else None
+
+
+def require_no_servers(runs: Sequence[SuiteRun]) -> None:
+    """Stop if the unmutated tests were refused a server, or something that the guard could not check."""
+    first_steps: dict[Event, str] = {}
+    for step, event in (pair for run in runs for pair in run.events()):
+        if event.access in NEVER_TOLERATED:
+            first_steps.setdefault(event, step)
+    lines = _listing([f"  {during(step)}, it {event}" for event, step in first_steps.items()])
+    if options := list(filter(None, (_option_for(event, runs) for event in first_steps))):
+        raise UsageError(
+            f"the tests use a server that they did not start, so no mutant was tried:\n{lines}\n"
+            f"Mutants may destroy anything on that server, in any of its databases.\n"
+            f"If you can afford to lose it all, add {' '.join(options[:_MOST_NAMED])}"
+        )
+    if first_steps:
+        raise UsageError(
+            f"the tests run a program that cannot be confined, so no mutant was tried:\n{lines}\n"
+            f"That happens if we may not read the program's file, if it is for another processor, or if it changes "
+            f"its user. Leave such tests out, as with `-- --deselect TEST`."
+        )
 
 
 def _stopped_by_refusals(run: SuiteRun) -> set[str]:
@@ -142,9 +183,11 @@ def _refuse(runs: Sequence[SuiteRun]) -> NoReturn:
     if start.failure:
         errors = first.collected.errors if first.collected else {"": start.failure}
         shown = [f"{name}\n{each.message or each.summary}".strip() for name, each in list(errors.items())[:5]]
+        shown += [] if first.collected else filter(None, [first.errors])
         raise BaselineError("the unmutated tests cannot be collected, so no mutant was judged:\n" + "\n".join(shown))
     if lost := next((step for step in first.steps if step.lost), None):
-        raise BaselineError(f"the unmutated code fails {during(lost.name)}, so no mutant was judged: {lost.problem}")
+        told = f"the unmutated code fails {during(lost.name)}, so no mutant was judged: {lost.problem}"
+        raise BaselineError(f"{told}\n{first.errors}".strip())
     if not first.planned:
         raise UsageError("no tests were collected; check --tests, and that pytest finds tests there")
     problems = {name: problem for run in runs for name, problem in run.problems.items()}

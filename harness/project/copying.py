@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import stat
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -47,9 +48,14 @@ def copy_git(git: Path, twin: Path) -> None:
             (twin / path.name).symlink_to(path.resolve())
 
 
-def _is_linked(folder: Path) -> bool:
-    """A small one may be a fixture that only looks like an environment."""
-    return is_environment(folder) and len(list(islice(folder.rglob("*"), _LEAST_LINKED))) == _LEAST_LINKED
+def _stays_in_place(path: Path) -> bool:
+    """Return whether the copy gets a link to it: it is an environment, a socket or a pipe, or we may not read it."""
+    if not path.is_dir():
+        return not (path.is_file() and os.access(path, os.R_OK))
+    if not os.access(path, os.R_OK | os.X_OK):
+        return True
+    # A small one may be a fixture that only looks like an environment.
+    return is_environment(path) and len(list(islice(path.rglob("*"), _LEAST_LINKED))) == _LEAST_LINKED
 
 
 @dataclass(frozen=True)
@@ -70,12 +76,9 @@ class _Tree:
                 continue
             if path.name == ".git":
                 yield path
-            # Sockets and pipes cannot be copied, and what we may not read, the tests may not either.
-            elif not (is_cache(path) or (folder == self.root and is_tool_state(path))) and (
-                self.is_link(path) or ((path.is_file() or path.is_dir()) and os.access(path, os.R_OK))
-            ):
+            elif not (is_cache(path) or (folder == self.root and is_tool_state(path))):
                 yield path
-                if path.is_dir() and not self.is_link(path) and not _is_linked(path):
+                if not self.is_link(path) and not _stays_in_place(path) and path.is_dir():
                     yield from self.entries(path)
 
 
@@ -104,7 +107,9 @@ def project_files(root: Path, left_out: Globs | None) -> list[str]:
     """The files that a copy has, by their paths in it."""
     entries = _Tree(root, left_out or Globs((), ()), (), ()).entries(root)
     return [
-        str(path.relative_to(root)) for path in _within_limits(root, entries) if path.is_file() and path.name != ".git"
+        str(path.relative_to(root))
+        for path in _within_limits(root, entries)
+        if os.path.isfile(path) and path.name != ".git"
     ]
 
 
@@ -121,9 +126,13 @@ def copy_project(root: Path, copy: Path, left_out: Globs, scratch: Path, sources
         elif tree.is_link(path) and (real in copied or (real.is_relative_to(root) and not real.exists())):
             # Even an absolute link must lead into the copy, or a test would meet the unmutated code through it.
             twin.symlink_to(os.path.relpath(real, path.parent))
-        elif tree.is_link(path) or (path.is_dir() and _is_linked(path)):
+        elif tree.is_link(path) or _stays_in_place(path):
             twin.symlink_to(real)
         elif path.is_dir():
             twin.mkdir()
         else:
             shutil.copy2(path, twin)
+    for path in reversed(entries):
+        if not (twin := copy / path.relative_to(root)).is_symlink() and twin.is_dir():
+            # We may read it as one of its group, but own the copy.
+            twin.chmod(path.stat().st_mode | stat.S_IRUSR | stat.S_IXUSR)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun
 from harness.runtime.confinement.journal import Access, Event
-from harness.runtime.confinement.policy import any_port
 
 _EXCLUSIVE = (Access.ADDRESS, Access.SHARED_MEMORY)
+NEVER_TOLERATED = (Access.REFUSED_CONNECTION, Access.REFUSED_UNREADABLE)
+"""Refusals that stop an audit even if the unmutated tests pass despite them."""
 
 
 def _in_folder(event: Event) -> Event:
@@ -30,7 +31,7 @@ def steady_target(event: Event, runs: Sequence[SuiteRun]) -> str:
 class Footprint:
     """`refused` did not make a test fail. `sharing` steps use something of which the machine has only one."""
 
-    destinations: frozenset[str]
+    uses_addresses: bool
     refused: frozenset[Event]
     refused_folders: frozenset[Event]
     sharing: frozenset[str]
@@ -39,19 +40,19 @@ class Footprint:
     def of(cls, runs: Sequence[SuiteRun]) -> "Footprint":
         counts = _runs_with(runs)
         by_chance = {event for event, count in counts.items() if count == 1}
-        addresses = [event for event in counts if event.access is Access.ADDRESS]
         refused = {event for event in counts if event.is_refusal}
+        randomly_named = {event for event in refused & by_chance if event.access is Access.REFUSED_WRITE}
         return cls(
-            frozenset(any_port(each.target) if each in by_chance else each.target for each in addresses),
-            frozenset(refused - by_chance),
-            frozenset(map(_in_folder, refused & by_chance)),
+            any(event.access is Access.ADDRESS for event in counts),
+            frozenset(refused - randomly_named),
+            frozenset(map(_in_folder, randomly_named)),
             _sharing(runs, {event for event in counts.keys() - by_chance if event.access in _EXCLUSIVE}),
         )
 
     @property
     def keeps_to_itself(self) -> bool:
         """Whether all that a fixture may tear down is put back for the next fork."""
-        return not self.sharing and not self.destinations
+        return not self.sharing and not self.uses_addresses
 
     def is_new_refusal(self, event: Event) -> bool:
         return event.is_refusal and event not in self.refused and _in_folder(event) not in self.refused_folders

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from harness.audit.runner import Unsuited
 from harness.mutants.mutant import Mutant
 from harness.project.baseline import FIRST_BUDGET
 from harness.project.launching import collect, remove_shared_memory, taking_turns
 from harness.project.plan import Plan
-from harness.project.plugin.messages import Limit, Pause, RunTests, Shortcuts
+from harness.project.plugin.messages import Pause, RunTests, Shortcuts
 from harness.project.sandbox import PytestProcess, Sandbox
 from harness.project.suite_run import COLLECTION, Recorder
 from harness.runtime.supervision import WorkerLost
@@ -32,7 +31,6 @@ class Host:
             sandbox.journal,
             lambda step, run: FIRST_BUDGET if step == COLLECTION else plan.budget(step, run, None),
         )
-        self._policy = replace(sandbox.policy, destinations=plan.footprint.destinations if mutants else None)
         self._files = sandbox.workspace.pristine
         self.position = 0
         sandbox.workspace.restore(self._files)
@@ -45,11 +43,8 @@ class Host:
     def _running(self, tests: Sequence[str]) -> Iterator[None]:
         sandbox = self._sandbox
         self.put_files_back()
-        sandbox.guard.policy = self._policy
         sandbox.journal.clear()
         try:
-            if self._mutants:
-                self.process.send(Limit(self._policy, None))
             with taking_turns(sandbox, is_needed=self._plan.footprint.is_shared_by(tests)):
                 yield
         except WorkerLost as lost:
@@ -88,7 +83,6 @@ class Host:
     def finish(self) -> None:
         """What the session has set up, it may have to take down."""
         self.put_files_back()
-        self._sandbox.guard.policy = self._policy
         self._sandbox.journal.clear()
         with taking_turns(self._sandbox, is_needed=self._plan.footprint.is_shared_by(None)), suppress(WorkerLost):
             self._recorder.run_tests(RunTests(()), lambda _: True)

@@ -1,10 +1,10 @@
 """Starting one pytest session in a sandbox, and clearing up after it."""
 
 import fcntl
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 
 from harness.mutants.mutant import Mutant
 from harness.project.plugin.messages import Collect, Limit, Resume, WarmUp
@@ -12,6 +12,7 @@ from harness.project.sandbox import PytestProcess, Sandbox
 from harness.project.suite_run import Recorder, SuiteRun
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Access, Journal
+from harness.runtime.confinement.policy import Policy
 from harness.runtime.scratch import remove_tree
 from harness.runtime.supervision import WorkerLost
 from harness.runtime.usage import COUNTS_WRITES
@@ -19,13 +20,10 @@ from harness.runtime.usage import COUNTS_WRITES
 Budgets = Callable[[str, SuiteRun], Budget]
 
 
-def collect_order(sandbox: Sandbox, instead: Sequence[str] = ()) -> Collect:
-    """For the audit's tests, or for those in the files given `instead`."""
+def collect_order(sandbox: Sandbox) -> Collect:
     config = sandbox.config
-    tests = [str(sandbox.copy / test) for test in instead or config.layout.tests]
-    # A plugin that was loaded early cannot have its asserts rewritten, and pytest would warn of that.
-    arguments = ("-W", "ignore::pytest.PytestAssertRewriteWarning", *tests, *config.pytest_args)
-    return Collect(arguments, config.seed, config.examples)
+    tests = [os.path.relpath(config.layout.root / test, config.layout.start) for test in config.layout.tests]
+    return Collect((*tests, *config.pytest_args), config.seed, config.examples)
 
 
 @contextmanager
@@ -49,19 +47,18 @@ def remove_shared_memory(journal: Journal) -> None:
 
 @contextmanager
 def recorded(
-    sandbox: Sandbox, parent: PytestProcess, budgets: Budgets, destinations: frozenset[str] | None = None
+    sandbox: Sandbox, parent: PytestProcess, budgets: Budgets, policy: Policy | None = None
 ) -> Iterator[Recorder]:
     """A fork of `parent`. If it is lost, that ends the block and is noted in its run."""
     sandbox.journal.clear()
-    sandbox.guard.policy = policy = replace(sandbox.policy, destinations=destinations)
+    sandbox.take_errors()
     with ExitStack() as stack:
         stack.callback(remove_shared_memory, sandbox.journal)
-        process = stack.enter_context(sandbox.fork(parent))
+        process = stack.enter_context(sandbox.fork(parent, policy=policy))
         recorder = Recorder(process, sandbox.journal, budgets)
         try:
-            if destinations is not None:
-                most = budgets("", recorder.run).written
-                process.send(Limit(policy, None if COUNTS_WRITES else int(most)))
+            if not COUNTS_WRITES and math.isfinite(most := budgets("", recorder.run).written):
+                process.send(Limit(int(most)))
             yield recorder
         except WorkerLost as lost:
             recorder.lose(lost)

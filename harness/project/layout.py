@@ -30,7 +30,7 @@ _TOOL_FOLDERS = {".git", ".hg", ".tox", ".nox"}
 
 def is_environment(folder: Path) -> bool:
     """Installed packages, which the tests may use where they lie, and which are far too large to copy."""
-    return folder.name == "node_modules" or any((folder / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+    return folder.name == "node_modules" or any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def is_cache(folder: Path) -> bool:

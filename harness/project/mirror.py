@@ -2,27 +2,26 @@
 
 import os
 import shutil
-from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-_MOST_UNFOLDED = 300
 _MOST_COPIED_BYTES = 64 << 20
 
 
-def _names(folder: Path, most: int | None = None) -> list[str]:
-    with suppress(OSError), os.scandir(folder) as entries:
-        return sorted(entry.name for entry in islice(entries, most))
+def _names(folder: Path) -> list[str]:
+    with suppress(OSError):
+        return sorted(os.listdir(folder))
     return []
 
 
 @dataclass(frozen=True)
 class Mirror:
-    """Nothing can be written through a link, so one is unfolded where the tests write: into a copy of a file, or a
-    folder of further links. What is `spared` stays a link.
+    """Nothing can be written through a link, and a path through one resolves to the real folder. So where the tests
+    do either, the link is unfolded: into a copy of a file, or a folder of further links. What is `spared` stays a link.
+
+    No other folder is listed, since macOS asks the user's consent for several in HOME.
     """
 
     real: Path
@@ -34,7 +33,7 @@ class Mirror:
 
     def _is_folded(self, path: Path) -> bool:
         twin = self._twin_of(path)
-        return twin.is_symlink() and twin.readlink() == path and not path.is_symlink() and path not in self.spared
+        return os.path.islink(twin) and twin.readlink() == path and not path.is_symlink()
 
     def fill(self, folder: Path) -> None:
         """Link whatever the folder's twin does not hold yet."""
@@ -43,37 +42,23 @@ class Mirror:
             twin, target = self._twin_of(path), Path(os.path.realpath(path))
             if os.path.lexists(twin):
                 continue
-            leads_inside = path.is_symlink() and target.is_relative_to(self.real)
+            leads_inside = os.path.islink(path) and target.is_relative_to(self.real)
             twin.symlink_to(os.path.relpath(target, folder) if leads_inside else path)
 
-    def spread(self, folder: Path) -> None:
-        """Unfold the folders nearest to this one, as far as that stays cheap to put back."""
-        room, waiting = _MOST_UNFOLDED, deque([folder])
-        while waiting and room > 0:
-            for path in [waiting[0] / name for name in _names(self._twin_of(waiting[0]))]:
-                if room > 0 and self._is_folded(path) and path.is_dir() and (size := len(_names(path, room))) < room:
-                    self._unfold(path)
-                    waiting.append(path)
-                    room -= size + 1
-            waiting.popleft()
-
-    def _unfold(self, path: Path) -> bool:
-        is_small_file = path.is_file() and os.access(path, os.R_OK) and path.stat().st_size <= _MOST_COPIED_BYTES
-        if not self._is_folded(path) or not (path.is_dir() or is_small_file):
+    def _unfold_one(self, path: Path) -> bool:
+        if not self._is_folded(path) or not os.access(path, os.R_OK):
             return False
-        self._twin_of(path).unlink()
-        if path.is_dir():
+        if path.is_dir() and os.access(path, os.X_OK):
+            self._twin_of(path).unlink()
             self.fill(path)
-        else:
+        elif path.is_file() and path.stat().st_size <= _MOST_COPIED_BYTES:
+            self._twin_of(path).unlink()
             shutil.copy2(path, self._twin_of(path))
-        return True
+        return not self._is_folded(path)
 
-    def make_writable(self, path: Path) -> bool:
-        """Give the twin its own of this real path. False if that changed nothing."""
+    def unfold(self, path: Path) -> bool:
+        """Give the twin its own of this real path. Return whether that changed anything."""
         if not path.is_relative_to(self.real) or any(map(path.is_relative_to, self.spared)):
             return False
         on_the_way = [each for each in (*reversed(path.parents), path) if self.real in each.parents]
-        unfolded = [each for each in on_the_way if self._unfold(each)]
-        if unfolded:
-            self.spread(path if path.is_dir() else path.parent)
-        return bool(unfolded)
+        return sum(map(self._unfold_one, on_the_way)) > 0

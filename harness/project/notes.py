@@ -5,21 +5,33 @@ from collections.abc import Iterator
 from harness.project.baseline import Baseline
 from harness.project.coverage import Traces
 from harness.project.footprint import Footprint
-from harness.runtime.confinement.launch import Guards
+from harness.runtime.confinement.journal import Access
+from harness.runtime.confinement.launch import Protection
 from harness.wording import counted, some
 
 
-def _weakness(guards: Guards) -> str | None:
-    if not guards.landlock and not guards.monitor:
+def warning_of(protection: Protection) -> str | None:
+    """Return what a user must know before a mutant runs."""
+    if protection.monitor:
+        return None
+    unseen = "their connections" if protection.landlock else "their connections and writes"
+    return (
+        f"On this system the guard cannot see into C code or the programs that tests start, so {unseen} are not "
+        f"confined. Through a driver such as psycopg, mutants can reach any server that you can."
+    )
+
+
+def _weakness(protection: Protection) -> str | None:
+    if not protection.landlock and not protection.monitor:
         return (
             "Only the weaker guard was there, an audit hook: this system has no Landlock, "
             "so C code and the programs that tests start were not confined"
         )
-    if not guards.landlock:
+    if not protection.landlock:
         return (
             "Only the weaker guard was there: this system has no Landlock, so a seccomp filter alone confined the tests"
         )
-    if not guards.monitor:
+    if not protection.monitor:
         return (
             "Landlock confined the tests' writes. Without seccomp's notifications, only Python's own connections "
             "were confined, and only its own refusals were seen"
@@ -27,7 +39,7 @@ def _weakness(guards: Guards) -> str | None:
     return None
 
 
-def notes(baseline: Baseline, footprint: Footprint, guards: Guards, sources: int) -> Iterator[str]:
+def notes(baseline: Baseline, footprint: Footprint, protection: Protection, sources: int) -> Iterator[str]:
     first = baseline.first
     assert first.collected
     skipped = sum(step.skipped for step in first.tests)
@@ -43,9 +55,16 @@ def notes(baseline: Baseline, footprint: Footprint, guards: Guards, sources: int
         yield f"pytest ran without {' or '.join(first.collected.overridden)}"
     if first.collected.uses_hypothesis:
         yield "Hypothesis ran under the audit's seed, with no deadline and no database"
-    if refused := sorted(event.target for event in footprint.refused | footprint.refused_folders):
-        yield f"The tests passed although they could not write to {some(refused, 3)} (--allow-write PATH lets them)"
-    if weakness := _weakness(guards):
+    for access, deed in (
+        (Access.REFUSED_WRITE, "write to {} (--allow-write PATH lets them)"),
+        (Access.REFUSED_ROUTE, "aim a UDP socket at {} (--allow-connect ADDRESS lets them)"),
+        (Access.REFUSED_SIGNAL, "signal process {}"),
+    ):
+        if refused := sorted(
+            each.target for each in footprint.refused | footprint.refused_folders if each.access is access
+        ):
+            yield f"The tests passed although they could not {deed.format(some(refused, 3))}"
+    if weakness := _weakness(protection):
         yield weakness
 
 
@@ -55,7 +74,7 @@ def slowdowns(traces: Traces, footprint: Footprint, *, is_forkable: bool) -> Ite
         yield "Collection leaves a thread, a process or an open file, so each mutant needs a session of its own"
     for tests, cause in (
         (traces.unseen, "may run code that tracing misses, so every mutant meets them"),
-        (footprint.sharing, "use a fixed port or an allowed path, so they take turns"),
+        (footprint.sharing, "use a server, a fixed port or an allowed path, so they take turns"),
     ):
         if tests:
             yield f"These {cause}: {some(sorted(tests), 5)}"

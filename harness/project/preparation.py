@@ -12,14 +12,14 @@ from typing import NamedTuple
 from harness.errors import UsageError
 from harness.mutants.mutant import Source
 from harness.progress import Progress
-from harness.project.baseline import Baseline, Job, Variant, may_compile, run_unmutated
+from harness.project.baseline import Baseline, Job, Variant, may_compile, require_no_servers, run_unmutated
 from harness.project.budgets import Budgets
 from harness.project.coverage import TestCoverage, Traces
 from harness.project.footprint import Footprint
 from harness.project.forecast import holding_up
 from harness.project.judging import Judging
 from harness.project.layout import Layout
-from harness.project.notes import notes, slowdowns
+from harness.project.notes import notes, slowdowns, warning_of
 from harness.project.plan import Plan
 from harness.project.plugin.messages import Preload
 from harness.project.plugin.node_ids import file_of
@@ -29,10 +29,12 @@ from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun
 from harness.project.template import Template
 from harness.project.workspace import snapshot_of
 from harness.results.scope import Scope
+from harness.runtime.confinement import addresses
 from harness.runtime.confinement.journal import Access
-from harness.runtime.confinement.launch import Guards
+from harness.runtime.confinement.launch import Protection
 from harness.runtime.imports import import_root, module_name
 from harness.runtime.pool import Pool
+from harness.runtime.scratch import with_short_path
 from harness.wording import some
 
 _SHADOW_MEND = "Have them import the source itself: `pip install -e .`, or `pythonpath` in your pytest settings."
@@ -40,8 +42,19 @@ _MOST_FIRST_RUNS = 10
 _log = getLogger(__name__)
 
 
-def _guards(sandbox: Sandbox, _: None) -> Guards:
-    return sandbox.guards
+def _protection(sandbox: Sandbox, _: None) -> Protection:
+    return sandbox.protection
+
+
+def _needed_in_private(run: SuiteRun) -> list[str]:
+    """Return the real paths that the tests tried to write to, or that a link may have misled them about."""
+    return [
+        event.target
+        for step in run.steps
+        for event in step.events
+        if event.access is Access.REFUSED_WRITE
+        or (event.access is Access.RESOLVED_LINK and (run.problems or step.skipped))
+    ]
 
 
 def _traces(baseline: Baseline, footprint: Footprint) -> Traces:
@@ -74,7 +87,7 @@ class Preparation(ExitStack):
         super().__init__()
         self._settings, self._layout, self._watched = settings, layout, watched
         self._allowed = tuple(Path(os.path.realpath(os.path.expanduser(path))) for path in settings.allow_write)
-        self.template = Template(layout, scratch, self._allowed)
+        self.template = Template(layout, scratch, self.enter_context(with_short_path(scratch)), self._allowed)
 
     def _new_pool(self) -> Pool[Sandbox]:
         settings, folder = self._settings, self.template.folder
@@ -84,7 +97,9 @@ class Preparation(ExitStack):
             paths,
             folder,
             snapshot_of(folder),
+            self.template.short_scratch,
             self._allowed,
+            tuple(map(addresses.checked, settings.allow_connect)),
             settings.seed,
             settings.examples,
             settings.pytest_args,
@@ -92,16 +107,16 @@ class Preparation(ExitStack):
         return self.enter_context(Pool(partial(Sandbox, config), settings.jobs))
 
     def _first_run(self, watch: Callable[[Sequence[str]], None]) -> tuple[Pool[Sandbox], SuiteRun]:
-        """Where the tests write through a link into the real HOME, they get their own of that and start again."""
+        """Where the tests go through a link into the real HOME, they get their own of that and start again."""
         for runs_left in reversed(range(_MOST_FIRST_RUNS)):
             _log.info("Running the unmutated tests")
             pool = self._new_pool()
             pool.watch = watch
             [run] = pool.map(run_unmutated, [Job(Variant.PLAIN)])
-            refused = [event.target for _, event in run.events() if event.access is Access.REFUSED_WRITE]
-            if not runs_left or not self.template.make_writable(refused):
+            require_no_servers([run])
+            if not runs_left or not self.template.unfold(needed := _needed_in_private(run)):
                 break
-            _log.info("They write to %s, and get their own of that", some(refused, 3))
+            _log.info("They use %s, and get their own of that", some(needed, 3))
             pool.close()
         return pool, run
 
@@ -120,8 +135,12 @@ class Preparation(ExitStack):
         self.template.build(self._watched)
         pool, first = self._first_run(watch)
         tick(first)
+        [protection] = pool.map(_protection, [None])
+        if warning := warning_of(protection):
+            _log.warning("%s", warning)
         _log.info("Running them traced, and traced backwards on a respelling of the source")
         baseline = Baseline.after(first, self._watched, pool, tick)
+        require_no_servers(baseline.distinct_runs)
         footprint = Footprint.of(baseline.distinct_runs)
         traces = _traces(baseline, footprint)
         coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in baseline.textual], traces)
@@ -136,15 +155,15 @@ class Preparation(ExitStack):
         judging = Judging(
             pool, plan, coverage, is_forkable, settings.first_kill, sum(step.wall for step in first.steps)
         )
-        return Prepared(self._scope(baseline, footprint, pool), judging, baseline, traces)
+        return Prepared(self._scope(baseline, footprint, protection), judging, baseline, traces)
 
-    def _scope(self, baseline: Baseline, footprint: Footprint, pool: Pool[Sandbox]) -> Scope:
+    def _scope(self, baseline: Baseline, footprint: Footprint, protection: Protection) -> Scope:
         return Scope(
             self._settings.subject,
             baseline.tests,
             "test",
             "test",
-            tuple(notes(baseline, footprint, pool.map(_guards, [None])[0], len(self._layout.sources))),
+            tuple(notes(baseline, footprint, protection, len(self._layout.sources))),
             self._digest_of_tests(baseline.first),
             self._layout.passed_over,
             tuple(test for test in baseline.tests if test in baseline.dependent),

@@ -91,12 +91,7 @@ class PlainRunner:
         sandbox.workspace.write(request.mutants)
         with (
             taking_turns(sandbox, is_needed=footprint.is_shared_by(tests)),
-            recorded(
-                sandbox,
-                parent,
-                lambda step, run: plan.budget(step, run, request.detected_as),
-                footprint.destinations if request.mutants else None,
-            ) as recorder,
+            recorded(sandbox, parent, lambda step, run: plan.budget(step, run, request.detected_as)) as recorder,
         ):
             if load(recorder):
                 order = request.order._replace(example_seconds=seconds)
@@ -141,8 +136,7 @@ class ImportRunner(PlainRunner):
         if not host:
             return self._new_session(server, request, self._plan.order(self._sandbox, is_shortcut=True))
         host.put_files_back()
-        tests = request.order.tests
-        order = Resume(tests or None, imports_all=bool(request.order.shortcuts) or len(tests or ()) != 1)
+        order = Resume()
         return self._trial(
             host.process, request, lambda recorder: collect(self._sandbox, recorder, order, request.mutants)
         )
@@ -215,9 +209,7 @@ class SwapRunner(PlainRunner):
         host.put_files_back()
         with (
             taking_turns(self._sandbox, is_needed=plan.footprint.is_shared_by([test for _, test in pairs])),
-            recorded(
-                self._sandbox, host.process, partial(plan.budget, detected_as=Verdict.HUNG), plan.footprint.destinations
-            ) as recorder,
+            recorded(self._sandbox, host.process, partial(plan.budget, detected_as=Verdict.HUNG)) as recorder,
         ):
             for mutant, test in pairs:
                 order = RunTests((test,), following=plan.following(plan.positions[test] + 1))

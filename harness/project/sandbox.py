@@ -21,13 +21,14 @@ from harness.project.layout import Layout
 from harness.project.plugin import printing
 from harness.project.plugin.channel import Channel
 from harness.project.plugin.messages import Fork, OwnError, Reap, Setup
-from harness.project.template import HOME, TEMPORARY, inside
+from harness.project.template import HOME, inside
 from harness.project.workspace import LASTING, Snapshot, Workspace
 from harness.runtime.budget import Budget
+from harness.runtime.confinement.guard import Guards
 from harness.runtime.confinement.journal import Journal
-from harness.runtime.confinement.launch import launch, name_servers
+from harness.runtime.confinement.launch import answer_hooks, launch
 from harness.runtime.confinement.monitor import Monitor
-from harness.runtime.confinement.policy import Guard, Policy
+from harness.runtime.confinement.policy import Policy
 from harness.runtime.processes import descendants, end_orphans, reap_orphans, stop_descendants
 from harness.runtime.scratch import MARK
 from harness.runtime.signals import uninterrupted
@@ -35,7 +36,8 @@ from harness.runtime.supervision import Process, Worker, WorkerLost
 
 # The project may have a `harness` of its own, so ours goes by another name.
 _BOOTSTRAP = """
-import sys
+import faulthandler, sys
+faulthandler.enable()
 sys.path[:] = filter(None, sys.path)
 import importlib.util
 spec = importlib.util.spec_from_file_location("_topple", sys.argv[1])
@@ -43,7 +45,7 @@ sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 importlib.import_module("_topple.project.plugin.main").main(int(sys.argv[2]))
 """
 _HOME_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
-_MOST_PRINTED = 1_500
+_MOST_PRINTED, _MOST_ERRORS = 1_500, 6_000
 _GATHERING_MILLISECONDS = 4
 _CHORE_BUDGET = Budget(cpu=600, wall=900, memory=sys.maxsize)
 
@@ -56,7 +58,9 @@ class SandboxConfig:
     sources: tuple[str, ...]
     template: Path
     pristine: Snapshot
+    short_scratch: Path
     allowed: tuple[Path, ...]
+    servers: tuple[str, ...]
     seed: int
     examples: int | None
     pytest_args: tuple[str, ...]
@@ -128,8 +132,8 @@ class _Started:
         return self._process.poll()
 
 
-def _environment(folder: Path, seed: int) -> dict[str, str]:
-    home, temporary = Path.home(), str(folder / TEMPORARY)
+def _environment(workspace: Workspace, seed: int) -> dict[str, str]:
+    folder, home, temporary = workspace.folder, Path.home(), str(workspace.temporary)
     moved = {
         name: str(folder / HOME / Path(os.environ[name]).relative_to(home))
         for name in _HOME_VARIABLES
@@ -155,21 +159,34 @@ class Sandbox(ExitStack):
     def __init__(self, config: SandboxConfig) -> None:
         super().__init__()
         self.config, layout = config, config.layout
-        self.workspace = Workspace(config.template, config.pristine, inside(layout, layout.root))
+        self.workspace = Workspace(config.template, config.pristine, inside(layout, layout.root), config.short_scratch)
         self.workspace.restore(self.workspace.pristine)
         folder = self.workspace.folder
         self.copy = folder / inside(layout, layout.root)
         self.journal = Journal(self.enter_context(tempfile.TemporaryFile("a+b")).fileno())  # noqa: SIM115
         fcntl.fcntl(self.journal.descriptor, fcntl.F_SETFL, os.O_APPEND)
-        protected = str(folder.parent), str(layout.root)
-        self.policy = Policy(str(folder), tuple(map(str, config.allowed)), protected, name_servers())
-        self.guard = Guard(self.policy, self.journal)
+        protected = str(folder.parent), str(config.short_scratch), str(layout.root)
+        self.policy = Policy(self.workspace.roots, tuple(map(str, config.allowed)), protected, config.servers)
+        self._guards = Guards(self.policy, self.journal)
+        self._line = f"{self.workspace.temporary.parent}.guard"
+        # It lies in the workspace, since a test may open /dev/stderr anew.
+        self._errors = self.enter_context(tempfile.TemporaryFile("a+b", buffering=0, dir=folder))  # noqa: SIM115
+        fcntl.fcntl(self._errors, fcntl.F_SETFL, os.O_APPEND)
         self._servers: list[int] = []
         self.has_bytecode = False
         self.zygote = self._launch(config.seed)
         self._other_zygotes: dict[int, PytestProcess] = {}
-        if self.guards.monitor:
-            self.workspace.touched = self.guard.touched
+        if self.protection.monitor:
+            self.workspace.touched = self._guards.usual.touched
+        else:
+            answer_hooks(self._line, self._guards)
+
+    def take_errors(self) -> str:
+        """Return the end of what was written to standard error since the last call, where pytest did not capture it."""
+        size = os.fstat(self._errors.fileno()).st_size
+        text = os.pread(self._errors.fileno(), _MOST_ERRORS, max(size - _MOST_ERRORS, 0)).decode(errors="replace")
+        self._errors.truncate(0)
+        return text.replace(f"{self.copy}/", "").strip()
 
     def keep_bytecode(self) -> None:
         self.workspace.keep_bytecode()
@@ -178,7 +195,6 @@ class Sandbox(ExitStack):
     def other_zygote(self, number: int) -> PytestProcess:
         """Each, from 1, has other addresses and hashes strings in another way."""
         if number not in self._other_zygotes:
-            self.guard.policy = self.policy
             self._other_zygotes[number] = self._launch(self.config.seed + number)
         return self._other_zygotes[number]
 
@@ -188,18 +204,23 @@ class Sandbox(ExitStack):
         def start() -> subprocess.Popen[bytes]:
             return subprocess.Popen(
                 [sys.executable, "-c", _BOOTSTRAP, harness.__file__, str(far.fileno())],
-                env=_environment(folder, hash_seed),
+                env=_environment(self.workspace, hash_seed),
+                stderr=self._errors,
                 pass_fds=(far.fileno(), self.journal.descriptor),
                 start_new_session=True,
             )
 
         with far:
-            process, self.guards = launch(start, Monitor(self.guard, self.family))
+            process, self.protection = launch(start, self.policy, Monitor(self._guards, self.family))
         self._servers.append(process.pid)
         zygote = PytestProcess(_Started(process), Channel(near), list)
         start_folder = str(folder / inside(layout, layout.start))
         place = (str(layout.root), str(self.copy), start_folder, self.config.sources, str(folder / LASTING))
-        zygote.ask(Setup(*place, self.policy, self.journal.descriptor, not self.guards.monitor))
+        line = None if self.protection.monitor else self._line
+        try:
+            zygote.ask(Setup(*place, self.workspace.roots, self.journal.descriptor, line))
+        except IncompleteError:
+            raise IncompleteError(f"Python ended before it had loaded pytest:\n{self.take_errors()}") from None
         return zygote
 
     def printed(self, step: int) -> str:
@@ -227,17 +248,17 @@ class Sandbox(ExitStack):
     ) -> Iterator[PytestProcess]:
         """A server is there to be forked in turn, and outlasts its forks. Nothing else outlasts this block.
 
-        With a `policy` of its own, it keeps that whatever runs beside it.
+        A stricter `policy` holds for a server's own session, and otherwise for all that runs meanwhile.
         """
         near, far = socket.socketpair()
-        with near:
+        with near, ExitStack() as restrictions:
             with far:
                 pid: int = parent.ask(Fork(), far.fileno())
             child: Process = _Child(parent, pid)
             if is_server:
                 self._servers.append(pid)
             if policy:
-                self.guard.stricter[pid] = Guard(policy, self.journal)
+                restrictions.enter_context(self._guards.stricter(policy, pid if is_server else None))
             try:
                 yield PytestProcess(child, Channel(near), partial(self._tended, pid if is_server else None))
             finally:
@@ -251,4 +272,3 @@ class Sandbox(ExitStack):
                 if not isinstance(sys.exception(), SystemExit | IncompleteError | RuntimeError):
                     child.join(_CHORE_BUDGET.wall)
                     end_orphans(spared=self._servers)
-                    self.guard.stricter.pop(pid, None)

@@ -16,6 +16,7 @@ class ProjectSettings(Settings):
     exclude: tuple[str, ...] = ()
     leave_out: tuple[str, ...] = ()
     allow_write: tuple[str, ...] = ()
+    allow_connect: tuple[str, ...] = ()
     since: str | None = None
     mutants: tuple[tuple[str, Edit], ...] = ()
 

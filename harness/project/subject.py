@@ -87,7 +87,14 @@ class ProjectSubject(ExitStack):
     def _run_options(self) -> object:
         """Those that change how a test runs."""
         settings, start = self._settings, os.path.relpath(self._layout.start, self._layout.root)
-        return [settings.seed, settings.examples, settings.pytest_args, settings.allow_write, start]
+        return [
+            settings.seed,
+            settings.examples,
+            settings.pytest_args,
+            settings.allow_write,
+            settings.allow_connect,
+            start,
+        ]
 
     @property
     def _key(self) -> str:
@@ -183,4 +190,4 @@ class ProjectSubject(ExitStack):
             self.cache.save()
             self.cache.prune()
         if self.cache.problem:
-            _log.warning("The cache could not be used (%s)", self.cache.problem)
+            _log.warning("%s", self.cache.problem)

@@ -47,7 +47,8 @@ class StepRun(NamedTuple):
 class SuiteRun:
     """`planned` tests have no step if the run ended before them. `modules` is as in `Ended`.
 
-    `recordings` is the folder in which it kept Hypothesis's examples, if it did.
+    `recordings` is the folder in which it kept Hypothesis's examples, if it did. `errors` is the end of its
+    standard error.
     """
 
     collected: Collected | None = None
@@ -58,6 +59,7 @@ class SuiteRun:
     written: int = 0
     has_failure: bool = False
     recordings: str = ""
+    errors: str = ""
     reads: Reads = field(default_factory=Reads)
 
     @property

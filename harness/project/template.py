@@ -19,8 +19,8 @@ def inside(layout: Layout, path: Path) -> Path:
 
 
 class Template:
-    def __init__(self, layout: Layout, scratch: Path, allowed: Sequence[Path]) -> None:
-        self._layout, self._scratch = layout, scratch
+    def __init__(self, layout: Layout, scratch: Path, short_scratch: Path, allowed: Sequence[Path]) -> None:
+        self._layout, self._scratch, self.short_scratch = layout, scratch, short_scratch
         self.folder = scratch / "template"
         self.copy = self.folder / inside(layout, layout.root)
         spared = {*allowed, scratch, layout.root}
@@ -36,7 +36,6 @@ class Template:
                 if folder.is_relative_to(top):
                     self._surround(folder)
             self._home.fill(self._home.real)
-            self._home.spread(self._home.real)
             (self.folder / TEMPORARY).mkdir()
         except OSError as error:
             raise UsageError(f"cannot copy {error.filename} for the tests to run in: {error.strerror}") from None
@@ -73,14 +72,13 @@ class Template:
     def real_path(self, path: str) -> Path | None:
         """What a path in any workspace stands for. None for one that stands for nothing, such as a temporary file."""
         if not Path(path).is_relative_to(self._scratch):
-            return Path(path)
+            return None if Path(path).is_relative_to(self.short_scratch) else Path(path)
         inner = Path(*Path(path).relative_to(self._scratch).parts[1:])
         for twin, real in ((inside(self._layout, self._layout.top), self._layout.top), (Path(HOME), self._home.real)):
             if inner.is_relative_to(twin):
                 return real / inner.relative_to(twin)
         return None
 
-    def make_writable(self, paths: Iterable[str]) -> bool:
-        """For real paths that tests were refused. Whether they now have their own of any."""
-        changes = [mirror.make_writable(Path(path)) for path in paths for mirror in (self._home, self._around)]
-        return any(changes)
+    def unfold(self, paths: Iterable[str]) -> bool:
+        """Give the tests their own of these real paths, where a link stands for one. Return whether any did."""
+        return sum(mirror.unfold(Path(path)) for path in paths for mirror in (self._home, self._around)) > 0

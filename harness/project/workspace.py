@@ -5,7 +5,7 @@ import shutil
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from harness.errors import IncompleteError
 from harness.mutants.mutant import Mutant
 from harness.project.editing import edited
+from harness.project.template import TEMPORARY
 from harness.runtime.scratch import remove_tree
 
 LASTING = "lasting"
@@ -20,7 +21,7 @@ LASTING = "lasting"
 
 
 class Entry(NamedTuple):
-    """A file without `content` is the template's."""
+    """A file, folder or link. A file without `content` is the template's."""
 
     mode: int
     modified: int = 0
@@ -33,20 +34,39 @@ Snapshot = Mapping[str, Entry]
 _Stamp = tuple[int, ...]
 
 
+class _Unlocked(dict[str, int]):
+    """The modes of folders that are open to us for the moment. Tests take permissions away, to provoke errors."""
+
+    def unlock(self, folder: str, mode: int) -> None:
+        if mode & stat.S_IRWXU != stat.S_IRWXU:
+            self[folder] = mode
+            os.chmod(folder, mode | stat.S_IRWXU)
+
+    def __enter__(self) -> "_Unlocked":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for folder in sorted(self, reverse=True):
+            os.chmod(folder, self[folder])
+
+
 def _stamp(status: os.stat_result) -> _Stamp:
     if stat.S_ISDIR(status.st_mode):
         return (status.st_mode,)
     return status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _walk(top: str, folder: str = "", only: Set[str] | None = None) -> Iterator[tuple[str, os.stat_result]]:
-    """With `only`, just those entries of `top`. A folder may be removed or opened up before it is listed."""
+def _walk(
+    top: str, unlocked: _Unlocked, only: Set[str] | None = None, folder: str = ""
+) -> Iterator[tuple[str, os.stat_result]]:
+    """With `only`, just those entries of `top`. The caller may remove a folder before it is listed."""
     for entry in list(os.scandir(f"{top}/{folder}")):
         if (path := folder + entry.name) != LASTING and (only is None or path in only):
             status = entry.stat(follow_symlinks=False)
             yield path, status
             if stat.S_ISDIR(status.st_mode) and os.path.isdir(entry.path):
-                yield from _walk(top, f"{path}/")
+                unlocked.unlock(entry.path, status.st_mode)
+                yield from _walk(top, unlocked, None, f"{path}/")
 
 
 def _lies_in(path: str, entries: Set[str] | None) -> bool:
@@ -59,8 +79,17 @@ def _entry(file: str, status: os.stat_result) -> Entry:
     return Entry(status.st_mode, status.st_mtime_ns if stat.S_ISREG(status.st_mode) else 0)
 
 
+def _content(file: str, mode: int) -> bytes:
+    os.chmod(file, mode | stat.S_IRUSR)
+    try:
+        return Path(file).read_bytes()
+    finally:
+        os.chmod(file, mode)
+
+
 def snapshot_of(template: Path) -> Snapshot:
-    return {path: _entry(f"{template}/{path}", status) for path, status in _walk(str(template))}
+    with _Unlocked() as unlocked:
+        return {path: _entry(f"{template}/{path}", status) for path, status in _walk(str(template), unlocked)}
 
 
 def _new_folder(parent: Path) -> Path:
@@ -73,13 +102,16 @@ def _new_folder(parent: Path) -> Path:
 
 
 class Workspace:
-    """`copy` is the project's place in it, relative to `folder`.
+    """`copy` is the project's place in it, relative to `folder`. Its temporary folder lies under `short_scratch`.
 
     Where a guard sees every change, it keeps `touched` up to date, and only those entries are looked through.
     """
 
-    def __init__(self, template: Path, pristine: Snapshot, copy: Path) -> None:
+    def __init__(self, template: Path, pristine: Snapshot, copy: Path, short_scratch: Path) -> None:
         self.folder = _new_folder(template.parent)
+        self.temporary = short_scratch / self.folder.name / TEMPORARY
+        self.temporary.parent.mkdir(exist_ok=True)
+        self.roots = tuple(dict.fromkeys(map(str, (self.folder, self.temporary.parent))))
         self.pristine = pristine
         self._template, self._copy = template, copy
         self._on_disk: dict[str, tuple[Entry, _Stamp]] = {}
@@ -89,24 +121,31 @@ class Workspace:
         self._last: Snapshot | None = None
         self._mutated: set[str] = set()
 
+    def _file(self, path: str) -> str:
+        return f"{self.roots[-1] if path.partition('/')[0] == TEMPORARY else self.roots[0]}/{path}"
+
     def _take_touched(self) -> Set[str] | None:
         if self.touched is None:
             return None
         return {self.touched.pop() for _ in range(len(self.touched))}
 
     def snapshot(self) -> Snapshot:
-        """While no mutant is on disk."""
+        """Return the files as they are now. No mutant may be on disk."""
         touched = self._take_touched()
         if touched == set() and self._last is not None:
             return self._last
-        for path, status in (found := dict(_walk(str(self.folder)))).items():
-            if path not in self._on_disk or self._on_disk[path][1] != _stamp(status):
-                entry = _entry(f"{self.folder}/{path}", status)
-                if stat.S_ISREG(entry.mode):
-                    entry = entry._replace(content=(self.folder / path).read_bytes())
-                self._on_disk[path] = entry, _stamp(status)
-        self._last = {path: self._on_disk[path][0] for path in found}
-        return self._last
+        found = {}
+        with _Unlocked() as unlocked:
+            for root in self.roots:
+                for path, status in _walk(root, unlocked):
+                    if path not in self._on_disk or self._on_disk[path][1] != _stamp(status):
+                        entry = _entry(file := f"{root}/{path}", status)
+                        if stat.S_ISREG(entry.mode):
+                            entry, status = entry._replace(content=_content(file, entry.mode)), os.lstat(file)
+                        self._on_disk[path] = entry, _stamp(status)
+                    found[path] = self._on_disk[path][0]
+        self._last = found
+        return found
 
     def keep_bytecode(self) -> None:
         """Later runs write none, and would each compile the whole project again."""
@@ -114,10 +153,11 @@ class Workspace:
         for cache in {os.path.join(os.path.dirname(path), "__pycache__") for path in kept if path.endswith(".py")}:
             if os.path.realpath(self.folder / cache) != str(self.folder / cache):
                 continue
-            for file in (self.folder / cache).glob("*.pyc"):
-                if os.path.join(os.path.dirname(cache), f"{file.name.partition('.')[0]}.py") in self.pristine:
-                    kept[cache] = Entry(file.parent.stat().st_mode)
-                    kept[f"{cache}/{file.name}"] = Entry(file.stat().st_mode, content=file.read_bytes())
+            with suppress(OSError):
+                for file in (self.folder / cache).glob("*.pyc"):
+                    if os.path.join(os.path.dirname(cache), f"{file.name.partition('.')[0]}.py") in self.pristine:
+                        kept[cache] = Entry(file.parent.stat().st_mode)
+                        kept[f"{cache}/{file.name}"] = Entry(file.stat().st_mode, content=file.read_bytes())
         self.pristine = kept
 
     def restore(self, wanted: Snapshot, *, trusts_guard: bool = False) -> None:
@@ -129,35 +169,37 @@ class Workspace:
                 self._restore(wanted, touched)
             for path in mutated:
                 if not _lies_in(path, touched):
-                    os.unlink(f"{self.folder}/{path}")
-                    if path in wanted:
-                        self._make(path, wanted[path])
+                    self._replace(path, wanted.get(path))
         except OSError as error:
             raise IncompleteError(f"cannot put the tests' working copy back ({error}); run again") from None
         self._last = wanted
 
     def _restore(self, wanted: Snapshot, only: Set[str] | None) -> None:
         intact = {path: each for path, each in self._on_disk.items() if not _lies_in(path, only)}
-        for path, status in _walk(str(self.folder), only=only):
-            entry, file = wanted.get(path), f"{self.folder}/{path}"
-            if entry and self._on_disk.get(path) == (entry, _stamp(status)):
-                intact[path] = self._on_disk[path]
-            elif stat.S_ISDIR(status.st_mode):
-                remove_tree(file)
-            else:
-                os.unlink(file)
-        self._on_disk = intact
-        for path, entry in wanted.items():
-            if path not in intact:
-                self._make(path, entry)
+        with _Unlocked() as unlocked:
+            for root in self.roots:
+                for path, status in _walk(root, unlocked, only):
+                    entry = wanted.get(path)
+                    if entry and self._on_disk.get(path) == (entry, _stamp(status)):
+                        intact[path] = self._on_disk[path]
+                    elif stat.S_ISDIR(status.st_mode):
+                        remove_tree(f"{root}/{path}")
+                    else:
+                        os.unlink(f"{root}/{path}")
+            self._on_disk = intact
+            for path, entry in wanted.items():
+                if path not in intact:
+                    self._make(path, entry)
+                    if stat.S_ISDIR(entry.mode):
+                        unlocked.unlock(self._file(path), entry.mode)
 
     def _make(self, path: str, entry: Entry) -> None:
-        file = f"{self.folder}/{path}"
+        file = self._file(path)
         if stat.S_ISLNK(entry.mode):
             os.symlink(entry.link, file)
         elif stat.S_ISDIR(entry.mode):
             os.mkdir(file)
-            os.chmod(file, entry.mode | stat.S_IRWXU)
+            os.chmod(file, entry.mode)
         elif stat.S_ISREG(entry.mode):
             if entry.content is None:
                 shutil.copyfile(self._template / path, file)
@@ -165,6 +207,8 @@ class Workspace:
                 Path(file).write_bytes(entry.content)
             os.chmod(file, entry.mode)
             os.utime(file, ns=(entry.modified, entry.modified))
+        elif stat.S_ISFIFO(entry.mode):
+            os.mkfifo(file, stat.S_IMODE(entry.mode))
         else:
             return
         self._on_disk[path] = entry, _stamp(os.lstat(file))
@@ -176,27 +220,36 @@ class Workspace:
             by_path[str(self._copy / mutant.source.path)].append(mutant)
         for path, edits in by_path.items():
             entry = self.pristine[path]
-            try:
+            with _writing("a mutant"):
                 if mutated:
                     # Bytecode is told from its source by size and whole seconds, and a mutant may have the same size.
                     self._writes += 1
                     content = edited((self._template / path).read_bytes(), edits)
                     entry = Entry(entry.mode, entry.modified + self._writes * 10**9, content=content)
-                self._put(path, entry)
-            except OSError as error:
-                raise IncompleteError(f"cannot write a mutant to the working copy ({error}); run again") from None
+                self._mutated.add(path)
+                self._replace(path, entry)
 
     def add(self, path: str, content: bytes) -> None:
-        """A file in the project, until the next `restore`."""
-        try:
-            self._put(os.path.normpath(self._copy / path), Entry(stat.S_IFREG | 0o644, content=content))
-        except OSError as error:
-            raise IncompleteError(f"cannot write a test to the working copy ({error}); run again") from None
+        """Put a file in the project, until the next `restore`."""
+        self._mutated.add(path := os.path.normpath(self._copy / path))
+        with _writing("a test"):
+            self._replace(path, Entry(stat.S_IFREG | 0o644, content=content))
 
-    def _put(self, path: str, entry: Entry) -> None:
-        file = self.folder / path
+    def _replace(self, path: str, entry: Entry | None) -> None:
+        folder = os.path.dirname(file := self._file(path))
         # This runs unconfined, so it must not follow a link that a test has left.
-        if file.parent.resolve() == file.parent and file.parent.is_dir():
-            self._mutated.add(path)
-            file.unlink(missing_ok=True)
-            self._make(path, entry)
+        if os.path.realpath(folder) != folder or not os.path.isdir(folder):
+            return
+        with _Unlocked() as unlocked:
+            unlocked.unlock(folder, os.stat(folder).st_mode)
+            Path(file).unlink(missing_ok=True)
+            if entry:
+                self._make(path, entry)
+
+
+@contextmanager
+def _writing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise IncompleteError(f"cannot write {what} to the working copy ({error}); run again") from None

@@ -1,5 +1,6 @@
 """Values kept between audits, in SQLite. Losing one costs only time, so no trouble with the file is an error."""
 
+import os
 import sqlite3
 import time
 import zlib
@@ -48,19 +49,25 @@ class Cache:
     def is_on(self) -> bool:
         return self._file is not None
 
-    def _execute(self, statement: str, rows: Iterable[tuple[object, ...]]) -> list[list[tuple[str, bytes]]]:
-        if not self._file:
+    def _execute(
+        self, statement: str, rows: Iterable[tuple[object, ...]], *, writes: bool = True
+    ) -> list[list[tuple[str, bytes]]]:
+        if not self._file or not (writes or os.path.exists(self._file)):
             return []
         try:
             if not self._file.parent.exists():
                 self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
                 (self._file.parent / ".gitignore").write_text("*\n")
             with closing(sqlite3.connect(self._file, timeout=30)) as database, database:
-                database.executescript(_SCHEMA)
+                if writes:
+                    database.executescript(_SCHEMA)
+                elif not database.execute("SELECT name FROM sqlite_master").fetchall():
+                    return []
                 return [database.execute(statement, row).fetchall() for row in rows]
         except (sqlite3.Error, OSError) as error:
             if isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
-                self.problem = f"{self._file}: {getattr(error, 'strerror', None) or error}"
+                cause = getattr(error, "strerror", None) or error
+                self.problem = f"The cache could not be {'written' if writes else 'read'} at {self._file}: {cause}"
             else:
                 _log.info("The cache is damaged (%s), and is made anew", error)
                 with suppress(OSError):
@@ -70,7 +77,8 @@ class Cache:
     def get(self, keys: Iterable[str], kind: type[T]) -> dict[str, Iterator[tuple[str, T]]]:
         """For each key, its versions and their values, the last used first."""
         wanted = list(keys)
-        found = self._execute("SELECT version, value FROM entries WHERE key = ? ORDER BY used DESC", zip(wanted))
+        query = "SELECT version, value FROM entries WHERE key = ? ORDER BY used DESC"
+        found = self._execute(query, zip(wanted), writes=False)
         return {key: _decoded(rows, kind) for key, rows in zip(wanted, found or [[]] * len(wanted), strict=True)}
 
     def put(self, key: str, version: str, value: object) -> None:

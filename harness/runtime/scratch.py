@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from harness.runtime.processes import stop_marked
@@ -16,6 +16,7 @@ MARK = "HARNESS_SCRATCH"
 """Processes that have this variable set to a scratch folder end when that folder does."""
 _PREFIX = "harness-"
 _LOCK = "harness-scratch.lock"
+_LONGEST_PARENT = 24
 
 
 def remove_tree(folder: str | Path) -> None:
@@ -45,18 +46,32 @@ def _clear_abandoned(parent: Path) -> None:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """While it lasts, it is also where `tempfile` puts things."""
-    before, parent = tempfile.tempdir, Path(tempfile.gettempdir()).resolve()
+def _locked_folder(parent: Path) -> Iterator[Path]:
     _clear_abandoned(parent)
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
     with (folder / "unlocked").open("wb") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
             (folder / "unlocked").rename(folder / _LOCK)
+            yield folder
+        finally:
+            with uninterrupted(), suppress(FileNotFoundError):
+                _clear(folder)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """While it lasts, it is also where `tempfile` puts things."""
+    before = tempfile.tempdir
+    with _locked_folder(Path(tempfile.gettempdir()).resolve()) as folder:
+        try:
             tempfile.tempdir = str(folder)
             yield folder
         finally:
             tempfile.tempdir = before
-            with uninterrupted(), suppress(FileNotFoundError):
-                _clear(folder)
+
+
+def with_short_path(scratch: Path) -> AbstractContextManager[Path]:
+    """Return this scratch folder or, if its path leaves little room for a socket's, a second one in /tmp."""
+    is_long = len(os.fsencode(scratch.parent)) > _LONGEST_PARENT and os.access("/tmp", os.W_OK | os.X_OK)
+    return _locked_folder(Path("/tmp").resolve()) if is_long else nullcontext(scratch)

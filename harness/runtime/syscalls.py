@@ -3,8 +3,11 @@
 import platform
 import sys
 
-_EVERYWHERE = {"openat2": 437, "epoll_pwait2": 441, "futex_waitv": 449, "fchmodat2": 452}
 # fmt: off
+_EVERYWHERE = {
+    "io_uring_setup": 425, "openat2": 437, "epoll_pwait2": 441, "futex_waitv": 449, "fchmodat2": 452,
+    "setxattrat": 463, "removexattrat": 466,
+}
 _X86_64 = {
     "open": 2, "poll": 7, "select": 23, "nanosleep": 35, "connect": 42, "sendto": 44, "sendmsg": 46, "bind": 49,
     "kill": 62, "truncate": 76, "rename": 82, "mkdir": 83, "rmdir": 84, "creat": 85, "link": 86, "unlink": 87,
@@ -14,7 +17,7 @@ _X86_64 = {
     "epoll_wait": 232, "utimes": 235, "openat": 257, "mkdirat": 258, "mknodat": 259, "fchownat": 260,
     "futimesat": 261, "unlinkat": 263, "renameat": 264, "linkat": 265, "symlinkat": 266, "fchmodat": 268,
     "pselect6": 270, "ppoll": 271, "utimensat": 280, "epoll_pwait": 281, "sendmmsg": 307, "renameat2": 316,
-    "seccomp": 317, "pause": 34, "rt_sigsuspend": 130,
+    "seccomp": 317, "pause": 34, "rt_sigsuspend": 130, "readlink": 89, "prctl": 157, "readlinkat": 267,
 }
 _AARCH64 = {
     "setxattr": 5, "lsetxattr": 6, "fsetxattr": 7, "removexattr": 14, "lremovexattr": 15, "fremovexattr": 16,
@@ -22,7 +25,7 @@ _AARCH64 = {
     "truncate": 45, "fchmod": 52, "fchmodat": 53, "fchownat": 54, "fchown": 55, "openat": 56, "pselect6": 72,
     "ppoll": 73, "utimensat": 88, "futex": 98, "nanosleep": 101, "clock_nanosleep": 115, "restart_syscall": 128,
     "kill": 129, "rt_sigtimedwait": 137, "bind": 200, "connect": 203, "sendto": 206, "sendmsg": 211,
-    "sendmmsg": 269, "renameat2": 276, "seccomp": 277, "rt_sigsuspend": 133,
+    "sendmmsg": 269, "renameat2": 276, "seccomp": 277, "rt_sigsuspend": 133, "readlinkat": 78, "prctl": 167,
 }
 # fmt: on
 _MACHINES = {"x86_64": (0xC000003E, _X86_64 | _EVERYWHERE), "aarch64": (0xC00000B7, _AARCH64 | _EVERYWHERE)}

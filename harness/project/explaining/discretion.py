@@ -25,7 +25,8 @@ def discreet(explanation: Explanation, sandbox: Sandbox) -> Explanation:
     """Without the workspace's path, or the value of a variable that may hold a secret."""
 
     def hidden(text: str) -> str:
-        for path, stand_in in ((f"{sandbox.copy}/", ""), (sandbox.copy, "."), (sandbox.workspace.folder, "")):
+        roots = ((root, "") for root in sandbox.workspace.roots)
+        for path, stand_in in ((f"{sandbox.copy}/", ""), (sandbox.copy, "."), *roots):
             text = text.replace(str(path), stand_in)
         return _without_secrets(text)
 

@@ -11,7 +11,7 @@ from harness.project.explaining.pasting import module_of
 from harness.project.explaining.search import Finding
 from harness.project.launching import collect_order, recorded, taking_turns
 from harness.project.plan import Plan
-from harness.project.plugin.messages import Limit, RunTests
+from harness.project.plugin.messages import RunTests
 from harness.project.sandbox import PytestProcess, Sandbox
 from harness.project.suite_run import COLLECTION, SuiteRun
 from harness.results.explanation import Pin
@@ -41,20 +41,18 @@ class Pinning:
         sandbox.workspace.restore(sandbox.workspace.pristine)
         sandbox.workspace.write(mutants)
         sandbox.workspace.add(file, pin.text.encode())
-        # The user's own choice of tests must not leave this one out.
-        order = collect_order(sandbox, [file])._replace(seeds_chance=False, later=later)
-        order = order._replace(arguments=(*order.arguments, "-k", "", "-m", ""))
+        # The whole suite is collected with it, since plugins decide from all the tests what to set up.
+        order = collect_order(sandbox)._replace(seeds_chance=False, later=later, added=str(sandbox.copy / file))
+        offline = replace(sandbox.policy, allowed=(), is_offline=True)
         with (
             taking_turns(sandbox, is_needed=self._plan.footprint.is_shared_by(())),
-            recorded(sandbox, zygote, self._budget) as recorder,
+            recorded(sandbox, zygote, self._budget, offline) as recorder,
         ):
-            sandbox.guard.policy = offline = replace(sandbox.policy, allowed=(), is_offline=True)
-            recorder.process.send(Limit(offline, None))
             if collected := recorder.collect(order):
                 own = [
                     test for test in collected.tests if test.partition("::")[0].endswith(_FILE) and "::test_" in test
                 ]
-                recorder.run_tests(RunTests(tuple(own)), lambda _: True)
+                recorder.run_tests(RunTests(tuple(own[:1])), lambda _: True)
         run = recorder.run
         is_refused = any(self._plan.footprint.is_new_refusal(event) for _, event in run.events())
         if is_refused or not run.tests or any(step.lost or step.skipped for step in run.steps):

@@ -14,7 +14,6 @@ from harness.project.launching import recorded, taking_turns
 from harness.project.plan import Plan
 from harness.project.plugin.messages import (
     LEAVES_THREAD,
-    Limit,
     Observed,
     Probe,
     RunTests,
@@ -77,7 +76,7 @@ class Version:
         parent, shortcuts = self._ready_host().process, Shortcuts(plan.recordings)
         with (
             taking_turns(sandbox, is_needed=plan.footprint.is_shared_by(tests)),
-            recorded(sandbox, parent, self._traced_budget, plan.footprint.destinations) as recorder,
+            recorded(sandbox, parent, self._traced_budget) as recorder,
         ):
             for swap in self._swaps:
                 recorder.ask(swap)
@@ -96,7 +95,6 @@ class Version:
         parent = self._ready_host().process
         with sandbox.fork(parent, is_server=True, policy=self._sealed) as process:
             try:
-                process.send(Limit(self._sealed, None))
                 for order in (*self._swaps, SealOff(self._focus.modules, self._focus.sampled)):
                     process.send(order)
                     answer = process.receive(budget)

@@ -3,20 +3,18 @@
 import io
 import os
 import struct
-from importlib import import_module
 from pickle import Unpickler, dumps
 from socket import recv_fds, send_fds
 from typing import Any
 
+from . import messages
+
 _LENGTH = struct.Struct("!Q")
-_PACKAGE = __name__.partition(".")[0]
-_MODULES = ("project.plugin.messages", "runtime.confinement.policy")
-_CLASSES = {name: thing for each in _MODULES for name, thing in vars(import_module(f"{_PACKAGE}.{each}")).items()}
 
 
 class _Unpickler(Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        return _CLASSES[name]
+        return vars(messages)[name]
 
 
 class Channel:

@@ -15,7 +15,9 @@ _OURS = os.path.dirname(__file__) + os.sep
 
 def scrubbed(text: str, setup: Setup) -> str:
     """Neither the workspace nor an address may show, or the same audit would give another report."""
-    return _ADDRESS.sub("", text.replace(f"{setup.copy}{os.sep}", "").replace(setup.policy.own, ""))
+    for path in (f"{setup.copy}{os.sep}", *setup.roots):
+        text = text.replace(path, "")
+    return _ADDRESS.sub("", text)
 
 
 def _frames(error: BaseException) -> list[tuple[str, int]]:

@@ -3,6 +3,7 @@
 import gc
 import os
 import random
+from contextlib import suppress
 
 from .forkability import Forkability
 from .messages import Setup
@@ -19,7 +20,9 @@ class Hosting:
 
     def pause(self) -> None:
         self.functions.find_new()
-        self._chance, self._folder = random.getstate(), os.getcwd()
+        self._chance = random.getstate()
+        with suppress(OSError):
+            self._folder = os.getcwd()
         # Collecting what a fork inherits would copy every page of it.
         gc.freeze()
 
@@ -27,5 +30,6 @@ class Hosting:
         """In a fork, or in the host itself."""
         # Python seeds it anew in every fork, and the folder may have been removed and put back.
         random.setstate(self._chance)
-        os.chdir(self._folder)
+        with suppress(OSError):
+            os.chdir(self._folder)
         self._forkability.empty_captures()

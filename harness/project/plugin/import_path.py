@@ -47,7 +47,7 @@ def move_into(setup: Setup) -> None:
         real = Path(entry).resolve()
         twin = Path(os.path.normpath(copy / os.path.relpath(real, project)))
         # An environment inside the project is linked, not copied, and keeps its own name.
-        is_copied = twin.is_relative_to(f"{setup.policy.own}/in") and twin.name == real.name and twin.resolve() == twin
+        is_copied = twin.is_relative_to(f"{setup.roots[0]}/in") and twin.name == real.name and twin.resolve() == twin
         return str(twin if is_copied and twin.exists() else real)
 
     files = [copy / source for source in setup.sources]

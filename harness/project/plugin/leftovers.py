@@ -86,7 +86,7 @@ class Leftovers:
         return found
 
     def _walk(self) -> Iterator[tuple[str, int]]:
-        for folder, folders, files in os.walk(self._setup.policy.own):
+        for folder, folders, files in (each for root in self._setup.roots for each in os.walk(root)):
             folders[:] = [name for name in folders if f"{folder}/{name}" not in (self._setup.lasting, self._basetemp)]
             yield folder, 0
             yield from ((name, os.lstat(f"{folder}/{name}").st_mtime_ns) for name in files)

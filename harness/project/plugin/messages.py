@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping
 from struct import Struct
 from typing import NamedTuple
 
-from ...runtime.confinement.policy import Policy
-
 Lines = dict[str, bytes]
 """By source, how often each statement began, `packed`. At minus a function's first line, its defaults were read."""
 _COUNT = Struct("=iQ")
@@ -36,7 +34,8 @@ class Failure(NamedTuple):
 class Setup(NamedTuple):
     """The first order. `copy` is the working copy of `project`, and `start` the folder that pytest runs in.
 
-    `lasting` is a folder that is not put back.
+    `roots` hold the whole workspace, of which `lasting` is not put back. Where no monitor watches the process, it must
+    ask the `guard` at that socket file.
     """
 
     project: str
@@ -44,9 +43,9 @@ class Setup(NamedTuple):
     start: str
     sources: tuple[str, ...]
     lasting: str
-    policy: Policy
+    roots: tuple[str, ...]
     journal: int
-    needs_audit_hook: bool
+    guard: str | None
 
 
 class Fork(NamedTuple):
@@ -72,6 +71,7 @@ class Collect(NamedTuple):
 
     A traced run keeps Hypothesis's examples in the folder `recordings`. Given the sources' `top_names`, the session
     answers None before it imports any of them, and waits for a `Resume`. Its clock is `later` by so many seconds.
+    The tests in the `added` file are collected too, whatever the arguments select.
     """
 
     arguments: tuple[str, ...]
@@ -89,16 +89,11 @@ class Collect(NamedTuple):
     replays: bool = False
     top_names: frozenset[str] = frozenset()
     later: int = 0
+    added: str | None = None
 
 
 class Resume(NamedTuple):
-    """Go on to collect these tests and whatever cannot be told from them, or all.
-
-    With `imports_all`, the other files are still imported, for whatever that does.
-    """
-
-    tests: tuple[str, ...] | None
-    imports_all: bool = True
+    """Go on to import the source."""
 
 
 class WarmUp(NamedTuple):
@@ -110,10 +105,9 @@ class Pause(NamedTuple):
 
 
 class Limit(NamedTuple):
-    """For a process that is to run a mutant. It has no answer."""
+    """For a system that does not count the bytes that a process writes. It has no answer."""
 
-    policy: Policy
-    file_size: int | None
+    file_size: int
 
 
 class Default(NamedTuple):

@@ -5,25 +5,26 @@ import signal
 import sys
 import threading
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
 from typing import Any
 
 import pytest
 from _pytest._code.code import ReprExceptionInfo, ReprTracebackNative
+from _pytest.assertion import util
 from _pytest.assertion.rewrite import AssertionRewritingHook
 
+from .outcomes import Wrapper
+
+# What these would do needs a person, other processes, or a run that came before.
 _SILENT: dict[str, object] = {
     "dist": "no",
     "tx": [],
     "looponfail": False,
     "usepdb": False,
     "trace": False,
-    "maxfail": 0,
     "stepwise": False,
-    "xmlpath": None,
-    # Other styles parse each file of a traceback, which costs more than most tests do.
-    "tbstyle": "native",
-    "random_order_bucket": "default:none",
 }
 _NAMED: dict[str, tuple[object, str]] = {
     "numprocesses": (0, "xdist's workers"),
@@ -33,14 +34,70 @@ _NAMED: dict[str, tuple[object, str]] = {
 }
 
 
-def override(options: Namespace, seed: int, basetemp: str) -> set[str]:
-    """Gives the names of what was asked for and is not done."""
+@contextmanager
+def _meanwhile(options: Namespace, **values: object) -> Iterator[None]:
+    given = vars(options)
+    before = {name: given[name] for name in values if name in given}
+    given.update({name: values[name] for name in before})
+    try:
+        yield
+    finally:
+        given.update(before)
+
+
+class BriefOverrides:
+    """A pytest plugin that changes an option only while pytest itself reads it. Other plugins see the user's value."""
+
+    def __init__(self, basetemp: str, *, captures: bool) -> None:
+        self._basetemp, self._captures = basetemp, captures
+        self._configuring = ExitStack()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
+        with _meanwhile(early_config.known_args_namespace, **({} if self._captures else {"capture": "no"})):
+            return (yield)
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        """This comes after the other plugins' hooks, and before those of pytest itself."""
+        # Ours is shorter than pytest's own choice, which makes up for the length of our temporary folder's name.
+        self._configuring.enter_context(_meanwhile(config.option, basetemp=self._basetemp, xmlpath=None))
+
+    @pytest.hookimpl(trylast=True, specname="pytest_configure")
+    def pytest_configure_last(self) -> None:
+        self._configuring.close()
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Wrapper:
+        # Other styles parse each file of a traceback, which costs more than most tests do.
+        with _meanwhile(item.config.option, tbstyle="native"):
+            return (yield)
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if session.config.option.maxfail:
+            session.config.pluginmanager.register(_NoMaxfail(session.config.option))
+
+
+class _NoMaxfail:
+    """The matrix needs the tests after a failure too."""
+
+    def __init__(self, options: Namespace) -> None:
+        self._options = options
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Wrapper:
+        with _meanwhile(self._options, **({"maxfail": 0} if report.failed else {})):
+            return (yield)
+
+    pytest_collectreport = pytest_runtest_logreport
+
+
+def override(options: Namespace, seed: int) -> set[str]:
+    """Turn off what an audit cannot do. Return the names of those that the report must tell of."""
     given = vars(options)
     ignored = {label for name, (_, label) in _NAMED.items() if given.get(name)}
     values = _SILENT | {name: value for name, (value, _) in _NAMED.items()}
-    values |= {"hypothesis_seed": None, "randomly_seed": seed}
-    # Shorter than its own choice, to make up for the length of our temporary folder's name.
-    values["basetemp"] = basetemp
+    values = {name: value for name, value in values.items() if given.get(name)}
+    values |= {"hypothesis_seed": None, "randomly_seed": seed, "random_order_bucket": "default:none"}
     given.update({name: value for name, value in values.items() if name in given})
     if reruns := sys.modules.get("pytest_rerunfailures"):
         # It would start a server for xdist's workers, and a session with a thread cannot be forked.
@@ -56,6 +113,8 @@ def rewrite_asserts_only_in(folder: str) -> None:
         spec = find(hook, *arguments, **options)
         return spec if spec and (spec.origin or "").startswith(folder) else None
 
+    # Nor is it the user's fault that a plugin was loaded early.
+    AssertionRewritingHook._warn_already_imported = lambda *_: None  # type: ignore[method-assign]
     # Under -O an assert counts only if it is rewritten.
     if not sys.flags.optimize:
         AssertionRewritingHook.find_spec = find_spec  # type: ignore[method-assign,assignment]
@@ -68,6 +127,8 @@ def leave_out_tracebacks() -> None:
         return ReprExceptionInfo(ReprTracebackNative([info.typename]), info._getreprcrash())
 
     pytest.ExceptionInfo.getrepr = getrepr  # type: ignore[method-assign,assignment]
+    # Its comparison of two large values can take longer than a test's budget.
+    util.assertrepr_compare = lambda *arguments, **options: []  # type: ignore[assignment]
 
 
 def _time_out() -> None:

@@ -40,28 +40,27 @@ class Suite:
         return shortcuts is not None
 
     def leave_to_pytest(self, order: RunTests) -> None:
-        tests = self.named(order.tests)
-        ids, expect = {item: test for test, item in tests}, self._expect
+        """Get ready for pytest's own loop over all the tests."""
+        ids, expect = {item: test for test, item in self.tests}, self._expect
 
         class Expecting:
             def pytest_runtest_setup(self, item: pytest.Item) -> None:
                 expect(ids.get(item, ""), order)
 
-        self._session.items = [item for _, item in tests]
         self._outcomes.stops_at_failure = self._session if order.first_kill else None
         if order.shortcuts:
             self._session.config.pluginmanager.register(Expecting())
 
-    def run(self, order: RunTests) -> None:
+    def run(self, order: RunTests, *, is_brief: bool = True) -> None:
         """Afterwards the fixtures are as the test that follows would find them."""
         session, tests = self._session, self.named(order.tests)
         after = self.named([order.following] if order.following else [])
-        self._outcomes.is_brief = True
+        self._outcomes.is_brief = is_brief
         self._outcomes.stops_at_failure = session if order.first_kill else None
         items = [*(item for _, item in tests), after[0][1] if after else None]
         self.tear_down_for(items[0])
         for (test, item), (_, following) in zip(tests, pairwise(items), strict=True):
-            if self._expect(test, order) and self.lean.suits(item):
+            if self._expect(test, order) and order.shortcuts and order.shortcuts.is_lean and self.lean.suits(item):
                 self.lean.run(item, following)
             else:
                 self.lean.end()

@@ -9,14 +9,12 @@ from contextlib import suppress
 from os import getpid
 from typing import Any, NoReturn
 
-from ...runtime.confinement.audit_hook import AuditHook
 from .channel import Channel
 from .messages import Fork, Limit, OwnError, Reap
 
 
 class Server:
     def __init__(self, channel: Channel) -> None:
-        self.audit_hook: AuditHook | None = None
         self._channel = channel
         self._pid = getpid()
         self._children: set[int] = set()
@@ -80,13 +78,10 @@ class Server:
             seconds, pause = seconds - pause, min(2 * pause, 0.002)
 
     def _limit(self, order: Limit) -> None:
-        if self.audit_hook:
-            self.audit_hook.guard.policy = order.policy
-        if order.file_size:
-            signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-            # This fails where a lower limit holds already.
-            with suppress(ValueError):
-                resource.setrlimit(resource.RLIMIT_FSIZE, (order.file_size, order.file_size))
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        # This fails where a lower limit holds already.
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (order.file_size, order.file_size))
 
     def _leave(self) -> NoReturn:
         for child in self._children:

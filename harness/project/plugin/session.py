@@ -3,6 +3,7 @@
 import atexit
 import os
 import sys
+import traceback
 from os import getpid
 from typing import Any
 
@@ -10,6 +11,7 @@ import pytest
 
 from ...runtime.confinement.journal import Journal
 from . import steady_hypothesis
+from .added_file import AddedFile
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
 from .hosting import Hosting
@@ -34,13 +36,17 @@ from .messages import (
 from .node_ids import stable_ids
 from .origins import origin_of
 from .outcomes import Outcomes, Wrapper
-from .overrides import Timeouts, leave_out_tracebacks, override, rewrite_asserts_only_in
+from .overrides import BriefOverrides, Timeouts, leave_out_tracebacks, override, rewrite_asserts_only_in
 from .printing import Printing
 from .replay import Replay
 from .running import Suite
 from .seeding import Seeding
 from .server import Server
 from .steps import Steps, loaded_files, peak_memory
+
+
+class _LoopEnded(BaseException):
+    """The tests that the audit asked for have run, so another plugin's loop must stop."""
 
 
 class Session:
@@ -62,7 +68,7 @@ class Session:
     def run(self) -> int:
         os.chdir(self._setup.start)
         sys.dont_write_bytecode = not self._order.writes_bytecode
-        rewrite_asserts_only_in(self._setup.policy.own)
+        rewrite_asserts_only_in(self._setup.roots[0])
         if self._order.is_shortcut:
             leave_out_tracebacks()
         self._seeding.apply(self._order)
@@ -73,17 +79,20 @@ class Session:
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
         sys.argv[:] = ["pytest", *self._order.arguments]
-        plugins: list[object] = [self, self._outcomes, Timeouts(traced=self._order.traced)]
+        overrides = BriefOverrides(self._basetemp, captures=not self._order.explain)
+        plugins: list[object] = [self._outcomes, self, overrides, Timeouts(traced=self._order.traced)]
+        if self._order.added:
+            plugins.append(AddedFile(self._order.added))
         if self._order.top_names:
             plugins.append(self._import_pause)
             self._import_pause.go_first()
         if self._order.explain:
-            sys.argv.append("--capture=no")
-            plugins.append(Printing(self._setup.policy.own))
+            plugins.append(Printing(self._setup.roots[0]))
         try:
             self._status = int(pytest.main(sys.argv[1:], plugins))
         except BaseException as error:
             self._status = 1
+            traceback.print_exc()
             self._note_session_failure(error)
         return self._status
 
@@ -121,7 +130,7 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_load_initial_conftests")
     def pytest_load_initial_conftests_early(self, early_config: pytest.Config) -> Wrapper:
-        self._overridden |= override(early_config.known_args_namespace, self._order.seed, self._basetemp)
+        self._overridden |= override(early_config.known_args_namespace, self._order.seed)
         self._seeding.go_first()
         return (yield)
 
@@ -131,7 +140,7 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
-        self._overridden |= override(config.option, self._order.seed, self._basetemp)
+        self._overridden |= override(config.option, self._order.seed)
         return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -158,7 +167,7 @@ class Session:
         # A library may read at import what a conftest has just set, or be what made the session unfit to fork.
         if not self._order.known and is_forkable and self._variables == variables():
             files = loaded_files(self._setup.copy).items()
-            libraries = [name for name, file in files if os.path.isabs(file) and self._setup.policy.own not in file]
+            libraries = [name for name, file in files if os.path.isabs(file) and self._setup.roots[0] not in file]
         return Collected(
             self._steps.take_collection(),
             tuple(ids),
@@ -205,21 +214,30 @@ class Session:
 
     def _collect(self, session: pytest.Session) -> Suite:
         # An id may hold a path, which would differ from one workspace to the next.
-        own = self._setup.policy.own
-        collected = [item.nodeid.replace(self._setup.copy, ".").replace(own, "") for item in session.items]
+        collected = [item.nodeid.replace(self._setup.copy, ".") for item in session.items]
+        for root in self._setup.roots:
+            collected = [test.replace(root, "") for test in collected]
         ids = stable_ids(collected, self._order.known)
         self._server.answer(self._collected(session.items, ids))
         if self._order.replays and "hypothesis" in sys.modules:
             self._replay.install()
-        if self._order.is_shortcut and session.config.pluginmanager.has_plugin("assertion"):
-            # Its comparison of two large values can take longer than a test's budget.
-            session.config.pluginmanager.unregister(name="assertion")
         tests = [test for test in zip(ids, session.items, strict=True) if test[0] not in self._order.left_out]
         return Suite(session, tests, self._outcomes, self._replay)
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_runtestloop")
+    def pytest_runtestloop_around(self, session: pytest.Session) -> Wrapper:
         pid = getpid()
+        try:
+            return (yield)
+        except _LoopEnded:
+            return True
+        finally:
+            # The session is the host's to finish, not its forks'.
+            if getpid() != pid and not self._server.is_stray:
+                self._end()
+
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        """This comes after the other plugins' hooks, and before pytest's own loop, which runs if it returns None."""
         try:
             # It keeps every item alive, since freeing them would cost each fork the time.
             self._suite = suite = self._collect(session)
@@ -229,15 +247,17 @@ class Session:
             self._server.fail(error)
         self._steps.expect(chosen)
         self._server.answer(tuple(test for test, _ in chosen))
-        session.items = []
-        try:
-            if not self._order.is_shortcut:
-                suite.leave_to_pytest(order)
-            elif not self._errors or session.config.option.continue_on_collection_errors:
-                suite.run(order)
-                suite.tear_down_for(None)
-            return (yield)
-        finally:
-            # The session is the host's to finish, not its forks'.
-            if getpid() != pid and not self._server.is_stray:
-                self._end()
+        is_whole = [item for _, item in chosen] == session.items and not self._order.is_shortcut
+        if is_whole or (self._errors and not session.config.option.continue_on_collection_errors):
+            suite.leave_to_pytest(order)
+            return None
+        suite.run(order, is_brief=self._order.is_shortcut)
+        suite.tear_down_for(None)
+        return True
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        # Another plugin has a loop of its own, so ours was not called.
+        if not self._suite and self.pytest_runtestloop(item.session):
+            raise _LoopEnded
+        return (yield)

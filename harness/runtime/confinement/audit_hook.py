@@ -1,16 +1,21 @@
-"""The weaker guard: Python's own writes and connections, refused from inside the process."""
+"""The guard applied to Python's own writes and connections, from inside the process."""
 
+import _socket
 import errno
 import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
-from socket import AF_INET, AF_INET6, AF_UNIX, getaddrinfo
+from contextlib import closing, suppress
+from functools import partial
+from json import dumps
+from os import getsid
+from socket import AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM, getaddrinfo
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from .policy import Change, Guard, change_by_open, resolved
+from .policy import Change, change_by_open, resolved
 
+YES = b"y"
 # For each path that an event changes: how, its argument, that of its folder's descriptor, and if links are followed.
 _CHANGES: dict[str, list[tuple[Change, int, int | None, bool]]] = {
     "os.mkdir": [(Change.CREATE, 0, 2, False)],
@@ -37,22 +42,17 @@ def _path_of(descriptor: int) -> str:
     return os.readlink(f"/proc/self/fd/{descriptor}")
 
 
-def _refuse(target: object) -> None:
-    raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), target)
-
-
 class AuditHook:
-    """`guard` may be replaced, since a hook cannot be."""
+    """It asks the guard over the socket file `line`, which `launch.answer_hooks` serves."""
 
-    def __init__(self, guard: Guard) -> None:
-        self.guard = guard
+    def __init__(self, line: str) -> None:
+        self._line = line
         self._handlers: dict[str, Callable[..., None]] = {
             "open": self._open,
             "sqlite3.connect": self._open_database,
             "socket.bind": self._bind,
-            "socket.connect": self._connect,
-            "socket.sendto": self._connect,
-            "socket.sendmsg": self._connect,
+            "socket.connect": partial(self._reach, sends=False),
+            **dict.fromkeys(("socket.sendto", "socket.sendmsg"), partial(self._reach, sends=True)),
             **dict.fromkeys(("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"), self._look_up),
         }
 
@@ -62,6 +62,16 @@ class AuditHook:
         elif event in _CHANGES:
             for change, path, folder, follow in _CHANGES[event]:
                 self._change(change, arguments[path], None if folder is None else arguments[folder], follow=follow)
+
+    def _require(self, target: object, question: str, *arguments: object) -> None:
+        """Raise unless that method of the guard says yes."""
+        # Unlike `socket.socket`, this class cannot be patched by a test that forbids the network.
+        with closing(_socket.socket(AF_UNIX)) as line:
+            line.settimeout(None)
+            line.connect(self._line)
+            line.sendall(dumps([getsid(0), question, *arguments]).encode() + b"\n")
+            if line.recv(1) != YES:
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), target)
 
     def _change(self, change: Change, given: Any, folder: int | None = None, *, follow: bool) -> None:
         try:
@@ -75,8 +85,7 @@ class AuditHook:
         except (OSError, ValueError):
             # The call itself will say what is wrong with it.
             return
-        if not self.guard.may_change(change, path):
-            _refuse(given)
+        self._require(given, "may_change", change, path)
 
     def _open(self, path: Any, mode: object, flags: int) -> None:
         if not isinstance(path, int) and (change := change_by_open(flags)):
@@ -91,35 +100,28 @@ class AuditHook:
             self._change(Change.CREATE_OR_WRITE, path, follow=True)
 
     def _look_up(self, host: object, *_: object) -> None:
-        if self.guard.policy.is_offline and not self.guard.may_connect(str(host), 0):
-            _refuse(host)
-
-    def _socket_file(self, address: Any) -> str | None:
-        name = os.fsdecode(address if isinstance(address, str) else bytes(address))
-        if name.startswith("\0"):
-            if not self.guard.may_use_abstract_socket(name[1:]):
-                _refuse(name)
-            return None
-        return name
+        self._require(host, "may_look_up", str(host))
 
     def _bind(self, socket: Any, address: Any) -> None:
-        if socket.family == AF_UNIX and (path := self._socket_file(address)):
-            self._change(Change.CREATE, path, follow=False)
+        if socket.family == AF_UNIX and address:
+            self._require(address, "may_bind_name", _name(address, follow=False))
         elif socket.family in (AF_INET, AF_INET6):
             for host in _hosts(socket, address):
-                if not self.guard.may_bind(host, address[1]):
-                    _refuse(host)
+                self._require(host, "may_bind", host, address[1])
 
-    def _connect(self, socket: Any, address: Any) -> None:
-        if address is None:
+    def _reach(self, socket: Any, address: Any, *, sends: bool) -> None:
+        if not address or address == self._line:
             return
-        if socket.family == AF_UNIX and (path := self._socket_file(address)):
-            if not self.guard.may_connect_to_socket(resolved(path, follow=True)):
-                _refuse(path)
+        if socket.family == AF_UNIX:
+            self._require(address, "may_reach_name", _name(address, follow=True))
         elif socket.family in (AF_INET, AF_INET6):
             for host in _hosts(socket, address):
-                if not self.guard.may_connect(host, address[1]):
-                    _refuse(host)
+                self._require(host, "may_reach", "udp" if socket.type == SOCK_DGRAM else "tcp", host, address[1], sends)
+
+
+def _name(address: Any, *, follow: bool) -> str:
+    name = os.fsdecode(address if isinstance(address, str) else bytes(address))
+    return f"@{name[1:]}" if name.startswith("\0") else resolved(name, follow=follow)
 
 
 def _hosts(socket: Any, address: tuple[Any, ...]) -> list[str]:

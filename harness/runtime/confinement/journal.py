@@ -12,13 +12,13 @@ class Access(StrEnum):
 
     REFUSED_WRITE = "tried to write to"
     REFUSED_CONNECTION = "tried to connect to"
+    REFUSED_ROUTE = "tried to aim a UDP socket at"
     REFUSED_SIGNAL = "tried to signal process"
+    REFUSED_UNREADABLE = "made a system call that the guard could not read, in the program"
     ALLOWED_WRITE = "wrote to"
     SHARED_MEMORY = "made"
     ADDRESS = "used"
-
-
-_REFUSALS = (Access.REFUSED_WRITE, Access.REFUSED_CONNECTION, Access.REFUSED_SIGNAL)
+    RESOLVED_LINK = "followed a link to"
 
 
 class Event(NamedTuple):
@@ -27,7 +27,12 @@ class Event(NamedTuple):
 
     @property
     def is_refusal(self) -> bool:
-        return self.access in _REFUSALS
+        return self.access.name.startswith("REFUSED")
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it used something that other workers can use too."""
+        return self.access in (Access.ALLOWED_WRITE, Access.SHARED_MEMORY, Access.ADDRESS)
 
     def __str__(self) -> str:
         return f"{self.access} {self.target}"

@@ -1,6 +1,8 @@
 """Starting a program under the strongest confinement that this system has."""
 
+import json
 import os
+import socket
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
@@ -9,51 +11,90 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.errors import UsageError
 from harness.runtime.confinement import landlock, seccomp
+from harness.runtime.confinement.audit_hook import YES
+from harness.runtime.confinement.guard import Guards
 from harness.runtime.confinement.monitor import WATCHED, Monitor, can_read
 from harness.runtime.confinement.policy import DEVICES, SHARED_MEMORY, Policy
 
+_QUESTIONS = ("may_change", "may_look_up", "may_bind", "may_bind_name", "may_reach", "may_reach_name")
 
-class Guards(NamedTuple):
+
+class Protection(NamedTuple):
+    """Which of the kernel's means confine a program."""
+
     landlock: bool
     monitor: bool
 
 
-def name_servers() -> tuple[str, ...]:
-    with suppress(OSError):
-        lines = [line.split() for line in Path("/etc/resolv.conf").read_text(errors="replace").splitlines()]
-        return tuple(words[1] for words in lines if words[:1] == ["nameserver"] and words[1:])
-    return ()
+def _can_read_children() -> bool:
+    with subprocess.Popen(["/bin/sh"], stdin=subprocess.PIPE) as child:
+        return can_read(child.pid)
 
 
 def _writable(policy: Policy, *, is_monitored: bool) -> Iterator[str]:
-    yield from (policy.own, SHARED_MEMORY, *DEVICES)
+    """Yield what Landlock leaves open. It knows only whole folders, which the monitor narrows again."""
+    yield from (*policy.own, SHARED_MEMORY, *DEVICES)
+    # It has the processes' own settings. Only root could change the system's there.
+    if is_monitored or os.geteuid():
+        yield "/proc"
     for path in map(Path, policy.allowed):
-        # Making or replacing a thing takes a right to its folder. The monitor narrows that again.
-        keeps_to_itself = path.is_dir() and not is_monitored
-        yield str(path if keeps_to_itself else next(filter(Path.exists, path.parents), path))
+        if is_monitored:
+            # Making or replacing a thing takes a right to its folder.
+            yield str(next(filter(Path.exists, path.parents), path))
+        elif path.exists():
+            yield str(path)
+        else:
+            raise UsageError(
+                f"--allow-write {path} does not exist. Without seccomp's notifications, "
+                f"only an existing file or folder can be opened to the tests; make it first"
+            )
 
 
-def _monitor(listener: int, monitor: Monitor) -> None:
-    try:
-        seccomp.answer(listener, monitor.may)
-    except BaseException:
-        # Calls that nobody answers would look like a mutant's hang. Our death makes the audit incomplete.
-        os.abort()
-    os.close(listener)
+def _in_thread(serve: Callable[[], None]) -> None:
+    def serve_or_abort() -> None:
+        try:
+            serve()
+        except BaseException:
+            # Calls that nobody answers would look like a mutant's hang. Our death makes the audit incomplete.
+            os.abort()
+
+    threading.Thread(target=serve_or_abort, daemon=True).start()
 
 
-def launch(start: Callable[[], subprocess.Popen[bytes]], monitor: Monitor) -> tuple[subprocess.Popen[bytes], Guards]:
+def launch(
+    start: Callable[[], subprocess.Popen[bytes]], policy: Policy, monitor: Monitor
+) -> tuple[subprocess.Popen[bytes], Protection]:
     """`start` must open no file for writing, since nobody answers its calls yet."""
+    can_monitor = _can_read_children()
 
     def confine_and_start() -> tuple[subprocess.Popen[bytes], bool, int | None]:
-        listener = seccomp.install(WATCHED)
-        has_landlock = landlock.restrict(_writable(monitor.guard.policy, is_monitored=listener is not None))
+        listener = seccomp.install(WATCHED) if can_monitor else None
+        has_landlock = landlock.restrict(_writable(policy, is_monitored=listener is not None))
         return start(), has_landlock, listener
 
     # Both bind one thread and what it starts, so the rest of this process stays free to supervise.
     with ThreadPoolExecutor(1) as thread:
         process, has_landlock, listener = thread.submit(confine_and_start).result()
     if listener is not None:
-        threading.Thread(target=_monitor, args=(listener, monitor), daemon=True).start()
-    return process, Guards(has_landlock, listener is not None and can_read(process.pid))
+        _in_thread(lambda: seccomp.answer(listener, monitor.decide))
+    return process, Protection(has_landlock, listener is not None)
+
+
+def answer_hooks(line: str, guards: Guards) -> None:
+    """Answer the audit hooks' questions at this socket file, for as long as this process lives."""
+    server = socket.create_server(line, family=socket.AF_UNIX)
+
+    def answer(connection: socket.socket) -> None:
+        # The caller may have been killed in mid-question.
+        with connection, connection.makefile("rb") as text, suppress(OSError, ValueError):
+            session, question, *arguments = json.loads(text.readline())
+            if question in _QUESTIONS and getattr(guards.of(session), question)(*arguments):
+                connection.sendall(YES)
+
+    def serve() -> None:
+        while True:
+            answer(server.accept()[0])
+
+    _in_thread(serve)
