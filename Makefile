@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+PROJECTS ?= 20
+SEED ?= 0
 BIN := $(VENV)/bin
 
-.PHONY: audit test test-long self-audit lint install
+.PHONY: audit test test-long test-generated self-audit lint install
 
 audit: install
 	@$(BIN)/python -m harness audit
@@ -12,6 +14,9 @@ test: install
 
 test-long: install
 	$(BIN)/python -m pytest -n auto --dist worksteal -m long $(PYTEST_ARGS)
+
+test-generated: install
+	PROJECTS=$(PROJECTS) SEED=$(SEED) $(BIN)/python -m pytest -n auto tests/test_generated_projects.py -k plain_pytests
 
 self-audit: install
 	cd tests/unit && $(abspath $(BIN))/harness audit

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from harness.mutants.choice import Choice
 from harness.mutants.generator import generate
-from harness.project.layout import read_source
+from harness.project.workspace.layout import read_source
 
 _IS_FIX = re.compile(r"\b(fix(es|ed)?|bug)\b", re.IGNORECASE)
 _IS_TEST = re.compile(r"(.*/)?test_\w+\.py")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.mutants.generator import generate
-from harness.project.layout import read_source
+from harness.project.workspace.layout import read_source
 
 _UNDETECTED = {"survived", "no tests"}
 

@@ -54,16 +54,23 @@ def truth(
     added: Mapping[str, str] | None = None,
 ) -> Truth:
     """`mutant` is an entry of the JSON report, and `added` has more files. pytest runs in the folder `start`."""
-    with TemporaryDirectory() as scratch, TemporaryFile("w+", errors="replace") as output:
+    with TemporaryDirectory() as scratch:
         copy = shutil.copytree(project, Path(scratch, "project"), symlinks=True) / start
         if mutant:
             apply_diff(copy / mutant["file"], mutant["diff"])
         for name, text in (added or {}).items():
             (copy / name).write_text(text, "utf-8")
-        own = {"HOME": scratch, "TMPDIR": scratch, "PYTHONPATH": str(copy / "src"), "PYTHONHASHSEED": "0"}
+        return pytest_in(copy, arguments, seconds=seconds, environment=environment)
+
+
+def pytest_in(
+    folder: Path, arguments: Sequence[str], *, seconds: float = 60, environment: Mapping[str, str] | None = None
+) -> Truth:
+    with TemporaryDirectory() as scratch, TemporaryFile("w+", errors="replace") as output:
+        own = {"HOME": scratch, "TMPDIR": scratch, "PYTHONPATH": str(folder / "src"), "PYTHONHASHSEED": "0"}
         process = subprocess.Popen(
             [sys.executable, "-m", "pytest", "-rfE", "--tb=no", "--color=no", "--maxfail=0", *arguments],
-            cwd=copy,
+            cwd=folder,
             env={**os.environ, **own, **(environment or {})},
             stdin=subprocess.DEVNULL,
             stdout=output,

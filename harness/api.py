@@ -89,7 +89,7 @@ def accept_mutant(mutant_id: str, reason: str, settings: Settings) -> Mutant:
     if mutant_id in tuple(Origin) or not reason.strip():
         raise UsageError("accept takes one mutant's id, and a written reason why it is harmless")
     if isinstance(settings, ProjectSettings):
-        from harness.project.layout import Layout
+        from harness.project.workspace.layout import Layout
 
         settings = replace(settings, since=None)
         # The nearest such file marks the project, from which ids are made.

@@ -21,7 +21,7 @@ class HarnessError(Exception):
 
 
 class UsageError(HarnessError, ValueError):
-    """Bad usage or input. The message names the cause and the mend."""
+    """Bad usage or input. The message names the cause and the fix."""
 
 
 class MismatchError(HarnessError):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.project.call_graph import CallGraph
-from harness.project.definitions import definitions_of
+from harness.project.cache.call_graph import CallGraph
+from harness.project.cache.definitions import definitions_of
 
 TARGET = "def target():\n    return 111\n"
 METHOD = "    def {}(self):\n        return 111\n"

@@ -11,7 +11,7 @@ from harness.api import run_audit
 from harness.mutants.generator import generate
 from harness.mutants.mutant import Source
 from harness.options.loading import load_settings
-from harness.project.explaining import explainer
+from harness.project.explain import explainer
 from support import audited, contents, harness, mostly_long, with_json, without, write_files
 
 SHOP = """

@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -96,3 +97,13 @@ def test_a_signal_leaves_no_process_and_no_file(tmp_path, stop):
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
     assert list(tmp_path.iterdir()) == [scratch]
     assert stop == signal.SIGKILL or not list(scratch.iterdir())
+
+
+def test_a_signal_that_arrives_in_a_destructor_still_stops_the_command():
+    script = (
+        "import signal, time; from harness.runtime.signals import unwind_on_stop_signals as unwind; unwind()\n"
+        "class Dying: __del__ = lambda self: [signal.raise_signal(15), print(end='')]\n"
+        "Dying(); time.sleep(30)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (done.returncode, done.stderr) == (128 + 15, b"")

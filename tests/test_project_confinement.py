@@ -7,6 +7,7 @@ import socket
 import subprocess
 import textwrap
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -267,6 +268,21 @@ def daemon_tests(token, then="pass"):
 def test_no_process_outlives_the_audit_even_in_a_session_of_its_own(tmp_path):
     assert verdicts(audited(tmp_path, ZERO, daemon_tests(str(tmp_path)))) == ["survived"]
     assert running(str(tmp_path)) == []
+
+
+@linux_only
+def test_the_shared_memory_of_a_server_that_was_stopped_is_removed(tmp_path):
+    size = 40_000 + os.getpid() % 9_999
+    server = f"import ctypes, time; ctypes.CDLL(None).shmget(0, {size}, 0o1600); print(flush=True); time.sleep(600)"
+    tests = f"""
+        import subprocess, sys, mine
+        SERVERS = []
+        def test_it():
+            SERVERS.append(subprocess.Popen([sys.executable, "-c", {server!r}], stdout=-1))
+            SERVERS[0].stdout.readline(), mine.f()
+    """
+    assert verdicts(audited(tmp_path, ZERO, tests)) == ["survived"]
+    assert f" {size} " not in Path("/proc/sysvipc/shm").read_text()
 
 
 def test_the_next_audit_clears_what_a_killed_one_left_and_nothing_else(tmp_path):

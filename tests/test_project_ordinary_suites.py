@@ -123,6 +123,25 @@ def test_a_signal_does_not_interrupt_a_call_that_waits_for_the_guard(tmp_path):
     assert verdicts(audited(tmp_path, ZERO, tests)) == ["killed"]
 
 
+def test_a_repeating_timer_spares_c_code_and_still_ends_a_wait(tmp_path):
+    tests = """
+        import os, signal, sqlite3, pytest, mine
+        @pytest.fixture
+        def timer():
+            yield lambda handler, gap: (signal.signal(signal.SIGALRM, handler), signal.setitimer(0, gap, gap))
+            signal.setitimer(0, 0)
+        def test_commits(timer):
+            timer(lambda *_: None, 0.0002)
+            (database := sqlite3.connect("a.db", isolation_level=None)).execute("pragma synchronous = off")
+            for n in range(100): database.execute(f"create table t{n} (c)")
+            assert not mine.f()
+        def test_waits(timer):
+            timer(lambda *_: 1 / 0, 0.2)
+            with pytest.raises(ZeroDivisionError): os.read(os.pipe()[0], 1)
+    """
+    assert verdicts(audited(tmp_path, ZERO, tests)) == ["killed"]
+
+
 def test_a_long_tmpdir_leaves_room_for_a_socket(tmp_path):
     (long := tmp_path / ("t" * 40)).mkdir()
     tests = """

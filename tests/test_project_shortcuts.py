@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import pytest
 
 from harness.runtime.pool import Pool
-from support import assert_refused, audited, harness, verdicts, write_files
+from support import assert_refused, audited, harness, verdicts, with_json, write_files
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
 ZERO = "def f():\n    return 0\n"
@@ -38,38 +38,17 @@ def test_a_default_is_swapped_in_and_meets_only_the_tests_that_call_its_function
     assert (mutant["verdict"], mutant["tried"]) == ("killed", 1)
 
 
-def test_first_kill_tries_a_cheap_test_before_a_dear_one(tmp_path):
-    tests = """
-        import time, mine
-        def test_dear(): time.sleep(0.2); assert not mine.f()
-        def test_cheap(): assert not mine.f()
-    """
-    assert audited(tmp_path, ZERO, tests, "--first-kill")["mutants"][0]["killed_by"] == ["test_it.py::test_cheap"]
-
-
-@pytest.mark.parametrize(
-    ("earlier", "verdict", "tried"),
-    [
-        ("pass", "killed", 1),
-        ("mine.SCALE[0] = 0", "survived", 3),
-        ("os.environ['SCALE'] = '0'", "survived", 3),
-        ("open('unscaled', 'w').close()", "survived", 3),
-    ],
-)
-@pytest.mark.long
-def test_first_kill_leaves_out_an_earlier_file_only_if_it_leaves_nothing_behind(earlier, verdict, tried, tmp_path):
-    source = "SCALE = [1]  # pragma: no mutate\nVALUE = abs(0)\ndef f():\n    return VALUE\n"
-    tests = """
-        import os, mine
-        def test_it():
-            is_scaled = mine.SCALE[0] and "SCALE" not in os.environ and not os.path.exists("unscaled")
-            assert not (mine.f() and is_scaled)
-        def test_last(): pass
-    """
-    files = {"test_a.py": f"import os, time, mine\ndef test_slow(): time.sleep(0.2); {earlier}"}
-    facts = audited(tmp_path, source, tests, "--first-kill", files=files, tests_at=".")
-    [mutant] = [each for each in facts["mutants"] if "abs(1)" in each["diff"]]
-    assert (mutant["verdict"], mutant["tried"]) == (verdict, tried)
+@pytest.mark.parametrize(("deed", "processes"), [("pass", 1), ("mine.LEFT = object()", 3)], ids=["nothing", "state"])
+def test_one_process_serves_many_mutants_unless_they_leave_something_behind(deed, processes, tmp_path):
+    # A batch has a sixteenth of the mutants, so with this padding those of `f` are in one.
+    source = f"def f():\n    return max(0, 0, 0)\ndef padding():\n    return {[0] * 32}"
+    tests = (
+        f"import os, mine\ndef test_it():\n    mine.padding()\n    if mine.f() > 0: {deed}; raise OSError(os.getpid())"
+    )
+    write_files(tmp_path, {"mine.py": source, "test_it.py": tests})
+    facts = with_json(*OWN[:-1], "number", cwd=tmp_path)[1]
+    errors = {kill["evidence"] for mutant in facts["mutants"] for kill in mutant["kills"].values()}
+    assert len(errors) == processes
 
 
 def test_a_failing_test_is_reported_without_a_second_run_of_the_others(tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.mutants.generator import generate
-from harness.project.layout import read_source
+from harness.project.workspace.layout import read_source
 from support import FIXTURES, audited, contents, harness, with_json
 
 TRICKY = FIXTURES / "projects" / "tricky"

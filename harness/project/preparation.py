@@ -12,22 +12,23 @@ from typing import NamedTuple
 from harness.errors import UsageError
 from harness.mutants.mutant import Source
 from harness.progress import Progress
-from harness.project.baseline import Baseline, Job, Variant, may_compile, require_no_servers, run_unmutated
-from harness.project.budgets import Budgets
-from harness.project.coverage import TestCoverage, Traces
-from harness.project.footprint import Footprint
-from harness.project.forecast import holding_up
-from harness.project.judging import Judging
-from harness.project.layout import Layout
-from harness.project.notes import notes, slowdowns, warning_of
-from harness.project.plan import Plan
+from harness.project.clean_run.budgets import Budgets
+from harness.project.clean_run.coverage import Stage, TestCoverage, Traces
+from harness.project.clean_run.footprint import Footprint
+from harness.project.clean_run.notes import notes, slowdowns, warning_of
+from harness.project.clean_run.plan import Plan
+from harness.project.clean_run.runs import CleanRun, CleanRuns, Variant, may_compile, require_no_servers, run_unmutated
 from harness.project.plugin.messages import Preload
-from harness.project.plugin.node_ids import file_of
-from harness.project.sandbox import Sandbox, SandboxConfig
+from harness.project.running.dispatch import Ready
+from harness.project.running.forecast import holding_up
+from harness.project.running.records import Rules
 from harness.project.settings import ProjectSettings
-from harness.project.suite_run import COLLECTION, SESSION_END, SuiteRun
-from harness.project.template import Template
-from harness.project.workspace import snapshot_of
+from harness.project.shortcuts import Shortcut
+from harness.project.workspace.files import snapshot_of
+from harness.project.workspace.layout import Layout
+from harness.project.workspace.sandbox import Sandbox, SandboxConfig
+from harness.project.workspace.suite_run import COLLECTION, SESSION_END, SuiteRun
+from harness.project.workspace.template import Template
 from harness.results.scope import Scope
 from harness.runtime.confinement import addresses
 from harness.runtime.confinement.journal import Access
@@ -37,7 +38,7 @@ from harness.runtime.pool import Pool
 from harness.runtime.scratch import with_short_path
 from harness.wording import some
 
-_SHADOW_MEND = "Have them import the source itself: `pip install -e .`, or `pythonpath` in your pytest settings."
+_SHADOW_ADVICE = "Have them import the source itself: `pip install -e .`, or `pythonpath` in your pytest settings."
 _MOST_FIRST_RUNS = 10
 _log = getLogger(__name__)
 
@@ -57,26 +58,54 @@ def _needed_in_private(run: SuiteRun) -> list[str]:
     ]
 
 
-def _traces(baseline: Baseline, footprint: Footprint) -> Traces:
-    forwards, backwards = baseline.runs[Variant.TRACED], baseline.runs[Variant.BACKWARDS]
-    outside = [step.measured for step in forwards.steps if step.name in (COLLECTION, SESSION_END)]
-    unseen = {step.name for run in (forwards, backwards) for step in run.tests if step.measured.unseen}
-    return Traces(
-        {step.name: step.measured.lines for step in forwards.tests},
-        {step.name: step.measured.lines for step in backwards.tests},
-        [step.lines for step in outside],
-        frozenset(unseen | baseline.untraceable) - baseline.textual,
-        any(step.unseen for step in outside),
-        frozenset(step.name for step in forwards.tests if step.measured.is_forkable and footprint.keeps_to_itself),
-        baseline.dependent,
-        may_compile(baseline.first),
+def _meddled_with(run: SuiteRun) -> set[str]:
+    """Return the steps that failed after a program of theirs was given our `PYTHONPATH`."""
+    return {
+        "" if step.name == COLLECTION else step.name for step in run.steps if step.measured.has_meddled and step.failure
+    }
+
+
+def _latest_stage(first: SuiteRun) -> Stage:
+    assert first.collected
+    if not (first.collected.can_jump and Shortcut.IMPORT_CHECKPOINT.is_on):
+        return Stage.START
+    return Stage.TEST if first.collected.is_forkable and Shortcut.SWAPPING.is_on else Stage.IMPORT
+
+
+def _traces(clean: CleanRuns, footprint: Footprint) -> Traces:
+    forwards, backwards = (
+        {step.name: step.measured.trace for step in clean.runs[variant].tests}
+        for variant in (Variant.TRACED, Variant.BACKWARDS)
     )
+    steps = clean.runs[Variant.TRACED].steps
+    outside = [step.measured.trace for step in steps if step.name in (COLLECTION, SESSION_END)]
+    unseen = {test for run in (forwards, backwards) for test, trace in run.items() if trace.unseen}
+    return Traces(
+        {test: trace.lines for test, trace in forwards.items()},
+        {test: trace.lines for test, trace in backwards.items()},
+        [trace.lines for trace in outside],
+        frozenset(unseen | clean.untraceable) - clean.textual,
+        any(trace.unseen for trace in outside),
+        frozenset(test for test, trace in forwards.items() if trace.is_forkable and footprint.keeps_to_itself),
+        clean.dependent,
+        may_compile(clean.first),
+        clean.leaking | clean.setting_up,
+        frozenset(line for trace in forwards.values() for line in trace.shared_lines),
+        _latest_stage(clean.first),
+    )
+
+
+def _leaving(clean: CleanRuns) -> tuple[str, ...]:
+    """Return the tests that later ones may need. When a fixture is set up matters only if the state changes later."""
+    tests = list(dict.fromkeys(clean.first.planned))
+    last = max((position for position, test in enumerate(tests) if test in clean.leaking), default=-1)
+    return tuple(test for test in tests[: last + 1] if test in clean.leaking or test in clean.setting_up)
 
 
 class Prepared(NamedTuple):
     scope: Scope
-    judging: Judging
-    baseline: Baseline
+    ready: Ready
+    clean: CleanRuns
     traces: Traces
 
 
@@ -89,7 +118,7 @@ class Preparation(ExitStack):
         self._allowed = tuple(Path(os.path.realpath(os.path.expanduser(path))) for path in settings.allow_write)
         self.template = Template(layout, scratch, self.enter_context(with_short_path(scratch)), self._allowed)
 
-    def _new_pool(self) -> Pool[Sandbox]:
+    def _new_pool(self, keeping_environment: frozenset[str]) -> Pool[Sandbox]:
         settings, folder = self._settings, self.template.folder
         paths = tuple(source.path for source in self._watched)
         config = SandboxConfig(
@@ -103,20 +132,29 @@ class Preparation(ExitStack):
             settings.seed,
             settings.examples,
             settings.pytest_args,
+            keeping_environment,
         )
         return self.enter_context(Pool(partial(Sandbox, config), settings.jobs))
 
     def _first_run(self, watch: Callable[[Sequence[str]], None]) -> tuple[Pool[Sandbox], SuiteRun]:
-        """Where the tests go through a link into the real HOME, they get their own of that and start again."""
+        """Where the tests go through a link into the real HOME, they get their own of that and start again.
+
+        They also start again if one has failed that we may have upset, by changing a program's environment.
+        """
+        keeping: frozenset[str] = frozenset()
         for runs_left in reversed(range(_MOST_FIRST_RUNS)):
             _log.info("Running the unmutated tests")
-            pool = self._new_pool()
+            pool = self._new_pool(keeping)
             pool.watch = watch
-            [run] = pool.map(run_unmutated, [Job(Variant.PLAIN)])
+            [run] = pool.map(run_unmutated, [CleanRun(Variant.PLAIN)])
             require_no_servers([run])
-            if not runs_left or not self.template.unfold(needed := _needed_in_private(run)):
+            if runs_left and self.template.unfold(needed := _needed_in_private(run)):
+                _log.info("They use %s, and get their own of that", some(needed, 3))
+            elif runs_left and (upset := _meddled_with(run) - keeping):
+                _log.info("The programs of %s keep the environment that they are given", some(sorted(upset), 3))
+                keeping |= upset
+            else:
                 break
-            _log.info("They use %s, and get their own of that", some(needed, 3))
             pool.close()
         return pool, run
 
@@ -138,60 +176,61 @@ class Preparation(ExitStack):
         [protection] = pool.map(_protection, [None])
         if warning := warning_of(protection):
             _log.warning("%s", warning)
-        _log.info("Running them traced, and traced backwards on a respelling of the source")
-        baseline = Baseline.after(first, self._watched, pool, tick)
-        require_no_servers(baseline.distinct_runs)
-        footprint = Footprint.of(baseline.distinct_runs)
-        traces = _traces(baseline, footprint)
-        coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in baseline.textual], traces)
-        self._require_imported(baseline, coverage, pool)
-        plan = self._plan(baseline, coverage, footprint)
+        _log.info("Running them traced, and traced backwards on a reformatting of the source")
+        clean = CleanRuns.after(first, self._watched, pool, tick)
+        require_no_servers(clean.distinct_runs)
+        footprint = Footprint.of(clean.distinct_runs)
+        traces = _traces(clean, footprint)
+        coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in clean.textual], traces)
+        self._require_imported(clean, coverage, pool)
+        plan = self._plan(clean, coverage, footprint)
         assert first.collected
-        is_forkable = first.collected.is_forkable
-        for line in slowdowns(traces, plan.footprint, is_forkable=is_forkable):
+        for line in slowdowns(traces, plan.footprint, is_forkable=first.collected.is_forkable):
             _log.info("%s", line)
         # With one worker, the user may count on one test at a time.
-        pool.spares = 0 if settings.jobs == 1 or footprint.sharing else 2 * settings.jobs
-        judging = Judging(
-            pool, plan, coverage, is_forkable, settings.first_kill, sum(step.wall for step in first.steps)
+        pool.spares = (
+            2 * settings.jobs if settings.jobs > 1 and not footprint.sharing and Shortcut.SPARE_WORKERS.is_on else 0
         )
-        return Prepared(self._scope(baseline, footprint, protection), judging, baseline, traces)
+        rules = Rules(plan.suite, plan.passing, clean.leaking, clean.setting_up, settings.first_kill)
+        ready = Ready(pool, plan, coverage, rules, sum(step.wall for step in first.steps))
+        return Prepared(self._scope(clean, footprint, protection), ready, clean, traces)
 
-    def _scope(self, baseline: Baseline, footprint: Footprint, protection: Protection) -> Scope:
+    def _scope(self, clean: CleanRuns, footprint: Footprint, protection: Protection) -> Scope:
         return Scope(
             self._settings.subject,
-            baseline.tests,
+            clean.tests,
             "test",
             "test",
-            tuple(notes(baseline, footprint, protection, len(self._layout.sources))),
-            self._digest_of_tests(baseline.first),
+            tuple(notes(clean, footprint, protection, len(self._layout.sources))),
+            self._digest_of_tests(clean.first),
             self._layout.passed_over,
-            tuple(test for test in baseline.tests if test in baseline.dependent),
+            tuple(test for test in clean.tests if test in clean.dependent),
+            _leaving(clean),
         )
 
-    def _plan(self, baseline: Baseline, coverage: TestCoverage, footprint: Footprint) -> Plan:
-        first = baseline.first
+    def _plan(self, clean: CleanRuns, coverage: TestCoverage, footprint: Footprint) -> Plan:
+        first = clean.first
         assert first.collected
         own = frozenset(name.partition(".")[0] for name, file in first.modules.items() if not os.path.isabs(file))
         return Plan(
             first.planned,
-            baseline.tests,
-            baseline.textual,
+            clean.tests,
+            clean.textual,
             frozenset(step.name for step in first.tests if step.skipped),
-            Budgets.of(baseline),
+            clean.leaking,
+            frozenset(step.name for step in first.tests if step.measured.trace.hypothesis_failed),
+            Budgets.of(clean),
             footprint,
             Preload(first.collected.libraries, own),
             coverage.imported_files,
             frozenset(name.partition(".")[0] for name, file in first.modules.items() if file in coverage.files),
-            coverage.fork_points,
-            baseline.dependent,
-            frozenset(file_of(step.name) for step in baseline.runs[Variant.TRACED].tests if step.measured.leaves_state),
-            baseline.least_seconds,
-            baseline.runs[Variant.TRACED].recordings,
+            may_compile(first),
+            clean.least_seconds,
+            clean.runs[Variant.TRACED].recordings,
         )
 
-    def _require_imported(self, baseline: Baseline, coverage: TestCoverage, pool: Pool[Sandbox]) -> None:
-        modules, root = baseline.first.modules, self._layout.root
+    def _require_imported(self, clean: CleanRuns, coverage: TestCoverage, pool: Pool[Sandbox]) -> None:
+        modules, root = clean.first.modules, self._layout.root
         names = {
             source.path: module_name(root / source.path, import_root(root / source.path, root))
             for source in self._watched
@@ -206,7 +245,7 @@ class Preparation(ExitStack):
             is_copy = is_packaged and file not in ("", path) and path not in coverage.files
             if is_copy or file == original:
                 raise UsageError(
-                    f"the tests import {name} from {file}, not from the {path} that is mutated. {_SHADOW_MEND}"
+                    f"the tests import {name} from {file}, not from the {path} that is mutated. {_SHADOW_ADVICE}"
                 )
         if coverage.files:
             return
@@ -214,9 +253,9 @@ class Preparation(ExitStack):
             (f" They import {name} from {modules[name]}." for name in names.values() if name in modules), ""
         )
         # If a program that the tests start runs the source, breaking it will show.
-        broken = Job(Variant.BROKEN, self._watched, baseline.first)
+        broken = CleanRun(Variant.BROKEN, self._watched, clean.first)
         if elsewhere or coverage.sees_everything or not pool.map(run_unmutated, [broken])[0].problems:
-            raise UsageError(f"the tests never import {', '.join(self._settings.source)}.{elsewhere} {_SHADOW_MEND}")
+            raise UsageError(f"the tests never import {', '.join(self._settings.source)}.{elsewhere} {_SHADOW_ADVICE}")
 
     def _digest_of_tests(self, first: SuiteRun) -> str:
         assert first.collected

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from logging import getLogger
 from pathlib import Path
 
@@ -12,17 +13,17 @@ from platformdirs import user_cache_path
 from harness.errors import UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.progress import Progress, unwatched
+from harness.project.cache.fingerprints import Fingerprints
+from harness.project.cache.inputs import Inputs
+from harness.project.cache.last_audit import LastAudit, unchanged
+from harness.project.cache.results import ResultCache
 from harness.project.changes import changed_lines, changes_other_code
-from harness.project.docket import Docket
-from harness.project.explaining.inquiry import Inquiries
-from harness.project.fingerprints import Fingerprints
-from harness.project.inputs import Inputs
-from harness.project.judging import Judging
-from harness.project.last_audit import LastAudit, unchanged
-from harness.project.layout import Layout
+from harness.project.explain.request import Requests
 from harness.project.preparation import Preparation
-from harness.project.recall import Recall
+from harness.project.running.dispatch import Dispatcher, Ready
+from harness.project.running.witness import first_failure, witness_of
 from harness.project.settings import ProjectSettings
+from harness.project.workspace.layout import Layout
 from harness.results.cache import Cache
 from harness.results.digests import digest
 from harness.results.explanation import Explanation
@@ -66,8 +67,8 @@ class ProjectSubject(ExitStack):
         self.accepted: Mapping[str, str] = {}
         self.cache = _cache_of(settings)
         self._preparation = self.enter_context(Preparation(settings, layout, watched, scratch))
-        self._judging: Judging | None = None
-        self._recall: Recall | None = None
+        self._prepared: Ready | None = None
+        self._results: ResultCache | None = None
         self._prints: Fingerprints | None = None
         self._last: LastAudit | None = None
         self.callback(self._close_cache)
@@ -107,21 +108,21 @@ class ProjectSubject(ExitStack):
         return Inputs(self._layout, folder, [*named, *self._layout.tests])
 
     def _run_unmutated(self, progress: Progress) -> Scope:
-        scope, self._judging, baseline, traces = self._preparation.run(progress)
+        scope, self._prepared, clean, traces = self._preparation.run(progress)
         if self.cache.is_on:
             template, first_kill = self._preparation.template, self._settings.first_kill
             inputs = self._inputs(template.copy)
-            self._prints = prints = Fingerprints(baseline, traces, self._layout, template, inputs, self._run_options)
-            self._recall = Recall(self.cache, prints, self._judging.coverage, first_kill=first_kill)
+            self._prints = prints = Fingerprints(clean, traces, self._layout, template, inputs, self._run_options)
+            self._results = ResultCache(self.cache, prints, self._prepared.coverage, first_kill=first_kill)
             if not self._last or self._last.version != prints.project:
                 self._last = LastAudit(prints.project, prints.reading, scope)
         return scope
 
-    def _ready(self, progress: Progress) -> Judging:
-        if not self._judging:
+    def _ready(self, progress: Progress) -> Ready:
+        if not self._prepared:
             self._run_unmutated(progress)
-        assert self._judging
-        return self._judging
+        assert self._prepared
+        return self._prepared
 
     def prepare(self, progress: Progress) -> Scope:
         self._last = unchanged(self.cache, self._key, self._inputs(self._layout.root))
@@ -137,13 +138,13 @@ class ProjectSubject(ExitStack):
                 on_done(self._last.record(mutant.id))
         if not (rest := [mutant for mutant in mutants if mutant.id not in known]):
             return
-        judging, records = self._ready(progress), []
+        ready, records = self._ready(progress), []
 
         def finish(record: Record) -> None:
             records.append(record)
             on_done(record)
 
-        Docket(judging, self._recall, finish, progress).work_through(rest)
+        Dispatcher(ready, self._results, finish, progress).work_through(rest)
         if self._last:
             self._last.add(records)
 
@@ -151,11 +152,11 @@ class ProjectSubject(ExitStack):
         if self._last and all(each.id in self._last.explanations for each in survivors):
             return self._last.explanations
         # It needs Hypothesis, which takes long to import.
-        from harness.project.explaining.run import explanations
+        from harness.project.explain.run import explanations
 
-        judging = self._ready(progress)
-        inquiries = Inquiries(self._watched, self._layout.root, judging)
-        found = dict(explanations(list(map(inquiries.of, survivors)), judging, self.cache, self._prints, progress))
+        ready = self._ready(progress)
+        requests = Requests(self._watched, self._layout.root, ready)
+        found = dict(explanations(list(map(requests.of, survivors)), ready, self.cache, self._prints, progress))
         if self._last:
             self._last.explanations.update(pair for pair in found.items() if pair[1].is_firm)
         return found
@@ -173,19 +174,23 @@ class ProjectSubject(ExitStack):
             if record.verdict is Verdict.SURVIVED:
                 record = record.explained_by(explained[mutant.id])
             elif self._with_witness:
-                record = self._ready(progress).with_witness(mutant, record)
+                _log.info("Running %s once more, for its tests' messages and output", mutant.id)
+                ready = self._ready(progress)
+                record = replace(record, witness=ready.pool.map(partial(witness_of, ready.plan, mutant), [record])[0])
             on_done(record)
 
     def first_failure(self, checks: Sequence[str]) -> str | None:
         if self._last and digest(checks) in self._last.advice:
             return self._last.advice[digest(checks)]
-        failure = self._ready(unwatched).first_failure(checks)
+        _log.info("Trying the advice: the unmutated code against only %s", counted(len(checks), "test"))
+        ready = self._ready(unwatched)
+        [failure] = ready.pool.map(partial(first_failure, ready.plan), [tuple(checks)])
         if self._last:
             self._last.advice[digest(checks)] = failure
         return failure
 
     def _close_cache(self) -> None:
-        if self._last and self._judging:
+        if self._last and self._prepared:
             self.cache.put(self._key, self._last.version, self._last)
             self.cache.save()
             self.cache.prune()

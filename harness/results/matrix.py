@@ -57,9 +57,11 @@ class Matrix:
         return False
 
     def _leading_up_to(self, checks: Collection[str]) -> tuple[str, ...]:
-        """What the dependent ones among these need before them."""
+        """Return what these need before them: all checks for a dependent one, and else those that leave state."""
         needing = [self._positions[check] for check in self._scope.dependent if check in checks]
-        return self.checks[: max(needing, default=0)]
+        last = max(map(self._positions.__getitem__, checks), default=0)
+        leaving = [check for check in self._scope.leaving if self._positions.get(check, last) < last]
+        return *self.checks[: max(needing, default=0)], *leaving
 
     @cached_property
     def minimal_set(self) -> Cover:
@@ -76,5 +78,6 @@ class Matrix:
         if not (self._full and self._whole and self._records):
             return []
         useful = {check for record in self._records for check in (*record.failures, *record.untried)}
-        useful.update(self.minimal_set.checks, self._leading_up_to(self._scope.dependent))
+        useful.update(self.minimal_set.checks)
+        useful.update(self._leading_up_to({*useful, *self._scope.dependent}.intersection(self.checks)))
         return [check for check in self.checks if check not in useful]

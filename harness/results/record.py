@@ -64,7 +64,7 @@ class Record:
         return replace(self, explanation=explanation, differs=explanation.differs)
 
     @property
-    def is_doubted(self) -> bool:
+    def is_flaky(self) -> bool:
         """Whether it survived only because a failure did not come again."""
         return self.verdict is Verdict.SURVIVED and bool(self.detail)
 

@@ -6,6 +6,10 @@ from dataclasses import dataclass, replace
 from types import FrameType
 
 MIB = 1 << 20
+# A mutant that sleeps costs a wall-clock limit in every test, and after this many there is little left to learn.
+MOST_STALLS = 2
+# Likewise for one that costs a new process in every one of hundreds of tests.
+MOST_LOSSES = 25
 
 
 class OverBudget(BaseException):

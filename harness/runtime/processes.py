@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_CHILD_SUBREAPER, _IPC_RMID = 36, 0
 _KERNEL_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 
 
@@ -40,14 +40,24 @@ def descendants(pid: int) -> list[int]:
     return found
 
 
-def stop_descendants(pid: int, spared: Collection[int] = ()) -> None:
-    """One may fork while the others are being stopped, hence the loop."""
+def stop_descendants(pid: int, spared: Collection[int] = ()) -> set[int]:
+    """Return those that were stopped. One may fork while the others are being stopped, hence the loop."""
     met = set(spared)
     while new := [each for each in descendants(pid) if each not in met]:
         met.update(new)
         for each in new:
             with suppress(OSError):
                 os.kill(each, signal.SIGKILL)
+    return met.difference(spared)
+
+
+def remove_segments_of(pids: Collection[int]) -> None:
+    """Remove the System V shared memory that these processes made and nobody uses, as a killed PostgreSQL leaves."""
+    with suppress(OSError):
+        for row in Path("/proc/sysvipc/shm").read_text().splitlines()[1:] if pids else ():
+            _, segment, _, _, maker, _, users, *_ = row.split()
+            if int(maker) in pids and users == "0":
+                ctypes.CDLL(None).shmctl(int(segment), _IPC_RMID, None)
 
 
 def reap_orphans(spared: Collection[int]) -> None:

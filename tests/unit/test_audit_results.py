@@ -111,6 +111,13 @@ def test_first_kill_and_an_audit_of_nothing_call_no_check_idle():
     assert audit().matrix.idle == []
 
 
+def test_checks_that_leave_state_are_kept_before_any_that_is_of_use():
+    found = audit(record("m", killed="cd"), scope=scope("abcde", leaving=("a", "c", "e", "skipped"))).matrix
+    assert (found.minimal_set, found.idle) == ((("a", "c"), False), ["b", "e"])
+    assert audit(record("m", killed="ac"), scope=scope(leaving=("b",))).matrix.idle == ["d"]
+    assert audit(record("m", "survived"), scope=scope(leaving=("a",))).matrix.idle == list("abcd")
+
+
 def test_the_last_dependent_check_decides_what_is_kept():
     assert audit(record("m", killed="d"), scope=scope("abcde", dependent=("b", "d"))).matrix.idle == ["e"]
 
@@ -120,6 +127,6 @@ def test_a_search_that_gave_up_is_not_called_exact(monkeypatch):
     assert not audit(*(record(pair, killed=pair) for pair in ("ab", "bc", "ac"))).matrix.minimal_set.exact
 
 
-def test_only_a_survivor_with_a_detail_is_doubted():
+def test_only_a_survivor_with_a_detail_is_flaky():
     records = record("m", "survived", detail="failed once"), record("m", "survived"), record("m", "hung", detail="spun")
-    assert [each.is_doubted for each in records] == [True, False, False]
+    assert [each.is_flaky for each in records] == [True, False, False]

@@ -3,10 +3,10 @@
 import pytest
 
 from harness.mutants.mutant import Mutant, Origin, Source
-from harness.project import coverage
-from harness.project.outline import site_of
+from harness.project.clean_run import coverage
+from harness.project.clean_run.coverage import Stage
+from harness.project.clean_run.outline import site_of
 from harness.project.plugin.messages import packed
-from harness.project.survivors import groups_of
 
 SOURCE = Source(
     "m.py",
@@ -88,33 +88,42 @@ def traced(forwards, backwards=None, outside=(), **more):
 
 
 def met(found, text="2"):
-    if found.is_out_of_reach(at(text)):
-        return (), ""
-    job = found.selection(at(text)).job
-    assert job.mutant == at(text)
-    return "".join(job.tests), "".join(sorted(job.preparing))
+    candidate = found.candidate(at(text))
+    assert (candidate.mutant, candidate.stage) == (at(text), Stage.TEST)
+    return "".join(candidate.tests), "".join(sorted(candidate.preparing))
 
 
 def test_a_mutant_meets_the_tests_that_run_its_statement():
     found = traced({"b": [3], "c": [5], "e": [3, 4], "left out": [3]})
-    assert (met(found), met(found, "4"), met(found, "5")) == (("be", ""), ("ce", ""), ((), ""))
+    assert (met(found), met(found, "4"), met(found, "5")) == (("be", ""), ("ce", ""), ("", ""))
     assert found.tests_running([("m.py", 5), ("m.py", 3)]) == ("b", "c", "e")
     assert [found.reaches(at(text)) for text in "25"] == [True, False]
-    assert [found.is_out_of_reach(at(text)) for text in "25"] == [False, True]
+    assert (found.candidate(at("2")).lines, found.candidate(at("5")).position) == ((("m.py", 3),), 0)
     assert (found.files, found.imported_files, found.sees_everything) == ({"m.py"}, set(), True)
     assert coverage.TestCoverage("a", coverage.Traces({}, {})).reaches(at("2")) is False
 
 
-def test_it_meets_every_test_that_a_cache_may_serve():
-    assert met(traced({"b": [3]}, {"e": [3]})) == ("bcde", "")
-    assert met(traced({"b": [3, 3], "e": [3]}, {"b": [3], "e": [3, 3]})) == ("bcde", "")
-    assert met(traced({"d": [3]}, {"b": [3], "d": [3]})) == ("d", "")
-    assert traced({"b": [4], "d": [5]}, {"c": [4], "d": [5]}).served_by_cache(at("4")) == {1, 2}
+@pytest.mark.parametrize(
+    "found",
+    [
+        traced({"b": [3], "d": [3]}, {"d": [3]}),
+        traced({"b": [3, 3], "d": [3]}, {"b": [3], "d": [3, 3]}),
+        traced({"b": [3], "d": [3]}, shared_lines={("m.py", 3)}),
+    ],
+)
+def test_work_that_a_cache_or_a_shared_fixture_may_keep_meets_every_later_test(found):
+    assert met(found) == ("abcdef", "acef")
+    assert (found.candidate(at("2")).is_remembered, found.candidate(at("4")).is_remembered) == (True, False)
+
+
+def test_a_statement_of_a_module_that_a_test_imports_is_remembered():
+    assert [traced(run).candidate(at("1")).is_remembered for run in ({"b": [1]}, {})] == [True, False]
+    assert met(traced({"b": [1], "c": [3]}, forkable="a"), "1") == ("bcdef", "cdef")
 
 
 def test_a_line_that_runs_only_backwards_is_out_of_reach_but_not_surely_so():
     found = traced({}, {"b": [3], "f": [3]})
-    assert (found.is_out_of_reach(at("2")), found.reaches(at("2"))) == (True, None)
+    assert (met(found), found.reaches(at("2"))) == (("", ""), None)
 
 
 def test_what_tracing_may_have_missed_is_met_and_leaves_reach_unknown():
@@ -131,21 +140,33 @@ def test_a_dependent_test_runs_with_all_before_it():
     assert met(traced({"c": [3]}, dependent="z")) == ("c", "")
 
 
+def test_a_test_that_leaves_state_is_not_skipped_between_the_checkpoint_and_the_last_that_reaches():
+    assert met(traced({"c": [3], "e": [3]}, leaving="abdf", forkable="a")) == ("bcde", "bd")
+    assert met(traced({"c": [3]}, leaving="ac")) == ("ac", "a")
+
+
 def test_what_runs_at_import_meets_every_test():
     found = traced({"c": [7], "e": [3]}, outside=[3])
-    assert (found.needs_import(at("2")), found.reaches(at("2")), found.imported_files) == (True, True, {"m.py"})
+    assert (found.reaches(at("2")), found.imported_files) == (True, {"m.py"})
+    assert found.candidate(at("2"))[1:] == (Stage.IMPORT, 0, None, frozenset(), None)
+    assert not found.candidate(at("2")).is_remembered
     assert traced({}, outside=[1]).reaches(at("1"))
-    assert not traced({}).is_out_of_reach(at("2", Origin.REGISTRY))
+    assert traced({}).candidate(at("2", Origin.REGISTRY)).stage is Stage.IMPORT
 
 
-def test_a_mutant_is_forked_from_the_last_fit_point_before_it_is_reached():
-    assert [traced({"d": [3], "f": [3]}, forkable=fit).selection(at("2")).start for fit in ("", "ad", "abcd")] == [
-        0,
-        1,
-        3,
-    ]
-    assert [traced(run, unseen="b", forkable="abcd").selection(at("2")).start for run in ({"d": [3]}, {})] == [1, 1]
+def test_a_mutant_starts_from_the_last_fit_checkpoint_before_it_is_reached():
+    def position(run, **more):
+        return traced(run, **more).candidate(at("2")).position
+
+    assert [position({"d": [3], "f": [3]}, forkable=fit) for fit in ("", "ad", "abcd")] == [0, 1, 3]
+    assert [position(run, unseen="b", forkable="abcd") for run in ({"d": [3]}, {})] == [1, 1]
     assert met(traced({"c": [3]}, dependent="e", forkable="a")) == ("bcde", "bde")
+    assert [traced({"c": [3]}, latest=stage).candidate(at("2")).stage for stage in Stage] == list(Stage)
+
+
+def test_after_a_doubt_it_meets_every_test_from_an_earlier_stage():
+    earlier = traced({"c": [3]}, forkable="a").candidate(at("2")).earlier()
+    assert (earlier[1:4], earlier.earlier().stage) == ((Stage.IMPORT, 0, None), Stage.START)
 
 
 def test_a_function_of_which_no_line_was_seen_may_have_been_compiled():
@@ -155,21 +176,6 @@ def test_a_function_of_which_no_line_was_seen_may_have_been_compiled():
         (False, False),
         (False, False),
     ]
-
-
-def grouped(found, texts, affordable=0):
-    return sorted("".join(each.id for each in group) for group in groups_of(map(at, texts), found, affordable))
-
-
-def test_survivors_share_a_run_unless_they_could_hide_each_other():
-    assert grouped(traced({"a": [3, 4, 7, 10]}, outside=[1]), "23571") == ["27", "31", "5"]
-    assert grouped(traced({}), "2345", affordable=9) == ["235", "4"]
-    assert grouped(traced({"a": [3, 10]}, {"c": [3, 10]}), "27") == ["2", "7"]
-
-
-def test_they_are_kept_apart_as_far_as_that_is_affordable():
-    found = traced({"a": [3, 10]}, outside=[1])
-    assert [grouped(found, "271", affordable) for affordable in (1, 2, 3)] == [["271"], ["21", "7"], ["1", "2", "7"]]
 
 
 def mutant_of(text, old, new):
@@ -183,50 +189,12 @@ DEFAULTS = "def f(a=7, b=g(8)):\n    pass\n    return a\nclass C:\n    X = 9\n  
 def test_a_default_meets_the_tests_that_call_its_function_or_read_its_signature():
     found, default = traced({"b": [3], "d": [-1], "e": [7]}, outside=[1]), mutant_of(DEFAULTS, "7", "0")
     assert (found.needs_import(default), found.reaches(default)) == (False, True)
-    assert found.selection(default)[1:] == (0, (("m.py", 2), ("m.py", 3), ("m.py", -1)), None)
-    assert found.selection(default).job.tests == ("b", "d")
+    assert found.candidate(default)[3:] == (("b", "d"), frozenset(), (("m.py", 2), ("m.py", 3), ("m.py", -1)))
     assert [found.needs_import(mutant_of(DEFAULTS, *edit)) for edit in (("7", "X"), ("8", "0"))] == [True, True]
     assert [traced({}, outside=[1, line]).needs_import(default) for line in (2, -1)] == [True, True]
-    assert [
-        len(groups_of([default, mutant_of(DEFAULTS, "return a", "a")], found, 0, tried)) for tried in ((), {"7"})
-    ] == [
-        2,
-        1,
-    ]
+    assert traced({"b": [1], "c": [3]}).candidate(default).is_remembered
 
 
-def test_lines_tell_nothing_where_their_work_may_be_kept():
-    assert traced({"b": [3]}).telling_lines(at("2")) == (("m.py", 3),)
-    kept = [(traced({"b": [3]}, {"c": [3]}), "2"), (traced({"b": [1]}), "1"), (traced({}, outside=[3]), "2")]
-    assert [found.telling_lines(at(text)) for found, text in kept] == [None] * 3
-
-
-def test_the_likeliest_file_runs_the_mutants_function_or_else_what_is_around_it():
-    runs = {"a::1": [3], "a::2": [3], "a::3": [2], "b::1": [7], "c::1": [7], "c::2": [7]}
-    lines = {test: {"m.py": packed(dict.fromkeys(numbers, 1))} for test, numbers in runs.items()}
-    found = coverage.TestCoverage(list(runs), coverage.Traces(lines, lines))
-    assert [found.likeliest_file(mutant_of(DEFAULTS, old, "0")) for old in ("6", "9", "7")] == ["c", "c", "a"]
-    assert traced({}).likeliest_file(at("2")) is None
-
-
-def test_a_statement_of_several_lines_is_served_wherever_one_of_them_is():
-    assert traced({"a": [4], "d": [5]}, {"b": [4], "e": [5]}).served_by_cache(at("4")) == {0, 1, 2, 3, 4}
-
-
-def test_a_default_in_a_module_that_a_test_imports_is_judged_as_its_statement():
-    assert traced({"b": [1], "c": [3]}).selection(mutant_of(DEFAULTS, "7", "0")).job.tests == ("b",)
-
-
-def test_survivors_that_were_tried_still_keep_off_each_others_lines():
-    both = [mutant_of(DEFAULTS, "7", "0"), mutant_of(DEFAULTS, "8", "0")]
-    assert len(groups_of(both, traced({}), 0, {"7", "8"})) == 2
-
-
-def test_a_method_lies_in_its_classes_and_is_likeliest_killed_where_it_runs():
-    text = "class A:\n    class B:\n        X = 1\n        def f():\n            if 2:\n                g(3)\n"
-    text += "        def g(): pass\n    def h(): pass\n"
-    runs = {"f::1": [5], "g::1": [7], "g::2": [7], "h::1": [8], "h::2": [8], "h::3": [8]}
-    lines = {test: {"m.py": packed(dict.fromkeys(numbers, 1))} for test, numbers in runs.items()}
-    found = coverage.TestCoverage(list(runs), coverage.Traces(lines, lines))
-    assert [found.likeliest_file(mutant_of(text, old, "0")) for old in "31"] == ["f", "g"]
+def test_a_method_lies_in_its_classes():
+    text = "class A:\n    class B:\n        def f():\n            if 2:\n                g(3)\n"
     assert [block.name for block in site_of(mutant_of(text, "3", "0")).blocks] == ["A", "B"]

@@ -1,7 +1,4 @@
-"""Hypothesis's examples, kept from a run of the original, with the lines that each one reaches.
-
-This module and `replay` use private parts of Hypothesis. Where those are not as expected, nothing is kept.
-"""
+"""Hypothesis's examples, kept from a run of the original, with the lines that each one reaches."""
 
 import gc
 import hashlib
@@ -17,10 +14,10 @@ from time import thread_time
 from types import BuiltinFunctionType, FunctionType
 from typing import Any, NamedTuple
 
+from . import hypothesis_internals
 from .line_tracer import LineTracer
 from .probes import Line
 
-_BOUNDS = ("min_value", "max_value", "min_size", "max_size", "p")
 _LOADED_BY_NAME = (type, FunctionType, BuiltinFunctionType, Enum)
 _MOST_BYTES = 1 << 16
 
@@ -48,11 +45,6 @@ def recording_file(folder: str, test: str) -> str:
     return os.path.join(folder, hashlib.sha256(ascii(test).encode()).hexdigest())
 
 
-def bounds_of(data: Any) -> list[tuple[object, ...]]:
-    """Within other bounds, Hypothesis would not have made the same choices."""
-    return [tuple(map(node.constraints.get, _BOUNDS)) for node in data.nodes]
-
-
 class _Copier(pickle.Pickler):
     """Refuses what a copy cannot stand in for: an object from before the test, or a set that would change order."""
 
@@ -67,7 +59,7 @@ class _Copier(pickle.Pickler):
             raise pickle.PicklingError
 
 
-class Recorder:
+class ExampleRecorder:
     def __init__(self, tracer: LineTracer, folder: str) -> None:
         self._tracer, self._folder = tracer, folder
         self._older: dict[int, object] = {}
@@ -77,14 +69,9 @@ class Recorder:
         self._drawn: list[tuple[Iterable[Line], int, bytes | None] | None] = []
 
     def install(self) -> None:
-        from hypothesis import control, core
-
-        with suppress(AttributeError):
-            state, context = core.StateForActualGivenExecution, control.BuildContext
-            execute, draw = state._execute_once_for_engine, context.prep_args_kwargs_from_strategies
-            self._older = {id(thing): thing for thing in gc.get_objects()}
-            state._execute_once_for_engine = lambda *both: self._execute(execute, *both)  # type: ignore[method-assign]
-            context.prep_args_kwargs_from_strategies = lambda *both: self._draw(draw, *both)  # type: ignore[method-assign]
+        self._older = {id(thing): thing for thing in gc.get_objects()}
+        hypothesis_internals.wrap_examples(self._execute)
+        hypothesis_internals.wrap_drawing(self._draw)
 
     def _copied(self, values: object) -> bytes | None:
         try:
@@ -105,11 +92,8 @@ class Recorder:
             drawn = draw(context, strategies)
         finally:
             self._drawn.pop()
-        self._drawn[0] = (
-            self._tracer.take_part(),
-            len(context.data.nodes),
-            None if context.tasks else self._copied(drawn[0]),
-        )
+        choices, cleans_up = hypothesis_internals.drawing_so_far(context)
+        self._drawn[0] = self._tracer.take_part(), choices, None if cleans_up else self._copied(drawn[0])
         return drawn
 
     def _execute(self, execute: Callable[..., None], state: Any, data: Any) -> None:
@@ -125,24 +109,24 @@ class Recorder:
         finally:
             self._slowest = max(self._slowest, thread_time() - began)
             try:
-                self._add(recording, data)
+                self._add(recording, hypothesis_internals.case_of(data))
             except Exception:
                 recording.is_replayable = False
             self._drawn = []
 
-    def _add(self, recording: Recording, data: Any) -> None:
+    def _add(self, recording: Recording, case: hypothesis_internals.Case) -> None:
         bit, last_part, drawn = 1 << len(recording.examples), self._tracer.take_part(), self._drawn[0]
         built, choices, values = drawn or (last_part, None, None)
         # After a failure, or with a `target`, later examples depend on what the code did.
-        recording.is_replayable &= data.status.name != "INTERESTING" and not data.target_observations
-        if getattr(data, "stopped_as_known", False):
+        recording.is_replayable &= not (case.has_failed or case.has_target)
+        if case.is_repeated:
             return
         for masks, lines in ((recording.built, built), (recording.ran, last_part if drawn else ())):
             for line in lines:
                 masks[line] |= bit
-        kept = values if choices == len(data.nodes) else None
-        made = pickle.dumps((data.choices, bounds_of(data)))
-        recording.examples.append(Example(made, kept, is_built=bool(drawn), is_valid=data.status.name == "VALID"))
+        kept = values if choices == len(case.choices) else None
+        made = pickle.dumps((case.choices, case.bounds))
+        recording.examples.append(Example(made, kept, is_built=bool(drawn), is_valid=case.is_valid))
 
     def save(self, test: str) -> tuple[float, str]:
         """What that test has just run. Gives the CPU time of its slowest example, and a digest of them all."""

@@ -6,7 +6,7 @@ import re
 from traceback import format_exception_only, walk_tb
 
 from ...errors import describe
-from .messages import Failure, Setup
+from .messages import Raised, Setup
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _MOST_CHARACTERS = 2_000
@@ -28,7 +28,7 @@ def is_ours(error: BaseException) -> bool:
     return any(file.startswith(_OURS) for file, _ in _frames(error)[-1:])
 
 
-def failure_of(error: BaseException, setup: Setup) -> Failure:
+def failure_of(error: BaseException, setup: Setup) -> Raised:
     frames = _frames(error)
     file, line = next((frame for frame in reversed(frames) if frame[0].startswith(f"{setup.copy}{os.sep}")), ("", 0))
     where, code = (f"{file}:{line}", linecache.getline(file, line).strip()) if file else ("", "")
@@ -44,4 +44,4 @@ def failure_of(error: BaseException, setup: Setup) -> Failure:
     if where:
         summary, message = f"{summary} ({where})", f"{where}: {code}\n{message}"
     is_timeout = any(file.endswith("pytest_timeout.py") for file, _ in frames[-2:])
-    return Failure(scrubbed(summary, setup), scrubbed(message, setup), is_timeout)
+    return Raised(scrubbed(summary, setup), scrubbed(message, setup), is_timeout)

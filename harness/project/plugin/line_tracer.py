@@ -4,7 +4,8 @@ import gc
 import os
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from resource import RUSAGE_CHILDREN, getrusage
 from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, FunctionType, GeneratorType
 from typing import Any
@@ -13,7 +14,7 @@ from .messages import Lines, packed
 from .probes import ByFile, Line, Probes
 
 _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
-_STARTS_A_PROCESS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"}
+STARTS_A_PROCESS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"}
 # These read a source file to import it or to show it. Any other reader may run its text.
 _USUAL_READERS = {"importlib", "linecache", "tokenize", "_pytest", "hypothesis"}
 _HELPERS = {"_collections_abc", "collections", "_colorize", "argparse", "gettext", "glob", "os", "pathlib", "shutil"}
@@ -49,12 +50,13 @@ class LineTracer:
         self._paths = ByFile(files)
         self.probes = Probes(self._paths, may_compile=may_compile)
         self._seen: Counter[Line] = Counter()
+        self._shared: set[Line] = set()
         self._ended, self._unseen = _children_ended(), False
         self.probes.install()
         sys.addaudithook(self._watch)
 
     def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _STARTS_A_PROCESS:
+        if event in STARTS_A_PROCESS:
             self._unseen = True
         elif event == "object.__getattr__" and type(arguments[0]) is FunctionType and "defaults" in arguments[1]:
             code = arguments[0].__code__
@@ -68,15 +70,26 @@ class LineTracer:
         self._seen.update(part := self.probes.take())
         return part
 
-    def take(self) -> tuple[Lines, bool]:
-        """The lines of the step that ends now, and whether more may have run unseen."""
+    @contextmanager
+    def in_shared_fixture(self) -> Iterator[None]:
+        self.take_part()
+        before = self._seen.copy()
+        try:
+            yield
+        finally:
+            self.take_part()
+            self._shared.update(self._seen - before)
+
+    def take(self) -> tuple[Lines, tuple[Line, ...], bool]:
+        """Return the lines of the step that ends now, those in shared fixtures, and whether more may have run."""
         self.take_part()
         lines: dict[str, dict[int, int]] = {}
         for (path, line), count in self._seen.items():
             lines.setdefault(path, {})[line] = count
         unseen = self._unseen or self._ended != _children_ended() or has_children()
         self._seen, self._ended, self._unseen = Counter(), _children_ended(), False
-        return {path: packed(counts) for path, counts in lines.items()}, unseen
+        shared, self._shared = tuple(sorted(self._shared)), set()
+        return {path: packed(counts) for path, counts in lines.items()}, shared, unseen
 
     def include_suspended(self) -> None:
         """A generator that exists already keeps its code, so all of its lines count as run."""

@@ -19,7 +19,7 @@ def unpacked(counts: bytes) -> Iterator[tuple[int, int]]:
     return _COUNT.iter_unpack(counts)
 
 
-class Failure(NamedTuple):
+class Raised(NamedTuple):
     """`message` includes the exception's notes, where Hypothesis puts its example.
 
     A property failed on the first of `examples`, and could have had the second.
@@ -67,11 +67,13 @@ class Preload(NamedTuple):
 
 
 class Collect(NamedTuple):
-    """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for shrunk examples and output.
+    """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for what the tests print.
 
-    A traced run keeps Hypothesis's examples in the folder `recordings`. Given the sources' `top_names`, the session
-    answers None before it imports any of them, and waits for a `Resume`. Its clock is `later` by so many seconds.
-    The tests in the `added` file are collected too, whatever the arguments select.
+    A traced run keeps Hypothesis's examples in the folder `recordings`. Hypothesis shrinks in the `shrinking` tests
+    or, with None, in all. Programs that the tests in `keeping_environment` start get just the variables that they are
+    given; "" stands for collection. Given the sources' `top_names`, the session says whether it is fit to be forked
+    before it imports any of them, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the
+    `added` file are collected too, whatever the arguments select.
     """
 
     arguments: tuple[str, ...]
@@ -79,14 +81,17 @@ class Collect(NamedTuple):
     examples: int | None
     known: tuple[str, ...] = ()
     left_out: frozenset[str] = frozenset()
+    shrinking: frozenset[str] | None = None
+    keeping_environment: frozenset[str] = frozenset()
     seeds_chance: bool = True
     traced: bool = False
     may_compile: bool = False
     recordings: str | None = None
     explain: bool = False
     writes_bytecode: bool = False
-    is_shortcut: bool = False
-    replays: bool = False
+    rewrites_plugins: bool = False
+    shortens_reports: bool = False
+    is_checkpoint: bool = False
     top_names: frozenset[str] = frozenset()
     later: int = 0
     added: str | None = None
@@ -94,6 +99,8 @@ class Collect(NamedTuple):
 
 class Resume(NamedTuple):
     """Go on to import the source."""
+
+    traced: bool = False
 
 
 class WarmUp(NamedTuple):
@@ -131,41 +138,41 @@ class Swap(NamedTuple):
 
 
 class SwapBack(NamedTuple):
-    """Undo every swap."""
+    """Undo every swap. It has no answer."""
 
 
-class Shortcuts(NamedTuple):
-    """Tests that are not `spared` run on the examples in the folder `examples` and, if `is_lean`, without reports.
+class Replayed(NamedTuple):
+    """Hypothesis's tests, but for the `excepted` ones, run on the examples that are kept in `folder`.
 
     Unless they get `every_example`, they get those that reach `lines`. One whose strategy reaches them is built anew,
     as all are if it `rebuilds`.
     """
 
-    examples: str = ""
-    spared: frozenset[str] = frozenset()
+    folder: str
+    excepted: frozenset[str] = frozenset()
     lines: tuple[tuple[str, int], ...] = ()
     every_example: bool = True
     rebuilds: bool = False
-    is_lean: bool = True
 
 
 class RunTests(NamedTuple):
-    """None is every test. The first answer lists what will run, and a `Finished`, or None, follows for each.
+    """Run these tests or, with None, all. The first answer lists them, and a `Finished` follows for each.
 
-    The last test ends as if `following` came next. `example_seconds` gives properties a CPU budget for each example.
+    If it `is_last`, the session then ends. If it has `known_leaks`, it stops after any other test that leaves state
+    behind. `example_seconds` gives Hypothesis's tests a CPU budget for each example.
     """
 
     tests: tuple[str, ...] | None
     first_kill: bool = False
-    shortcuts: Shortcuts | None = None
-    following: str | None = None
+    is_last: bool = True
+    watches_state: bool = False
+    known_leaks: frozenset[str] | None = None
+    replay: Replayed | None = None
     example_seconds: Mapping[str, float] = {}
 
-
-class Advance(NamedTuple):
-    """Run the tests that come next in the suite, and wait again. The answers are those of `order`."""
-
-    order: RunTests
+    def stops_after(self, test: str, step: "Step", failure: Raised | None) -> bool:
+        has_new_leak = step.leaks and self.known_leaks is not None and test not in self.known_leaks
+        return has_new_leak or (self.first_kill and failure is not None)
 
 
 Target = tuple[str, str, int]
@@ -206,7 +213,7 @@ class Scenario(NamedTuple):
 
 
 class Watch(NamedTuple):
-    """As `Advance`, for one test. The last answer has its calls of `targets` or, if it `carves`, scenarios for them.
+    """Run one test. The last answer has its calls of `targets` or, if it `carves`, scenarios for them.
 
     Its objects are also given made-up calls of the methods among `sampled`.
     """
@@ -261,25 +268,41 @@ class Observed(NamedTuple):
     questions: tuple[str, ...] = ()
 
 
+class Trace(NamedTuple):
+    """What a traced run saw of one step.
+
+    `shared_lines` ran while a fixture that tests share was set up, and `sets_up` says that this was one of the
+    project's. `unseen` says that `lines` may not be all that ran, and `is_forkable` that a fork made now would lack
+    nothing and share nothing. For a test that Hypothesis runs, `slowest_example` is in CPU seconds and `examples` is a
+    digest of them all. `hypothesis_failed` is known of any run.
+    """
+
+    lines: Lines
+    shared_lines: tuple[tuple[str, int], ...] = ()
+    unseen: bool = False
+    is_forkable: bool = False
+    sets_up: bool = False
+    slowest_example: float = 0
+    examples: str = ""
+    hypothesis_failed: bool = False
+
+
 class Step(NamedTuple):
     """What collection, one test or the session's end did. `journal` is the journal's size by then.
 
-    If traced, `unseen` says that `lines` may not be all that ran, and `is_forkable` that a fork made now would
-    lack nothing and share nothing. `slowest_example` is in CPU seconds, for a test that Hypothesis runs.
-    `examples` is a digest of them all. `leaves_state` says that the test has left something behind.
+    It `leaks` unless it was seen to leave no state behind. A process that `is_spent` must not run another mutant.
+    `has_meddled` says that a program was given our `PYTHONPATH`, which the test had not passed on.
     """
 
     cpu: float
     journal: int
-    lines: Lines
-    unseen: bool = False
-    is_forkable: bool = False
-    slowest_example: float = 0
-    examples: str = ""
-    leaves_state: bool = False
+    leaks: bool
+    is_spent: bool
+    has_meddled: bool
+    trace: Trace
 
 
-class Origin(NamedTuple):
+class Location(NamedTuple):
     """Where a test's code is. `names` lead to the rest of it: its fixtures', and those in a `doctest`."""
 
     file: str
@@ -290,23 +313,25 @@ class Origin(NamedTuple):
 class Collected(NamedTuple):
     """`errors` are by node id. `libraries` may be imported before the session. `overridden` options were ignored.
 
-    In a traced run, each test has its `origins`, unless it is neither a function nor a doctest.
+    Unless it `can_jump`, only a new session can run the tests as pytest would.
+    In a traced run, each test has its `locations`, unless it is neither a function nor a doctest.
     """
 
     step: Step
     tests: tuple[str, ...]
     files: tuple[str, ...]
-    errors: dict[str, Failure]
+    errors: dict[str, Raised]
     is_forkable: bool
+    can_jump: bool
     uses_hypothesis: bool
     libraries: tuple[str, ...]
     overridden: tuple[str, ...]
-    origins: tuple[Origin | None, ...]
+    locations: tuple[Location | None, ...]
 
 
 class Finished(NamedTuple):
     step: Step
-    failure: Failure | None
+    failure: Raised | None
     skipped: bool
 
 
@@ -323,7 +348,7 @@ class Ended(NamedTuple):
 
     step: Step
     status: int
-    failure: Failure | None
+    failure: Raised | None
     modules: dict[str, str]
     peak_memory: int
     reads: Reads | None

@@ -1,54 +1,44 @@
 """A pytest plugin that tells the audit how each test ended."""
 
 from collections.abc import Generator
-from typing import Any
-from unittest import SkipTest
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from .failure import failure_of, scrubbed
-from .messages import Failure, Finished, Setup
-from .replay import Replay
+from .messages import Finished, Raised, RunTests, Setup
 from .server import Server
-from .steps import Steps
+
+if TYPE_CHECKING:
+    from .steps import Steps
 
 Wrapper = Generator[None, Any, Any]
 
 
 class Outcomes:
-    """If it `is_brief`, a test that passes with nothing to tell is answered with None."""
+    """`ids` has each test's id, and `order` is the one that is being carried out."""
 
-    def __init__(self, server: Server, setup: Setup, steps: Steps, replay: Replay) -> None:
-        self._server, self._setup, self._steps, self._replay = server, setup, steps, replay
-        self.is_brief = False
-        self.stops_at_failure: pytest.Session | None = None
+    def __init__(self, server: Server, setup: Setup, steps: "Steps") -> None:
+        self._server, self._setup, self._steps = server, setup, steps
+        self.ids: dict[pytest.Item, str] = {}
+        self.order = RunTests(None)
+        self.must_stop = False
         # Of the test that is running.
-        self._raised: Failure | None = None
-        self._failure: Failure | None = None
+        self._raised: Raised | None = None
+        self._failure: Raised | None = None
         self._skipped = False
 
-    def _note_failure(self, failure: Failure) -> None:
-        self._failure = failure._replace(examples=self._replay.failed_on)
-        if self.stops_at_failure:
-            # This has every fixture torn down along with the test.
-            self.stops_at_failure.shouldstop = "first kill"
-
-    def note_raised(self, error: BaseException) -> None:
-        """In a phase of which pytest makes no report."""
-        if isinstance(error, pytest.skip.Exception | SkipTest):
-            self._skipped = True
-        elif not isinstance(error, pytest.xfail.Exception) and not self._failure:
-            self._note_failure(failure_of(error, self._setup))
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self) -> Wrapper:
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        test, order = self.ids.get(item, ""), self.order
         self._raised, self._failure, self._skipped = None, None, False
-        self._replay.failed_on = None
+        self._steps.begin(test, item, order)
         result = yield
-        if self.is_brief and not (self._failure or self._skipped or self._steps.has_events):
-            self._server.answer(None)
-        else:
-            self._server.answer(Finished(self._steps.take(), self._failure, self._skipped))
+        step = self._steps.take(test, item if order.watches_state else None)
+        self.must_stop = order.stops_after(test, step, self._failure)
+        if self.must_stop and order.is_last:
+            item.session.shouldstop = "first kill"
+        self._server.answer(Finished(step, self._failure, self._skipped))
         return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -73,5 +63,6 @@ class Outcomes:
         self._skipped |= report.skipped and not hasattr(report, "wasxfail") and not is_subtest
         # Only a report that is logged as failed counts: the test may have been run again.
         if report.failed and not self._failure:
-            text = scrubbed(report.longreprtext, self._setup)
-            self._note_failure(self._raised or Failure(text.strip()[-200:], text))
+            text = "" if self._raised else scrubbed(report.longreprtext, self._setup)
+            failure = self._raised or Raised(text.strip()[-200:], text)
+            self._failure = failure._replace(examples=self._steps.replay.failed_on)

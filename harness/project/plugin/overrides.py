@@ -7,13 +7,9 @@ import threading
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.machinery import ModuleSpec
 from typing import Any
 
 import pytest
-from _pytest._code.code import ReprExceptionInfo, ReprTracebackNative
-from _pytest.assertion import util
-from _pytest.assertion.rewrite import AssertionRewritingHook
 
 from .outcomes import Wrapper
 
@@ -45,7 +41,7 @@ def _meanwhile(options: Namespace, **values: object) -> Iterator[None]:
         given.update(before)
 
 
-class BriefOverrides:
+class TemporaryOverrides:
     """A pytest plugin that changes an option only while pytest itself reads it. Other plugins see the user's value."""
 
     def __init__(self, basetemp: str, *, captures: bool) -> None:
@@ -103,32 +99,6 @@ def override(options: Namespace, seed: int) -> set[str]:
         # It would start a server for xdist's workers, and a session with a thread cannot be forked.
         vars(reruns)["HAS_PYTEST_HANDLECRASHITEM"] = False
     return ignored
-
-
-def rewrite_asserts_only_in(folder: str) -> None:
-    """Installed plugins are not ours to cache bytecode for, and rewriting one in every session takes seconds."""
-    find = AssertionRewritingHook.find_spec
-
-    def find_spec(hook: AssertionRewritingHook, *arguments: Any, **options: Any) -> ModuleSpec | None:
-        spec = find(hook, *arguments, **options)
-        return spec if spec and (spec.origin or "").startswith(folder) else None
-
-    # Nor is it the user's fault that a plugin was loaded early.
-    AssertionRewritingHook._warn_already_imported = lambda *_: None  # type: ignore[method-assign]
-    # Under -O an assert counts only if it is rewritten.
-    if not sys.flags.optimize:
-        AssertionRewritingHook.find_spec = find_spec  # type: ignore[method-assign,assignment]
-
-
-def leave_out_tracebacks() -> None:
-    """Nobody reads them, and making one loads or parses every file that it passes through."""
-
-    def getrepr(info: pytest.ExceptionInfo[BaseException], *arguments: Any, **options: Any) -> ReprExceptionInfo:
-        return ReprExceptionInfo(ReprTracebackNative([info.typename]), info._getreprcrash())
-
-    pytest.ExceptionInfo.getrepr = getrepr  # type: ignore[method-assign,assignment]
-    # Its comparison of two large values can take longer than a test's budget.
-    util.assertrepr_compare = lambda *arguments, **options: []  # type: ignore[assignment]
 
 
 def _time_out() -> None:

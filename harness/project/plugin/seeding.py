@@ -8,7 +8,6 @@ from types import ModuleType
 from typing import Any
 
 from .messages import Collect
-from .steady_hypothesis import steady
 
 
 class Seeding:
@@ -17,8 +16,8 @@ class Seeding:
     def __init__(self) -> None:
         self._waiting: dict[str, Callable[[ModuleType], None]] = {}
 
-    def apply(self, order: Collect) -> None:
-        self._waiting["hypothesis"] = lambda _: steady(order.seed, order.examples, shrink=order.explain)
+    def apply(self, order: Collect, on_hypothesis: Callable[[], None]) -> None:
+        self._waiting["hypothesis"] = lambda _: on_hypothesis()
         if order.seeds_chance:
             random.seed(order.seed)
             self._waiting["numpy.random"] = lambda module: module.seed(order.seed % 2**32)

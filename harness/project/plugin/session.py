@@ -10,39 +10,23 @@ from typing import Any
 import pytest
 
 from ...runtime.confinement.journal import Journal
-from . import steady_hypothesis
+from . import hypothesis_settings, pytest_internals
 from .added_file import AddedFile
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
-from .hosting import Hosting
-from .import_pause import ImportPause
-from .leftovers import variables
-from .messages import (
-    Advance,
-    Collect,
-    Collected,
-    Ended,
-    Failure,
-    Pause,
-    Probe,
-    RunTests,
-    SealOff,
-    Setup,
-    Swap,
-    SwapBack,
-    WarmUp,
-    Watch,
-)
+from .interpreter_state import variables
+from .locations import location_of
+from .messages import Collect, Collected, Ended, Pause, Raised, Resume, RunTests, Setup, Swap, SwapBack, WarmUp
 from .node_ids import stable_ids
-from .origins import origin_of
 from .outcomes import Outcomes, Wrapper
-from .overrides import BriefOverrides, Timeouts, leave_out_tracebacks, override, rewrite_asserts_only_in
+from .overrides import TemporaryOverrides, Timeouts, override
+from .pausing import BeforeImport, Paused
 from .printing import Printing
-from .replay import Replay
-from .running import Suite
 from .seeding import Seeding
 from .server import Server
 from .steps import Steps, loaded_files, peak_memory
+from .suite import Suite
+from .swapping import LiveFunctions
 
 
 class _LoopEnded(BaseException):
@@ -54,61 +38,76 @@ class Session:
         self._server, self._setup, self._order, self._seeding = server, setup, order, seeding
         self._forkability = Forkability()
         self._steps = Steps(setup, order, journal, self._forkability)
-        self._replay = Replay()
-        self._outcomes = Outcomes(server, setup, self._steps, self._replay)
-        self._import_pause = ImportPause(order.top_names, server, self._forkability)
-        self._basetemp = os.path.join(os.environ["TMPDIR"], "p")
+        self._outcomes = Outcomes(server, setup, self._steps)
+        self._functions = LiveFunctions(setup)
         self._variables = variables()
         self._overridden: set[str] = set()
-        self._errors: dict[str, Failure] = {}
+        self._errors: dict[str, Raised] = {}
         self._status = 0
         self._suite: Suite | None = None
-        self._session_failure: Failure | None = None
+        self._session_failure: Raised | None = None
+
+    def _plugins(self) -> list[object]:
+        order, steps = self._order, self._steps
+        overrides = TemporaryOverrides(os.path.join(os.environ["TMPDIR"], "p"), captures=not order.explain)
+        plugins = [steps, steps.state, self._outcomes, self, overrides, Timeouts(traced=order.traced)]
+        if order.added:
+            plugins.append(AddedFile(order.added))
+        if order.explain:
+            plugins.append(Printing(self._setup.roots[0]))
+        if order.top_names:
+            plugins.append(pausing := BeforeImport(order.top_names, self._pause_before_import))
+            pausing.go_first()
+        return plugins
 
     def run(self) -> int:
+        order = self._order
         os.chdir(self._setup.start)
-        sys.dont_write_bytecode = not self._order.writes_bytecode
-        rewrite_asserts_only_in(self._setup.roots[0])
-        if self._order.is_shortcut:
-            leave_out_tracebacks()
-        self._seeding.apply(self._order)
-        if self._order.later:
+        sys.dont_write_bytecode = not order.writes_bytecode
+        pytest_internals.allow_early_imports()
+        if not order.rewrites_plugins:
+            pytest_internals.rewrite_asserts_only_in(self._setup.roots[0])
+        if order.shortens_reports:
+            pytest_internals.shorten_reports()
+        if order.traced:
+            self._steps.trace()
+        self._seeding.apply(order, self._steps.hypothesis.install)
+        if order.later:
             from .calls.clock import put_forward
 
-            put_forward(self._order.later, ())
+            put_forward(order.later, ())
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
-        sys.argv[:] = ["pytest", *self._order.arguments]
-        overrides = BriefOverrides(self._basetemp, captures=not self._order.explain)
-        plugins: list[object] = [self._outcomes, self, overrides, Timeouts(traced=self._order.traced)]
-        if self._order.added:
-            plugins.append(AddedFile(self._order.added))
-        if self._order.top_names:
-            plugins.append(self._import_pause)
-            self._import_pause.go_first()
-        if self._order.explain:
-            plugins.append(Printing(self._setup.roots[0]))
+        sys.argv[:] = ["pytest", *order.arguments]
         try:
-            self._status = int(pytest.main(sys.argv[1:], plugins))
+            self._status = int(pytest.main(sys.argv[1:], self._plugins()))
         except BaseException as error:
             self._status = 1
             traceback.print_exc()
             self._note_session_failure(error)
         return self._status
 
+    def _pause_before_import(self) -> None:
+        paused = Paused(self._forkability)
+        self._server.answer(self._forkability.holds())
+        order: Resume = self._server.next_order()
+        paused.resume()
+        if order.traced:
+            self._steps.trace()
+
     def _end(self) -> None:
-        is_baseline = not self._order.known
-        modules = loaded_files(self._setup.copy) if is_baseline else {}
+        is_first_run = not self._order.known
+        modules = loaded_files(self._setup.copy) if is_first_run else {}
         step, reads = self._steps.take(), self._steps.reads
         self._server.answer(Ended(step, self._status, self._session_failure, modules, peak_memory(), reads))
-        if self._order.is_shortcut:
+        if self._order.is_checkpoint:
             os._exit(self._status)
 
     def _note_session_failure(self, error: BaseException) -> None:
         if is_ours(error) and not isinstance(error, KeyboardInterrupt):
             self._server.fail(error)
         if isinstance(error, pytest.UsageError):
-            failure = Failure("pytest refused to start", scrubbed("\n".join(map(str, error.args)), self._setup))
+            failure = Raised("pytest refused to start", scrubbed("\n".join(map(str, error.args)), self._setup))
         else:
             failure = failure_of(error, self._setup)
         self._session_failure = self._session_failure or failure
@@ -160,9 +159,9 @@ class Session:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             message = scrubbed(report.longreprtext, self._setup)
-            self._errors.setdefault(report.nodeid, Failure("could not be collected", message))
+            self._errors.setdefault(report.nodeid, Raised("could not be collected", message))
 
-    def _collected(self, items: list[pytest.Item], ids: list[str]) -> Collected:
+    def _collected(self, items: list[pytest.Item], ids: list[str], *, can_jump: bool) -> Collected:
         is_forkable, libraries = self._forkability.holds(), []
         # A library may read at import what a conftest has just set, or be what made the session unfit to fork.
         if not self._order.known and is_forkable and self._variables == variables():
@@ -174,90 +173,108 @@ class Session:
             tuple(sorted(os.path.relpath(path, self._setup.copy) for path in {item.path for item in items})),
             self._errors,
             is_forkable,
-            any(map(steady_hypothesis.is_property, items)),
+            can_jump,
+            any(map(hypothesis_settings.is_property, items)),
             tuple(libraries),
             tuple(sorted(self._overridden)),
-            tuple(origin_of(item, self._setup.copy) for item in items) if self._order.recordings else (),
+            tuple(location_of(item, self._setup.copy) for item in items) if self._order.recordings else (),
         )
 
-    def _await_tests(self, suite: Suite) -> RunTests:
-        host, calls = None, None
-        while not isinstance(order := self._server.next_order(), RunTests):
-            if isinstance(order, WarmUp):
-                steady_hypothesis.warm_up()
-                self._server.answer(None)
-            elif isinstance(order, Pause):
-                host = host or Hosting(self._setup, self._forkability, suite)
-                host.pause()
-                self._server.answer(None)
-            elif isinstance(order, Swap) and host:
-                self._server.answer(host.functions.swap(order))
-            elif isinstance(order, SwapBack) and host:
-                host.functions.swap_back()
-                self._server.answer(None)
-            elif isinstance(order, Advance) and host:
-                host.resume()
-                self._steps.expect(())
-                self._server.answer(tuple(test for test, _ in suite.named(order.order.tests)))
-                suite.run(order.order)
-            elif isinstance(order, Watch | SealOff | Probe) and host:
-                from .calls.orders import CallOrders
-
-                if not calls:
-                    host.resume()
-                    self._steps.expect(())
-                    calls = CallOrders(self._setup, self._server, suite)
-                calls.carry_out(order)
-        if host:
-            host.resume()
-        return order
-
-    def _collect(self, session: pytest.Session) -> Suite:
+    def _collect(self, session: pytest.Session, *, can_jump: bool) -> Suite:
         # An id may hold a path, which would differ from one workspace to the next.
         collected = [item.nodeid.replace(self._setup.copy, ".") for item in session.items]
         for root in self._setup.roots:
             collected = [test.replace(root, "") for test in collected]
         ids = stable_ids(collected, self._order.known)
-        self._server.answer(self._collected(session.items, ids))
-        if self._order.replays and "hypothesis" in sys.modules:
-            self._replay.install()
+        self._server.answer(self._collected(session.items, ids, can_jump=can_jump))
+        self._outcomes.ids = dict(zip(session.items, ids, strict=True))
         tests = [test for test in zip(ids, session.items, strict=True) if test[0] not in self._order.left_out]
-        return Suite(session, tests, self._outcomes, self._replay)
+        return Suite(session, tests, self._outcomes)
+
+    def _expect(self, order: RunTests) -> None:
+        """Get ready for these tests, and say which will run."""
+        assert self._suite
+        self._steps.expect(order, list(self._outcomes.ids))
+        self._outcomes.order = order
+        self._server.answer(tuple(test for test, _ in self._suite.named(order.tests)))
+
+    def _run_tests(self, order: RunTests) -> None:
+        assert self._suite
+        self._expect(order)
+        self._suite.run(order)
+
+    def _has_errors(self, session: pytest.Session) -> bool:
+        """Return whether pytest would run no test, since some could not be collected."""
+        return bool(self._errors) and not session.config.option.continue_on_collection_errors
+
+    def _take_orders(self, session: pytest.Session, suite: Suite) -> RunTests:
+        """Carry out all of them up to the last, and return that."""
+        paused, calls, failures = None, None, session.testsfailed
+        while True:
+            order = self._server.next_order()
+            if paused:
+                paused.resume()
+                paused = None
+            if isinstance(order, RunTests) and (order.is_last or self._has_errors(session)):
+                return order
+            if isinstance(order, RunTests):
+                self._run_tests(order)
+            elif isinstance(order, WarmUp):
+                hypothesis_settings.warm_up()
+                self._server.answer(None)
+            elif isinstance(order, Pause):
+                self._functions.find_new()
+                self._steps.state.start(session.items)
+                self._steps.state.accept()
+                paused = Paused(self._forkability)
+                self._server.answer(None)
+            elif isinstance(order, Swap):
+                self._server.answer(self._functions.swap(order))
+            elif isinstance(order, SwapBack):
+                self._functions.swap_back(looks_for_new=self._steps.state.take_has_new_fixtures())
+                session.testsfailed = failures
+            else:
+                from .calls.orders import CallOrders
+
+                calls = calls or CallOrders(self._setup, self._server, suite, self._run_tests)
+                calls.carry_out(order)
+
+    def _serve(self, session: pytest.Session, *, can_jump: bool) -> bool | None:
+        """Return None to have the loop that pytest would use run the tests."""
+        try:
+            # It keeps every item alive, since freeing them would cost each fork the time.
+            self._suite = suite = self._collect(session, can_jump=can_jump)
+            order = self._take_orders(session, suite)
+        except Exception as error:
+            if is_ours(error):
+                self._server.fail(error)
+            raise
+        self._expect(order)
+        is_whole = [item for _, item in suite.named(order.tests)] == session.items
+        if is_whole or self._has_errors(session):
+            return None
+        suite.run(order)
+        return True
 
     @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_runtestloop")
-    def pytest_runtestloop_around(self, session: pytest.Session) -> Wrapper:
+    def pytest_runtestloop_around(self) -> Wrapper:
         pid = getpid()
         try:
             return (yield)
         except _LoopEnded:
             return True
         finally:
-            # The session is the host's to finish, not its forks'.
+            # The session is the checkpoint's to finish, not its forks'.
             if getpid() != pid and not self._server.is_stray:
                 self._end()
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        """This comes after the other plugins' hooks, and before pytest's own loop, which runs if it returns None."""
-        try:
-            # It keeps every item alive, since freeing them would cost each fork the time.
-            self._suite = suite = self._collect(session)
-            order = self._await_tests(suite)
-            chosen = suite.named(order.tests)
-        except Exception as error:
-            self._server.fail(error)
-        self._steps.expect(chosen)
-        self._server.answer(tuple(test for test, _ in chosen))
-        is_whole = [item for _, item in chosen] == session.items and not self._order.is_shortcut
-        if is_whole or (self._errors and not session.config.option.continue_on_collection_errors):
-            suite.leave_to_pytest(order)
-            return None
-        suite.run(order, is_brief=self._order.is_shortcut)
-        suite.tear_down_for(None)
-        return True
+        """This comes after the other plugins' hooks, and before pytest's own loop."""
+        return self._serve(session, can_jump=pytest_internals.can_jump(session))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         # Another plugin has a loop of its own, so ours was not called.
-        if not self._suite and self.pytest_runtestloop(item.session):
+        if not self._suite and self._serve(item.session, can_jump=False):
             raise _LoopEnded
         return (yield)

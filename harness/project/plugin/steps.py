@@ -2,17 +2,24 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
+from typing import Any
+
+import pytest
 
 from ...runtime.confinement.journal import Journal
-from .examples import Recorder
+from .children import Children
+from .examples import ExampleRecorder
 from .forkability import Forkability
-from .leftovers import Leftovers
+from .hypothesis_settings import SteadySettings
 from .line_tracer import LineTracer
-from .messages import Collect, Reads, Setup, Step
+from .messages import Collect, Reads, RunTests, Setup, Step, Trace
+from .outcomes import Wrapper
 from .reads import ReadWatch
+from .replay import Replay
+from .state import LeakedState
 
 _WHOSE = (RUSAGE_SELF, RUSAGE_CHILDREN)
 
@@ -26,7 +33,7 @@ def peak_memory() -> int:
 
 
 def loaded_files(copy: str) -> dict[str, str]:
-    """Each module's file, relative if it is the project's."""
+    """Return each module's file, relative if it is the project's."""
     files = {}
     for name, module in list(sys.modules.items()):
         # Asked in this way, a lazy module is not woken.
@@ -37,46 +44,71 @@ def loaded_files(copy: str) -> dict[str, str]:
 
 
 class Steps:
+    """A pytest plugin that gets each step ready, and measures it."""
+
     def __init__(self, setup: Setup, order: Collect, journal: Journal, forkability: Forkability) -> None:
         self._setup, self._order, self._journal, self._forkability = setup, order, journal, forkability
-        files = {os.path.join(setup.copy, source): source for source in setup.sources}
-        self._tracer = LineTracer(files, may_compile=order.may_compile) if order.traced else None
-        self._recorder: Recorder | None = None
-        self._leftovers: Leftovers | None = None
-        self._tests: Iterator[tuple[str, object]] = iter(())
+        self.state, self.replay = LeakedState(setup), Replay()
+        self.hypothesis = SteadySettings(order.seed, order.examples)
+        self._children = Children()
+        self._children.install(setup.copy)
+        self._children.is_on = "" not in order.keeping_environment
+        self._tracer: LineTracer | None = None
+        self._examples: ExampleRecorder | None = None
         self._reads = ReadWatch() if order.recordings else None
-        self._cpu, self._told = _cpu_so_far(), 0
-
-    @property
-    def has_events(self) -> bool:
-        return self._journal.size() != self._told
+        self._cpu = _cpu_so_far()
 
     @property
     def reads(self) -> Reads | None:
         return self._reads.so_far() if self._reads else None
 
-    def expect(self, tests: Sequence[tuple[str, object]]) -> None:
-        """The steps that come next."""
-        self._tests, self._told = iter(tests), 0
-        if self._order.recordings:
-            own = {name for name, file in loaded_files(self._setup.copy).items() if not os.path.isabs(file)}
-            self._leftovers = Leftovers(self._setup, own)
-        if self._tracer and self._order.recordings and "hypothesis" in sys.modules:
-            self._recorder = Recorder(self._tracer, self._order.recordings)
-            self._recorder.install()
+    def trace(self) -> None:
+        """Count the lines of the source that is compiled from now on."""
+        files = {os.path.join(self._setup.copy, source): source for source in self._setup.sources}
+        self._tracer = LineTracer(files, may_compile=self._order.may_compile)
 
     def take_collection(self) -> Step:
         if self._tracer:
             self._tracer.include_suspended()
+        if "hypothesis" in sys.modules:
+            self.replay.install()
         return self.take()
 
-    def take(self) -> Step:
-        """The step that ends now."""
-        cpu = _cpu_so_far() - self._cpu
-        lines, unseen = self._tracer.take() if self._tracer else ({}, False)
-        is_forkable = bool(self._tracer) and self._forkability.holds()
-        test, item = next(self._tests, ("", None))
-        slowest_example, examples = self._recorder.save(test) if self._recorder else (0, "")
-        leaves_state = bool(self._leftovers and item and self._leftovers.after(item))
-        self._cpu, self._told = _cpu_so_far(), self._journal.size()
-        return Step(cpu, self._told, lines, unseen, is_forkable, slowest_example, examples, leaves_state)
+    def expect(self, order: RunTests, items: Sequence[pytest.Item]) -> None:
+        """`items` are all of the suite's."""
+        if self._tracer and self._order.recordings and "hypothesis" in sys.modules:
+            self._examples = ExampleRecorder(self._tracer, self._order.recordings)
+            self._examples.install()
+        if order.watches_state:
+            self.state.start(items)
+        self._cpu = _cpu_so_far()
+
+    def begin(self, test: str, item: pytest.Item, order: RunTests) -> None:
+        self.replay.expect(test, order.replay, order.example_seconds.get(test, 0))
+        self.hypothesis.shrinks = self._order.shrinking is None or test in self._order.shrinking
+        self._children.is_on = test not in self._order.keeping_environment
+        self.state.before(item)
+
+    def take(self, test: str = "", item: pytest.Item | None = None) -> Step:
+        """Return the step that ends now. The state is looked at only if its `item` is given."""
+        cpu, trace = _cpu_so_far() - self._cpu, self._trace(test)
+        leaks = not item or self.state.after(item)
+        has_meddled, self._children.has_meddled = self._children.has_meddled, False
+        self._cpu = _cpu_so_far()
+        return Step(cpu, self._journal.size(), leaks, self.state.is_spent, has_meddled, trace)
+
+    def _trace(self, test: str) -> Trace:
+        if not self._tracer:
+            return Trace({}, hypothesis_failed=bool(self.replay.failed_on))
+        lines, shared_lines, unseen = self._tracer.take()
+        slowest_example, examples = self._examples.save(test) if self._examples else (0, "")
+        is_forkable = bool(self._order.recordings) and self._forkability.holds()
+        failed = bool(self.replay.failed_on)
+        return Trace(lines, shared_lines, unseen, is_forkable, self.state.sets_up, slowest_example, examples, failed)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+        if not self._tracer or fixturedef.scope == "function":
+            return (yield)
+        with self._tracer.in_shared_fixture():
+            return (yield)

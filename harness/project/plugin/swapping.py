@@ -57,12 +57,16 @@ class LiveFunctions:
         self._paths = ByFile({str(self._copy / source): source for source in setup.sources})
         self._functions: defaultdict[tuple[str, _Key], WeakSet[FunctionType]] = defaultdict(WeakSet)
         self._originals: dict[str, dict[_Key, CodeType]] = {}
+        self._mutated: set[CodeType] = set()
         self._replaced: list[tuple[Any, ...]] = []
 
     def find_new(self) -> None:
         """While the files on disk are the originals."""
         for thing in gc.get_objects():
             if type(thing) is FunctionType and (path := self._paths[(code := thing.__code__).co_filename]):
+                # A mutant's closures are garbage by now.
+                if code in self._mutated:
+                    continue
                 self._functions[path, (code.co_name, code.co_firstlineno)].add(thing)
                 if path not in self._originals:
                     with warnings.catch_warnings(action="ignore"):
@@ -79,14 +83,17 @@ class LiveFunctions:
             # An import hook may have rewritten it, and the mutant would then be rewritten too.
             if any(function.__code__ != self._originals[order.source][key] for key, function in live):
                 return False
-            return self._swap_default(order.default, live) if order.default else self._swap_code(order.text, live)
+            return self._swap_default(order.default, live) if order.default else self._swap_code(order, live)
         except (SyntaxError, LookupError, Warning):
             return False
 
-    def swap_back(self) -> None:
+    def swap_back(self, *, looks_for_new: bool) -> None:
+        """A shared fixture that was set up meanwhile may hold new functions, so it `looks_for_new` ones."""
         while self._replaced:
             function, *parts = self._replaced.pop()
             function.__code__, function.__defaults__, function.__kwdefaults__ = parts
+        if looks_for_new:
+            self.find_new()
 
     @staticmethod
     def _swap_default(default: Default, live: list[tuple[_Key, FunctionType]]) -> bool:
@@ -94,13 +101,14 @@ class LiveFunctions:
             _set_default(function, default.parameter, ast.literal_eval(default.literal))
         return True
 
-    @staticmethod
-    def _swap_code(text: str, live: list[tuple[_Key, FunctionType]]) -> bool:
+    def _swap_code(self, order: Swap, live: list[tuple[_Key, FunctionType]]) -> bool:
+        text, originals = order.text, self._originals[order.source]
         old = {key: function.__code__ for key, function in live}
         file, flags = old[live[0][0]].co_filename, old[live[0][0]].co_flags & __future__.annotations.compiler_flag
         mutated = _compiled(text, file, flags)
         if any(code.co_freevars != mutated[key].co_freevars for key, code in old.items()):
             mutated = _compiled(_with_same_cells(text, old.values()), file, flags)
+        self._mutated.update(code for key, code in mutated.items() if code != originals.get(key))
         for key, function in live:
             if function.__code__.co_freevars != mutated[key].co_freevars:
                 return False

@@ -1,7 +1,8 @@
 """Undoing a side effect of the monitor: a signal can interrupt a call that waits for it, even `mkdir`.
 
 The kernel then reports EINTR for a call that it has not begun. Python repeats only those calls that can fail in that
-way without us, so the others are repeated here. This runs in the tests' process, and needs no library.
+way without us, so the others are repeated here. C code, such as SQLite, is safe from a repeating timer only, whose
+signal is made to restart calls. This runs in the tests' process, and needs no library.
 """
 
 import _signal
@@ -9,8 +10,10 @@ import _socket
 import errno
 import os
 import posix
+import signal
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from functools import update_wrapper, wraps
 from types import BuiltinFunctionType
 from typing import Any
@@ -19,6 +22,9 @@ _NOT_REPEATED_BY_PYTHON = (
     *("mkdir", "rmdir", "remove", "unlink", "rename", "replace", "link", "symlink", "readlink", "truncate"),
     *("chmod", "chown", "lchown", "utime", "setxattr", "removexattr", "kill", "killpg"),
 )
+WAKE_UP = 61
+"""A real-time signal. If a process handles it, `monitor.wake_up` interrupts the waits that its timer does not."""
+_SIGNAL_OF_TIMER = signal.SIGALRM, signal.SIGVTALRM, signal.SIGPROF
 _ALL_SIGNALS = _signal.valid_signals()
 
 
@@ -65,7 +71,25 @@ def _with_signals_held(method: Callable[..., Any]) -> Callable[..., Any]:
     return held
 
 
+def _restarting(set_timer: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(set_timer)
+    def set_restarting_timer(which: int, seconds: float, interval: float = 0.0, /) -> Any:
+        # Only the main thread may set a handler.
+        with suppress(ValueError, IndexError):
+            if repeats := bool(seconds and interval):
+                _signal.signal(WAKE_UP, _do_nothing)
+            _signal.siginterrupt(_SIGNAL_OF_TIMER[which], not repeats)
+        return set_timer(which, seconds, interval)
+
+    return set_restarting_timer
+
+
+def _do_nothing(number: int, frame: object) -> None:
+    """Being interrupted is enough for Python to run the handlers that are due."""
+
+
 def hide_interruptions() -> None:
+    signal.setitimer = _restarting(signal.setitimer)
     for name in _NOT_REPEATED_BY_PYTHON:
         function = getattr(posix, name)
         vars(os)[name] = vars(posix)[name] = repeated = _Repeated(function)

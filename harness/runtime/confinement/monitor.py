@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.runtime.confinement.guard import Guard, Guards
+from harness.runtime.confinement.interruptions import WAKE_UP
 from harness.runtime.confinement.journal import Access
 from harness.runtime.confinement.policy import Change, change_by_open, resolved
 from harness.runtime.confinement.seccomp import Call, Condition
-from harness.runtime.syscalls import as_int
+from harness.runtime.syscalls import NAMES, as_int
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 _PATH_MAX, _SOCKADDR_MAX, _MESSAGE_SIZE, _MOST_MESSAGES = 4096, 128, 64, 1024
@@ -105,6 +106,16 @@ def can_read(pid: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def wake_up(pid: int) -> None:
+    """Interrupt a process that has asked for that, if it waits in a call that is not ours to answer."""
+    with suppress(OSError, ValueError):
+        handled = re.search(rb"SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_bytes())
+        if handled and int(handled[1], 16) >> (WAKE_UP - 1) & 1:
+            number = int(Path(f"/proc/{pid}/syscall").read_text().split()[0])
+            if number >= 0 and NAMES.get(number) not in WATCHED:
+                os.kill(pid, WAKE_UP)
 
 
 def _descriptor(call: Call, number: int) -> str:

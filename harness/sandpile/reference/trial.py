@@ -4,9 +4,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.audit.attempt import MOST_LOSSES, MOST_STALLS
 from harness.results.verdict import Verdict
-from harness.runtime.budget import MIB, Budget, CpuTimer
+from harness.runtime.budget import MIB, MOST_LOSSES, MOST_STALLS, Budget, CpuTimer
 from harness.runtime.restartable import Restartable
 from harness.runtime.supervision import Cause, Worker, WorkerLost
 from harness.runtime.worker import Channel, forked

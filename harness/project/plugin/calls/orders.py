@@ -1,15 +1,15 @@
 """The orders about calls, as a fork of a collected session carries them out."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
 
 import pytest
 
-from ..messages import Probe, Scenario, SealOff, Setup, Target, Watch
-from ..running import Suite
+from ..messages import Probe, RunTests, Scenario, SealOff, Setup, Target, Watch
 from ..server import Server
+from ..suite import Suite
 from .callee import Callee
 from .carving import Carver
 from .probing import Prober, reseed
@@ -24,8 +24,9 @@ _MOST_RECEIVERS = 4
 
 
 class CallOrders:
-    def __init__(self, setup: Setup, server: Server, suite: Suite) -> None:
+    def __init__(self, setup: Setup, server: Server, suite: Suite, run_tests: Callable[[RunTests], None]) -> None:
         self._project, self._server, self._suite = Project(setup), server, suite
+        self._run_tests = run_tests
         self._prober: Prober | None = None
         self._ballast: list[bytes] = []
 
@@ -69,9 +70,8 @@ class CallOrders:
         reseed(order.seed)
         # Forks would otherwise give their objects the same addresses, which would then pass for facts.
         self._ballast = self._ballast or [bytes(size) for size in range(512) for _ in range(1 + order.seed % 7)]
-        self._server.answer(tuple(test for test, _ in tests))
         with tracing(self._project, listener.on_call):
-            self._suite.run(order.order)
+            self._run_tests(order.order)
         self._server.answer(listener.finish())
 
     def _sampled(self, member: Callee | type, source: str) -> Iterator[Scenario]:

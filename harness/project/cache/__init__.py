@@ -1,0 +1,1 @@
+"""What each result depends on, and the results of earlier audits that still hold."""

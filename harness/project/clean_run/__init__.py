@@ -1,0 +1,1 @@
+"""The unmutated suite: its outcomes, what each test reaches and touches, and the budgets that follow."""

@@ -1,0 +1,81 @@
+"""What the reader of a project's audit must know of how its tests were run."""
+
+from collections.abc import Iterator
+
+from harness.project.clean_run.coverage import Traces
+from harness.project.clean_run.footprint import Footprint
+from harness.project.clean_run.runs import CleanRuns
+from harness.runtime.confinement.journal import Access
+from harness.runtime.confinement.launch import Protection
+from harness.wording import counted, some
+
+
+def warning_of(protection: Protection) -> str | None:
+    """Return what a user must know before a mutant runs."""
+    if protection.monitor:
+        return None
+    unseen = "their connections" if protection.landlock else "their connections and writes"
+    return (
+        f"On this system the guard cannot see into C code or the programs that tests start, so {unseen} are not "
+        f"confined. Through a driver such as psycopg, mutants can reach any server that you can."
+    )
+
+
+def _weakness(protection: Protection) -> str | None:
+    if not protection.landlock and not protection.monitor:
+        return (
+            "Only the weaker guard was there, an audit hook: this system has no Landlock, "
+            "so C code and the programs that tests start were not confined"
+        )
+    if not protection.landlock:
+        return (
+            "Only the weaker guard was there: this system has no Landlock, so a seccomp filter alone confined the tests"
+        )
+    if not protection.monitor:
+        return (
+            "Landlock confined the tests' writes. Without seccomp's notifications, only Python's own connections "
+            "were confined, and only its own refusals were seen"
+        )
+    return None
+
+
+def notes(clean: CleanRuns, footprint: Footprint, protection: Protection, sources: int) -> Iterator[str]:
+    first = clean.first
+    assert first.collected
+    skipped = sum(step.skipped for step in first.tests)
+    yield (
+        f"{counted(sources, 'source file')}; {counted(len(clean.tests), 'test')} passed on the unmutated code"
+        + (f", and {skipped:,} were skipped" if skipped else "")
+    )
+    if clean.textual:
+        yield f"Left out, for judging the source's text and not its behaviour: {some(sorted(clean.textual), 10)}"
+    if clean.dependent:
+        yield f"{counted(len(clean.dependent), 'test')} passed only in order, so those before are run too"
+    if first.collected.overridden:
+        yield f"pytest ran without {' or '.join(first.collected.overridden)}"
+    if first.collected.uses_hypothesis:
+        yield "Hypothesis ran under the audit's seed, with no deadline and no database"
+    for access, deed in (
+        (Access.REFUSED_WRITE, "write to {} (--allow-write PATH lets them)"),
+        (Access.REFUSED_ROUTE, "aim a UDP socket at {} (--allow-connect ADDRESS lets them)"),
+        (Access.REFUSED_SIGNAL, "signal process {}"),
+    ):
+        if refused := sorted(
+            each.target for each in footprint.refused | footprint.refused_folders if each.access is access
+        ):
+            yield f"The tests passed although they could not {deed.format(some(refused, 3))}"
+    if weakness := _weakness(protection):
+        yield weakness
+
+
+def slowdowns(traces: Traces, footprint: Footprint, *, is_forkable: bool) -> Iterator[str]:
+    """Why this suite costs more than it might."""
+    if not is_forkable:
+        yield "Collection leaves a thread, a process or an open file, so each mutant needs a session of its own"
+    for tests, cause in (
+        (traces.unseen, "may run code that tracing misses, so every mutant meets them"),
+        (traces.leaving, "leave state behind or set up a shared fixture, so they are never skipped"),
+        (footprint.sharing, "use a server, a fixed port or an allowed path, so they run serially"),
+    ):
+        if tests:
+            yield f"These {cause}: {some(sorted(tests), 5)}"

@@ -1,0 +1,79 @@
+"""What the unmutated runs have shown, as far as a runner needs it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from harness.project.clean_run.budgets import Budgets
+from harness.project.clean_run.footprint import Footprint
+from harness.project.plugin.messages import Collect, Preload, Replayed
+from harness.project.shortcuts import Shortcut
+from harness.project.workspace.sandbox import Sandbox
+from harness.project.workspace.sessions import collect_order
+from harness.project.workspace.suite_run import SuiteRun
+from harness.runtime.budget import Budget
+
+_SHRINKING_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`known` holds every test id. Each is `passing`, `skipped`, or `left_out` and never run.
+
+    `leaking` tests leave state behind. In `shrinking` ones Hypothesis finds a failure that the test expects, as with
+    `find`. `top_names` are those under which the source is imported. `seconds` is the least that each test took.
+    Hypothesis's examples are kept in the folder `recordings`.
+    """
+
+    known: tuple[str, ...]
+    passing: tuple[str, ...]
+    left_out: frozenset[str]
+    skipped: frozenset[str]
+    leaking: frozenset[str]
+    shrinking: frozenset[str]
+    budgets: Budgets
+    footprint: Footprint
+    preload: Preload
+    imported_files: frozenset[str]
+    top_names: frozenset[str]
+    may_compile: bool
+    seconds: Mapping[str, float]
+    recordings: str
+    explain: bool = False
+
+    @cached_property
+    def suite(self) -> tuple[str, ...]:
+        """What a run of the whole suite runs."""
+        return tuple(test for test in dict.fromkeys(self.known) if test not in self.left_out)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {test: position for position, test in enumerate(self.suite)}
+
+    def order(self, sandbox: Sandbox, *, is_checkpoint: bool) -> Collect:
+        return collect_order(sandbox)._replace(
+            known=self.known,
+            left_out=self.left_out,
+            shrinking=None if self.explain else self.shrinking,
+            may_compile=self.may_compile,
+            explain=self.explain,
+            shortens_reports=is_checkpoint and Shortcut.SHORT_REPORTS.is_on,
+            is_checkpoint=is_checkpoint,
+        )
+
+    def replay(self, excepted: frozenset[str] = frozenset()) -> Replayed | None:
+        return Replayed(self.recordings, excepted) if self.budgets.examples and Shortcut.REPLAY.is_on else None
+
+    def is_as_usual(self, run: SuiteRun) -> bool:
+        """Return whether a run of the whole suite had the original's tests, and skipped the same ones."""
+        has_same_tests = bool(
+            run.collected and run.collected.tests == self.known and len(run.tests) == len(run.planned)
+        )
+        return has_same_tests and all(step.skipped == (step.name in self.skipped) for step in run.tests)
+
+    def budget(self, step: str, run: SuiteRun, *, hung_before: bool = False) -> Budget:
+        budget = self.budgets.of_step(step, hung_before=hung_before)
+        if self.explain and not hung_before:
+            extra = _SHRINKING_SECONDS
+            return replace(budget, cpu=budget.cpu + extra, wall=budget.wall + extra, idle=budget.idle + extra)
+        return budget.once_killed() if run.has_failure and not hung_before else budget

@@ -1,0 +1,69 @@
+"""Survivors explained, each from the cache or by a pool process."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from logging import getLogger
+
+from harness.progress import Progress
+from harness.project.cache.fingerprints import Fingerprints
+from harness.project.explain.explainer import Explainer
+from harness.project.explain.request import Focus, Request
+from harness.project.running.dispatch import Ready
+from harness.project.running.forecast import Forecast
+from harness.results.cache import Cache
+from harness.results.digests import digest
+from harness.results.explanation import Explanation
+from harness.wording import counted
+
+# A function's survivors share their scenarios and their tests, but should not leave other cores idle for long.
+_MOST_TO_A_BATCH = 24
+_log = getLogger(__name__)
+
+
+def _batches(requests: Sequence[Request]) -> list[list[Request]]:
+    groups: defaultdict[Focus, list[Request]] = defaultdict(list)
+    for request in requests:
+        groups[request.focus].append(request)
+    size = _MOST_TO_A_BATCH
+    batches = [group[start : start + size] for group in groups.values() for start in range(0, len(group), size)]
+    return sorted(batches, key=len, reverse=True)
+
+
+def _version(request: Request, prints: Fingerprints) -> str:
+    """Generated calls may use any method of a class that they name, and their test any name that is imported."""
+    focus = request.focus
+    named = [part for _, qualname, _ in focus.targets for part in qualname.split(".")]
+    code = prints.of_names(request.mutant.source.path, sorted(named))
+    return digest(
+        [prints.of_mutant(request.mutant), code, prints.of_tests(focus.tests), prints.of_tests(request.tests)]
+    )
+
+
+def explanations(
+    requests: Sequence[Request], ready: Ready, cache: Cache, prints: Fingerprints | None, progress: Progress
+) -> Iterator[tuple[str, Explanation]]:
+    """By mutant id, in any order."""
+    keys = {each.mutant.id: digest(["explanation", each.mutant.id]) for each in requests}
+    versions = {each.mutant.id: _version(each, prints) if prints else "" for each in requests}
+    kept, rest = cache.get(keys.values(), Explanation), []
+    for request in requests:
+        id = request.mutant.id
+        if explanation := next((each for version, each in kept[keys[id]] if version == versions[id]), None):
+            yield id, explanation
+        else:
+            rest.append(request)
+    if not rest:
+        return
+    _log.info("Explaining %s", counted(len(rest), "survivor"))
+    forecast = Forecast(progress, 0)
+    forecast.survivors = len(requests)
+    forecast.begin("survivors explained", len(rest), 0)
+    ready.pool.watch, ready.pool.spares = forecast.show, 0
+    for found in ready.pool.within(partial(Explainer, ready.plan), Explainer.explain, _batches(rest)):
+        forecast.done += len(found)
+        for id, explanation in found:
+            if explanation.is_firm:
+                cache.put(keys[id], versions[id], explanation)
+        cache.save()
+        yield from found

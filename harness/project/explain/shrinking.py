@@ -1,0 +1,75 @@
+"""A scenario made as small as it can be while it still shows something."""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from harness.project.explain.holes import Hole, holes_of
+
+_MOST_TRIES = 400
+S = TypeVar("S", bound=Sequence[Any])
+
+
+def _shorter(whole: S) -> Iterator[S]:
+    """Without all of it, then without each half, and so on down to each element."""
+    size = len(whole)
+    while size:
+        for start in range(0, len(whole), size):
+            yield whole[:start] + whole[start + size :]  # type: ignore[operator]
+        size //= 2
+
+
+def _nearer_zero(number: int) -> Iterator[int]:
+    yield from (each for each in (0, 1, -number) if abs(each) < abs(number) or 0 < each == -number)
+    step = abs(number) // 2
+    while step:
+        yield number - step if number > 0 else number + step
+        step //= 2
+
+
+def _simpler(hole: Hole) -> Iterator[str]:
+    value = hole.value
+    if hole.kind:
+        yield from map(hole.holding, _shorter(hole.elements))
+    elif isinstance(value, str | bytes):
+        yield from map(repr, _shorter(value))
+        if isinstance(value, str) and value.lower() != value:
+            yield repr(value.lower())
+    elif isinstance(value, float) and not value.is_integer():
+        rounded = (round(value, digits) for digits in (0, 1, 2, 3))
+        yield from (repr(each) for each in (0.0, 1.0, 0.5, *rounded) if len(repr(each)) < len(repr(value)))
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        yield from (repr(type(value)(each)) for each in _nearer_zero(int(value)))
+
+
+def _without_keywords(code: str) -> Iterator[str]:
+    tree = ast.parse(code)
+    for call in [node for node in ast.walk(tree) if isinstance(node, ast.Call)]:
+        keywords = call.keywords
+        for index in range(len(keywords)):
+            call.keywords = keywords[:index] + keywords[index + 1 :]
+            yield ast.unparse(tree)
+        call.keywords = keywords
+
+
+def _smaller(code: str) -> Iterator[str]:
+    *earlier, last = code.split("\n")
+    yield from ("\n".join([*kept, last]) for kept in _shorter(earlier))
+    yield from _without_keywords(code)
+    for hole in holes_of(code):
+        yield from (hole.filled(code, text) for text in _simpler(hole))
+
+
+def shrunk(code: str, still_shows: Callable[[str], bool]) -> str:
+    tried = {code}
+    while True:
+        for candidate in _smaller(code):
+            if len(tried) > _MOST_TRIES:
+                return code
+            if candidate not in tried:
+                tried.add(candidate)
+                if still_shows(candidate):
+                    code = candidate
+                    break
+        else:
+            return code

@@ -1,0 +1,161 @@
+"""Scenarios near the recorded ones: at the boundaries that the edit suggests, and as Hypothesis draws them."""
+
+import ast
+import string
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, cycle, islice, zip_longest
+from typing import Any
+
+from hypothesis import strategies as st
+
+from harness.project.explain.constants import Constant, numbers_around, words_among
+from harness.project.explain.holes import Hole, holes_of, with_values
+from harness.project.plugin.messages import Scenario
+from harness.properties.drawing import draw
+
+_DRAWN, _AT_BOUNDARIES = 700, 700
+_MOST_SEEDS, _SEEDS_OF_A_SHAPE, _MOST_HOLES, _MOST_EDITS, _LONGEST = 12, 2, 12, 4, 300
+_ALPHABET = string.ascii_lowercase + "ABCZ019 _-.,/:\néß"
+
+
+def _of_kind(value: object, other: object) -> object:
+    """`other`, as far as it can be of the type that `value` has."""
+    if isinstance(value, bytes):
+        return str(other).encode("latin-1", "replace")
+    return float(other) if isinstance(value, float) and isinstance(other, int) else other
+
+
+def _resized(hole: Hole, length: int) -> str:
+    if hole.kind in (ast.Dict, ast.Set):
+        return hole.holding(hole.elements[:length])
+    return hole.holding(list(islice(cycle(hole.elements or ("1",)), length)))
+
+
+def _text_of(value: str | bytes) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else value
+
+
+def _boundaries(hole: Hole, numbers: Sequence[int | float], words: Sequence[str]) -> Iterator[str]:
+    value, lengths = hole.value, [each for each in numbers if isinstance(each, int) and 0 <= each <= _LONGEST]
+    if hole.kind:
+        yield from (_resized(hole, length) for length in lengths)
+    elif isinstance(value, bool):
+        yield repr(not value)
+    elif isinstance(value, str | bytes):
+        text = _text_of(value)
+        joined = [each for word in words for each in (text + word, word + text, f"a{word}a")]
+        cased = [*map(str.upper, words), *map(str.title, words)]
+        sized = [((text or "a") * length)[:length] for length in lengths]
+        yield from (repr(_of_kind(value, each)) for each in (*words, *cased, *sized, *joined, f"{text}é"))
+    else:
+        halves = [each + 0.5 for each in numbers] if isinstance(value, float) else []
+        yield from (repr(_of_kind(value, each)) for each in (*numbers, *halves))
+
+
+def _plainest(code: str) -> str:
+    """With ones, and one element in each list, so that a sum or a product is whatever a single hole holds."""
+    while hole := next((each for each in holes_of(code) if each.kind is ast.List and each.elements[1:]), None):
+        code = hole.filled(code, hole.holding(hole.elements[:1]))
+    return with_values(code, [hole for hole in holes_of(code) if type(hole.value) is int], 1)
+
+
+def _diverse(seeds: Sequence[Scenario]) -> list[Scenario]:
+    met: Counter[str] = Counter()
+    ranked = []
+    for seed in seeds:
+        shape = with_values(seed.code, [hole for hole in holes_of(seed.code) if not hole.kind], 0)
+        met[shape] += 1
+        if met[shape] <= _SEEDS_OF_A_SHAPE:
+            ranked.append((met[shape], seed))
+    return [seed for _, seed in sorted(ranked, key=lambda pair: pair[0])[:_MOST_SEEDS]]
+
+
+def repeated(seeds: Sequence[Scenario]) -> Iterator[Scenario]:
+    """With the last call made twice, since the second meets what the first has left."""
+    for seed in _diverse(seeds):
+        *earlier, last = seed.code.split("\n")
+        if earlier or seed.copies:
+            yield seed._replace(code="\n".join([*earlier, last, last]), test="")
+
+
+def at_boundaries(seeds: Sequence[Scenario], constants: Sequence[Constant]) -> Iterator[Scenario]:
+    """Each with one literal changed. The likeliest values go into every hole before the next do."""
+    numbers, words = numbers_around([*constants, 0]), [*words_among(constants, 4), ""]
+
+    def filling(seed: Scenario, hole: Hole) -> Iterator[Scenario]:
+        # Two numbers that are compared differ most often where they are equal.
+        values = [each.value for each in holes_of(seed.code)[-_MOST_HOLES:] if type(each.value) is type(hole.value)]
+        others = [each for each in values if isinstance(each, int | float)]
+        for text in _boundaries(hole, list(dict.fromkeys([*numbers[:5], *others, *numbers])), words):
+            yield seed._replace(code=hole.filled(seed.code, text), test="")
+
+    chosen = _diverse(seeds)
+    chosen += [seed._replace(code=_plainest(seed.code)) for seed in chosen[: _MOST_SEEDS // 3]]
+    streams = [filling(seed, hole) for seed in chosen for hole in holes_of(seed.code)[-_MOST_HOLES:]]
+    met = set()
+    for scenario in filter(None, chain.from_iterable(zip_longest(*streams))):
+        if scenario.code not in met:
+            met.add(scenario.code)
+            yield scenario
+        if len(met) == _AT_BOUNDARIES:
+            return
+
+
+class _Near:
+    """Strategies for a value near another."""
+
+    def __init__(self, constants: Sequence[Constant]) -> None:
+        numbers = numbers_around([*constants, 0])
+        # Far larger numbers would mostly make the original itself run out of time or memory.
+        reach = int(min(max(100, 4 * max(map(abs, numbers))), 10**6))
+        self._integer = st.sampled_from([each for each in numbers if isinstance(each, int)]) | st.integers(
+            -reach, reach
+        )
+        self._float = (
+            st.sampled_from(numbers) | st.integers(-40, 400).map(lambda each: each / 8) | st.floats(-reach, reach)
+        )
+        self._word = st.sampled_from([*words_among(constants, 12), ""]) | st.text(_ALPHABET, max_size=6)
+
+    def _text(self, draw: st.DrawFn, text: str) -> str:
+        start = draw(st.integers(0, len(text)))
+        word, end = draw(self._word), draw(st.integers(start, len(text)))
+        ways = [word, text + word, word + text, text[:start] + word + text[end:], text.upper(), text.title(), text * 2]
+        return ways[draw(st.integers(0, len(ways) - 1))][:_LONGEST]
+
+    def _number(self, draw: st.DrawFn, value: int | float) -> int | float:
+        if draw(st.booleans()):
+            return draw(self._float if isinstance(value, float) else self._integer)
+        step = draw(st.integers(-4, 4))
+        return [step, value + step, value * step][draw(st.integers(0, 2))]
+
+    def text_for(self, draw: st.DrawFn, hole: Hole, others: Sequence[Hole]) -> str:
+        value: Any = hole.value
+        if hole.kind:
+            elements = hole.elements or ("1: 1" if hole.kind is ast.Dict else "1",)
+            picks = draw(st.lists(st.integers(0, len(elements) - 1), max_size=min(len(elements) + 3, 12)))
+            return hole.holding([elements[pick] for pick in picks])
+        if isinstance(value, bool):
+            return repr(not value)
+        if draw(st.integers(0, 5)) == 5:
+            alike = [each.value for each in others if type(each.value) is type(value)]
+            return repr(alike[draw(st.integers(0, len(alike) - 1))])
+        other = self._text(draw, _text_of(value)) if isinstance(value, str | bytes) else self._number(draw, value)
+        return repr(_of_kind(value, other))
+
+
+def drawn_near(seeds: Sequence[Scenario], constants: Sequence[Constant], seed: int) -> list[Scenario]:
+    near = _Near(constants)
+    varying = [each for each in (*_diverse(seeds), *seeds[: 3 * _MOST_SEEDS]) if holes_of(each.code)]
+
+    @st.composite
+    def scenarios(draw: st.DrawFn) -> Scenario:
+        scenario = varying[draw(st.integers(0, len(varying) - 1))]
+        code = scenario.code
+        for _ in range(draw(st.integers(1, _MOST_EDITS))):
+            if holes := holes_of(code):
+                hole = holes[-1 - draw(st.integers(0, len(holes) - 1))]
+                code = hole.filled(code, near.text_for(draw, hole, holes))
+        return scenario._replace(code=code, test="")
+
+    return draw(scenarios(), _DRAWN, seed) if varying else []

@@ -1,0 +1,138 @@
+"""The original or a mutant, ready to have its tests watched and to run scenarios."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from harness.mutants.mutant import Mutant
+from harness.project.clean_run.plan import Plan
+from harness.project.clean_run.swaps import swap_of
+from harness.project.explain.comparison import HANGS
+from harness.project.explain.request import Focus
+from harness.project.plugin.messages import (
+    LEAVES_THREAD,
+    Observed,
+    Probe,
+    RunTests,
+    Scenario,
+    SealOff,
+    Watch,
+)
+from harness.project.running.checkpoint import Checkpoint
+from harness.project.workspace.processes import PytestProcess
+from harness.project.workspace.sandbox import Sandbox
+from harness.project.workspace.sessions import recorded, serially
+from harness.project.workspace.suite_run import SuiteRun
+from harness.runtime.budget import Budget
+from harness.runtime.restartable import Restartable
+from harness.runtime.supervision import Cause, WorkerLost
+
+_TRACING_SECONDS, _IMPORT_SECONDS = 10, 30
+
+
+class Obstacle(Exception):
+    """Nothing more can be compared. The message completes "it ..."."""
+
+
+class Version:
+    """A `swapped` mutant is put into each fork of the checkpoint. Any other has a checkpoint of its own.
+
+    `losses` counts the processes that scenarios have cost, and `spent` their seconds.
+    """
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        plan: Plan,
+        checkpoint: Callable[[], Checkpoint],
+        focus: Focus,
+        swapped: Mutant | None = None,
+    ) -> None:
+        self._sandbox, self._plan, self._checkpoint, self._focus = sandbox, plan, checkpoint, focus
+        self._swapped = [swapped] if swapped else []
+        self._swaps = [swap_of(each, plan.imported_files) for each in self._swapped]
+        self._sealed = replace(sandbox.policy, allowed=(), is_offline=True, is_read_only=True)
+        self._prober = Restartable(self._sealed_off)
+        self.losses, self.spent = 0, 0.0
+
+    def _ready_checkpoint(self) -> Checkpoint:
+        (checkpoint := self._checkpoint()).put_files_back()
+        self._sandbox.workspace.write(self._swapped)
+        return checkpoint
+
+    def _traced_budget(self, step: str, run: SuiteRun) -> Budget:
+        budget = self._plan.budget(step, run)
+        return replace(budget, cpu=3 * budget.cpu + _TRACING_SECONDS, wall=3 * budget.wall)
+
+    def takes_swap(self) -> bool:
+        with recorded(self._sandbox, self._ready_checkpoint().process, self._traced_budget) as recorder:
+            return all(recorder.ask(swap) for swap in self._swaps)
+        return False
+
+    def watch(self, tests: Sequence[str], seed: int, *, carves: bool = False) -> dict[str, tuple[Any, ...]]:
+        """By test, its calls or its scenarios, for as many tests as ran to their end."""
+        sandbox, plan, focus = self._sandbox, self._plan, self._focus
+        found: dict[str, tuple[Any, ...]] = {}
+        self.restart()
+        examples = plan.budgets.of_examples(tests, hung_before=False)
+        seconds = {test: 3 * each + _TRACING_SECONDS for test, each in examples.items()}
+        parent = self._ready_checkpoint().process
+        with (
+            serially(sandbox, is_needed=plan.footprint.is_shared_by(tests)),
+            recorded(sandbox, parent, self._traced_budget) as recorder,
+        ):
+            for swap in self._swaps:
+                recorder.ask(swap)
+            for test in tests:
+                order = RunTests((test,), is_last=False, replay=plan.replay(), example_seconds=seconds)
+                found[test] = recorder.watch(Watch(order, focus.targets, seed, carves, focus.sampled))
+            recorder.run_tests(RunTests(()))
+        return found
+
+    def _budget(self, cpu: float, wall: float) -> Budget:
+        return replace(self._plan.budget("", SuiteRun()), cpu=cpu, wall=wall, idle=wall)
+
+    @contextmanager
+    def _sealed_off(self) -> Iterator[tuple[PytestProcess, tuple[Scenario, ...]]]:
+        sandbox, budget = self._sandbox, self._budget(_IMPORT_SECONDS, 2 * _IMPORT_SECONDS)
+        parent = self._ready_checkpoint().process
+        with sandbox.fork(parent, is_server=True, policy=self._sealed) as process:
+            try:
+                for order in (*self._swaps, SealOff(self._focus.modules, self._focus.sampled)):
+                    process.send(order)
+                    answer = process.receive(budget)
+            except WorkerLost as lost:
+                raise Obstacle(f"{lost.detail} as it was imported") from None
+            sandbox.journal.clear()
+            yield process, answer
+
+    def made_up_calls(self) -> tuple[Scenario, ...]:
+        return self._prober.get()[1]
+
+    def observe(
+        self, scenario: Scenario, seed: int, original: Observed | None = None, *, is_afresh: bool = True, later: int = 0
+    ) -> Observed:
+        """Its budget is set by what the `original` took."""
+        process, sandbox, focus = self._prober.get()[0], self._sandbox, self._focus
+        cpu = Budget.after(original.cpu, 0, 0).cpu if original else 0.5
+        began = time.monotonic()
+        try:
+            process.send(Probe(scenario, frozenset() if focus.is_at_import else focus.targets, seed, is_afresh, later))
+            observed: Observed = process.receive(self._budget(cpu, 2 + 4 * cpu))
+        except WorkerLost as lost:
+            self.restart()
+            self.losses += 1
+            observed = Observed({}, obstacle=HANGS if lost.cause is Cause.CPU else lost.detail)
+        # The wall clock counts for less, so that a busy machine comes about as far.
+        self.spent += max(observed.cpu, (time.monotonic() - began) / 2)
+        if observed.obstacle == LEAVES_THREAD:
+            self.restart()
+            self.losses += 1
+        refusal = next((event for event in sandbox.journal.take() if event.is_refusal), None)
+        return observed._replace(obstacle=f"{refusal}, which a generated call never may") if refusal else observed
+
+    def restart(self) -> None:
+        """The next scenario is the first in its process."""
+        self._prober.close()

@@ -1,0 +1,39 @@
+"""A collected session's tests, run through pytest's own protocol in the order that the audit asks for."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+import pytest
+
+from .messages import RunTests
+from .outcomes import Outcomes
+from .pytest_internals import tear_down_for
+
+Test = tuple[str, pytest.Item]
+
+
+class Suite:
+    """`tests` are in pytest's order. Several may share an id."""
+
+    def __init__(self, session: pytest.Session, tests: Sequence[Test], outcomes: Outcomes) -> None:
+        self._session, self.tests, self._outcomes = session, tests, outcomes
+        self._by_id: defaultdict[str, list[Test]] = defaultdict(list)
+        for test in tests:
+            self._by_id[test[0]].append(test)
+        self._next = dict(pairwise(item for _, item in tests))
+
+    def named(self, ids: Sequence[str] | None) -> Sequence[Test]:
+        return self.tests if ids is None else [test for id in dict.fromkeys(ids) for test in self._by_id[id]]
+
+    def run(self, order: RunTests) -> None:
+        """Each test ends as it does in the whole suite or, if the order `is_last`, in a suite of just these tests."""
+        session, items = self._session, [item for _, item in self.named(order.tests)]
+        following = dict(pairwise(items)) if order.is_last else self._next
+        for item in items:
+            tear_down_for(session, item)
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following.get(item))
+            if self._outcomes.must_stop or session.shouldstop or session.shouldfail:
+                break
+        if order.is_last:
+            tear_down_for(session, None)

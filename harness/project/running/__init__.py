@@ -1,0 +1,1 @@
+"""Running mutants. `schedule` decides what happens to one next, and the `runner` does it from a `checkpoint`."""

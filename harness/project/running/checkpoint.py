@@ -1,0 +1,179 @@
+"""A checkpoint: the original, paused at some point of its session, from which a mutant's process is forked."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+
+from harness.mutants.mutant import Mutant
+from harness.project.clean_run.coverage import Stage
+from harness.project.clean_run.plan import Plan
+from harness.project.clean_run.runs import FIRST_BUDGET
+from harness.project.plugin.messages import Collect, Pause, Replayed, Resume, RunTests
+from harness.project.running.judge import Unsuited
+from harness.project.shortcuts import Shortcut
+from harness.project.workspace.processes import PytestProcess
+from harness.project.workspace.sandbox import Sandbox
+from harness.project.workspace.sessions import collect, recorded, remove_shared_memory, serially
+from harness.project.workspace.suite_run import COLLECTION, Recorder
+from harness.runtime.restartable import Restartable
+from harness.runtime.supervision import WorkerLost
+
+
+class CheckpointFailed(Unsuited):
+    """The session failed in this step, on its way to a checkpoint."""
+
+    def __init__(self, step: str) -> None:
+        self.step = step
+
+
+class Checkpoint:
+    """A fork of `process` goes on with `resume`, unless its tests are collected already. It has run `position` of them.
+
+    For an explanation, the session may import `mutants` in place of the original.
+    """
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        plan: Plan,
+        process: PytestProcess,
+        resume: Collect | Resume | None,
+        mutants: Sequence[Mutant] = (),
+    ) -> None:
+        self._sandbox, self._plan, self._mutants = sandbox, plan, mutants
+        self.process, self.resume, self.position = process, resume, 0
+        self._files = sandbox.workspace.pristine
+        self._recorder = Recorder(
+            process, sandbox.journal, lambda step, run: FIRST_BUDGET if step == COLLECTION else plan.budget(step, run)
+        )
+
+    def put_files_back(self) -> None:
+        self._sandbox.workspace.restore(self._files, trusts_guard=Shortcut.PARTIAL_RESTORE.is_on)
+        self._sandbox.workspace.write(self._mutants)
+
+    @contextmanager
+    def going_on(self, tests: Sequence[str] = ()) -> Iterator[Recorder]:
+        """The paused process itself runs in this block. Where it is afterwards is the new checkpoint."""
+        sandbox, recorder = self._sandbox, self._recorder
+        self.put_files_back()
+        sandbox.journal.clear()
+        try:
+            with serially(sandbox, is_needed=self._plan.footprint.is_shared_by(tests)):
+                yield recorder
+        except WorkerLost as lost:
+            recorder.lose(lost)
+        finally:
+            remove_shared_memory(sandbox.journal)
+        if recorder.run.problems:
+            raise CheckpointFailed(next(iter(recorder.run.problems)))
+        recorder.run.steps.clear()
+        sandbox.workspace.write(self._mutants, mutated=False)
+        self._files = sandbox.workspace.snapshot()
+
+    def advance_to(self, position: int, replay: Replayed | None) -> None:
+        if tests := self._plan.suite[self.position : position]:
+            seconds = self._plan.budgets.of_examples(tests, hung_before=False)
+            order = RunTests(tests, is_last=False, watches_state=True, replay=replay, example_seconds=seconds)
+            with self.going_on(tests) as recorder:
+                if not recorder.run_tests(order):
+                    raise CheckpointFailed(tests[0])
+                recorder.ask(Pause())
+            self.position = position
+
+
+@contextmanager
+def before_import(sandbox: Sandbox, plan: Plan, *, starts_pytest: bool) -> Iterator[Checkpoint]:
+    """It has loaded the tests' libraries and, if it `starts_pytest`, done all that comes before the source."""
+    order = plan.order(sandbox, is_checkpoint=True)
+    with sandbox.fork(sandbox.zygote, is_server=True) as process:
+        checkpoint = Checkpoint(sandbox, plan, process, Resume() if starts_pytest else order)
+        with checkpoint.going_on() as recorder:
+            if Shortcut.PRELOADING.is_on:
+                recorder.ask(plan.preload)
+            if starts_pytest and recorder.ask(order._replace(top_names=plan.top_names)) is not True:
+                raise CheckpointFailed(COLLECTION)
+        yield checkpoint
+
+
+@contextmanager
+def before_tests(
+    sandbox: Sandbox, plan: Plan, mutants: Sequence[Mutant] = (), *, is_control: bool = False
+) -> Iterator[Checkpoint]:
+    """It has collected the tests. A control shares neither addresses, string hashes nor random numbers with others."""
+    order = plan.order(sandbox, is_checkpoint=True)._replace(seeds_chance=not is_control)
+    with sandbox.fork(sandbox.other_zygote(1) if is_control else sandbox.zygote, is_server=True) as process:
+        checkpoint = Checkpoint(sandbox, plan, process, None, mutants)
+        with checkpoint.going_on() as recorder:
+            if collect(sandbox, recorder, order, mutants):
+                recorder.ask(Pause())
+        yield checkpoint
+        # What the session has set up, it may have to take down.
+        with suppress(CheckpointFailed), checkpoint.going_on(plan.suite) as recorder:
+            recorder.run_tests(RunTests(()))
+
+
+class Checkpoints(ExitStack):
+    """A sandbox's checkpoints, each made when it is first needed.
+
+    `not_replayed` are the tests that the original has failed, perhaps because their examples were replayed.
+    """
+
+    def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
+        super().__init__()
+        self._sandbox, self._plan = sandbox, plan
+        self._before_import = self.enter_context(Restartable(self._latest_before_import))
+        self._before_tests = self.enter_context(Restartable(partial(before_tests, sandbox, plan)))
+        self._unreachable = len(plan.suite) + 1
+        self.not_replayed: frozenset[str] = frozenset()
+
+    def drop(self) -> None:
+        self._before_tests.close()
+        self._before_import.close()
+
+    def get(self, stage: Stage, position: int) -> Checkpoint:
+        """Raises Unsuited if the original cannot be brought there."""
+        sandbox, plan = self._sandbox, self._plan
+        if not sandbox.has_bytecode and Shortcut.KEPT_BYTECODE.is_on:
+            self._compile()
+        if stage is Stage.START:
+            return Checkpoint(sandbox, plan, sandbox.zygote, plan.order(sandbox, is_checkpoint=False))
+        return self._before_import.get() if stage is Stage.IMPORT else self._before_test(position)
+
+    def _compile(self) -> None:
+        sandbox, plan = self._sandbox, self._plan
+        sandbox.workspace.restore(sandbox.workspace.pristine)
+        with (
+            serially(sandbox, is_needed=plan.footprint.is_shared_by(())),
+            recorded(sandbox, sandbox.zygote, lambda *_: FIRST_BUDGET) as recorder,
+        ):
+            if recorder.collect(plan.order(sandbox, is_checkpoint=True)._replace(writes_bytecode=True)):
+                recorder.run_tests(RunTests(()))
+        sandbox.keep_bytecode()
+
+    @contextmanager
+    def _latest_before_import(self) -> Iterator[Checkpoint]:
+        start = partial(before_import, self._sandbox, self._plan)
+        with ExitStack() as stack:
+            try:
+                # Otherwise a fork might take down what pytest's start has set up for all of them.
+                checkpoint = stack.enter_context(start(starts_pytest=self._plan.footprint.keeps_to_itself))
+            except CheckpointFailed:
+                checkpoint = stack.enter_context(start(starts_pytest=False))
+            yield checkpoint
+
+    def _before_test(self, position: int) -> Checkpoint:
+        held = self._before_tests
+        if position >= self._unreachable:
+            raise Unsuited
+        if held.is_running and held.get().position > position:
+            held.close()
+        try:
+            held.get().advance_to(position, self._plan.replay(self.not_replayed))
+        except CheckpointFailed as failed:
+            held.close()
+            # The first time, a fork may have torn down something that it shared with the checkpoint.
+            if failed.step in self.not_replayed:
+                self._unreachable = self._plan.positions.get(failed.step, -1) + 1
+            self.not_replayed |= {failed.step}
+            return self._before_test(position)
+        return held.get()

@@ -1,0 +1,100 @@
+"""A mutant's trials, summed up as its record."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from harness.project.clean_run.coverage import Candidate
+from harness.project.running.trial import Result, Trial
+from harness.results.record import Failure, Record
+from harness.results.verdict import DETECTED, Verdict, gravest
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What holds for every mutant. The original passes the `passing` tests of the `suite`.
+
+    In its run the `leaking` ones leave state behind, and those in `setting_up` set up a fixture that others share.
+    """
+
+    suite: tuple[str, ...]
+    passing: tuple[str, ...]
+    leaking: frozenset[str]
+    setting_up: frozenset[str]
+    first_kill: bool
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {test: position for position, test in enumerate(self.suite)}
+
+    def between(self, start: int, last: str | None) -> tuple[str, ...]:
+        """Return the tests from this position up to and including that test."""
+        return self.suite[start : self.positions[last] + 1] if last in self.positions else ()
+
+
+def _failure(results: Sequence[Result]) -> Failure:
+    """A test has several results if a mutant gave it more cases."""
+    verdict = gravest(result.verdict for result in results)
+    showing = [result for result in results if result.verdict is verdict]
+    return Failure(verdict, showing[0].evidence, len(showing), showing[0].examples)
+
+
+def _needs(candidate: Candidate, search: Trial, proof: Trial, rules: Rules) -> tuple[tuple[str, ...], ...]:
+    """Return groups of tests, of which one each is enough to detect the mutant.
+
+    The tests that leave state behind in the original's run are kept anyway. So a killer needs only those that leave
+    some because of the mutant.
+    """
+    first = proof.failures[0]
+    if not proof.tests:
+        return (proof.uncollected,) if proof.uncollected else ()
+    if not first.test:
+        return tuple((test,) for test in proof.tests)
+    before = proof.results[: proof.results.index(first)]
+    needed = [each.test for each in before if each.test and each.leaks and each.test not in rules.leaking]
+    if needed or candidate.is_remembered or any(each.leaks for each in before):
+        needed += [test for test in rules.between(0, first.test)[:-1] if test in rules.setting_up]
+    killers = [first.test]
+    # A later one will do as well, until the mutant has left something else behind.
+    for each in search.results[len(before) if search is proof else 0 :]:
+        if each.test and each.verdict is first.verdict is Verdict.KILLED:
+            killers.append(each.test)
+        if each.leaks and each.test not in rules.leaking and each.test not in needed:
+            break
+    return (tuple(dict.fromkeys(killers)), *((test,) for test in dict.fromkeys(needed)))
+
+
+def record_of(candidate: Candidate, searches: Sequence[Trial], proof: Trial, rules: Rules) -> Record:
+    """`proof` is the trial that has shown the first failure with no test skipped."""
+    by_test = defaultdict(list)
+    results = [result for trial in searches for result in trial.failures]
+    for result in results:
+        if result.test:
+            by_test[result.test].append(result)
+    failures = {test: _failure(own) for test, own in by_test.items()}
+    verdict = gravest(result.verdict for result in results)
+    evidence = next((result.evidence for result in results if result.verdict is verdict), None)
+    ran = tuple(dict.fromkeys(test for trial in searches for test in trial.tests))
+    if verdict is Verdict.SURVIVED and candidate.tests is not None:
+        # It is going to meet every test, so its record names those that matter.
+        ran = tuple(test for test in candidate.tests if test not in candidate.preparing)
+    return Record(
+        mutant_id=candidate.mutant.id,
+        verdict=verdict,
+        tried=sum(test in failures or test not in candidate.preparing for test in ran),
+        shown_on=sum(failure.verdict is verdict for failure in failures.values()),
+        failures=failures,
+        ran=None if ran == rules.passing else ran,
+        untried=searches[-1].untried,
+        needs=_needs(candidate, searches[0], proof, rules) if verdict in DETECTED else (),
+        detail=None if verdict is Verdict.KILLED else evidence,
+        seconds=sum(trial.seconds for trial in searches),
+    )
+
+
+def flaky_record(candidate: Candidate, searches: Sequence[Trial], rules: Rules) -> Record:
+    """Return the record of a mutant that plain pytest fails only sometimes."""
+    detail = f"failed once in {searches[0].failures[0].test or 'the session'}, but not when that was repeated"
+    record = record_of(candidate, searches, searches[0], rules)
+    return replace(record, verdict=Verdict.SURVIVED, shown_on=0, failures={}, needs=(), detail=detail)

@@ -1,0 +1,212 @@
+"""The runner: a mutant and some tests in, a trial out. One process serves many while nothing is left behind in it."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from itertools import count
+
+from harness.mutants.mutant import Mutant
+from harness.project.clean_run.coverage import Candidate, Stage
+from harness.project.clean_run.plan import Plan
+from harness.project.clean_run.swaps import swap_of
+from harness.project.plugin.messages import RunTests, SwapBack
+from harness.project.running.checkpoint import Checkpoint, Checkpoints
+from harness.project.running.judge import Unsuited
+from harness.project.running.records import Rules
+from harness.project.running.results import result_of, results_of
+from harness.project.running.trial import Purpose, Request, Tests, Trial
+from harness.project.shortcuts import Shortcut
+from harness.project.workspace.sandbox import Sandbox
+from harness.project.workspace.sessions import collect, recorded, serially
+from harness.project.workspace.suite_run import SESSION_END, StepRun, SuiteRun
+from harness.results.verdict import Verdict
+from harness.runtime.budget import Budget
+from harness.runtime.supervision import WorkerLost
+
+_numbers = count(1)
+
+
+class Process(ExitStack):
+    """A fork of a checkpoint. Closing it ends it."""
+
+    def __init__(self, sandbox: Sandbox, plan: Plan, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        self._sandbox, self._plan, self._resume = sandbox, plan, checkpoint.resume
+        self.number, self.is_new, self.is_alive, self.is_spent = next(_numbers), True, True, bool(checkpoint.resume)
+        self.request = Request(Purpose.SEARCH, None)
+        self._mutants: Sequence[Mutant] = ()
+        # The lock must be held until the fork is gone, with its ports and connections.
+        self._lock, self._is_locked = self.enter_context(ExitStack()), False
+        checkpoint.put_files_back()
+        self._recorder = self.enter_context(recorded(sandbox, checkpoint.process, self._budget))
+        self.callback(self._finish)
+
+    @property
+    def run(self) -> SuiteRun:
+        """What it has done since the last `load`."""
+        return self._recorder.run
+
+    def _budget(self, step: str, run: SuiteRun) -> Budget:
+        return self._plan.budget(step, run, hung_before=self.request.hung and self.request.killer in (None, step))
+
+    def _lock_for(self, tests: Tests) -> None:
+        if not self._is_locked and self._plan.footprint.is_shared_by(tests):
+            self._lock.enter_context(serially(self._sandbox, is_needed=True))
+            self._is_locked = True
+
+    def _lose(self, lost: WorkerLost) -> None:
+        self._recorder.lose(lost)
+        self.is_alive = False
+
+    def load(self, mutants: Sequence[Mutant], *, traced: bool = False) -> None:
+        """Put these mutants in place of any others: by importing them, or by swapping their functions in."""
+        workspace, recorder = self._sandbox.workspace, self._recorder
+        recorder.run = SuiteRun()
+        self._lock_for(())
+        try:
+            if self._mutants:
+                workspace.write(self._mutants, mutated=False)
+            if not self.is_new:
+                recorder.process.send(SwapBack())
+            workspace.write(mutants)
+            self._mutants = mutants
+            if self._resume:
+                resume = self._resume._replace(traced=True) if traced else self._resume
+                self.is_alive = collect(self._sandbox, recorder, resume, mutants)
+            elif not all(recorder.ask(swap_of(each, self._plan.imported_files)) for each in mutants):
+                raise Unsuited
+        except WorkerLost as lost:
+            self._lose(lost)
+
+    def run_tests(self, order: RunTests) -> None:
+        if not self.is_alive:
+            return
+        self._lock_for(order.tests)
+        try:
+            self.is_alive = self._recorder.run_tests(order, self._plan.footprint.is_new_refusal)
+        except WorkerLost as lost:
+            self._lose(lost)
+        self.is_spent |= self._sandbox.workspace.may_have_changed or any(
+            step.measured.is_spent for step in self.run.steps[-1:]
+        )
+
+    def _finish(self) -> None:
+        """Have its fixtures torn down, unless all that they hold is put back anyway."""
+        if self.is_alive and not (self._plan.footprint.keeps_to_itself and self._sandbox.protection.monitor):
+            self.request = Request(Purpose.CONTROL, ())
+            with suppress(WorkerLost):
+                self._recorder.run_tests(RunTests(()))
+
+
+class Runner(ExitStack):
+    def __init__(self, plan: Plan, rules: Rules, sandbox: Sandbox) -> None:
+        super().__init__()
+        self._sandbox, self.plan, self.rules = sandbox, plan, rules
+        self._checkpoints = self.enter_context(Checkpoints(sandbox, plan))
+        self._held = self.enter_context(ExitStack())
+        self._process: Process | None = None
+        self._start = Stage.START, 0
+
+    def end_process(self) -> None:
+        self._process = None
+        self._held.close()
+
+    def distrust(self, test: str | None) -> None:
+        self.end_process()
+        self._checkpoints.drop()
+        self._checkpoints.not_replayed |= {test or ""}
+
+    def _process_for(self, stage: Stage, position: int, *, needs_new: bool) -> Process:
+        held = self._process
+        if held and held.is_alive and not (held.is_spent or needs_new) and self._start == (stage, position):
+            return held
+        self.end_process()
+        checkpoint = self._checkpoints.get(stage, position)
+        self._process = self._held.enter_context(Process(self._sandbox, self.plan, checkpoint))
+        self._start = stage, position
+        return self._process
+
+    def _order(self, candidate: Candidate, request: Request) -> RunTests:
+        plan, purpose, is_plain = self.plan, request.purpose, candidate.stage is Stage.START
+        # Hypothesis itself repeats a kill.
+        replay = plan.replay(self._checkpoints.not_replayed | {request.killer or ""})
+        if replay and purpose is not Purpose.CONTROL:
+            lines = candidate.lines
+            replay = replay._replace(lines=lines or (), every_example=lines is None, rebuilds=lines is None)
+        skips = purpose is Purpose.SEARCH and candidate.stage is Stage.TEST
+        return RunTests(
+            request.tests,
+            first_kill=self.rules.first_kill or purpose not in (Purpose.SEARCH, Purpose.CONTINUE),
+            is_last=is_plain,
+            watches_state=not is_plain and purpose is not Purpose.CONTINUE,
+            known_leaks=candidate.preparing & plan.leaking if skips else None,
+            replay=None if is_plain else replay,
+            example_seconds=plan.budgets.of_examples(request.tests or plan.suite, hung_before=request.hung),
+        )
+
+    def run(self, candidate: Candidate, request: Request) -> Trial:
+        began, order, purpose = time.monotonic(), self._order(candidate, request), request.purpose
+        if purpose is Purpose.REPEAT:
+            assert self._process
+            process = self._process
+            process.run.steps.clear()
+        else:
+            needs_new = request.needs_new_process or not Shortcut.PROCESS_REUSE.is_on
+            process = self._process_for(candidate.stage, candidate.position, needs_new=needs_new)
+            process.request = request
+            process.load([] if purpose is Purpose.CONTROL else [candidate.mutant])
+        process.run_tests(order)
+        if order.known_leaks is not None:
+            self._go_on_after_leak(process, order)
+        if order.tests is None and not process.run.has_failure:
+            process.run_tests(RunTests(()))
+        process.is_spent |= purpose is Purpose.CONTINUE or (candidate.is_remembered and purpose is not Purpose.CONTROL)
+        trial = self._trial(process, candidate, request, time.monotonic() - began)
+        process.is_new = False
+        return trial
+
+    def _go_on_after_leak(self, process: Process, order: RunTests) -> None:
+        """Once the mutant may have left something behind, any later test can notice it."""
+        last = process.run.steps[-1] if process.run.steps else None
+        if last and order.stops_after(last.name, last.measured, None) and not (order.first_kill and last.failure):
+            rest = self.plan.suite[self.plan.positions.get(last.name, len(self.plan.suite)) + 1 :]
+            seconds = self.plan.budgets.of_examples(rest, hung_before=False)
+            replay = order.replay and order.replay._replace(every_example=True, rebuilds=True)
+            process.run_tests(order._replace(tests=rest, known_leaks=None, replay=replay, example_seconds=seconds))
+
+    def _trial(self, process: Process, candidate: Candidate, request: Request, seconds: float) -> Trial:
+        plan, run = self.plan, process.run
+        # How a session ends says something only if it ran every test.
+        steps = [step for step in run.steps if request.tests is None or step.name != SESSION_END or step.refusals]
+        broken = tuple(run.collected.errors) if run.collected else ()
+        return Trial(
+            request.purpose,
+            tuple(results_of(steps, plan)),
+            untried=run.untried,
+            uncollected=tuple(test for test in plan.passing if test.startswith(broken)) if broken else (),
+            is_in_order=request.tests is None or self._is_in_order(run.tests, candidate.position),
+            process=process.number,
+            was_new=process.is_new,
+            is_alive=process.is_alive,
+            is_reusable=process.is_alive and not process.is_spent and Shortcut.PROCESS_REUSE.is_on,
+            seconds=seconds,
+        )
+
+    def _is_in_order(self, steps: Sequence[StepRun], start: int) -> bool:
+        for position, step in enumerate(steps, start):
+            if self.plan.positions.get(step.name) != position:
+                return False
+            if result_of(step, self.plan).verdict is not Verdict.SURVIVED:
+                break
+        return True
+
+    def run_whole_suite(self, candidates: Sequence[Candidate]) -> SuiteRun:
+        """Run it once, after importing all of these mutants together. If there are several, the run is traced."""
+        plan, each = self.plan, [candidate.lines for candidate in candidates]
+        process = self._process_for(Stage.IMPORT, 0, needs_new=True)
+        process.load([candidate.mutant for candidate in candidates], traced=len(candidates) > 1)
+        if replay := plan.replay(self._checkpoints.not_replayed):
+            replay = replay._replace(lines=tuple(line for own in each for line in own or ()), rebuilds=None in each)
+        seconds = plan.budgets.of_examples(plan.suite, hung_before=False)
+        process.run_tests(RunTests(None, first_kill=True, replay=replay, example_seconds=seconds))
+        return process.run

@@ -1,0 +1,121 @@
+"""What happens to a mutant next, given its trials so far. Nothing here runs anything.
+
+search --no failure--> the whole suite (see `survivors`)
+  | a failure
+show it twice, once with no test skipped --it does not show--> start again from an earlier checkpoint
+  |
+control: the original passes those tests --it does not--> start again from an earlier checkpoint
+  |
+the record
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from harness.errors import BaselineError, HarnessError, IncompleteError, UsageError
+from harness.project.clean_run.coverage import Candidate, Stage
+from harness.project.running.records import Rules, flaky_record, record_of
+from harness.project.running.trial import Purpose, Request, Result, Tests, Trial
+from harness.results.record import Record
+from harness.results.verdict import DETECTED, Verdict
+from harness.runtime.budget import MOST_LOSSES, MOST_STALLS
+
+
+class Passed(NamedTuple):
+    """A mutant has passed the tests that can notice it. It `may_share` a run of the whole suite with others."""
+
+    record: Record
+    may_share: bool
+
+
+Step = Request | Record | Passed | Candidate
+"""A trial to run, a verdict, a mutant that awaits the whole suite, or one that must start again as this candidate."""
+
+
+def next_step(candidate: Candidate, trials: Sequence[Trial], rules: Rules) -> Step:
+    searches = [trial for trial in trials if trial.purpose in (Purpose.SEARCH, Purpose.CONTINUE)]
+    if not searches:
+        return Request(Purpose.SEARCH, candidate.tests, needs_new_process=candidate.is_remembered)
+    if not searches[0].failures:
+        record = record_of(candidate, searches, searches[0], rules)
+        if candidate.stage is not Stage.TEST:
+            return record
+        leaks = any(each.leaks and each.test not in candidate.preparing for each in searches[0].results)
+        return Passed(record, may_share=not leaks and not candidate.is_remembered)
+    if not rules.first_kill and candidate.stage is not Stage.START and _is_worth_continuing(searches):
+        has_hung = any(each.verdict is Verdict.HUNG for trial in searches for each in trial.failures)
+        return Request(Purpose.CONTINUE, searches[-1].untried, hung=has_hung, needs_new_process=True)
+    return _confirming_step(candidate, searches, trials[len(searches) :], rules)
+
+
+def _is_worth_continuing(searches: Sequence[Trial]) -> bool:
+    failures = [each for trial in searches for each in trial.failures]
+    is_cheap = sum(each.stalled for each in failures) < MOST_STALLS and len(searches) < MOST_LOSSES
+    return bool(searches[-1].untried) and is_cheap and all(each.verdict in DETECTED for each in failures)
+
+
+def _confirming_step(candidate: Candidate, searches: Sequence[Trial], later: Sequence[Trial], rules: Rules) -> Step:
+    search, failure = searches[0], searches[0].failures[0]
+    controls = [trial for trial in later if trial.purpose is Purpose.CONTROL]
+    repeats = [trial for trial in later if trial.purpose is not Purpose.CONTROL]
+    if controls and controls[-1].failures:
+        if candidate.stage is Stage.START:
+            raise failed_control(candidate, controls[-1].failures[0])
+        return candidate.earlier()
+    showing = [search, *(trial for trial in repeats if _shows(trial, failure, candidate.stage))]
+    if any(trial.purpose is Purpose.IN_ORDER and trial not in showing for trial in repeats):
+        return flaky_record(candidate, searches, rules) if candidate.stage is Stage.START else candidate.earlier()
+
+    in_order = [trial for trial in showing if trial.is_in_order and trial.purpose is not Purpose.REPEAT]
+    again = Request(
+        Purpose.IN_ORDER,
+        None if candidate.tests is None else rules.between(candidate.position, failure.test),
+        failure.test,
+        hung=failure.verdict is Verdict.HUNG,
+        needs_new_process=candidate.is_remembered or len(controls) > 1,
+    )
+    # What other mutants left in a process can be ruled out only by a control in that process.
+    if not any(trial.was_new or trial.is_reusable for trial in in_order):
+        return again
+    if len(showing) == 1:
+        can_repeat = not repeats and len(searches) == 1 and search.is_alive and not failure.leaks
+        return Request(Purpose.REPEAT, (failure.test,), failure.test) if can_repeat and failure.test else again
+    if not later or later[-1].purpose is not Purpose.CONTROL:
+        return Request(Purpose.CONTROL, _tests_to_control([*searches, *in_order], rules))
+    proof = next((trial for trial in in_order if trial.was_new or trial.process == controls[-1].process), None)
+    return record_of(candidate, searches, proof, rules) if proof else again
+
+
+def _shows(trial: Trial, failure: Result, stage: Stage) -> bool:
+    """Return whether it failed as the search first did. Where no better run is left, any test may be the first."""
+    if not trial.failures or (trial.failures[0].verdict in DETECTED) != (failure.verdict in DETECTED):
+        return False
+    return stage is Stage.START or trial.failures[0].test == failure.test
+
+
+def _tests_to_control(trials: Sequence[Trial], rules: Rules) -> Tests:
+    """Return what the original must pass for those failures to be the mutant's doing."""
+    wanted: set[str] = set()
+    for trial in trials:
+        if trial.failures and trial.tests:
+            if not (last := trial.failures[-1].test):
+                return None
+            wanted.update(trial.tests[: trial.tests.index(last) + 1])
+    return tuple(sorted(wanted.intersection(rules.positions), key=rules.positions.__getitem__))
+
+
+def failed_control(candidate: Candidate, failure: Result) -> HarnessError:
+    name, mutant = failure.test or "the suite", candidate.mutant.id
+    if failure.verdict is Verdict.BLOCKED:
+        option = "--allow-write PATH" if "write" in failure.evidence.split() else "--allow-connect ADDRESS"
+        return UsageError(f"in {name} the unmutated code {failure.evidence}; if it must, add {option}")
+    if failure.verdict is Verdict.KILLED:
+        return BaselineError(
+            f"{name} is flaky, so no verdict can be trusted. It passed on the unmutated code, and failed on it after "
+            f"mutant {mutant}: {failure.evidence}\n"
+            f"If it uses a server or a path under --allow-write, which are not put back, a mutant may have spoilt that."
+        )
+    return IncompleteError(
+        f"after mutant {mutant} the unmutated code {failure.evidence} too, in {name}, so that proves nothing; "
+        f"run again on a quieter machine"
+    )

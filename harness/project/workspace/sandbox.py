@@ -1,0 +1,168 @@
+"""A pool process's workspace, and the confined Python in it from which every pytest session is forked."""
+
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import harness
+from harness.errors import IncompleteError
+from harness.project.plugin.channel import Channel
+from harness.project.plugin.messages import Fork, Setup
+from harness.project.workspace.environment import environment_of
+from harness.project.workspace.files import LASTING, Snapshot, Workspace
+from harness.project.workspace.layout import Layout
+from harness.project.workspace.output import Output
+from harness.project.workspace.processes import CHORE_BUDGET, Forked, PytestProcess, Started
+from harness.project.workspace.template import inside
+from harness.runtime.confinement.guard import Guards
+from harness.runtime.confinement.journal import Journal
+from harness.runtime.confinement.launch import answer_hooks, launch
+from harness.runtime.confinement.monitor import Monitor, wake_up
+from harness.runtime.confinement.policy import Policy
+from harness.runtime.processes import descendants, end_orphans, reap_orphans, remove_segments_of, stop_descendants
+from harness.runtime.signals import uninterrupted
+from harness.runtime.supervision import Process
+
+# The project may have a `harness` of its own, so ours goes by another name.
+_BOOTSTRAP = """
+import faulthandler, sys
+faulthandler.enable()
+sys.path[:] = filter(None, sys.path)
+import importlib.util
+spec = importlib.util.spec_from_file_location("_topple", sys.argv[1])
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+importlib.import_module("_topple.project.plugin.main").main(int(sys.argv[2]))
+"""
+
+
+@dataclass(frozen=True)
+class SandboxConfig:
+    """`sources` are the paths of the files that may be mutated. The rest is as in `Collect` and `Policy`."""
+
+    layout: Layout
+    sources: tuple[str, ...]
+    template: Path
+    pristine: Snapshot
+    short_scratch: Path
+    allowed: tuple[Path, ...]
+    servers: tuple[str, ...]
+    seed: int
+    examples: int | None
+    pytest_args: tuple[str, ...]
+    keeping_environment: frozenset[str]
+
+
+class Sandbox(ExitStack):
+    """Make it in a pool process, which it takes over: any other child of that counts as the tests'."""
+
+    def __init__(self, config: SandboxConfig) -> None:
+        super().__init__()
+        self.config, layout = config, config.layout
+        self.workspace = Workspace(config.template, config.pristine, inside(layout, layout.root), config.short_scratch)
+        self.workspace.restore(self.workspace.pristine)
+        folder = self.workspace.folder
+        self.copy = folder / inside(layout, layout.root)
+        self.journal = Journal(self.enter_context(tempfile.TemporaryFile("a+b")).fileno())  # noqa: SIM115
+        fcntl.fcntl(self.journal.descriptor, fcntl.F_SETFL, os.O_APPEND)
+        protected = str(folder.parent), str(config.short_scratch), str(layout.root)
+        self.policy = Policy(self.workspace.roots, tuple(map(str, config.allowed)), protected, config.servers)
+        self._guards = Guards(self.policy, self.journal)
+        self._line = f"{self.workspace.temporary.parent}.guard"
+        self.output = Output(folder, self.copy)
+        self.enter_context(self.output.errors)
+        self._servers: list[int] = []
+        self.has_bytecode = False
+        self.zygote = self._launch(config.seed)
+        self._other_zygotes: dict[int, PytestProcess] = {}
+        if self.protection.monitor:
+            self.workspace.touched = self._guards.usual.touched
+        else:
+            answer_hooks(self._line, self._guards)
+
+    def keep_bytecode(self) -> None:
+        self.workspace.keep_bytecode()
+        self.has_bytecode = True
+
+    def other_zygote(self, number: int) -> PytestProcess:
+        """Each, from 1, has other addresses and hashes strings in another way."""
+        if number not in self._other_zygotes:
+            self._other_zygotes[number] = self._launch(self.config.seed + number)
+        return self._other_zygotes[number]
+
+    def _launch(self, hash_seed: int) -> PytestProcess:
+        layout, folder, (near, far) = self.config.layout, self.workspace.folder, socket.socketpair()
+
+        def start() -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                [sys.executable, "-c", _BOOTSTRAP, harness.__file__, str(far.fileno())],
+                env=environment_of(self.workspace, hash_seed),
+                stderr=self.output.errors,
+                pass_fds=(far.fileno(), self.journal.descriptor),
+                start_new_session=True,
+            )
+
+        with far:
+            process, self.protection = launch(start, self.policy, Monitor(self._guards, self.family))
+        self._servers.append(process.pid)
+        zygote = PytestProcess(Started(process), Channel(near), list)
+        start_folder = str(folder / inside(layout, layout.start))
+        place = (str(layout.root), str(self.copy), start_folder, self.config.sources, str(folder / LASTING))
+        line = None if self.protection.monitor else self._line
+        try:
+            zygote.ask(Setup(*place, self.workspace.roots, self.journal.descriptor, line))
+        except IncompleteError:
+            raise IncompleteError(f"Python ended before it had loaded pytest:\n{self.output.take_errors()}") from None
+        return zygote
+
+    def family(self) -> list[int]:
+        """The running session, and all that it started."""
+        return [pid for pid in descendants(os.getpid()) if pid not in self._servers]
+
+    def _tended(self, server: int | None) -> list[int]:
+        """What counts against the budget of a server, or of the running session."""
+        reap_orphans(spared=self._servers)
+        tended = [server] if server else self.family()
+        for pid in tended[:1]:
+            wake_up(pid)
+        return tended
+
+    @contextmanager
+    def fork(
+        self, parent: PytestProcess, *, is_server: bool = False, policy: Policy | None = None
+    ) -> Iterator[PytestProcess]:
+        """A server is there to be forked in turn, and outlasts its forks. Nothing else outlasts this block.
+
+        A stricter `policy` holds for a server's own session, and otherwise for all that runs meanwhile.
+        """
+        near, far = socket.socketpair()
+        with near, ExitStack() as restrictions:
+            with far:
+                pid: int = parent.ask(Fork(), far.fileno())
+            child: Process = Forked(parent, pid)
+            if is_server:
+                self._servers.append(pid)
+            if policy:
+                restrictions.enter_context(self._guards.stricter(policy, pid if is_server else None))
+            try:
+                yield PytestProcess(child, Channel(near), partial(self._tended, pid if is_server else None))
+            finally:
+                with uninterrupted():
+                    if is_server:
+                        self._servers.remove(pid)
+                    stopped = stop_descendants(os.getpid(), spared=self._servers)
+                    with suppress(OSError):
+                        os.killpg(pid, signal.SIGKILL)
+                # After a signal or a fault the whole sandbox goes, and its parent may be in mid-answer.
+                if not isinstance(sys.exception(), SystemExit | IncompleteError | RuntimeError):
+                    child.join(CHORE_BUDGET.wall)
+                    end_orphans(spared=self._servers)
+                    remove_segments_of(stopped - {pid})

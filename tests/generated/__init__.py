@@ -1,0 +1,1 @@
+"""Small, awkward projects that Hypothesis builds, and the comparison of their audits with plain pytest."""

@@ -1,0 +1,96 @@
+"""The pieces of source that a generated project is made of. Each has only a few mutants."""
+
+from typing import NamedTuple
+
+
+class Feature(NamedTuple):
+    """Tests carry out `actions`, and compare `observations`, which change nothing that can be seen.
+
+    A line that ends in `#` is not mutated.
+    """
+
+    source: str
+    actions: tuple[str, ...]
+    observations: tuple[str, ...]
+
+
+def _setting(name, imports, setter, getter, usual, other):
+    """State outside the project, which the source changes and tests read without running any of the source."""
+    return Feature(
+        f"import {imports}\ndef set_{name}(is_usual):\n    {setter.format('VALUES_' + name + '[is_usual]')}\n"
+        f"VALUES_{name} = {other}, {usual}  #",
+        (f"mine.set_{name}(True)", f"mine.set_{name}(False)", f"import {imports}; {setter.format(usual)}"),
+        (getter.replace(imports, f"__import__({imports!r})", 1),),
+    )
+
+
+FEATURES = {
+    "pure": Feature("def double(n):\n    return n * 2", ("mine.double(3)",), ("mine.double(2)", "mine.double(0)")),
+    "module state": Feature(
+        "ON = set()  #\ndef enable(level):\n    if level == 2:\n        ON.add(0)  #",
+        ("mine.enable(1)", "mine.enable(2)", "mine.ON.clear()", "mine.ON.add(0)"),
+        ("len(mine.ON)",),
+    ),
+    "global": Feature(
+        "COUNT = 0  #\ndef bump():\n    global COUNT\n    COUNT += 1",
+        ("mine.bump()", "mine.COUNT = 0"),
+        ("mine.COUNT", "mine.COUNT > 0"),
+    ),
+    "flag": Feature(
+        "FLAG = [False]  #\ndef note(value):\n    FLAG[0] = value\ndef fee():\n    return 0 if FLAG[0] else FLAG",
+        ("mine.note(False)", "mine.note(True)", "mine.FLAG[0] = False"),
+        ("bool(mine.fee())",),
+    ),
+    "lru_cache": Feature(
+        "import functools\n@functools.lru_cache\ndef rate():\n    return 1",
+        ("mine.rate()", "getattr(mine.rate, 'cache_clear', int)()"),
+        ("mine.rate()", "bool(mine.rate())"),
+    ),
+    "lazy value": Feature(
+        "KEPT = {}  #\ndef make():\n    return 1\ndef get():\n    return KEPT.get(0) or KEPT.setdefault(0, make())  #",
+        ("mine.get()", "mine.KEPT.clear()"),
+        ("mine.get()",),
+    ),
+    "mutable default": Feature(
+        "def seen(add, kept=[]):\n    kept += add\n    return len(kept)  #",
+        ("mine.seen([0])",),
+        ("mine.seen([])",),
+    ),
+    "default value": Feature("def pad(width=1):\n    return width  #", ("mine.pad()",), ("mine.pad()", "mine.pad(5)")),
+    "class attribute": Feature(
+        "class Config:\n    debug = False\n    def switch(self):\n        Config.debug = self is not None  #",
+        ("mine.Config().switch()", "mine.Config.debug = False"),
+        ("mine.Config.debug",),
+    ),
+    "registry": Feature(
+        "NAMES = []  #\ndef register(f):\n    NAMES.append(f.__name__)\n    return f  #\n@register\ndef one(): ...",
+        ("mine.register(len)", "mine.NAMES.clear()"),
+        ("len(mine.NAMES)", "'one' in mine.NAMES"),
+    ),
+    "constant that enables": Feature(
+        "IS_LOGGED = False\nLOG = []  #\ndef work():\n    LOG.extend([0] * bool(IS_LOGGED))  #",
+        ("mine.work()", "mine.LOG.clear()"),
+        ("len(mine.LOG)",),
+    ),
+    "file": Feature(
+        "import pathlib\nFILE = pathlib.Path('saved')  #\ndef text():\n    return 1\n"
+        "def save():\n    FILE.write_text(str(text()))  #",
+        ("mine.save()", "mine.FILE.unlink(missing_ok=True)", "mine.FILE.write_text('1')"),
+        ("mine.FILE.exists() and mine.FILE.read_text()",),
+    ),
+    "child process": Feature(
+        "def answer():\n    return 1",
+        ("mine.answer()",),
+        ("subprocess.run([sys.executable, '-Sc', 'import mine; print(mine.answer())'], stdout=-1).stdout",),
+    ),
+    "collector": Feature(
+        "import gc\ndef begin():\n    gc.disable()\ndef end():\n    gc.enable()",
+        ("mine.begin(); mine.end()", "mine.begin()", "mine.end()", "import gc; gc.enable()"),
+        ("__import__('gc').isenabled()",),
+    ),
+    "decimal": _setting("precision", "decimal", "decimal.getcontext().prec = {}", "decimal.getcontext().prec", 28, 3),
+    "recursion": _setting("limit", "sys", "sys.setrecursionlimit({})", "sys.getrecursionlimit() == 900", 1000, 900),
+    "library": _setting("suffix", "mimetypes", "mimetypes.suffix_map[0] = {}", "mimetypes.suffix_map.get(0, 1)", 1, 2),
+    "logging": _setting("level", "logging", "logging.root.manager.disable = {}", "logging.root.manager.disable", 0, 10),
+    "environment": _setting("mode", "os", "os.environ[os.name] = {}", "os.environ.get('posix', 'a')", "'a'", "'b'"),
+}
