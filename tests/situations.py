@@ -87,6 +87,20 @@ SITUATIONS = {
         """,
         SURVIVED,
     ),
+    "a_test_that_cannot_fail_kills_nothing": single(
+        ONE,
+        "import pytest, mine\ndef test_it(request): request.applymarker(pytest.mark.xfail); assert mine.f() == 1",
+        SURVIVED,
+    ),
+    "a_plugin_ends_the_session": single(
+        ONE,
+        """
+        import mine
+        def test_a(request): mine.f() > 1 and setattr(request.session, "shouldfail", "enough")
+        def test_b(): mine.f()
+        """,
+        {"crashed": 1},
+    ),
     "a_later_test_tidies_up_before_the_teardown": single(
         ONE,
         """

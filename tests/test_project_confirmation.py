@@ -34,6 +34,29 @@ def test_a_failure_that_does_not_come_again_is_no_kill(tmp_path):
     assert once.exists()
 
 
+def test_first_kill_credits_no_test_from_which_a_slow_earlier_one_hides_the_mutant(tmp_path):
+    source = "OPEN = set()  # pragma: no mutate\ndef unlock(code):\n    OPEN.update([0] * (code == 7))\n"
+    tests = """
+        import time, mine
+        def test_wrong_code(): mine.unlock(0), time.sleep(0.2)
+        def test_right_code(): mine.unlock(7); assert mine.OPEN
+    """
+    facts = audited(tmp_path, source, tests, "--first-kill")
+    assert [each["verdict"] for each in facts["mutants"] if "!= 7" in each["diff"]] == ["survived"]
+
+
+def test_a_survivor_does_not_hide_a_mutant_that_changes_the_interpreters_state(tmp_path):
+    source = "import gc\ndef pause():\n    gc.disable()\ndef resume():\n    gc.enable()\n"
+    tests = """
+        import gc, mine
+        def test_pauses(): mine.pause()
+        def test_resumes(): mine.resume()
+        def test_is_on(): assert gc.isenabled()
+    """
+    write_files(tmp_path, {"mine.py": source, "test_it.py": tests})
+    assert verdicts(with_json(*OWN[:5], "--first-kill", cwd=tmp_path)[1]) == ["survived", "killed"]
+
+
 def test_a_test_that_judges_text_is_left_out_and_named(tmp_path):
     tests = """
         import subprocess, sys, mine

@@ -13,11 +13,13 @@ from harness.errors import UsageError
 from harness.mutants.mutant import Source
 from harness.progress import Progress
 from harness.project.clean_run.budgets import Budgets
-from harness.project.clean_run.coverage import Stage, TestCoverage, Traces
+from harness.project.clean_run.coverage import TestCoverage, Traces
 from harness.project.clean_run.footprint import Footprint
 from harness.project.clean_run.notes import notes, slowdowns, warning_of
 from harness.project.clean_run.plan import Plan
-from harness.project.clean_run.runs import CleanRun, CleanRuns, Variant, may_compile, require_no_servers, run_unmutated
+from harness.project.clean_run.refusals import require_no_servers
+from harness.project.clean_run.runs import CleanRun, CleanRuns, Variant, may_compile, run_unmutated
+from harness.project.clean_run.traces import leaving_state, traces_of
 from harness.project.plugin.messages import Preload
 from harness.project.running.dispatch import Ready
 from harness.project.running.forecast import holding_up
@@ -27,7 +29,7 @@ from harness.project.shortcuts import Shortcut
 from harness.project.workspace.files import snapshot_of
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.sandbox import Sandbox, SandboxConfig
-from harness.project.workspace.suite_run import COLLECTION, SESSION_END, SuiteRun
+from harness.project.workspace.suite_run import COLLECTION, SuiteRun
 from harness.project.workspace.template import Template
 from harness.results.scope import Scope
 from harness.runtime.confinement import addresses
@@ -63,43 +65,6 @@ def _meddled_with(run: SuiteRun) -> set[str]:
     return {
         "" if step.name == COLLECTION else step.name for step in run.steps if step.measured.has_meddled and step.failure
     }
-
-
-def _latest_stage(first: SuiteRun) -> Stage:
-    assert first.collected
-    if not (first.collected.can_jump and Shortcut.IMPORT_CHECKPOINT.is_on):
-        return Stage.START
-    return Stage.TEST if first.collected.is_forkable and Shortcut.SWAPPING.is_on else Stage.IMPORT
-
-
-def _traces(clean: CleanRuns, footprint: Footprint) -> Traces:
-    forwards, backwards = (
-        {step.name: step.measured.trace for step in clean.runs[variant].tests}
-        for variant in (Variant.TRACED, Variant.BACKWARDS)
-    )
-    steps = clean.runs[Variant.TRACED].steps
-    outside = [step.measured.trace for step in steps if step.name in (COLLECTION, SESSION_END)]
-    unseen = {test for run in (forwards, backwards) for test, trace in run.items() if trace.unseen}
-    return Traces(
-        {test: trace.lines for test, trace in forwards.items()},
-        {test: trace.lines for test, trace in backwards.items()},
-        [trace.lines for trace in outside],
-        frozenset(unseen | clean.untraceable) - clean.textual,
-        any(trace.unseen for trace in outside),
-        frozenset(test for test, trace in forwards.items() if trace.is_forkable and footprint.keeps_to_itself),
-        clean.dependent,
-        may_compile(clean.first),
-        clean.leaking | clean.setting_up,
-        frozenset(line for trace in forwards.values() for line in trace.shared_lines),
-        _latest_stage(clean.first),
-    )
-
-
-def _leaving(clean: CleanRuns) -> tuple[str, ...]:
-    """Return the tests that later ones may need. When a fixture is set up matters only if the state changes later."""
-    tests = list(dict.fromkeys(clean.first.planned))
-    last = max((position for position, test in enumerate(tests) if test in clean.leaking), default=-1)
-    return tuple(test for test in tests[: last + 1] if test in clean.leaking or test in clean.setting_up)
 
 
 class Prepared(NamedTuple):
@@ -180,17 +145,16 @@ class Preparation(ExitStack):
         clean = CleanRuns.after(first, self._watched, pool, tick)
         require_no_servers(clean.distinct_runs)
         footprint = Footprint.of(clean.distinct_runs)
-        traces = _traces(clean, footprint)
+        traces = traces_of(clean, footprint)
         coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in clean.textual], traces)
         self._require_imported(clean, coverage, pool)
-        plan = self._plan(clean, coverage, footprint)
+        plan = self._plan(clean, traces, coverage, footprint)
         assert first.collected
         for line in slowdowns(traces, plan.footprint, is_forkable=first.collected.is_forkable):
             _log.info("%s", line)
         # With one worker, the user may count on one test at a time.
-        pool.spares = (
-            2 * settings.jobs if settings.jobs > 1 and not footprint.sharing and Shortcut.SPARE_WORKERS.is_on else 0
-        )
+        has_spares = settings.jobs > 1 and not footprint.sharing and Shortcut.SPARE_WORKERS.is_on
+        pool.spares = 2 * settings.jobs if has_spares else 0
         rules = Rules(plan.suite, plan.passing, clean.leaking, clean.setting_up, settings.first_kill)
         ready = Ready(pool, plan, coverage, rules, sum(step.wall for step in first.steps))
         return Prepared(self._scope(clean, footprint, protection), ready, clean, traces)
@@ -205,10 +169,10 @@ class Preparation(ExitStack):
             self._digest_of_tests(clean.first),
             self._layout.passed_over,
             tuple(test for test in clean.tests if test in clean.dependent),
-            _leaving(clean),
+            leaving_state(clean),
         )
 
-    def _plan(self, clean: CleanRuns, coverage: TestCoverage, footprint: Footprint) -> Plan:
+    def _plan(self, clean: CleanRuns, traces: Traces, coverage: TestCoverage, footprint: Footprint) -> Plan:
         first = clean.first
         assert first.collected
         own = frozenset(name.partition(".")[0] for name, file in first.modules.items() if not os.path.isabs(file))
@@ -218,6 +182,7 @@ class Preparation(ExitStack):
             clean.textual,
             frozenset(step.name for step in first.tests if step.skipped),
             clean.leaking,
+            traces.unseen,
             frozenset(step.name for step in first.tests if step.measured.trace.hypothesis_failed),
             Budgets.of(clean),
             footprint,

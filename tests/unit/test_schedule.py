@@ -1,7 +1,7 @@
 """What happens to a mutant, on a runner that only pretends to run tests."""
 
 from dataclasses import replace
-from itertools import count
+from itertools import count, groupby
 
 import pytest
 from hypothesis import given, settings
@@ -103,7 +103,7 @@ def test_a_kill_is_repeated_and_controlled_in_one_process_that_serves_the_next_m
 
 def test_a_kill_after_a_skipped_test_is_shown_again_with_none_skipped():
     [record], runner = judged(mutants_do(d=KILLED))
-    assert (record.verdict, runner.log) == (KILLED, ["m search bd #1", "m in_order bcd #1", "- control bcd #1"])
+    assert (record.verdict, runner.log) == (KILLED, ["m search bd #1", "m in_order bcd #1", "- control bd #1"])
     assert (runner.requests[1].killer, runner.requests[1].hung) == ("d", False)
 
 
@@ -151,8 +151,19 @@ def test_a_kill_in_a_used_process_that_is_then_lost_is_shown_again_beside_its_co
         return test == "b" and name and (leak("b", KILLED) if name == "o" else KILLED)
 
     records, runner = judged(behaviour, *map(swapped, "mno"))
-    assert [each.mutant_id for each in records] == ["m", "o", "n"]
-    assert runner.log[4:] == ["o search b #1", "o in_order b #2", "- control b #3", "n in_order b #3", "- control b #3"]
+    assert [each.mutant_id for each in records] == ["m", "n", "o"]
+    assert runner.log[4:6] == ["o search b #1", "- control b #2"]
+    assert runner.log[6:] == ["n in_order b #2", "- control b #2", "o in_order b #3", "- control b #4"]
+
+
+def test_a_trial_that_would_spend_the_process_waits_until_the_controls_have_had_it():
+    def behaviour(name, test, process):
+        return test == {"m": "b", "n": "b", "o": "d"}.get(name, "") and KILLED
+
+    for names, order in (("mno", "mno-o-"), ("mo", "mo-")):
+        _, runner = judged(behaviour, *map(swapped, names), leaking="c")
+        assert "".join(name for name, _ in groupby(line[0] for line in runner.log)) == order
+        assert any(each.needs_new_process for each in runner.requests)
 
 
 def test_if_controls_keep_spoiling_the_process_the_kill_gets_a_new_one():
@@ -189,7 +200,7 @@ def test_a_test_that_passes_the_second_time_in_its_process_is_tried_in_order():
 def test_the_matrix_goes_on_after_a_hang_with_less_time():
     [record], runner = judged(mutants_do(b=HUNG, d=KILLED, f=KILLED), swapped(tests="bdf"), first_kill=False)
     assert runner.log == ["m search b #1", "m continue df #2", "m in_order b #3", "- control bdf #4"]
-    assert [(each.hung, each.needs_new_process) for each in runner.requests[1:3]] == [(True, True), (True, False)]
+    assert [(each.hung, each.needs_new_process) for each in runner.requests[1:3]] == [(True, True)] * 2
     assert (record.verdict, record.shown_on, record.needs, record.seconds) == (KILLED, 2, (("b",),), 2)
     assert not judged(mutants_do(b=CRASHED), first_kill=False)[1].requests[1].hung
 
@@ -323,7 +334,7 @@ def test_a_control_that_fails_in_only_some_new_processes_is_flaky_at_once():
         (mutants_do(b=leak("b"), d=KILLED, e=KILLED), {"setting_up": "ade"}, ["de", "b", "a"]),
         (mutants_do(b=leak("b"), d=KILLED), {"leaking": "b", "setting_up": "a"}, ["d", "a"]),
         (mutants_do(b=KILLED, c=leak("c"), d=KILLED), {}, ["b"]),
-        (mutants_do(b=KILLED, c=leak("c", KILLED), d=KILLED), {}, ["bc"]),
+        (mutants_do(b=KILLED, c=leak("c", KILLED), d=KILLED), {}, ["b"]),
         (mutants_do(b=KILLED, c=leak("c"), d=KILLED), {"leaking": "c"}, ["bd"]),
         (mutants_do(b=KILLED, d=HUNG), {}, ["b"]),
     ],

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from harness.project.clean_run.budgets import Budgets
 from harness.project.clean_run.footprint import Footprint
-from harness.project.plugin.messages import Collect, Preload, Replayed
+from harness.project.plugin.messages import Collect, Looks, Preload, Replayed
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect_order
@@ -20,9 +21,9 @@ _SHRINKING_SECONDS = 30
 class Plan:
     """`known` holds every test id. Each is `passing`, `skipped`, or `left_out` and never run.
 
-    `leaking` tests leave state behind. In `shrinking` ones Hypothesis finds a failure that the test expects, as with
-    `find`. `top_names` are those under which the source is imported. `seconds` is the least that each test took.
-    Hypothesis's examples are kept in the folder `recordings`.
+    `leaking` tests leave state behind, and `unseen` ones may run source that tracing misses. In `shrinking` ones
+    Hypothesis finds a failure that the test expects, as with `find`. `top_names` are those under which the source is
+    imported. `seconds` is the least that each test took. Hypothesis's examples are kept in the folder `recordings`.
     """
 
     known: tuple[str, ...]
@@ -30,6 +31,7 @@ class Plan:
     left_out: frozenset[str]
     skipped: frozenset[str]
     leaking: frozenset[str]
+    unseen: frozenset[str]
     shrinking: frozenset[str]
     budgets: Budgets
     footprint: Footprint
@@ -50,6 +52,12 @@ class Plan:
     def positions(self) -> dict[str, int]:
         return {test: position for position, test in enumerate(self.suite)}
 
+    @cached_property
+    def sparse_looks(self) -> Looks:
+        """Just those that tell the state that the original leaves from any other."""
+        before = (test for test, following in pairwise(self.suite) if following in self.leaking)
+        return Looks(self.leaking.union(before), self.leaking)
+
     def order(self, sandbox: Sandbox, *, is_checkpoint: bool) -> Collect:
         return collect_order(sandbox)._replace(
             known=self.known,
@@ -62,7 +70,8 @@ class Plan:
         )
 
     def replay(self, excepted: frozenset[str] = frozenset()) -> Replayed | None:
-        return Replayed(self.recordings, excepted) if self.budgets.examples and Shortcut.REPLAY.is_on else None
+        is_used = self.budgets.examples and Shortcut.REPLAY.is_on
+        return Replayed(self.recordings, excepted | self.unseen) if is_used else None
 
     def is_as_usual(self, run: SuiteRun) -> bool:
         """Return whether a run of the whole suite had the original's tests, and skipped the same ones."""

@@ -1,19 +1,19 @@
 """The unmutated tests, run until they have shown that they pass, what they reach and what they depend on."""
 
-import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property, partial
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import psutil
 
-from harness.errors import BaselineError, IncompleteError, UsageError
+from harness.errors import IncompleteError, UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
-from harness.project.clean_run.footprint import NEVER_TOLERATED, steady_target
-from harness.project.plugin.messages import RunTests
+from harness.project.clean_run.footprint import NEVER_TOLERATED
+from harness.project.clean_run.refusals import refuse, stopped_by_refusals
+from harness.project.plugin.messages import Looks, RunTests
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.editing import reformatted
 from harness.project.workspace.files import LASTING
@@ -21,13 +21,13 @@ from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect, collect_order, recorded, serially
 from harness.project.workspace.suite_run import COLLECTION, SESSION_END, SuiteRun, during
 from harness.runtime.budget import MIB, Budget
-from harness.runtime.confinement.journal import Access, Event, Journal
+from harness.runtime.confinement.journal import Journal
 from harness.runtime.pool import Pool
 from harness.runtime.supervision import Cause, WorkerLost
 
 # For the first run there is nothing to scale by. This only keeps a broken suite from waiting for ever.
 FIRST_BUDGET = Budget(cpu=600, wall=900, memory=max(psutil.virtual_memory().total // 2, 1024 * MIB))
-_MOST_NAMED, _SECONDS_AFTER_REFUSAL = 20, 5
+_SECONDS_AFTER_REFUSAL = 5
 # These compile a function from its code or its text.
 _COMPILERS = ("numba", "taichi", "torch", "triton")
 
@@ -42,7 +42,7 @@ class Variant(Enum):
 
 
 class CleanRun(NamedTuple):
-    """`first` is the first run, if there has been one. With `only`, just those tests are run."""
+    """A run that is wanted, after the `first` if there has been one. With `only`, just those tests are run."""
 
     variant: Variant
     sources: Sequence[Source] = ()
@@ -109,98 +109,12 @@ def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
             if has_company:
                 recorder.run.collected = collected._replace(is_forkable=False, libraries=())
             tests = known[::-1] if wanted.variant in _BACKWARDS else wanted.only
-            recorder.run_tests(RunTests(tests, watches_state=wanted.variant is Variant.TRACED))
+            recorder.run_tests(RunTests(tests, looks=Looks() if wanted.variant is Variant.TRACED else None))
     if order.writes_bytecode:
         sandbox.keep_bytecode()
     recorder.run.errors = sandbox.output.take_errors()
     recorder.run.recordings = order.recordings or ""
     return recorder.run
-
-
-def _listing(lines: Sequence[str]) -> str:
-    more = [f"  and {len(lines) - _MOST_NAMED} more"] if len(lines) > _MOST_NAMED else []
-    return "\n".join([*lines[:_MOST_NAMED], *more])
-
-
-def _refusals(runs: Sequence[SuiteRun], steps: Callable[[str], bool]) -> str:
-    """What those steps were refused in the first run, and the options that allow it."""
-    found = [(step, event) for step, event in runs[0].events() if event.is_refusal and steps(step)]
-    lines = [f"  {during(step)}, it {event}" for step, event in found]
-    options = dict.fromkeys(filter(None, (_option_for(event, runs) for _, event in found[:_MOST_NAMED])))
-    advice = f"\nIf they must, and mutants may too, add {' '.join(options)}" if options else ""
-    return _listing(lines) + advice
-
-
-def _option_for(event: Event, runs: Sequence[SuiteRun]) -> str | None:
-    if event.access in (Access.REFUSED_CONNECTION, Access.REFUSED_ROUTE):
-        return f"--allow-connect {shlex.quote(event.target)}"
-    return f"--allow-write {shlex.quote(steady_target(event, runs))}" if event.access is Access.REFUSED_WRITE else None
-
-
-def require_no_servers(runs: Sequence[SuiteRun]) -> None:
-    """Stop if the unmutated tests were refused a server, or something that the guard could not check."""
-    first_steps: dict[Event, str] = {}
-    for step, event in (pair for run in runs for pair in run.events()):
-        if event.access in NEVER_TOLERATED:
-            first_steps.setdefault(event, step)
-    lines = _listing([f"  {during(step)}, it {event}" for event, step in first_steps.items()])
-    if options := list(filter(None, (_option_for(event, runs) for event in first_steps))):
-        raise UsageError(
-            f"the tests use a server that they did not start, so no mutant was tried:\n{lines}\n"
-            f"Mutants may destroy anything on that server, in any of its databases.\n"
-            f"If you can afford to lose it all, add {' '.join(options[:_MOST_NAMED])}"
-        )
-    if first_steps:
-        raise UsageError(
-            f"the tests run a program that cannot be confined, so no mutant was tried:\n{lines}\n"
-            f"That happens if we may not read the program's file, if it is for another processor, or if it changes "
-            f"its user. Leave such tests out, as with `-- --deselect TEST`."
-        )
-
-
-def _stopped_by_refusals(run: SuiteRun) -> set[str]:
-    return {step.name for step in run.steps if step.refusals and (step.problem or step.skipped)}
-
-
-def _how_it_fails(step: str, runs: Sequence[SuiteRun]) -> str:
-    passing = [
-        run for run in runs if step not in run.problems and (step in run.planned or run.planned == runs[0].planned)
-    ]
-    if not passing:
-        return f"fails: {step}"
-    is_same_suite = len(passing[0].planned) == len(runs[0].planned)
-    return f"flaky: {step}" + ("" if is_same_suite else " (or it fails only after other tests)")
-
-
-def _refuse(runs: Sequence[SuiteRun]) -> NoReturn:
-    """Say why the unmutated tests cannot judge a mutant. The first of these runs did not pass."""
-    first, start = runs[0], runs[0].steps[0]
-    if stopped := _stopped_by_refusals(first):
-        raise UsageError(
-            f"the tests may change only their own copy of the project, HOME and temporary folder, "
-            f"but the unmutated code needs more:\n{_refusals(runs, stopped.__contains__)}"
-        )
-    if start.failure and start.failure.summary == "pytest refused to start":
-        raise UsageError(f"{start.failure.summary}:\n{start.failure.message}")
-    if start.failure:
-        errors = first.collected.errors if first.collected else {"": start.failure}
-        shown = [f"{name}\n{each.message or each.summary}".strip() for name, each in list(errors.items())[:5]]
-        shown += [] if first.collected else filter(None, [first.errors])
-        raise BaselineError("the unmutated tests cannot be collected, so no mutant was judged:\n" + "\n".join(shown))
-    if lost := next((step for step in first.steps if step.lost), None):
-        told = f"the unmutated code fails {during(lost.name)}, so no mutant was judged: {lost.problem}"
-        raise BaselineError(f"{told}\n{first.errors}".strip())
-    if not first.planned:
-        raise UsageError("no tests were collected; check --tests, and that pytest finds tests there")
-    problems = {name: problem for run in runs for name, problem in run.problems.items()}
-    lines = [f"  {_how_it_fails(name, runs)}\n    {problem}" for name, problem in problems.items()]
-    refusals = _refusals(runs, lambda _: True)
-    overridden = first.collected.overridden if first.collected else ()
-    lacking = f", without {' or '.join(overridden)}" if overridden else ""
-    hint = f"\nThey ran in a copy of the project{lacking}, with a private HOME that links to your own."
-    if refusals:
-        hint += f" This was refused, which may be why:\n{refusals}"
-    raise BaselineError(f"these tests fail on the unmutated code, so no mutant was judged:\n{_listing(lines)}{hint}")
 
 
 def _failing(run: SuiteRun) -> set[str]:
@@ -251,11 +165,11 @@ class CleanRuns:
         cls, first: SuiteRun, sources: Sequence[Source], pool: Pool[Sandbox], on_done: Callable[[SuiteRun], None]
     ) -> "CleanRuns":
         run_all = partial(pool.map, run_unmutated, on_done=on_done)
-        if first.problems or _stopped_by_refusals(first):
+        if first.problems or stopped_by_refusals(first):
             # Again, to tell a flaky test from a failing one, and a fixed name from one made by chance.
-            stopped = {*first.problems, *_stopped_by_refusals(first)}
+            stopped = {*first.problems, *stopped_by_refusals(first)}
             failed = CleanRun(Variant.PLAIN, (), first, tuple(test for test in first.planned if test in stopped))
-            _refuse([first, *run_all([failed] if failed.only or _stopped_by_refusals(first) else [])])
+            refuse([first, *run_all([failed] if failed.only or stopped_by_refusals(first) else [])])
         both = run_all(
             [CleanRun(variant, sources, first) for variant in (Variant.TRACED, Variant.BACKWARDS_REFORMATTED)]
         )
@@ -269,13 +183,13 @@ class CleanRuns:
         if any(map(_failing, both)):
             for plain in run_all([CleanRun(Variant.PLAIN, (), first)] * 2):
                 if plain.problems:
-                    _refuse([plain, first])
+                    refuse([plain, first])
         if not _failing(both[1]) <= set().union(*failing.values()):
-            _refuse([both[1], first])
+            refuse([both[1], first])
         if failing[Variant.REFORMATTED]:
             for again in run_all([CleanRun(Variant.REFORMATTED, sources, first)] * 2):
                 if _failing(again) != failing[Variant.REFORMATTED]:
-                    _refuse([runs[Variant.REFORMATTED], again])
+                    refuse([runs[Variant.REFORMATTED], again])
         return cls._of({Variant.PLAIN: first, **runs}, failing)
 
     @classmethod

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any
 
+from ...runtime.confinement.policy import is_within
+
 # What each of Python's options for ignoring its environment does besides.
 _BESIDES_IGNORING = {"-E": [], "-I": ["-s", "-P"]}
 
@@ -14,12 +16,13 @@ _BESIDES_IGNORING = {"-E": [], "-I": ["-s", "-P"]}
 class Children:
     """A program gets our `PYTHONPATH`, if it `is_on`. It `has_meddled` where that was not what the test asked for."""
 
-    def __init__(self) -> None:
-        self._entries = list(filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
+    def __init__(self, workspace: str) -> None:
+        self._entries = [
+            each for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if is_within(each, [workspace])
+        ]
         self.is_on, self.has_meddled = True, False
 
-    def install(self, copy: str) -> None:
-        self._entries = [entry for entry in self._entries if entry.startswith(os.path.dirname(copy))] or self._entries
+    def install(self) -> None:
         start = subprocess.Popen.__init__
 
         @wraps(start)

@@ -68,7 +68,8 @@ def _data_for(choices: tuple[object, ...]) -> Any:
     return import_module("hypothesis.internal.conjecture.data").ConjectureData.for_choices(choices)
 
 
-def _is_as_expected() -> bool:
+def can_replay() -> bool:
+    """Return whether all that follows here will work."""
     with suppress(*_CHANGED):
         run, data = _run_class(), _data_for((1,))
         data.draw_integer(0, 1)
@@ -82,20 +83,17 @@ def _is_as_expected() -> bool:
 
 def wrap_examples(execute: Callable[..., None]) -> None:
     """`execute(method, run, data)` is called for each example that Hypothesis draws."""
-    if _is_as_expected():
-        _wrap(_run_class(), "_execute_once_for_engine", execute)
+    _wrap(_run_class(), "_execute_once_for_engine", execute)
 
 
 def wrap_drawing(draw: Callable[..., Any]) -> None:
     """`draw(method, context, strategies)` returns a test's arguments first."""
-    if _is_as_expected():
-        _wrap(import_module("hypothesis.control").BuildContext, "prep_args_kwargs_from_strategies", draw)
+    _wrap(import_module("hypothesis.control").BuildContext, "prep_args_kwargs_from_strategies", draw)
 
 
 def wrap_runs(generate: Callable[..., None]) -> None:
     """`generate(method, run)` is called where Hypothesis would begin to draw a test's examples."""
-    if _is_as_expected():
-        _wrap(_run_class(), "run_engine", generate)
+    _wrap(_run_class(), "run_engine", generate)
 
 
 def drawing_so_far(context: Any) -> tuple[int, bool]:

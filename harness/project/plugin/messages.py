@@ -155,23 +155,35 @@ class Replayed(NamedTuple):
     rebuilds: bool = False
 
 
+class Looks(NamedTuple):
+    """When to look for state that tests have left behind: `after` these or, with None, after each.
+
+    It also looks after a failure and after the last test. Once it finds some that is not that of a `known` test, it
+    `stops`, or else looks after each. The `assumed` tests count as leaving some, whatever it finds: they do for the
+    original, so leaving none would be a difference too.
+    """
+
+    after: frozenset[str] | None = None
+    known: frozenset[str] = frozenset()
+    assumed: frozenset[str] = frozenset()
+    stops: bool = False
+
+
 class RunTests(NamedTuple):
     """Run these tests or, with None, all. The first answer lists them, and a `Finished` follows for each.
 
-    If it `is_last`, the session then ends. If it has `known_leaks`, it stops after any other test that leaves state
-    behind. `example_seconds` gives Hypothesis's tests a CPU budget for each example.
+    If it `is_last`, the session then ends. `example_seconds` gives Hypothesis's tests a CPU budget for each example.
     """
 
     tests: tuple[str, ...] | None
     first_kill: bool = False
     is_last: bool = True
-    watches_state: bool = False
-    known_leaks: frozenset[str] | None = None
+    looks: Looks | None = None
     replay: Replayed | None = None
     example_seconds: Mapping[str, float] = {}
 
     def stops_after(self, test: str, step: "Step", failure: Raised | None) -> bool:
-        has_new_leak = step.leaks and self.known_leaks is not None and test not in self.known_leaks
+        has_new_leak = bool(self.looks and self.looks.stops and step.leaks and test not in self.looks.known)
         return has_new_leak or (self.first_kill and failure is not None)
 
 
@@ -290,7 +302,8 @@ class Trace(NamedTuple):
 class Step(NamedTuple):
     """What collection, one test or the session's end did. `journal` is the journal's size by then.
 
-    It `leaks` unless it was seen to leave no state behind. A process that `is_spent` must not run another mutant.
+    It `leaks` if state was found to be left behind since the last look,
+    or if the run takes no looks. A process that `is_spent` must not run another mutant.
     `has_meddled` says that a program was given our `PYTHONPATH`, which the test had not passed on.
     """
 

@@ -34,7 +34,7 @@ class Outcomes:
         self._raised, self._failure, self._skipped = None, None, False
         self._steps.begin(test, item, order)
         result = yield
-        step = self._steps.take(test, item if order.watches_state else None)
+        step = self._steps.take(test, item, has_failed=bool(self._failure))
         self.must_stop = order.stops_after(test, step, self._failure)
         if self.must_stop and order.is_last:
             item.session.shouldstop = "first kill"

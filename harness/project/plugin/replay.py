@@ -28,11 +28,14 @@ class Replay:
         self._wanted = Replayed("")
         self._seconds = 0.0
         self._passed = 0
+        self.is_installed = False
         self.failed_on: tuple[int, int] | None = None
 
     def install(self) -> None:
-        hypothesis_internals.wrap_runs(self._run)
-        hypothesis_internals.wrap_examples(self._execute)
+        self.is_installed = hypothesis_internals.can_replay()
+        if self.is_installed:
+            hypothesis_internals.wrap_runs(self._run)
+            hypothesis_internals.wrap_examples(self._execute)
 
     def expect(self, test: str, wanted: Replayed | None, seconds: float) -> None:
         """Get ready for the test that runs next. `seconds` is the CPU budget of one example, or 0 if there is none."""

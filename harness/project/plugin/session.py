@@ -194,9 +194,10 @@ class Session:
     def _expect(self, order: RunTests) -> None:
         """Get ready for these tests, and say which will run."""
         assert self._suite
-        self._steps.expect(order, list(self._outcomes.ids))
+        tests = self._suite.named(order.tests)
+        self._steps.expect(order, list(self._outcomes.ids), tests[-1][1] if tests else None)
         self._outcomes.order = order
-        self._server.answer(tuple(test for test, _ in self._suite.named(order.tests)))
+        self._server.answer(tuple(test for test, _ in tests))
 
     def _run_tests(self, order: RunTests) -> None:
         assert self._suite
@@ -246,7 +247,7 @@ class Session:
             self._suite = suite = self._collect(session, can_jump=can_jump)
             order = self._take_orders(session, suite)
         except Exception as error:
-            if is_ours(error):
+            if is_ours(error) and not isinstance(error, session.Failed):
                 self._server.fail(error)
             raise
         self._expect(order)

@@ -58,13 +58,13 @@ class LeakedState:
         self._files.is_paused = False
         self.sets_up, self._sizes = False, (_node_sizes(item), len(item.own_markers))
 
-    def after(self, item: pytest.Item) -> bool:
-        """Return whether the test has left something behind."""
-        if not self._objects:
-            return True
-        before, self._interpreter = self._interpreter, interpreter_state()
-        changes = [self._objects.has_changed(), self._files.have_changed(), before != self._interpreter]
-        has_leaked = any(changes) or self._sizes[0] != _node_sizes(item)
+    def after(self, item: pytest.Item, *, looks: bool) -> bool:
+        """Return whether something was left behind. Unless it `looks`, it sees only the notes on pytest's nodes."""
+        assert self._objects
+        has_leaked = self._sizes[0] != _node_sizes(item)
+        if looks:
+            before, self._interpreter = self._interpreter, interpreter_state()
+            has_leaked |= self._objects.has_changed() | self._files.have_changed() | (before != self._interpreter)
         self._leaks += has_leaked
         self.is_spent |= has_leaked or self._sizes[1] != len(item.own_markers)
         return has_leaked

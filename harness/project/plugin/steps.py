@@ -15,7 +15,7 @@ from .examples import ExampleRecorder
 from .forkability import Forkability
 from .hypothesis_settings import SteadySettings
 from .line_tracer import LineTracer
-from .messages import Collect, Reads, RunTests, Setup, Step, Trace
+from .messages import Collect, Looks, Reads, RunTests, Setup, Step, Trace
 from .outcomes import Wrapper
 from .reads import ReadWatch
 from .replay import Replay
@@ -50,12 +50,14 @@ class Steps:
         self._setup, self._order, self._journal, self._forkability = setup, order, journal, forkability
         self.state, self.replay = LeakedState(setup), Replay()
         self.hypothesis = SteadySettings(order.seed, order.examples)
-        self._children = Children()
-        self._children.install(setup.copy)
+        self._children = Children(setup.roots[0])
+        self._children.install()
         self._children.is_on = "" not in order.keeping_environment
         self._tracer: LineTracer | None = None
         self._examples: ExampleRecorder | None = None
         self._reads = ReadWatch() if order.recordings else None
+        self._looks: Looks | None = None
+        self._last: pytest.Item | None = None
         self._cpu = _cpu_so_far()
 
     @property
@@ -74,25 +76,37 @@ class Steps:
             self.replay.install()
         return self.take()
 
-    def expect(self, order: RunTests, items: Sequence[pytest.Item]) -> None:
-        """`items` are all of the suite's."""
-        if self._tracer and self._order.recordings and "hypothesis" in sys.modules:
+    def expect(self, order: RunTests, items: Sequence[pytest.Item], last: pytest.Item | None) -> None:
+        """`items` are all of the suite's, and `last` is the last that the order runs."""
+        if self._tracer and self._order.recordings and self.replay.is_installed:
             self._examples = ExampleRecorder(self._tracer, self._order.recordings)
             self._examples.install()
-        if order.watches_state:
+        if order.looks:
             self.state.start(items)
+        self._looks, self._last = order.looks, last
         self._cpu = _cpu_so_far()
 
     def begin(self, test: str, item: pytest.Item, order: RunTests) -> None:
         self.replay.expect(test, order.replay, order.example_seconds.get(test, 0))
-        self.hypothesis.shrinks = self._order.shrinking is None or test in self._order.shrinking
+        # Without the replay's hooks, the unmutated run could not tell which tests expect a failure.
+        shrinking = self._order.shrinking if self.replay.is_installed else None
+        self.hypothesis.shrinks = shrinking is None or test in shrinking
         self._children.is_on = test not in self._order.keeping_environment
         self.state.before(item)
 
-    def take(self, test: str = "", item: pytest.Item | None = None) -> Step:
-        """Return the step that ends now. The state is looked at only if its `item` is given."""
+    def _leaks(self, test: str, item: pytest.Item | None, has_failed: bool) -> bool:
+        if not item or not (looks := self._looks):
+            return True
+        is_due = looks.after is None or test in looks.after or has_failed or item is self._last
+        leaks = self.state.after(item, looks=is_due) or test in looks.assumed
+        if leaks and test not in looks.known:
+            self._looks = looks._replace(after=None)
+        return leaks
+
+    def take(self, test: str = "", item: pytest.Item | None = None, *, has_failed: bool = False) -> Step:
+        """Return the step that ends now."""
         cpu, trace = _cpu_so_far() - self._cpu, self._trace(test)
-        leaks = not item or self.state.after(item)
+        leaks = self._leaks(test, item, has_failed)
         has_meddled, self._children.has_meddled = self._children.has_meddled, False
         self._cpu = _cpu_so_far()
         return Step(cpu, self._journal.size(), leaks, self.state.is_spent, has_meddled, trace)

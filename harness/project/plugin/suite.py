@@ -33,7 +33,12 @@ class Suite:
         for item in items:
             tear_down_for(session, item)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following.get(item))
-            if self._outcomes.must_stop or session.shouldstop or session.shouldfail:
+            if self._outcomes.must_stop:
                 break
+            # A plugin may end the session, as it would pytest's own loop.
+            if session.shouldfail:
+                raise session.Failed(session.shouldfail)
+            if session.shouldstop:
+                raise session.Interrupted(session.shouldstop)
         if order.is_last:
             tear_down_for(session, None)

@@ -73,7 +73,9 @@ class Checkpoint:
     def advance_to(self, position: int, replay: Replayed | None) -> None:
         if tests := self._plan.suite[self.position : position]:
             seconds = self._plan.budgets.of_examples(tests, hung_before=False)
-            order = RunTests(tests, is_last=False, watches_state=True, replay=replay, example_seconds=seconds)
+            order = RunTests(
+                tests, is_last=False, looks=self._plan.sparse_looks, replay=replay, example_seconds=seconds
+            )
             with self.going_on(tests) as recorder:
                 if not recorder.run_tests(order):
                     raise CheckpointFailed(tests[0])

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from harness.project.clean_run.coverage import Candidate
 from harness.project.running.records import Rules
-from harness.project.running.schedule import Passed, failed_control, next_step
+from harness.project.running.schedule import Passed, Step, failed_control, next_step
 from harness.project.running.trial import Purpose, Request, Tests, Trial
 from harness.project.shortcuts import Shortcut
 from harness.results.record import Record
@@ -41,28 +41,47 @@ def judge(candidates: Sequence[Candidate], runner: Running, rules: Rules) -> Ite
 
 
 def _judge_together(group: Sequence[Candidate], runner: Running, rules: Rules) -> Iterator[Record | Passed | Candidate]:
-    """Each goes as far as its control. The controls come last, since one can serve many."""
+    """Each goes as far as its control. The controls come last, since one can serve many.
+
+    A trial that needs a new process waits until they have had the present one.
+    """
     unfinished = [(candidate, list[Trial]()) for candidate in group]
     while unfinished:
-        waiting = []
+        waiting: list[tuple[Candidate, list[Trial], Request]] = []
+        postponed = []
         for candidate, trials in unfinished:
-            try:
-                step = next_step(candidate, trials, rules)
-                while isinstance(step, Request) and step.purpose is not Purpose.CONTROL:
-                    trials.append(runner.run(candidate, step))
-                    step = next_step(candidate, trials, rules)
-            except Unsuited:
-                step = candidate.earlier()
-            if isinstance(step, Request):
+            keeps_process = any(_needs_its_process(own) for _, own, _ in waiting)
+            step = _advance(candidate, trials, runner, rules, keeps_process=keeps_process)
+            if not isinstance(step, Request):
+                yield step
+            elif step.purpose is Purpose.CONTROL:
                 waiting.append((candidate, trials, step))
             else:
-                yield step
-        unfinished = [(candidate, trials) for candidate, trials, _ in waiting]
+                postponed.append((candidate, trials))
+        unfinished = [(candidate, trials) for candidate, trials, _ in waiting] + postponed
         try:
             _run_controls(waiting, runner)
         except Unsuited:
             yield from (candidate.earlier() for candidate, _ in unfinished)
             return
+
+
+def _needs_its_process(trials: Sequence[Trial]) -> bool:
+    """Return whether a mutant that awaits its control can be confirmed only in the present process."""
+    own = (trial for trial in trials if trial.purpose is not Purpose.CONTROL)
+    return trials[-1].is_reusable and not any(trial.was_new and trial.is_in_order for trial in own)
+
+
+def _advance(candidate: Candidate, trials: list[Trial], runner: Running, rules: Rules, *, keeps_process: bool) -> Step:
+    """Run its trials, and return the first step that is not one to run now."""
+    while isinstance(step := next_step(candidate, trials, rules), Request):
+        if step.purpose is Purpose.CONTROL or (step.needs_new_process and keeps_process):
+            break
+        try:
+            trials.append(runner.run(candidate, step))
+        except Unsuited:
+            return candidate.earlier()
+    return step
 
 
 def _starts_with(tests: Tests, start: Tests) -> bool:

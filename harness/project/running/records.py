@@ -57,11 +57,11 @@ def _needs(candidate: Candidate, search: Trial, proof: Trial, rules: Rules) -> t
         needed += [test for test in rules.between(0, first.test)[:-1] if test in rules.setting_up]
     killers = [first.test]
     # A later one will do as well, until the mutant has left something else behind.
-    for each in search.results[len(before) if search is proof else 0 :]:
-        if each.test and each.verdict is first.verdict is Verdict.KILLED:
-            killers.append(each.test)
+    for each in search.results:
         if each.leaks and each.test not in rules.leaking and each.test not in needed:
             break
+        if each.test and each.verdict is first.verdict is Verdict.KILLED:
+            killers.append(each.test)
     return (tuple(dict.fromkeys(killers)), *((test,) for test in dict.fromkeys(needed)))
 
 

@@ -9,7 +9,7 @@ from harness.mutants.mutant import Mutant
 from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.swaps import swap_of
-from harness.project.plugin.messages import RunTests, SwapBack
+from harness.project.plugin.messages import Looks, RunTests, SwapBack
 from harness.project.running.checkpoint import Checkpoint, Checkpoints
 from harness.project.running.judge import Unsuited
 from harness.project.running.records import Rules
@@ -27,7 +27,10 @@ _numbers = count(1)
 
 
 class Process(ExitStack):
-    """A fork of a checkpoint. Closing it ends it."""
+    """A fork of a checkpoint. Closing it ends it.
+
+    One that `is_spent` may go on with its mutant, but takes no other. `request` sets its budgets.
+    """
 
     def __init__(self, sandbox: Sandbox, plan: Plan, checkpoint: Checkpoint) -> None:
         super().__init__()
@@ -74,6 +77,7 @@ class Process(ExitStack):
                 resume = self._resume._replace(traced=True) if traced else self._resume
                 self.is_alive = collect(self._sandbox, recorder, resume, mutants)
             elif not all(recorder.ask(swap_of(each, self._plan.imported_files)) for each in mutants):
+                self.is_spent = True
                 raise Unsuited
         except WorkerLost as lost:
             self._lose(lost)
@@ -86,9 +90,8 @@ class Process(ExitStack):
             self.is_alive = self._recorder.run_tests(order, self._plan.footprint.is_new_refusal)
         except WorkerLost as lost:
             self._lose(lost)
-        self.is_spent |= self._sandbox.workspace.may_have_changed or any(
-            step.measured.is_spent for step in self.run.steps[-1:]
-        )
+        self.is_spent |= any(step.measured.is_spent for step in self.run.steps[-1:])
+        self.is_spent |= self._sandbox.workspace.may_have_changed
 
     def _finish(self) -> None:
         """Have its fixtures torn down, unless all that they hold is put back anyway."""
@@ -99,6 +102,8 @@ class Process(ExitStack):
 
 
 class Runner(ExitStack):
+    """It keeps a sandbox's checkpoints, and at most one process."""
+
     def __init__(self, plan: Plan, rules: Rules, sandbox: Sandbox) -> None:
         super().__init__()
         self._sandbox, self.plan, self.rules = sandbox, plan, rules
@@ -126,6 +131,18 @@ class Runner(ExitStack):
         self._start = stage, position
         return self._process
 
+    def _looks(self, candidate: Candidate, purpose: Purpose) -> Looks | None:
+        if candidate.stage is Stage.START or purpose is Purpose.CONTINUE:
+            return None
+        if purpose is Purpose.CONTROL or (purpose is Purpose.SEARCH and candidate.tests is None):
+            return self.plan.sparse_looks
+        if candidate.tests is None or candidate.is_remembered:
+            return Looks()
+        # A first kill is shown again with no test skipped, and a survivor meets them all. A matrix has no such check.
+        stops = purpose is Purpose.SEARCH and not self.rules.first_kill
+        leaking = self.plan.leaking.intersection(candidate.tests)
+        return Looks(frozenset(candidate.tests), leaking & candidate.preparing, leaking - candidate.preparing, stops)
+
     def _order(self, candidate: Candidate, request: Request) -> RunTests:
         plan, purpose, is_plain = self.plan, request.purpose, candidate.stage is Stage.START
         # Hypothesis itself repeats a kill.
@@ -133,13 +150,11 @@ class Runner(ExitStack):
         if replay and purpose is not Purpose.CONTROL:
             lines = candidate.lines
             replay = replay._replace(lines=lines or (), every_example=lines is None, rebuilds=lines is None)
-        skips = purpose is Purpose.SEARCH and candidate.stage is Stage.TEST
         return RunTests(
             request.tests,
             first_kill=self.rules.first_kill or purpose not in (Purpose.SEARCH, Purpose.CONTINUE),
             is_last=is_plain,
-            watches_state=not is_plain and purpose is not Purpose.CONTINUE,
-            known_leaks=candidate.preparing & plan.leaking if skips else None,
+            looks=self._looks(candidate, purpose),
             replay=None if is_plain else replay,
             example_seconds=plan.budgets.of_examples(request.tests or plan.suite, hung_before=request.hung),
         )
@@ -156,7 +171,7 @@ class Runner(ExitStack):
             process.request = request
             process.load([] if purpose is Purpose.CONTROL else [candidate.mutant])
         process.run_tests(order)
-        if order.known_leaks is not None:
+        if order.looks and order.looks.stops:
             self._go_on_after_leak(process, order)
         if order.tests is None and not process.run.has_failure:
             process.run_tests(RunTests(()))
@@ -168,11 +183,11 @@ class Runner(ExitStack):
     def _go_on_after_leak(self, process: Process, order: RunTests) -> None:
         """Once the mutant may have left something behind, any later test can notice it."""
         last = process.run.steps[-1] if process.run.steps else None
-        if last and order.stops_after(last.name, last.measured, None) and not (order.first_kill and last.failure):
+        if last and order.stops_after(last.name, last.measured, None):
             rest = self.plan.suite[self.plan.positions.get(last.name, len(self.plan.suite)) + 1 :]
             seconds = self.plan.budgets.of_examples(rest, hung_before=False)
             replay = order.replay and order.replay._replace(every_example=True, rebuilds=True)
-            process.run_tests(order._replace(tests=rest, known_leaks=None, replay=replay, example_seconds=seconds))
+            process.run_tests(order._replace(tests=rest, looks=Looks(), replay=replay, example_seconds=seconds))
 
     def _trial(self, process: Process, candidate: Candidate, request: Request, seconds: float) -> Trial:
         plan, run = self.plan, process.run
@@ -184,7 +199,7 @@ class Runner(ExitStack):
             tuple(results_of(steps, plan)),
             untried=run.untried,
             uncollected=tuple(test for test in plan.passing if test.startswith(broken)) if broken else (),
-            is_in_order=request.tests is None or self._is_in_order(run.tests, candidate.position),
+            is_in_order=request.purpose is not Purpose.SEARCH or self._is_in_order(run.tests, candidate),
             process=process.number,
             was_new=process.is_new,
             is_alive=process.is_alive,
@@ -192,9 +207,13 @@ class Runner(ExitStack):
             seconds=seconds,
         )
 
-    def _is_in_order(self, steps: Sequence[StepRun], start: int) -> bool:
-        for position, step in enumerate(steps, start):
-            if self.plan.positions.get(step.name) != position:
+    def _is_in_order(self, steps: Sequence[StepRun], candidate: Candidate) -> bool:
+        is_sparse = candidate.stage is Stage.IMPORT
+        for position, step in enumerate(steps, candidate.position):
+            is_after_gap = candidate.tests is not None and self.plan.positions.get(step.name) != position
+            # With few looks, it is not known which test has left this.
+            is_unclear = is_sparse and step.measured.leaks and not step.lost and step.name not in self.plan.leaking
+            if is_after_gap or is_unclear:
                 return False
             if result_of(step, self.plan).verdict is not Verdict.SURVIVED:
                 break

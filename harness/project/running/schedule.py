@@ -1,12 +1,12 @@
 """What happens to a mutant next, given its trials so far. Nothing here runs anything.
 
-search --no failure--> the whole suite (see `survivors`)
-  | a failure
-show it twice, once with no test skipped --it does not show--> start again from an earlier checkpoint
-  |
-control: the original passes those tests --it does not--> start again from an earlier checkpoint
-  |
-the record
+1. Search for the tests that fail. With none, it has passed, and awaits the whole suite (see `survivors`).
+2. Show the first failure twice, and once with no test skipped before it.
+3. Control: the original must pass the same tests, in the same process if that has served other mutants.
+4. Make the record.
+
+If step 2 or 3 goes otherwise, the mutant starts again from an earlier stage. At the first stage, which is plain pytest,
+a failure that does not show again is no kill, and a control that fails ends the audit.
 """
 
 from collections.abc import Sequence
@@ -67,13 +67,10 @@ def _confirming_step(candidate: Candidate, searches: Sequence[Trial], later: Seq
         return flaky_record(candidate, searches, rules) if candidate.stage is Stage.START else candidate.earlier()
 
     in_order = [trial for trial in showing if trial.is_in_order and trial.purpose is not Purpose.REPEAT]
-    again = Request(
-        Purpose.IN_ORDER,
-        None if candidate.tests is None else rules.between(candidate.position, failure.test),
-        failure.test,
-        hung=failure.verdict is Verdict.HUNG,
-        needs_new_process=candidate.is_remembered or len(controls) > 1,
-    )
+    tests = None if candidate.tests is None else rules.between(candidate.position, failure.test)
+    spends_process = not search.is_reusable or not rules.leaking.isdisjoint(tests or ())
+    is_hang = failure.verdict is Verdict.HUNG
+    again = Request(Purpose.IN_ORDER, tests, failure.test, is_hang, spends_process or len(controls) > 1)
     # What other mutants left in a process can be ruled out only by a control in that process.
     if not any(trial.was_new or trial.is_reusable for trial in in_order):
         return again
@@ -81,7 +78,7 @@ def _confirming_step(candidate: Candidate, searches: Sequence[Trial], later: Seq
         can_repeat = not repeats and len(searches) == 1 and search.is_alive and not failure.leaks
         return Request(Purpose.REPEAT, (failure.test,), failure.test) if can_repeat and failure.test else again
     if not later or later[-1].purpose is not Purpose.CONTROL:
-        return Request(Purpose.CONTROL, _tests_to_control([*searches, *in_order], rules))
+        return Request(Purpose.CONTROL, _tests_to_control(searches))
     proof = next((trial for trial in in_order if trial.was_new or trial.process == controls[-1].process), None)
     return record_of(candidate, searches, proof, rules) if proof else again
 
@@ -93,15 +90,11 @@ def _shows(trial: Trial, failure: Result, stage: Stage) -> bool:
     return stage is Stage.START or trial.failures[0].test == failure.test
 
 
-def _tests_to_control(trials: Sequence[Trial], rules: Rules) -> Tests:
+def _tests_to_control(searches: Sequence[Trial]) -> Tests:
     """Return what the original must pass for those failures to be the mutant's doing."""
-    wanted: set[str] = set()
-    for trial in trials:
-        if trial.failures and trial.tests:
-            if not (last := trial.failures[-1].test):
-                return None
-            wanted.update(trial.tests[: trial.tests.index(last) + 1])
-    return tuple(sorted(wanted.intersection(rules.positions), key=rules.positions.__getitem__))
+    tests = tuple(test for trial in searches for test in trial.tests)
+    last = [each.test for trial in searches for each in trial.failures][-1]
+    return tests[: tests.index(last) + 1] if last else None if tests else ()
 
 
 def failed_control(candidate: Candidate, failure: Result) -> HarnessError:

@@ -37,7 +37,7 @@ class Request(NamedTuple):
 class Result(NamedTuple):
     """How one test ended or, with no `test`, the session around the tests. A `stalled` one ran out the wall clock.
 
-    It `leaks` unless it was seen to leave nothing behind. A Hypothesis test failed on the first of `examples`, and
+    It `leaks` if it may have left state behind. A Hypothesis test failed on the first of `examples`, and
     could have had the second.
     """
 
@@ -54,8 +54,9 @@ class Result(NamedTuple):
 class Trial:
     """`untried` tests came after its process was lost, and `uncollected` ones failed to load.
 
-    It `is_in_order` if no test was skipped before the first failure. `process` tells its process from others. That
-    `was_new` if it had run no trial before, and `is_reusable` if it may run another mutant.
+    It `is_in_order` if, up to the first failure, no test was skipped and it is known which have left state behind.
+    `process` tells its process from others. That `was_new` if it had run no trial before, and `is_reusable`
+    if it may run another mutant.
     """
 
     purpose: Purpose

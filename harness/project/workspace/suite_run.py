@@ -15,7 +15,7 @@ from harness.runtime.supervision import WorkerLost
 COLLECTION, SESSION_END = "<collection>", "<end of session>"
 """The names of the steps that are not tests."""
 _NOTHING = Step(0, 0, leaks=True, is_spent=True, has_meddled=False, trace=Trace({}, unseen=True))
-_SLOW_SECONDS = 3
+_SLOW_SECONDS, _GATHERING_SECONDS, _FEW_STEPS = 3, 0.004, 20
 
 
 def during(step: str) -> str:
@@ -142,6 +142,9 @@ class Recorder:
         self.run.planned, self._waiting, self._began = planned, iter(planned), time.monotonic()
         while (test := next(self._waiting, None)) or order.is_last:
             self._current = test or SESSION_END
+            # Waking up for each answer would cost a good part of what a small test does.
+            if test and not (order.is_last or self.process.channel.has_unread) and len(self.run.steps) > _FEW_STEPS:
+                time.sleep(_GATHERING_SECONDS)
             answer: Finished | Ended = self._receive()
             if isinstance(answer, Ended):
                 self._waiting = iter(())

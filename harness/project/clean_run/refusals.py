@@ -1,0 +1,98 @@
+"""Why the unmutated tests cannot judge a mutant, told with what to do about it."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from harness.errors import BaselineError, UsageError
+from harness.project.clean_run.footprint import NEVER_TOLERATED, steady_target
+from harness.project.workspace.suite_run import SuiteRun, during
+from harness.runtime.confinement.journal import Access, Event
+
+_MOST_NAMED = 20
+
+
+def _listing(lines: Sequence[str]) -> str:
+    more = [f"  and {len(lines) - _MOST_NAMED} more"] if len(lines) > _MOST_NAMED else []
+    return "\n".join([*lines[:_MOST_NAMED], *more])
+
+
+def _refusals(runs: Sequence[SuiteRun], steps: Callable[[str], bool]) -> str:
+    """What those steps were refused in the first run, and the options that allow it."""
+    found = [(step, event) for step, event in runs[0].events() if event.is_refusal and steps(step)]
+    lines = [f"  {during(step)}, it {event}" for step, event in found]
+    options = dict.fromkeys(filter(None, (_option_for(event, runs) for _, event in found[:_MOST_NAMED])))
+    advice = f"\nIf they must, and mutants may too, add {' '.join(options)}" if options else ""
+    return _listing(lines) + advice
+
+
+def _option_for(event: Event, runs: Sequence[SuiteRun]) -> str | None:
+    if event.access in (Access.REFUSED_CONNECTION, Access.REFUSED_ROUTE):
+        return f"--allow-connect {shlex.quote(event.target)}"
+    return f"--allow-write {shlex.quote(steady_target(event, runs))}" if event.access is Access.REFUSED_WRITE else None
+
+
+def require_no_servers(runs: Sequence[SuiteRun]) -> None:
+    """Stop if the unmutated tests were refused a server, or something that the guard could not check."""
+    first_steps: dict[Event, str] = {}
+    for step, event in (pair for run in runs for pair in run.events()):
+        if event.access in NEVER_TOLERATED:
+            first_steps.setdefault(event, step)
+    lines = _listing([f"  {during(step)}, it {event}" for event, step in first_steps.items()])
+    if options := list(filter(None, (_option_for(event, runs) for event in first_steps))):
+        raise UsageError(
+            f"the tests use a server that they did not start, so no mutant was tried:\n{lines}\n"
+            f"Mutants may destroy anything on that server, in any of its databases.\n"
+            f"If you can afford to lose it all, add {' '.join(options[:_MOST_NAMED])}"
+        )
+    if first_steps:
+        raise UsageError(
+            f"the tests run a program that cannot be confined, so no mutant was tried:\n{lines}\n"
+            f"That happens if we may not read the program's file, if it is for another processor, or if it changes "
+            f"its user. Leave such tests out, as with `-- --deselect TEST`."
+        )
+
+
+def stopped_by_refusals(run: SuiteRun) -> set[str]:
+    return {step.name for step in run.steps if step.refusals and (step.problem or step.skipped)}
+
+
+def _how_it_fails(step: str, runs: Sequence[SuiteRun]) -> str:
+    passing = [
+        run for run in runs if step not in run.problems and (step in run.planned or run.planned == runs[0].planned)
+    ]
+    if not passing:
+        return f"fails: {step}"
+    is_same_suite = len(passing[0].planned) == len(runs[0].planned)
+    return f"flaky: {step}" + ("" if is_same_suite else " (or it fails only after other tests)")
+
+
+def refuse(runs: Sequence[SuiteRun]) -> NoReturn:
+    """Say why the unmutated tests cannot judge a mutant. The first of these runs did not pass."""
+    first, start = runs[0], runs[0].steps[0]
+    if stopped := stopped_by_refusals(first):
+        raise UsageError(
+            f"the tests may change only their own copy of the project, HOME and temporary folder, "
+            f"but the unmutated code needs more:\n{_refusals(runs, stopped.__contains__)}"
+        )
+    if start.failure and start.failure.summary == "pytest refused to start":
+        raise UsageError(f"{start.failure.summary}:\n{start.failure.message}")
+    if start.failure:
+        errors = first.collected.errors if first.collected else {"": start.failure}
+        shown = [f"{name}\n{each.message or each.summary}".strip() for name, each in list(errors.items())[:5]]
+        shown += [] if first.collected else filter(None, [first.errors])
+        raise BaselineError("the unmutated tests cannot be collected, so no mutant was judged:\n" + "\n".join(shown))
+    if lost := next((step for step in first.steps if step.lost), None):
+        told = f"the unmutated code fails {during(lost.name)}, so no mutant was judged: {lost.problem}"
+        raise BaselineError(f"{told}\n{first.errors}".strip())
+    if not first.planned:
+        raise UsageError("no tests were collected; check --tests, and that pytest finds tests there")
+    problems = {name: problem for run in runs for name, problem in run.problems.items()}
+    lines = [f"  {_how_it_fails(name, runs)}\n    {problem}" for name, problem in problems.items()]
+    refusals = _refusals(runs, lambda _: True)
+    overridden = first.collected.overridden if first.collected else ()
+    lacking = f", without {' or '.join(overridden)}" if overridden else ""
+    hint = f"\nThey ran in a copy of the project{lacking}, with a private HOME that links to your own."
+    if refusals:
+        hint += f" This was refused, which may be why:\n{refusals}"
+    raise BaselineError(f"these tests fail on the unmutated code, so no mutant was judged:\n{_listing(lines)}{hint}")
