@@ -38,7 +38,9 @@ def test_find_shrinks_and_keeps_its_own_number_of_examples(tmp_path):
     "start",
     [
         "subprocess.check_output([sys.executable, '-c', CODE], env={'LANG': 'C'}, cwd='/')",
-        pytest.param("subprocess.check_output([sys.executable, '-I', '-c', CODE])", marks=pytest.mark.long),
+        pytest.param(
+            "subprocess.check_output([sys.executable, '-X', 'dev', '-uI', '-c', CODE])", marks=pytest.mark.long
+        ),
     ],
 )
 def test_a_program_with_an_environment_of_its_own_gets_the_mutant(start, tmp_path):

@@ -51,6 +51,21 @@ def test_one_process_serves_many_mutants_unless_they_leave_something_behind(deed
     assert len(errors) == processes
 
 
+def test_a_test_that_runs_again_in_one_process_starts_with_a_new_instance_and_its_globals(tmp_path):
+    source = f'def f():\n    ">>> f()\\n0"\n    return max(0, 0, 0)\ndef padding():\n    return {[0] * 32}'
+    tests = """
+        import mine
+        class TestIt:
+            is_set = False
+            def test_it(self):
+                was_set, self.is_set = self.is_set, True
+                assert was_set or not mine.f(), mine.padding()
+    """
+    write_files(tmp_path, {"mine.py": source, "test_it.py": tests, "pytest.ini": "[pytest]\naddopts=--doctest-modules"})
+    _, facts = with_json("audit", "--source", "mine.py", "--operators", "number", cwd=tmp_path)
+    assert [(len(each["killed_by"]), each["tried"]) for each in facts["mutants"] if each["killed_by"]] == [(2, 2)] * 3
+
+
 def test_a_failing_test_is_reported_without_a_second_run_of_the_others(tmp_path):
     log = tmp_path / "log"
     tests = logging_to(log) + "def test_good(): note('good')\ndef test_bad(): assert mine.f()"

@@ -10,7 +10,7 @@ from harness.project.plugin.object_state import ObjectState
 from support import audited, write_files
 
 MODULE = """
-    import collections, functools, itertools, mimetypes, random, re, sqlite3, types
+    import collections, functools, itertools, mimetypes, random, re, sqlite3, threading, types
     from string import Template
     NUMBER, FLAGS, FIRST, SECOND, NESTED = 1000, {"a": True}, [0], [], ({"k": [[]]},)
     IDS, BUFFER, CHANCE, BOX = itertools.count(), bytearray(1), random.Random(), types.SimpleNamespace(inner=[])
@@ -31,6 +31,13 @@ MODULE = """
     @functools.lru_cache
     def cached(n): return n
     cached(1), cached(2)
+    LOCAL, __depth, VIEW = threading.local(), 0, types.MappingProxyType({"k": []})
+    LOCAL.value = 0
+    class Meta(type):
+        def __getattr__(cls, name): raise KeyError(name)
+    class Odd(metaclass=Meta):
+        __dict__ = property(lambda self: SECOND.append("woken"))
+    ODD = Odd()
 """
 
 
@@ -54,12 +61,13 @@ def watched(tmp_path, monkeypatch):
         *("NESTED[0]['k'][0].append(1)", "next(IDS)", "BUFFER[0] = 1", "CHANCE.random()", "BOX.inner.append(1)"),
         *("ORDERED.move_to_end('a')", "DATABASE.execute('insert into t values (1)')", "Plain.shared = 1"),
         *("Plain.remembers()", "PLAIN.value = 1", "SLOTTED.value = 1", "ADD()", "closure.calls = 1", "cached(3)"),
+        *("LOCAL.value = 1", "__depth = 1", "VIEW['k'].append(1)", "next(ITEMS)", "ODD.value = 1"),
         *("cached.cache_clear()", "mimetypes.suffix_map[0] = 1", "Template.delimiter = '%'", "__import__('late')"),
     ],
 )
 def test_a_change_that_the_project_can_reach_is_seen_once(deed, watched):
     names, state = watched
-    assert not state.has_changed()
+    assert (state.has_changed(), names["SECOND"]) == (False, [])
     exec(deed, names)
     assert (state.has_changed(), state.has_changed()) == (True, False)
 

@@ -57,18 +57,16 @@ class Matrix:
         return False
 
     def _leading_up_to(self, checks: Collection[str]) -> tuple[str, ...]:
-        """Return what these need before them: all checks for a dependent one, and else those that leave state."""
+        """Return what these need: all checks before a dependent one, and those that leave state behind."""
         needing = [self._positions[check] for check in self._scope.dependent if check in checks]
-        last = max(map(self._positions.__getitem__, checks), default=0)
-        leaving = [check for check in self._scope.leaving if self._positions.get(check, last) < last]
-        return *self.checks[: max(needing, default=0)], *leaving
+        return *self.checks[: max(needing, default=0)], *(self._scope.leaking if checks else ())
 
     @cached_property
     def minimal_set(self) -> Cover:
         if not self._whole:
             return Cover((), exact=False)
         cover = smallest_cover(self.checks, [group for record in self._records for group in record.needed_groups])
-        kept = {*cover.checks, *self._leading_up_to(cover.checks)}
+        kept = {*cover.checks, *self._leading_up_to(cover.checks)}.intersection(self.checks)
         is_exact = cover.exact and self._full and len(kept) == len(cover.checks)
         return Cover(tuple(check for check in self.checks if check in kept), is_exact)
 
@@ -78,6 +76,5 @@ class Matrix:
         if not (self._full and self._whole and self._records):
             return []
         useful = {check for record in self._records for check in (*record.failures, *record.untried)}
-        useful.update(self.minimal_set.checks)
-        useful.update(self._leading_up_to({*useful, *self._scope.dependent}.intersection(self.checks)))
+        useful.update(self.minimal_set.checks, self._leading_up_to(self._scope.dependent))
         return [check for check in self.checks if check not in useful]

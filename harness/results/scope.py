@@ -11,7 +11,7 @@ class Scope:
     """In the subject's own words. `checks_digest` changes when the checks' code does.
 
     `passed_over` files lie among the source but are not mutated. `dependent` checks pass only after those before them.
-    `leaving` ones leave state behind, which any later one may need.
+    `leaking` ones leave state behind, which a later one or a teardown may need.
     """
 
     subject: str
@@ -22,7 +22,7 @@ class Scope:
     checks_digest: str = ""
     passed_over: tuple[str, ...] = ()
     dependent: tuple[str, ...] = ()
-    leaving: tuple[str, ...] = ()
+    leaking: tuple[str, ...] = ()
 
     @property
     def steps_are_checks(self) -> bool:

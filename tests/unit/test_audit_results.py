@@ -111,11 +111,11 @@ def test_first_kill_and_an_audit_of_nothing_call_no_check_idle():
     assert audit().matrix.idle == []
 
 
-def test_checks_that_leave_state_are_kept_before_any_that_is_of_use():
-    found = audit(record("m", killed="cd"), scope=scope("abcde", leaving=("a", "c", "e", "skipped"))).matrix
-    assert (found.minimal_set, found.idle) == ((("a", "c"), False), ["b", "e"])
-    assert audit(record("m", killed="ac"), scope=scope(leaving=("b",))).matrix.idle == ["d"]
-    assert audit(record("m", "survived"), scope=scope(leaving=("a",))).matrix.idle == list("abcd")
+def test_checks_that_leave_state_are_kept_along_with_any_other():
+    found = audit(record("m", killed="cd"), scope=scope("abcde", leaking=("a", "e"))).matrix
+    assert (found.minimal_set, found.idle) == ((("a", "c", "e"), False), ["b"])
+    assert audit(record("m", killed="c"), scope=scope(leaking=("c", "skipped"))).matrix.minimal_set == (("c",), True)
+    assert audit(record("m", "survived"), scope=scope(leaking=("a",))).matrix.idle == list("abcd")
 
 
 def test_the_last_dependent_check_decides_what_is_kept():

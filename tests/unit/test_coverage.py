@@ -141,14 +141,14 @@ def test_a_dependent_test_runs_with_all_before_it():
 
 
 def test_a_test_that_leaves_state_is_not_skipped_between_the_checkpoint_and_the_last_that_reaches():
-    assert met(traced({"c": [3], "e": [3]}, leaving="abdf", forkable="a")) == ("bcde", "bd")
-    assert met(traced({"c": [3]}, leaving="ac")) == ("ac", "a")
+    assert met(traced({"c": [3], "e": [3]}, unskippable="abdf", forkable="a")) == ("bcde", "bd")
+    assert met(traced({"c": [3]}, unskippable="ac")) == ("ac", "a")
 
 
 def test_what_runs_at_import_meets_every_test():
     found = traced({"c": [7], "e": [3]}, outside=[3])
     assert (found.reaches(at("2")), found.imported_files) == (True, {"m.py"})
-    assert found.candidate(at("2"))[1:] == (Stage.IMPORT, 0, None, frozenset(), None)
+    assert found.candidate(at("2"))[1:] == (Stage.IMPORT, 0, None, frozenset(), None, False)
     assert not found.candidate(at("2")).is_remembered
     assert traced({}, outside=[1]).reaches(at("1"))
     assert traced({}).candidate(at("2", Origin.REGISTRY)).stage is Stage.IMPORT
@@ -189,7 +189,7 @@ DEFAULTS = "def f(a=7, b=g(8)):\n    pass\n    return a\nclass C:\n    X = 9\n  
 def test_a_default_meets_the_tests_that_call_its_function_or_read_its_signature():
     found, default = traced({"b": [3], "d": [-1], "e": [7]}, outside=[1]), mutant_of(DEFAULTS, "7", "0")
     assert (found.needs_import(default), found.reaches(default)) == (False, True)
-    assert found.candidate(default)[3:] == (("b", "d"), frozenset(), (("m.py", 2), ("m.py", 3), ("m.py", -1)))
+    assert found.candidate(default)[3:6] == (("b", "d"), frozenset(), (("m.py", 2), ("m.py", 3), ("m.py", -1)))
     assert [found.needs_import(mutant_of(DEFAULTS, *edit)) for edit in (("7", "X"), ("8", "0"))] == [True, True]
     assert [traced({}, outside=[1, line]).needs_import(default) for line in (2, -1)] == [True, True]
     assert traced({"b": [1], "c": [3]}).candidate(default).is_remembered

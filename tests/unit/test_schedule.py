@@ -331,7 +331,8 @@ def test_a_control_that_fails_in_only_some_new_processes_is_flaky_at_once():
     ("behaviour", "options", "needs"),
     [
         (mutants_do(c=KILLED, e=KILLED), {"setting_up": "a"}, ["ce"]),
-        (mutants_do(b=leak("b"), d=KILLED, e=KILLED), {"setting_up": "ade"}, ["de", "b", "a"]),
+        (mutants_do(b=leak("b"), d=KILLED, e=KILLED), {"setting_up": "ae"}, ["de", "b", "a"]),
+        (mutants_do(c=KILLED, e=Result("e", KILLED, in_teardown=True)), {"setting_up": "d"}, ["ce", "d"]),
         (mutants_do(b=leak("b"), d=KILLED), {"leaking": "b", "setting_up": "a"}, ["d", "a"]),
         (mutants_do(b=KILLED, c=leak("c"), d=KILLED), {}, ["b"]),
         (mutants_do(b=KILLED, c=leak("c", KILLED), d=KILLED), {}, ["b"]),
@@ -347,6 +348,12 @@ def test_a_killer_needs_the_tests_that_leave_state_because_of_the_mutant(behavio
 def test_a_killer_of_remembered_work_needs_the_test_that_sets_up_the_fixture():
     [record], _ = judged(mutants_do(d=KILLED), swapped(tests="bcd", preparing="cd", lines=None), setting_up="b")
     assert (record.needs, record.tried) == ((("d",), ("b",)), 2)
+
+
+@pytest.mark.parametrize("stage", [Stage.IMPORT, Stage.TEST])
+def test_a_killer_needs_all_tests_before_it_where_state_has_gone_unseen(stage):
+    candidate = Candidate(mutant("m"), stage, leaks_unseen=True).earlier()
+    assert judged(mutants_do(c=KILLED, e=KILLED), candidate, first_kill=False)[0][0].needs == (("a",), ("b",), ("c",))
 
 
 def test_a_test_with_several_cases_counts_those_behind_its_verdict():

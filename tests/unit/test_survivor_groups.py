@@ -14,7 +14,7 @@ def survivor(old, lines, tests="", new="9", may_share=True, path="m.py"):
     start = TEXT.index(old)
     mutant = Mutant(old, Origin.GENERATED, "", Source(path, TEXT), start, start + len(old), new)
     own = lines and tuple((path, line) for line in lines)
-    return Survivor(Candidate(mutant, Stage.TEST, lines=own), frozenset(tests), may_share)
+    return Survivor(Candidate(mutant, Stage.TEST, lines=own), frozenset(tests), may_share, record=None)
 
 
 def grouped(*survivors):

@@ -32,8 +32,11 @@ class Stage(IntEnum):
 class Candidate(NamedTuple):
     """A mutant, and the latest checkpoint before it can matter: at this `stage`, after `position` tests.
 
-    It must meet `tests`, or all, of which the `preparing` ones do not reach it. It matters only where
-    one of its `lines` runs. They are None if its work may be kept for later use, as by a cache or a shared fixture.
+    At `Stage.TEST` it must meet `tests`. The `preparing` ones among them do not reach it. It matters only where one of
+    its `lines` runs; minus a function's first line stands for reading its defaults. `lines` is None if its work may be
+    kept for later use, as by a cache or a shared fixture. At an earlier stage it must meet every test.
+
+    One that `leaks_unseen` has failed the whole suite, although it passed every test that seemed to matter.
     """
 
     mutant: Mutant
@@ -42,6 +45,7 @@ class Candidate(NamedTuple):
     tests: tuple[str, ...] | None = None
     preparing: frozenset[str] = frozenset()
     lines: tuple[_Line, ...] | None = None
+    leaks_unseen: bool = False
 
     @property
     def is_remembered(self) -> bool:
@@ -49,15 +53,15 @@ class Candidate(NamedTuple):
         return self.stage is Stage.TEST and self.lines is None
 
     def earlier(self) -> "Candidate":
-        return Candidate(self.mutant, Stage(self.stage - 1))
+        return Candidate(self.mutant, Stage(self.stage - 1), leaks_unseen=self.leaks_unseen)
 
 
 @dataclass(frozen=True)
 class Traces:
     """The lines that each test ran, in pytest's order and backwards, and those that ran outside any test.
 
-    `unseen` tests may have run more. `dependent` ones need earlier tests, and `leaving` ones leave something for later
-    ones. The session can be forked after a `forkable` one. `shared_lines` ran in a fixture that tests share.
+    `unseen` tests may have run more. `dependent` ones need earlier tests, and `unskippable` ones leave something for
+    later ones. The session can be forked after a `forkable` one. `shared_lines` ran in a fixture that tests share.
     `may_compile` says that a library is loaded which can run a function without a line of it being traced. No
     checkpoint comes after the `latest` stage.
     """
@@ -70,7 +74,7 @@ class Traces:
     forkable: frozenset[str] = field(default_factory=frozenset)
     dependent: frozenset[str] = field(default_factory=frozenset)
     may_compile: bool = False
-    leaving: frozenset[str] = field(default_factory=frozenset)
+    unskippable: frozenset[str] = field(default_factory=frozenset)
     shared_lines: frozenset[_Line] = field(default_factory=frozenset)
     latest: Stage = Stage.TEST
 
@@ -101,9 +105,9 @@ class TestCoverage:
         self._tests, self._traces = tests, traces
         position = {test: index for index, test in enumerate(tests)}
         self._forwards, self._uneven = _by_line(traces, tests)
-        self._unseen, self._dependent, self._leaving, forkable = (
+        self._unseen, self._dependent, self._unskippable, forkable = (
             {position[test] for test in group if test in position}
-            for group in (traces.unseen, traces.dependent, traces.leaving, traces.forkable)
+            for group in (traces.unseen, traces.dependent, traces.unskippable, traces.forkable)
         )
         self._outside = {line for lines in traces.outside_tests for line in _counts(lines)}
         self._fork_points = (0, *sorted(test + 1 for test in forkable if Shortcut.LATE_CHECKPOINTS.is_on))
@@ -175,7 +179,7 @@ class TestCoverage:
         if is_remembered or not Shortcut.SKIPPING.is_on:
             needed.update(range(start, len(self._tests)))
         last = max(reaching | needed)
-        needed.update(test for test in self._leaving if start <= test < last)
+        needed.update(test for test in self._unskippable if start <= test < last)
         return start, self._named(sorted(reaching | needed)), frozenset(self._named(needed - reaching))
 
     def candidate(self, mutant: Mutant) -> Candidate:

@@ -74,7 +74,7 @@ def slowdowns(traces: Traces, footprint: Footprint, *, is_forkable: bool) -> Ite
         yield "Collection leaves a thread, a process or an open file, so each mutant needs a session of its own"
     for tests, cause in (
         (traces.unseen, "may run code that tracing misses, so every mutant meets them"),
-        (traces.leaving, "leave state behind or set up a shared fixture, so they are never skipped"),
+        (traces.unskippable, "leave state behind or set up a shared fixture, so they are never skipped"),
         (footprint.sharing, "use a server, a fixed port or an allowed path, so they run serially"),
     ):
         if tests:

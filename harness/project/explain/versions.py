@@ -12,6 +12,7 @@ from harness.project.clean_run.swaps import swap_of
 from harness.project.explain.comparison import HANGS
 from harness.project.explain.request import Focus
 from harness.project.plugin.messages import (
+    END_SESSION,
     LEAVES_THREAD,
     Observed,
     Probe,
@@ -88,7 +89,7 @@ class Version:
             for test in tests:
                 order = RunTests((test,), is_last=False, replay=plan.replay(), example_seconds=seconds)
                 found[test] = recorder.watch(Watch(order, focus.targets, seed, carves, focus.sampled))
-            recorder.run_tests(RunTests(()))
+            recorder.run_tests(END_SESSION)
         return found
 
     def _budget(self, cpu: float, wall: float) -> Budget:

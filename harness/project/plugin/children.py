@@ -1,6 +1,7 @@
 """Making a program import the working copy, although a test starts it with an environment of its own."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -9,8 +10,9 @@ from typing import Any
 
 from ...runtime.confinement.policy import is_within
 
-# What each of Python's options for ignoring its environment does besides.
-_BESIDES_IGNORING = {"-E": [], "-I": ["-s", "-P"]}
+_SHORT_OPTIONS = re.compile(r"-[bBdEiIOPqsSuv]+")
+# What each of Python's options for ignoring its environment does besides. -B, which stands for nothing, is harmless.
+_WITHOUT_IGNORING = str.maketrans({"E": "B", "I": "sP"})
 
 
 class Children:
@@ -55,9 +57,7 @@ class Children:
             return words, given
         self.has_meddled = True
         if ignoring:
-            words = [
-                new for at, word in enumerate(words) for new in (_BESIDES_IGNORING[word] if at in ignoring else [word])
-            ]
+            words = [word.translate(_WITHOUT_IGNORING) if at in ignoring else word for at, word in enumerate(words)]
         return words, {**variables, name: os.pathsep.join([*own, *missing])}
 
 
@@ -65,7 +65,10 @@ def _options_that_ignore_environment(words: Any) -> Sequence[int]:
     """Return their positions, if the command is our own Python."""
     if not isinstance(words, list | tuple) or not words or str(words[0]) != sys.executable:
         return []
-    end = next(
-        (at for at, word in enumerate(words) if at and (str(word)[:1] != "-" or word in ("-c", "-m"))), len(words)
-    )
-    return [at for at in range(1, end) if words[at] in _BESIDES_IGNORING]
+    found = []
+    for at, word in enumerate(map(str, words[1:]), 1):
+        if _SHORT_OPTIONS.fullmatch(word):
+            found += [at] if {"E", "I"}.intersection(word) else []
+        elif not (word.startswith(("-X", "-W")) or words[at - 1] in ("-X", "-W")):
+            break
+    return found

@@ -13,7 +13,7 @@ from typing import Any
 from .messages import Lines, packed
 from .probes import ByFile, Line, Probes
 
-_SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
+SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 STARTS_A_PROCESS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"}
 # These read a source file to import it or to show it. Any other reader may run its text.
 _USUAL_READERS = {"importlib", "linecache", "tokenize", "_pytest", "hypothesis"}
@@ -94,7 +94,7 @@ class LineTracer:
     def include_suspended(self) -> None:
         """A generator that exists already keeps its code, so all of its lines count as run."""
         for thing in gc.get_objects():
-            if attribute := _SUSPENDED.get(type(thing)):
+            if attribute := SUSPENDED.get(type(thing)):
                 code: CodeType = getattr(thing, attribute)
                 if path := self._paths[code.co_filename]:
                     self._seen.update({(path, line) for _, _, line in code.co_lines() if line})

@@ -29,6 +29,7 @@ class Raised(NamedTuple):
     message: str
     is_timeout: bool = False
     examples: tuple[int, int] | None = None
+    in_teardown: bool = False
 
 
 class Setup(NamedTuple):
@@ -186,6 +187,8 @@ class RunTests(NamedTuple):
         has_new_leak = bool(self.looks and self.looks.stops and step.leaks and test not in self.looks.known)
         return has_new_leak or (self.first_kill and failure is not None)
 
+
+END_SESSION = RunTests(())
 
 Target = tuple[str, str, int]
 """A function of the source, by its file, its qualified name and, to tell a setter from its getter, its arity."""

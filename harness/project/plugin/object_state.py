@@ -1,34 +1,49 @@
 """Whether the objects that the project can reach are as they were at the last look.
 
 It follows the project's modules to any depth, and the libraries that they name for a few steps. It compares what each
-container holds by identity, so it runs none of the user's code.
+container holds by identity, and so needs none of the user's `__eq__`.
 """
 
 import gc
 import os
 import sys
 from array import array
-from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from ctypes import string_at
 from functools import lru_cache, partial
 from io import BytesIO, StringIO
 from itertools import chain, count, repeat
+from operator import length_hint
 from random import Random
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, GeneratorType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodDescriptorType,
+    MethodType,
+    ModuleType,
+    WrapperDescriptorType,
+)
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
-_ATOMS = {type(None), bool, int, float, complex, str, bytes, range, property, CodeType}
-_CHANGEABLE: tuple[type, ...] = (list, set, deque, CellType, GeneratorType, type(iter([])))
-_FIXED = (tuple, frozenset, staticmethod, classmethod, partial, MethodType)
+_ATOMS = {type(None), bool, int, float, complex, str, bytes, range, CodeType}
+_ATOMS |= {GetSetDescriptorType, MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType}
+_FIXED = (tuple, frozenset, staticmethod, classmethod, property, partial, MethodType)
+# Through these, a class is looked at without running the code of its metaclass.
+_OF_CLASS = vars(type)
 _MEMOIZED = type(lru_cache(int))
 # What these hold depends on when garbage was last collected.
 _WEAK = (WeakSet, WeakKeyDictionary, WeakValueDictionary)
 # These keep their state where the garbage collector does not see it.
 _READERS: dict[str, Callable[[Any], object]] = {
     "count": repr,
+    # Nothing tells how far it has come, so every test may have moved it.
+    "cycle": lambda each: object(),
+    **dict.fromkeys(("list_iterator", "tuple_iterator", "range_iterator", "str_ascii_iterator"), length_hint),
     "ndarray": lambda each: each.tobytes() if each.nbytes < 1 << 16 else None,
     "Connection": lambda each: each.total_changes,
     **dict.fromkeys((bytearray.__name__, array.__name__), bytes),
@@ -37,7 +52,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
 }
 _READABLE = {"builtins", "_io", "array", "itertools", "numpy", "random", "sqlite3"}
 # Python, unittest and Hypothesis keep notes of their own under such names.
-_NOTES = ("__", "_abc_impl", "_hypothesis", "_class_cleanups", "_classSetupFailed", "tearDown_exceptions")
+_NOTES = ("_abc_impl", "_hypothesis", "_class_cleanups", "_classSetupFailed", "tearDown_exceptions")
 # The test runner's state changes all the time. `interpreter_state` has what matters of the others'.
 _UNWATCHED = {"_pytest", "pytest", "pluggy", "hypothesis", "logging", "sys", "tempfile", "threading", "warnings"}
 _UNWATCHED.add(__name__.partition(".")[0])
@@ -53,20 +68,23 @@ def _addresses(things: Sequence[object]) -> bytes:
 
 
 def _is_note(key: object, steps: int) -> bool:
-    return type(key) is str and (key.startswith(_NOTES) or (steps != _OWN and "cache" in key.lower()))
+    if type(key) is not str:
+        return False
+    return key.startswith(_NOTES) or key[:2] == key[-2:] == "__" or (steps != _OWN and "cache" in key.lower())
 
 
 def _module_of(kind: Any) -> str:
     with suppress(AttributeError, TypeError):
-        return str(vars(type)["__module__"].__get__(kind))
+        return str(_OF_CLASS["__module__"].__get__(kind))
     return ""
 
 
 def _namespace(thing: object) -> dict[str, Any]:
-    """Return its attributes. Asked in this way, a lazy object is not woken."""
-    with suppress(AttributeError, TypeError):
-        if type(found := object.__getattribute__(thing, "__dict__")) is dict:
-            return found
+    """Return its attributes, unless its class has put something else in the place of `__dict__`."""
+    for kind in _OF_CLASS["__mro__"].__get__(type(thing)):
+        if (found := _OF_CLASS["__dict__"].__get__(kind).get("__dict__")) is not None:
+            attributes = found.__get__(thing) if type(found) in (GetSetDescriptorType, MemberDescriptorType) else None
+            return attributes if type(attributes) is dict else {}
     return {}
 
 
@@ -178,10 +196,12 @@ class ObjectState:
             steps = max(waiting)
             dicts, others = list[object](), list[object]()
             for thing in waiting.pop(steps):
-                if type(thing) not in _ATOMS and (key := id(thing)) not in watched.met:
+                if not (type(type(thing)) is type and type(thing) in _ATOMS) and (key := id(thing)) not in watched.met:
                     watched.met[key] = thing
-                    for further, inner in self._look_into(thing, steps, watched, dicts, others):
-                        waiting.setdefault(further, []).extend(inner)
+                    # Users' objects are too various to foresee, and a verdict does not rest on seeing them all.
+                    with suppress(Exception):
+                        for further, inner in self._look_into(thing, steps, watched, dicts, others):
+                            waiting.setdefault(further, []).extend(inner)
             for found in (dicts, others):
                 for start in range(0, len(found), _GROUP_SIZE):
                     group = _Group(found[start : start + _GROUP_SIZE], steps, of_dicts=found is dicts)
@@ -214,7 +234,7 @@ class ObjectState:
                 yield self._libraries([module])
             if is_class and (is_own or steps == _OWN):
                 # The proxy holds the class's real dictionary.
-                yield _OWN if is_own else 2, gc.get_referents(vars(type)["__dict__"].__get__(thing))
+                yield _OWN if is_own else 2, gc.get_referents(_OF_CLASS["__dict__"].__get__(thing))
             elif kind is FunctionType and (is_own or steps == _OWN):
                 # Asking for its defaults by name would count as a test's reading them.
                 parts = gc.get_referents(thing)
@@ -232,12 +252,15 @@ class ObjectState:
         elif kind.__name__ in _READERS and module.partition(".")[0] in _READABLE:
             watched.readings.append((read := partial(_READERS[kind.__name__], thing), _reading(read)))
         elif is_own or steps == _OWN or not issubclass(kind, _WEAK):
+            attributes = _namespace(thing)
+            # A library's object is followed only a few steps, wherever it lies.
+            is_foreign = steps == _OWN and not is_own and bool(attributes) and not issubclass(kind, dict | list | set)
             if issubclass(kind, dict):
                 dicts.append(thing)
-            if issubclass(kind, (*_CHANGEABLE, OrderedDict, tuple)) or hasattr(kind, "__slots__"):
+            if kind is not dict and not is_foreign and gc.is_tracked(thing):
                 others.append(thing)
-            if kind.__dictoffset__:
-                yield _OWN if is_own else min(steps, _LIBRARY_STEPS), [_namespace(thing)]
+            if attributes or kind.__dictoffset__:
+                yield _OWN if is_own else min(steps, _LIBRARY_STEPS), [attributes]
 
     def has_changed(self) -> bool:
         has_new_modules, has_changed = self._new_modules(), False

@@ -65,4 +65,6 @@ class Outcomes:
         if report.failed and not self._failure:
             text = "" if self._raised else scrubbed(report.longreprtext, self._setup)
             failure = self._raised or Raised(text.strip()[-200:], text)
-            self._failure = failure._replace(examples=self._steps.replay.failed_on)
+            self._failure = failure._replace(
+                examples=self._steps.replay.failed_on, in_teardown=report.when == "teardown"
+            )

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
+from typing import Any
 
 import pytest
 
@@ -13,6 +15,15 @@ from .pytest_internals import tear_down_for
 Test = tuple[str, pytest.Item]
 
 
+def _namespaces(item: Any) -> list[dict[str, Any]]:
+    if isinstance(item, pytest.DoctestItem):
+        return [item.dtest.globs]
+    # Getting its instance may make one, which a mutant can break.
+    with suppress(Exception):
+        return [vars(item.instance)] if item.cls else []
+    return []
+
+
 class Suite:
     """`tests` are in pytest's order. Several may share an id."""
 
@@ -21,10 +32,19 @@ class Suite:
         self._by_id: defaultdict[str, list[Test]] = defaultdict(list)
         for test in tests:
             self._by_id[test[0]].append(test)
+        self._as_collected: dict[pytest.Item, list[tuple[dict[str, Any], dict[str, Any]]]] = {}
         self._next = dict(pairwise(item for _, item in tests))
 
     def named(self, ids: Sequence[str] | None) -> Sequence[Test]:
         return self.tests if ids is None else [test for id in dict.fromkeys(ids) for test in self._by_id[id]]
+
+    def _renew(self, item: Any) -> None:
+        """Put back what a test has kept on its instance, or a doctest in its globals, from an earlier run here."""
+        if item not in self._as_collected:
+            self._as_collected[item] = [(each, dict(each)) for each in _namespaces(item)]
+        for namespace, before in self._as_collected[item]:
+            namespace.clear()
+            namespace.update(before)
 
     def run(self, order: RunTests) -> None:
         """Each test ends as it does in the whole suite or, if the order `is_last`, in a suite of just these tests."""
@@ -32,6 +52,7 @@ class Suite:
         following = dict(pairwise(items)) if order.is_last else self._next
         for item in items:
             tear_down_for(session, item)
+            self._renew(item)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following.get(item))
             if self._outcomes.must_stop:
                 break

@@ -12,6 +12,7 @@ from types import CodeType, FunctionType
 from typing import Any
 from weakref import WeakSet
 
+from .line_tracer import SUSPENDED
 from .messages import Default, Setup, Swap
 from .probes import ByFile
 
@@ -57,13 +58,16 @@ class LiveFunctions:
         self._paths = ByFile({str(self._copy / source): source for source in setup.sources})
         self._functions: defaultdict[tuple[str, _Key], WeakSet[FunctionType]] = defaultdict(WeakSet)
         self._originals: dict[str, dict[_Key, CodeType]] = {}
+        self._suspended: defaultdict[CodeType, WeakSet[Any]] = defaultdict(WeakSet)
         self._mutated: set[CodeType] = set()
         self._replaced: list[tuple[Any, ...]] = []
 
     def find_new(self) -> None:
         """While the files on disk are the originals."""
         for thing in gc.get_objects():
-            if type(thing) is FunctionType and (path := self._paths[(code := thing.__code__).co_filename]):
+            if type(type(thing)) is type and (attribute := SUSPENDED.get(type(thing))):
+                self._suspended[getattr(thing, attribute)].add(thing)
+            elif type(thing) is FunctionType and (path := self._paths[(code := thing.__code__).co_filename]):
                 # A mutant's closures are garbage by now.
                 if code in self._mutated:
                     continue
@@ -78,6 +82,10 @@ class LiveFunctions:
         if not live:
             # A module that is imported later comes from the disk. In an imported one, the function is out of sight.
             return not (order.functions and order.is_imported)
+        # A generator that has begun keeps its code.
+        codes = [code for _, each in live for code in (each.__code__, *dict(_codes(each.__code__)).values())]
+        if any(self._suspended.get(code) for code in codes):
+            return False
         self._replaced += [(each, each.__code__, each.__defaults__, each.__kwdefaults__) for _, each in live]
         try:
             # An import hook may have rewritten it, and the mutant would then be rewritten too.

@@ -8,7 +8,7 @@ from harness.mutants.mutant import Mutant
 from harness.project.clean_run.coverage import Stage
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.runs import FIRST_BUDGET
-from harness.project.plugin.messages import Collect, Pause, Replayed, Resume, RunTests
+from harness.project.plugin.messages import END_SESSION, Collect, Pause, Replayed, Resume, RunTests
 from harness.project.running.judge import Unsuited
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.processes import PytestProcess
@@ -111,7 +111,7 @@ def before_tests(
         yield checkpoint
         # What the session has set up, it may have to take down.
         with suppress(CheckpointFailed), checkpoint.going_on(plan.suite) as recorder:
-            recorder.run_tests(RunTests(()))
+            recorder.run_tests(END_SESSION)
 
 
 class Checkpoints(ExitStack):
@@ -149,7 +149,7 @@ class Checkpoints(ExitStack):
             recorded(sandbox, sandbox.zygote, lambda *_: FIRST_BUDGET) as recorder,
         ):
             if recorder.collect(plan.order(sandbox, is_checkpoint=True)._replace(writes_bytecode=True)):
-                recorder.run_tests(RunTests(()))
+                recorder.run_tests(END_SESSION)
         sandbox.keep_bytecode()
 
     @contextmanager

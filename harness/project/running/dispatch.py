@@ -59,13 +59,13 @@ def _passes_whole_suite(runner: Runner, group: Sequence[Survivor]) -> bool:
     return len(group) == 1 or (runner.plan.is_as_usual(run) and are_reached_as_before(group, traces))
 
 
-def _confirm_survivors(runner: Runner, group: Sequence[Survivor]) -> list[Record | Passed | str]:
-    """Return the ids of those that pass. A group that shows anything is halved, until it is known whose that is."""
+def _confirm_survivors(runner: Runner, group: Sequence[Survivor]) -> list[Record | Passed]:
+    """A group that shows anything is halved, until it is known whose that is. That mutant is judged anew."""
     if _passes_whole_suite(runner, group):
         runner.end_process()
-        return [each.candidate.mutant.id for each in group]
+        return [each.record for each in group]
     if len(group) == 1:
-        return [*_judge_batch(runner, [group[0].candidate.earlier()])]
+        return _judge_batch(runner, [group[0].candidate._replace(leaks_unseen=True).earlier()])
     return _confirm_survivors(runner, group[: len(group) // 2]) + _confirm_survivors(runner, group[len(group) // 2 :])
 
 
@@ -105,17 +105,18 @@ class Dispatcher:
         ):
             for outcome in self._spread(name, _judge_batch, _batched(share), len(after)):
                 self._take(outcome)
-        for confirmed in self._spread("survivors confirmed", _confirm_survivors, groups_of(self._survivors())):
-            passed = self._passed.pop(confirmed if isinstance(confirmed, str) else _id_of(confirmed))
+        for outcome in self._spread("survivors confirmed", _confirm_survivors, groups_of(self._survivors())):
             self._forecast.survivors -= 1
-            self._take(passed.record if isinstance(confirmed, str) else confirmed)
+            self._take(outcome)
 
     def _survivors(self) -> Iterator[Survivor]:
         for id, mutant in self._mutants.items():
             if passed := self._passed.get(id):
                 candidate = self._coverage.candidate(mutant)
                 reached_by = frozenset(self._coverage.tests_running(candidate.lines or ()))
-                yield Survivor(candidate, reached_by, passed.may_share and Shortcut.SHARED_SURVIVORS.is_on)
+                yield Survivor(
+                    candidate, reached_by, passed.may_share and Shortcut.SHARED_SURVIVORS.is_on, passed.record
+                )
 
     def _spread(
         self,
@@ -137,7 +138,8 @@ class Dispatcher:
                     self._cache.save()
 
     def _take(self, outcome: Record | Passed, *, is_new: bool = True) -> None:
-        record, mutant = outcome.record if isinstance(outcome, Passed) else outcome, self._mutants[_id_of(outcome)]
+        record = outcome.record if isinstance(outcome, Passed) else outcome
+        mutant = self._mutants[record.mutant_id]
         if self._cache and is_new:
             self._cache.keep(mutant, outcome)
         # Mutants of one line met the same tests, which may be thousands.
@@ -149,7 +151,3 @@ class Dispatcher:
             reached = self._coverage.reaches(mutant)
             is_refuted = reached is False and record.verdict is not Verdict.SURVIVED
             self._on_done(replace(record, reached=None if is_refuted else reached))
-
-
-def _id_of(outcome: Record | Passed) -> str:
-    return (outcome.record if isinstance(outcome, Passed) else outcome).mutant_id

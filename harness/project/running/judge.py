@@ -6,7 +6,7 @@ from typing import Protocol
 
 from harness.project.clean_run.coverage import Candidate
 from harness.project.running.records import Rules
-from harness.project.running.schedule import Passed, Step, failed_control, next_step
+from harness.project.running.schedule import Decision, Passed, failed_control, next_step
 from harness.project.running.trial import Purpose, Request, Tests, Trial
 from harness.project.shortcuts import Shortcut
 from harness.results.record import Record
@@ -72,7 +72,9 @@ def _needs_its_process(trials: Sequence[Trial]) -> bool:
     return trials[-1].is_reusable and not any(trial.was_new and trial.is_in_order for trial in own)
 
 
-def _advance(candidate: Candidate, trials: list[Trial], runner: Running, rules: Rules, *, keeps_process: bool) -> Step:
+def _advance(
+    candidate: Candidate, trials: list[Trial], runner: Running, rules: Rules, *, keeps_process: bool
+) -> Decision:
     """Run its trials, and return the first step that is not one to run now."""
     while isinstance(step := next_step(candidate, trials, rules), Request):
         if step.purpose is Purpose.CONTROL or (step.needs_new_process and keeps_process):

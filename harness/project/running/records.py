@@ -49,12 +49,16 @@ def _needs(candidate: Candidate, search: Trial, proof: Trial, rules: Rules) -> t
     first = proof.failures[0]
     if not proof.tests:
         return (proof.uncollected,) if proof.uncollected else ()
-    if not first.test:
-        return tuple((test,) for test in proof.tests)
+    if not first.test or candidate.leaks_unseen:
+        return tuple((test,) for test in rules.between(0, first.test) or proof.tests)
     before = proof.results[: proof.results.index(first)]
     needed = [each.test for each in before if each.test and each.leaks and each.test not in rules.leaking]
-    if needed or candidate.is_remembered or any(each.leaks for each in before):
-        needed += [test for test in rules.between(0, first.test)[:-1] if test in rules.setting_up]
+    # A shared fixture's teardown fails in the last test, which need not be one that uses it.
+    is_in_teardown = any(each.in_teardown for each in (first, *search.failures))
+    if is_in_teardown or candidate.is_remembered or any(each.leaks for each in before):
+        needed += [
+            test for test in rules.between(0, search.failures[-1].test or first.test)[:-1] if test in rules.setting_up
+        ]
     killers = [first.test]
     # A later one will do as well, until the mutant has left something else behind.
     for each in search.results:

@@ -23,7 +23,8 @@ def result_of(step: StepRun, plan: Plan) -> Result:
     if failure.is_timeout:
         return Result(test, Verdict.HUNG, "ran past its timeout", leaks=leaks)
     if is_test:
-        return Result(test, Verdict.KILLED, failure.summary, failure.message, leaks=leaks, examples=failure.examples)
+        killed = Result(test, Verdict.KILLED, failure.summary, failure.message, leaks=leaks)
+        return killed._replace(examples=failure.examples, in_teardown=failure.in_teardown)
     when = "at import" if step.name == COLLECTION else during(step.name)
     return Result(test, Verdict.CRASHED, f"failed {when} with {failure.summary}", failure.message)
 

@@ -9,7 +9,7 @@ from harness.mutants.mutant import Mutant
 from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.swaps import swap_of
-from harness.project.plugin.messages import Looks, RunTests, SwapBack
+from harness.project.plugin.messages import END_SESSION, Looks, RunTests, SwapBack
 from harness.project.running.checkpoint import Checkpoint, Checkpoints
 from harness.project.running.judge import Unsuited
 from harness.project.running.records import Rules
@@ -98,7 +98,7 @@ class Process(ExitStack):
         if self.is_alive and not (self._plan.footprint.keeps_to_itself and self._sandbox.protection.monitor):
             self.request = Request(Purpose.CONTROL, ())
             with suppress(WorkerLost):
-                self._recorder.run_tests(RunTests(()))
+                self._recorder.run_tests(END_SESSION)
 
 
 class Runner(ExitStack):
@@ -174,7 +174,7 @@ class Runner(ExitStack):
         if order.looks and order.looks.stops:
             self._go_on_after_leak(process, order)
         if order.tests is None and not process.run.has_failure:
-            process.run_tests(RunTests(()))
+            process.run_tests(END_SESSION)
         process.is_spent |= purpose is Purpose.CONTINUE or (candidate.is_remembered and purpose is not Purpose.CONTROL)
         trial = self._trial(process, candidate, request, time.monotonic() - began)
         process.is_new = False

@@ -1,6 +1,7 @@
 """What happens to a mutant next, given its trials so far. Nothing here runs anything.
 
-1. Search for the tests that fail. With none, it has passed, and awaits the whole suite (see `survivors`).
+1. Search for the tests that fail. For the matrix, go on in a new process if one is lost. If none fails, the mutant has
+   survived or, if it was swapped in, awaits the whole suite (see `survivors`).
 2. Show the first failure twice, and once with no test skipped before it.
 3. Control: the original must pass the same tests, in the same process if that has served other mutants.
 4. Make the record.
@@ -28,11 +29,11 @@ class Passed(NamedTuple):
     may_share: bool
 
 
-Step = Request | Record | Passed | Candidate
+Decision = Request | Record | Passed | Candidate
 """A trial to run, a verdict, a mutant that awaits the whole suite, or one that must start again as this candidate."""
 
 
-def next_step(candidate: Candidate, trials: Sequence[Trial], rules: Rules) -> Step:
+def next_step(candidate: Candidate, trials: Sequence[Trial], rules: Rules) -> Decision:
     searches = [trial for trial in trials if trial.purpose in (Purpose.SEARCH, Purpose.CONTINUE)]
     if not searches:
         return Request(Purpose.SEARCH, candidate.tests, needs_new_process=candidate.is_remembered)
@@ -54,7 +55,7 @@ def _is_worth_continuing(searches: Sequence[Trial]) -> bool:
     return bool(searches[-1].untried) and is_cheap and all(each.verdict in DETECTED for each in failures)
 
 
-def _confirming_step(candidate: Candidate, searches: Sequence[Trial], later: Sequence[Trial], rules: Rules) -> Step:
+def _confirming_step(candidate: Candidate, searches: Sequence[Trial], later: Sequence[Trial], rules: Rules) -> Decision:
     search, failure = searches[0], searches[0].failures[0]
     controls = [trial for trial in later if trial.purpose is Purpose.CONTROL]
     repeats = [trial for trial in later if trial.purpose is not Purpose.CONTROL]
@@ -67,20 +68,28 @@ def _confirming_step(candidate: Candidate, searches: Sequence[Trial], later: Seq
         return flaky_record(candidate, searches, rules) if candidate.stage is Stage.START else candidate.earlier()
 
     in_order = [trial for trial in showing if trial.is_in_order and trial.purpose is not Purpose.REPEAT]
-    tests = None if candidate.tests is None else rules.between(candidate.position, failure.test)
-    spends_process = not search.is_reusable or not rules.leaking.isdisjoint(tests or ())
-    is_hang = failure.verdict is Verdict.HUNG
-    again = Request(Purpose.IN_ORDER, tests, failure.test, is_hang, spends_process or len(controls) > 1)
-    # What other mutants left in a process can be ruled out only by a control in that process.
+    # A trial in a new process is proof with any control. So asking for one, after two controls, ends this.
+    run_in_order = _in_order(candidate, search, rules, insists=len(controls) > 1)
     if not any(trial.was_new or trial.is_reusable for trial in in_order):
-        return again
+        # Either a test was skipped, or the process had served others and no control can run in it any more.
+        return run_in_order
     if len(showing) == 1:
         can_repeat = not repeats and len(searches) == 1 and search.is_alive and not failure.leaks
-        return Request(Purpose.REPEAT, (failure.test,), failure.test) if can_repeat and failure.test else again
+        return Request(Purpose.REPEAT, (failure.test,), failure.test) if can_repeat and failure.test else run_in_order
     if not later or later[-1].purpose is not Purpose.CONTROL:
         return Request(Purpose.CONTROL, _tests_to_control(searches))
-    proof = next((trial for trial in in_order if trial.was_new or trial.process == controls[-1].process), None)
-    return record_of(candidate, searches, proof, rules) if proof else again
+    if proof := next((trial for trial in in_order if trial.was_new or trial.process == controls[-1].process), None):
+        return record_of(candidate, searches, proof, rules)
+    # Another mutant ended the process before the control could run in it.
+    return run_in_order
+
+
+def _in_order(candidate: Candidate, search: Trial, rules: Rules, *, insists: bool) -> Request:
+    """It gets a new process if the caller `insists`, or if it would spend the present one anyway."""
+    failure = search.failures[0]
+    tests = None if candidate.tests is None else rules.between(candidate.position, failure.test)
+    needs_new = insists or not search.is_reusable or not rules.leaking.isdisjoint(tests or ())
+    return Request(Purpose.IN_ORDER, tests, failure.test, failure.verdict is Verdict.HUNG, needs_new_process=needs_new)
 
 
 def _shows(trial: Trial, failure: Result, stage: Stage) -> bool:

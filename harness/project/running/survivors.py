@@ -1,4 +1,4 @@
-"""Survivors put into groups that can meet the whole suite together, and the proof that a group has passed it."""
+"""Survivors put into groups that can meet the whole suite together, and what such a run must show."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from harness.mutants.mutant import Mutant
 from harness.project.clean_run.coverage import Candidate
 from harness.project.clean_run.outline import site_of
 from harness.project.plugin.messages import Lines, unpacked
+from harness.results.record import Record
 
 
 class Survivor(NamedTuple):
@@ -15,6 +16,7 @@ class Survivor(NamedTuple):
     candidate: Candidate
     reached_by: frozenset[str]
     may_share: bool
+    record: Record
 
 
 def _territory(survivor: Survivor) -> set[Hashable]:
@@ -53,6 +55,7 @@ def are_reached_as_before(group: Sequence[Survivor], traces: Iterable[tuple[str,
     resizing = [each for each in mutants if each.replacement.count("\n") != each.span[1].line - each.span[0].line]
     owners = {}
     for index, survivor in enumerate(group):
+        # A negative line stands for reading the defaults of the function that begins there.
         for path, line in survivor.candidate.lines or ():
             start, stop = (_moved(path, abs(line) + more, resizing) for more in (0, 1))
             owners.update({(path, each if line > 0 else -each): index for each in range(start, stop)})

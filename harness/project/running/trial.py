@@ -48,6 +48,7 @@ class Result(NamedTuple):
     stalled: bool = False
     leaks: bool = False
     examples: tuple[int, int] | None = None
+    in_teardown: bool = False
 
 
 @dataclass(frozen=True)

@@ -138,6 +138,9 @@ class Recorder:
     def _follow(self, message: object, order: RunTests, is_fatal: Callable[[Event], bool]) -> bool:
         self._current = COLLECTION
         planned = self.ask(message)
+        if isinstance(planned, Ended):
+            self._end(planned)
+            return False
         assert isinstance(planned, tuple)
         self.run.planned, self._waiting, self._began = planned, iter(planned), time.monotonic()
         while (test := next(self._waiting, None)) or order.is_last:
