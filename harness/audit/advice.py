@@ -1,4 +1,4 @@
-"""Advice is tried before it is given: the unmutated code must still pass once the needless checks are gone."""
+"""Advice is tried before it is given: the unmutated code must still pass once the redundant checks are gone."""
 
 from dataclasses import replace
 from logging import getLogger
@@ -19,10 +19,10 @@ def _first_failure(audit: Audit, subject: Subject) -> str | None:
 
 
 def with_advice_tried(audit: Audit, subject: Subject) -> Audit:
-    """A check that fails there counts as dependent, which keeps those before it. If that never ends, all do."""
+    """A check that fails there counts as dependent, which keeps those before it. If that never ends, all stay."""
     for _ in range(_MOST_ROUNDS):
         if not (failure := _first_failure(audit, subject)):
             return audit
         _log.info("%s needs some of the tests before it", failure)
         audit = replace(audit, scope=replace(audit.scope, dependent=(*audit.scope.dependent, failure)))
-    return replace(audit, scope=replace(audit.scope, dependent=audit.scope.checks))
+    return replace(audit, scope=replace(audit.scope, leaking=audit.scope.checks))

@@ -262,13 +262,17 @@ class ObjectState:
             if attributes or kind.__dictoffset__:
                 yield _OWN if is_own else min(steps, _LIBRARY_STEPS), [attributes]
 
+    def _has_changed(self, watched: _Watched) -> bool:
+        changed = [group for group in watched.groups if group.has_changed()]
+        for group in changed:
+            self._follow(watched, group.contents, _one_less(group.steps))
+        return watched.has_other_readings() or bool(changed)
+
+    def have_fixtures_changed(self) -> bool:
+        return sum(self._has_changed(watched) for owner, watched in self._watched.items() if owner) > 0
+
     def has_changed(self) -> bool:
-        has_new_modules, has_changed = self._new_modules(), False
-        for watched in self._watched.values():
-            has_changed |= watched.has_other_readings()
-            for group in [group for group in watched.groups if group.has_changed()]:
-                has_changed = True
-                self._follow(watched, group.contents, _one_less(group.steps))
+        has_new_modules, has_changed = self._new_modules(), sum(map(self._has_changed, self._watched.values())) > 0
         # A new walk lets go of what the project no longer holds.
         if has_new_modules or (has_changed and not next(self._changes) % _CHANGES_BETWEEN_WALKS):
             for owner, watched in list(self._watched.items()):

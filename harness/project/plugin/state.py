@@ -35,7 +35,7 @@ class LeakedState:
         # How many tests had left something behind when each shared fixture was set up.
         self._leaks, self._leaks_at_setup = 0, dict[object, int]()
         self._inherited: set[object] = set()
-        self.is_spent = self.sets_up = self._has_new_fixtures = False
+        self.is_spent = self.sets_up = self._has_new_fixtures = self._has_changed_fixture = False
 
     def start(self, items: Sequence[pytest.Item]) -> None:
         if not self._objects:
@@ -55,13 +55,13 @@ class LeakedState:
         return found
 
     def before(self, item: pytest.Item) -> None:
-        self._files.is_paused = False
+        self._files.is_paused = self._has_changed_fixture = False
         self.sets_up, self._sizes = False, (_node_sizes(item), len(item.own_markers))
 
     def after(self, item: pytest.Item, *, looks: bool) -> bool:
         """Return whether something was left behind. Unless it `looks`, it sees only the notes on pytest's nodes."""
         assert self._objects
-        has_leaked = self._sizes[0] != _node_sizes(item)
+        has_leaked = self._has_changed_fixture or self._sizes[0] != _node_sizes(item)
         if looks:
             before, self._interpreter = self._interpreter, interpreter_state()
             has_leaked |= self._objects.has_changed() | self._files.have_changed() | (before != self._interpreter)
@@ -85,6 +85,12 @@ class LeakedState:
             self.sets_up = True
             self._objects.watch(fixturedef, [value])
         return value
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        # A shared fixture may go now, and its teardown will see what this test has done to it.
+        if self._objects and not (nextitem and nextitem.parent is item.parent):
+            self._has_changed_fixture = self._objects.have_fixtures_changed()
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         if self._objects and fixturedef in self._leaks_at_setup:
