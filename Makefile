@@ -20,6 +20,7 @@ test-generated: install
 
 self-audit: install
 	cd tests/unit && $(abspath $(BIN))/harness audit
+	cd tests/unit/running && $(abspath $(BIN))/harness audit
 
 lint: install
 	$(BIN)/ruff check .

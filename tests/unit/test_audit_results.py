@@ -119,6 +119,7 @@ def test_checks_that_leave_state_are_kept_along_with_any_other():
 
 
 def test_the_last_dependent_check_decides_what_is_kept():
+    assert audit(record("m", killed="a"), scope=scope("abcde", dependent=("b", "d"))).matrix.idle == ["d", "e"]
     assert audit(record("m", killed="d"), scope=scope("abcde", dependent=("b", "d"))).matrix.idle == ["e"]
 
 

@@ -76,7 +76,7 @@ def _confirming_step(candidate: Candidate, searches: Sequence[Trial], later: Seq
     if len(showing) == 1:
         can_repeat = not repeats and len(searches) == 1 and search.is_alive and not failure.leaks
         return Request(Purpose.REPEAT, (failure.test,), failure.test) if can_repeat and failure.test else run_in_order
-    if not later or later[-1].purpose is not Purpose.CONTROL:
+    if later[-1].purpose is not Purpose.CONTROL:
         return Request(Purpose.CONTROL, _tests_to_control(searches))
     if proof := next((trial for trial in in_order if trial.was_new or trial.process == controls[-1].process), None):
         return record_of(candidate, searches, proof, rules)

@@ -21,9 +21,8 @@ class Survivor(NamedTuple):
 
 def _territory(survivor: Survivor) -> set[Hashable]:
     """Return the lines and the tests that no other mutant in its run may have."""
-    mutant = survivor.candidate.mutant
-    own = (*site_of(mutant).lines, *range(mutant.span[0].line, mutant.span[1].line + 1))
-    return {*((mutant.source.path, line) for line in own), *(survivor.candidate.lines or ()), *survivor.reached_by}
+    mutant, lines = survivor.candidate.mutant, survivor.candidate.lines or ()
+    return {*((mutant.source.path, line) for line in site_of(mutant).lines), *lines, *survivor.reached_by}
 
 
 def groups_of(survivors: Iterable[Survivor]) -> list[list[Survivor]]:
@@ -43,16 +42,20 @@ def groups_of(survivors: Iterable[Survivor]) -> list[list[Survivor]]:
     return alone + [members for members, _ in groups]
 
 
+def _lines_added(mutant: Mutant) -> int:
+    return mutant.replacement.count("\n") - mutant.source.text.count("\n", mutant.start, mutant.end)
+
+
 def _moved(path: str, line: int, mutants: Sequence[Mutant]) -> int:
     """Return where a line is once these mutants have added or removed lines above it."""
     above = (each for each in mutants if each.source.path == path and each.span[1].line < line)
-    return line + sum(each.replacement.count("\n") - (each.span[1].line - each.span[0].line) for each in above)
+    return line + sum(map(_lines_added, above))
 
 
 def are_reached_as_before(group: Sequence[Survivor], traces: Iterable[tuple[str, Lines]]) -> bool:
     """Return whether, in their shared run, just those tests reached each of them that reach the original there."""
     mutants = [each.candidate.mutant for each in group]
-    resizing = [each for each in mutants if each.replacement.count("\n") != each.span[1].line - each.span[0].line]
+    resizing = list(filter(_lines_added, mutants))
     owners = {}
     for index, survivor in enumerate(group):
         # A negative line stands for reading the defaults of the function that begins there.

@@ -265,6 +265,74 @@ def test_one_control_serves_for_every_start_of_it_and_no_other():
     assert [line for line in runner.log if "control" in line] == ["- control bc #1", "- control bd #1"]
 
 
+def test_a_control_of_the_whole_suite_serves_only_its_like():
+    steps = {"m": ".", "n": "b", "o": "."}
+    _, runner = judged(lambda name, test, _: name and test == steps[name] and CRASHED, *map(imported, "mno"))
+    assert [each.tests for each in runner.requests if each.purpose is Purpose.CONTROL] == [("a", "b"), None]
+
+
+def test_a_control_that_fails_serves_only_those_with_the_same_tests():
+    def behaviour(name, test, process):
+        return (
+            test and test in {"m": "b", "n": "bd", "o": "bd", "": "d"}[name] and runner.stage is Stage.TEST and KILLED
+        )
+
+    runner = FakeRunner(behaviour)
+    found, _ = judged(runner, swapped("m", "b"), swapped("n"), swapped("o"), first_kill=False)
+    assert ([each.verdict for each in found], runner.distrusted) == ([KILLED, *[Verdict.SURVIVED] * 2], ["d"])
+
+
+def test_a_second_control_counts_as_much_as_the_first():
+    def behaviour(name, test, process):
+        is_spoilt = not name and process[:2] == [("", None), ("", "b")] and len(process) > 2
+        return (
+            test == "b"
+            and runner.stage is Stage.TEST
+            and (leak("b", KILLED) if name == "o" else (name or is_spoilt) and KILLED)
+        )
+
+    runner = FakeRunner(behaviour)
+    found, _ = judged(runner, *map(swapped, "mno"))
+    assert {each.mutant_id: each.verdict for each in found} == {"m": KILLED, "n": Verdict.SURVIVED, "o": KILLED}
+
+
+def test_with_several_failures_it_is_the_first_that_is_shown_again():
+    [record], runner = judged(mutants_do(d=KILLED, e=HUNG), swapped(tests="bdef"), first_kill=False)
+    assert runner.log == ["m search bde #1", "m continue f #2", "m in_order bcd #3", "- control bde #3"]
+    assert [(each.hung, each.killer) for each in runner.requests[1:3]] == [(True, None), (False, "d")]
+    assert (record.verdict, record.tried, record.needs) == (KILLED, 4, (("d",),))
+
+
+def test_a_refusal_after_a_kill_ends_the_search_and_is_the_verdict():
+    [record], _ = judged(mutants_do(b=KILLED, d=BLOCKED), swapped(tests="bdf"), first_kill=False)
+    assert (record.verdict, record.detail, record.untried) == (BLOCKED, "blocked in d", ("f",))
+
+
+def test_a_killer_that_leaves_state_is_not_repeated_in_that_state():
+    assert judged(mutants_do(b=leak("b", KILLED)))[1].log == ["m search b #1", "m in_order b #2", "- control b #3"]
+
+
+def test_a_test_that_does_not_reach_the_mutant_counts_as_tried_only_if_it_fails():
+    [record], _ = judged(mutants_do(d=KILLED), swapped(tests="bcde", preparing="cde"), first_kill=False)
+    assert record.tried == 2
+
+
+def test_an_error_of_the_runner_is_not_taken_for_doubt():
+    with pytest.raises(ZeroDivisionError):
+        judged(FailsOnce(mutants_do()))
+
+
+class FailsOnce(FakeRunner):
+    def run(self, candidate, request):
+        return 1 / 0 if candidate.stage is Stage.TEST else super().run(candidate, request)
+
+
+@pytest.mark.parametrize(("without", "controls"), [("", 1), ("shared-controls", 2)])
+def test_controls_are_not_shared_where_that_is_turned_off(without, controls, monkeypatch):
+    monkeypatch.setenv("HARNESS_WITHOUT", without)
+    assert sum("control" in line for line in judged(mutants_do(b=KILLED), *map(swapped, "mn"))[1].log) == controls
+
+
 def test_checkpoints_are_visited_in_order_and_the_earlier_stages_last():
     found, _ = judged(mutants_do(), imported("i"), swapped("late", "d", 3), swapped("early"))
     assert [getattr(each, "record", each).mutant_id for each in found] == ["early", "late", "i"]

@@ -198,3 +198,16 @@ def test_a_default_meets_the_tests_that_call_its_function_or_read_its_signature(
 def test_a_method_lies_in_its_classes():
     text = "class A:\n    class B:\n        def f():\n            if 2:\n                g(3)\n"
     assert [block.name for block in site_of(mutant_of(text, "3", "0")).blocks] == ["A", "B"]
+
+
+def test_shortcuts_can_be_turned_off(monkeypatch):
+    monkeypatch.setenv("HARNESS_WITHOUT", "late-checkpoints,skipping,swapped-defaults")
+    assert met(traced({"c": [3]}, forkable="ab")) == ("abcdef", "abdef")
+    default = mutant_of(DEFAULTS, "7", "0")
+    assert traced({"b": [3]}, outside=[1]).candidate(default)[:2] == (default, Stage.IMPORT)
+
+
+def test_tests_keep_pytests_order_however_many_they_are():
+    lines = {str(test): {"m.py": packed({3: 1})} for test in (7, 8, 33)}
+    found = coverage.TestCoverage(list(map(str, range(40))), coverage.Traces(lines, lines, forkable=frozenset("6")))
+    assert found.candidate(at("2")).tests == found.tests_running([("m.py", 3)]) == ("7", "8", "33")
