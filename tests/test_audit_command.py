@@ -32,6 +32,7 @@ def test_the_default_audit_passes_in_plain_80_columns_and_leaves_nothing(tmp_pat
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.py", "random.py"]
 
 
+@pytest.mark.long
 def test_four_obvious_invariants_miss_three_mutants(tmp_path):
     done, facts = with_json("audit", "--only", "registry", "--invariants", WEAK, cwd=tmp_path)
     survivors = {mutant["id"]: mutant for mutant in facts["mutants"] if mutant["verdict"] == "survived"}
@@ -43,6 +44,7 @@ def test_four_obvious_invariants_miss_three_mutants(tmp_path):
         assert (mutant["differs"], mutant["killed_by"]) == (True, [])
 
 
+@pytest.mark.long
 def test_the_printed_command_repeats_the_report_whatever_the_jobs_or_profile(tmp_path):
     first = harness("audit", "--only", "registry", "--seed", 5, "--examples", 40, "--jobs", 1, cwd=tmp_path)
     command = next(line for line in first.stdout.splitlines() if "python -m harness audit" in line)
@@ -52,6 +54,7 @@ def test_the_printed_command_repeats_the_report_whatever_the_jobs_or_profile(tmp
     assert first.stdout.split("Repeat with")[0] != other.stdout.split("Repeat with")[0]
 
 
+@pytest.mark.long
 def test_configuration_is_read_and_the_command_line_wins(tmp_path):
     (tmp_path / "pyproject.toml").write_bytes(
         b'\xef\xbb\xbf[tool.harness]\r\nonly = ["early-stop", "stack-is-queue"]\r\n'

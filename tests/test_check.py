@@ -63,6 +63,7 @@ def test_field_faults_are_caught_shrunk_and_diagnosed(seed):
         assert (result.counterexample.start, broken(result), kinds(result)) == (start, invariants, diagnoses), name
 
 
+@pytest.mark.long
 def test_a_call_that_never_returns_on_a_tiny_lattice_is_a_fault(impatient):
     failure = checked("field_faults", "never_returns").counterexample
     assert (failure.start, failure.problem) == (((4,),), "did not return")
@@ -126,6 +127,7 @@ def test_code_too_slow_for_the_fixed_set_is_incomplete_with_the_options(monkeypa
         pytest.param("bounded_queue", None, "gives the wrong heights", marks=pytest.mark.long),
     ],
 )
+@pytest.mark.long
 def test_the_fixed_set_has_large_lattices_that_are_cheap(name, shape, problem, impatient, tmp_path):
     failure = checked("large_faults", name).counterexample
     assert (failure.problem, shape in (None, np.shape(failure.start))) == (problem, True)

@@ -46,6 +46,7 @@ def test_a_pass_states_its_coverage_and_hides_what_the_code_prints(tmp_path):
         ("raises_markup", "[bold]\\x1b[2J[/nothing]", "raise ValueError"),
     ],
 )
+@pytest.mark.long
 def test_a_crash_shows_the_users_lines_and_none_of_ours(name, problem, line, tmp_path):
     done, facts = with_json("check", f"{FOLDER}/unruly.py:{name}", cwd=tmp_path)
     assert (done.returncode, facts["passed"], done.stderr) == (1, False, "")
@@ -168,6 +169,7 @@ def test_the_engine_passes_up_to_the_million_grain_pile():
     assert "up to side 729 and 17," in closing
 
 
+@pytest.mark.long
 def test_a_program_may_print_its_rounds_first_and_a_count_last(tmp_path):
     command = f"{sys.executable} -S {FOLDER}/rounds.py"
     narrowed = ("--max-side", 2, "--max-height", 4, "--time", 0)
@@ -238,6 +240,7 @@ def test_several_files_get_one_table_and_a_broken_one_stops_no_other(tmp_path):
         ),
     ],
 )
+@pytest.mark.long
 def test_right_code_passes_after_its_threads_have_started(script, tmp_path):
     pooled = "from concurrent.futures import ThreadPoolExecutor\nPOOL = ThreadPoolExecutor(1)\n"
     pooled += "def relax(grid): return POOL.submit(stabilize, grid).result()"

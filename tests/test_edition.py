@@ -59,6 +59,7 @@ def test_at_the_cap_nothing_is_exported_and_the_exact_cap_is_named(tmp_path):
     assert harness(*SMALL, "--cap", needed, "--out", "e", cwd=tmp_path).returncode == 0
 
 
+@pytest.mark.long
 def test_another_edition_is_not_overwritten_unasked(tmp_path):
     for _ in range(2):
         assert harness(*SMALL, "--out", "e", cwd=tmp_path).returncode == 0

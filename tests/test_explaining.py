@@ -204,6 +204,7 @@ def test_shards_keep_their_explanations(tmp_path):
     assert (tmp_path / "all.md").read_text().count("def test_") == len({mutant["test"] for mutant in facts["mutants"]})
 
 
+@pytest.mark.long
 def test_explain_gives_one_answer_and_keeps_it_until_the_code_changes(tmp_path):
     source = "def limit():\n    return 50\n\ndef shipping(total):\n    return 0 if total >= limit() else 5 * 50\n"
     tests = "from mine import shipping\ndef test_it(): assert shipping(10**6) == 0"
@@ -229,6 +230,7 @@ def test_explain_gives_one_answer_and_keeps_it_until_the_code_changes(tmp_path):
 
 
 @pytest.mark.parametrize("lacking", mostly_long(["", "landlock,seccomp"], ""))
+@pytest.mark.long
 def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_path, lacking):
     source = """
         import os, shutil, socket, subprocess, tempfile, threading
@@ -459,6 +461,7 @@ def test_odd_code_gets_a_test_that_holds_or_none(tmp_path):
 
 
 @pytest.mark.parametrize("options", [(), pytest.param(("--first-kill",), marks=pytest.mark.long)])
+@pytest.mark.long
 def test_each_kill_by_a_property_says_how_many_examples_it_took(tmp_path, options):
     source = "def early():\n    return 2\n\ndef late():\n    return 79\n"
     tests = """

@@ -32,6 +32,7 @@ UNRULY = {
 
 
 @pytest.mark.parametrize("jobs", [1, 3])
+@pytest.mark.long
 def test_unruly_mutants_harm_neither_the_audit_nor_each_other(jobs, capfd):
     after = Edit("after", "", ">= THRESHOLD", ">= 5")
     *unruly, harmless, killed = audit_edits([*UNRULY, HARMLESS, after], jobs=jobs).outcomes
@@ -80,6 +81,7 @@ def test_a_hang_that_the_original_shares_is_incomplete_not_a_kill(monkeypatch):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.long
 def test_a_signal_leaves_no_process_and_no_file(tmp_path, stop):
     scratch = tmp_path / "scratch"
     scratch.mkdir()

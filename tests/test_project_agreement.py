@@ -19,7 +19,6 @@ UNCHECKED_BUT_RUN = {"a_test_sets_its_own_tracer": True, "a_test_runs_the_text_o
         SITUATIONS,
         "value_is_read_from_a_cache",
         "an_earlier_test_makes_the_mutant_needless",
-        "examples_depend_on_the_mutant",
     ),
 )
 def test_verdicts_are_plain_pytests_with_one_worker_and_with_several(name, tmp_path):

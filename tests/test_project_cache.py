@@ -121,7 +121,7 @@ def test_with_nothing_changed_no_test_is_run(project, audited_once):
     assert audit(project)[0] == audited_once[1]
 
 
-@pytest.mark.parametrize("name", mostly_long(EDITS, "callee that only a mutant calls", "state left by another test"))
+@pytest.mark.parametrize("name", mostly_long(EDITS, "state left by another test"))
 def test_an_edit_gives_what_a_fresh_audit_does(name, project, audited_once):
     toggle(project, name)
     assert audit(project)[0] == audit(project, "--no-cache")[0] != audited_once[1]
@@ -134,6 +134,7 @@ def test_a_variable_that_a_test_reads_counts_and_no_other(project, audited_once)
 
 
 @pytest.mark.parametrize(("name", "redone"), [("function", {"fee"}), ("weakened test", {"price", "scaled"})])
+@pytest.mark.long
 def test_an_edit_costs_only_what_it_touches(name, redone, project):
     toggle(project, name)
     # The constant's mutants meet every test.
@@ -153,7 +154,8 @@ def test_random_edits_never_leave_a_stale_result(seed, options, project):
         assert cached == fresh
 
 
-@pytest.mark.parametrize("damage", mostly_long(["file", "values", "schema"], "file"))
+@pytest.mark.parametrize("damage", ["file", "values", "schema"])
+@pytest.mark.long
 def test_a_damaged_cache_is_rebuilt(damage, project, audited_once):
     [file] = project.with_name("cache").glob("*.sqlite")
     if damage == "file":
@@ -177,7 +179,8 @@ def test_two_audits_share_a_cache(project, audited_once, tmp_path):
     assert set().union(*audit(project)[1].values()) == {True}
 
 
-@pytest.mark.parametrize("stop", mostly_long([signal.SIGINT, signal.SIGKILL], signal.SIGINT))
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.long
 def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
     tests = f"""
         import os, time, mine

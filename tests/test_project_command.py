@@ -60,6 +60,7 @@ def test_bad_usage_is_refused_and_never_scored(files, words, phrase, project):
     assert done.stdout == ""
 
 
+@pytest.mark.long
 def test_a_copy_that_shadows_the_source_is_named(tmp_path):
     package = {"pile/__init__.py": "", "pile/mine.py": SOURCE}
     write_files(tmp_path / "elsewhere", package)
@@ -92,6 +93,7 @@ def test_failing_and_flaky_tests_are_exit_3_by_name(test, phrase, project):
     assert_refused(harness(*OWN, "--allow-write", project.parent / "log", cwd=project), phrase, code=3)
 
 
+@pytest.mark.long
 def test_deliberate_mutants_acceptance_and_every_report_work_as_for_the_reference(project):
     write_files(project, {"pyproject.toml": EDIT})
     done, facts = with_json(*OWN, "--stryker", "s.json", "--junit", "j.xml", "--markdown", "m.md", cwd=project)
@@ -121,6 +123,7 @@ def test_a_namespace_package_does_not_hide_a_library(tmp_path):
     assert with_json("audit", "--source", "src", "--tests", "tests", *OWN[5:], cwd=tmp_path)[1]["kill_rate"] == 50
 
 
+@pytest.mark.long
 def test_an_editable_install_may_give_the_folder_another_name(tmp_path):
     project = tmp_path / "project"
     finder = f"""
@@ -238,6 +241,7 @@ def test_hundreds_of_tests_stay_readable(project):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.long
 def test_a_signal_leaves_their_tree_as_it_was_and_no_process(stop, project, tmp_path):
     mark, scratch = tmp_path / "mark", tmp_path / "scratch"
     scratch.mkdir()
@@ -268,6 +272,7 @@ def test_a_tree_past_the_limit_is_refused_before_it_is_copied(project, tmp_path)
     assert sorted(path.name for path in (tmp_path / "copy").iterdir()) == ["mine.py", "test_it.py"]
 
 
+@pytest.mark.long
 def test_verbose_tells_the_phases_and_explain_what_the_tests_printed(project):
     tests = "from mine import f\ndef test_f():\n    print('got', f(1))\n    while f(1) > 2: pass\n    assert f(1) == 2"
     write_files(project, {"test_it.py": tests})
@@ -286,6 +291,7 @@ def test_globs_are_those_of_a_gitignore(tmp_path):
     assert [globs.match(tmp_path / name) for name in names] == [True] * 5 + [False] * 3
 
 
+@pytest.mark.long
 def test_what_is_left_out_is_counted_and_its_acceptance_is_needless(project):
     source = "import logging\n__version__ = '1'\n" + SOURCE.replace("return x * 2", "logging.info('g')")
     write_files(project, {"mine.py": source, "made.py": SOURCE, ".gitignore": "made.py"})

@@ -82,6 +82,7 @@ def test_a_mutant_that_writes_outside_is_blocked(lacking, deeds, note, outside):
 
 
 @linux_only
+@pytest.mark.long
 def test_landlock_alone_still_stops_a_child(outside):
     before = state_of(outside)
     source, tests = each_on_its_own_mutant(BY_A_CHILD[:2])
@@ -90,6 +91,7 @@ def test_landlock_alone_still_stops_a_child(outside):
     assert "Without seccomp" in facts["notes"][-1]
 
 
+@pytest.mark.long
 def test_a_blocked_mutant_is_never_a_kill_and_can_be_accepted(outside):
     project = outside.parent / "project"
     tests = f"import mine\ndef test_a(): assert not mine.f()\ndef test_b(): mine.f() and open('{outside}/new', 'w')"
@@ -159,6 +161,7 @@ def test_tests_that_must_write_outside_are_told_the_option_and_then_take_turns(w
     assert f"--allow-write '{path}'" in done.stdout
 
 
+@pytest.mark.long
 def test_an_allowed_path_opens_neither_its_neighbours_nor_the_project(outside):
     project = outside.parent / "project"
     source, tests = each_on_its_own_mutant(["open(f'{OUT}/file', 'w')", f"open('{project}/mine.py', 'w')"])
@@ -220,6 +223,7 @@ def test_a_refusal_that_the_tests_shrug_off_is_named_and_blocks_no_mutant(outsid
     assert f"could not write to {outside}/folder, {outside}/log (--allow-write" in facts["notes"][-1]
 
 
+@pytest.mark.long
 def test_tests_that_share_a_port_take_turns(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -242,6 +246,7 @@ def test_a_mutant_signals_only_its_own_processes(tmp_path):
 
 
 @linux_only
+@pytest.mark.long
 def test_what_a_mutant_writes_or_prints_is_bounded(tmp_path):
     forever = "[{} for n in __import__('itertools').count()]".format
     deeds = [forever("pathlib.Path(str(n)).write_bytes(bytes(1 << 22))"), forever("print('x' * (1 << 22))")]
@@ -285,6 +290,7 @@ def test_the_shared_memory_of_a_server_that_was_stopped_is_removed(tmp_path):
     assert f" {size} " not in Path("/proc/sysvipc/shm").read_text()
 
 
+@pytest.mark.long
 def test_the_next_audit_clears_what_a_killed_one_left_and_nothing_else(tmp_path):
     project, scratch, token = tmp_path / "project", tmp_path / "scratch", str(tmp_path)
     write_files(scratch, {"harness-notes/mine": "not ours"})

@@ -11,6 +11,7 @@ OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "
 ZERO = "def f():\n    return 0\n"
 
 
+@pytest.mark.long
 def test_state_that_expires_in_a_collected_session_kills_nothing(tmp_path):
     # Each session's token is good for four uses, by whichever of its forks.
     tests = """
@@ -57,6 +58,7 @@ def test_a_survivor_does_not_hide_a_mutant_that_changes_the_interpreters_state(t
     assert verdicts(with_json(*OWN[:5], "--first-kill", cwd=tmp_path)[1]) == ["survived", "killed"]
 
 
+@pytest.mark.long
 def test_a_test_that_judges_text_is_left_out_and_named(tmp_path):
     tests = """
         import subprocess, sys, mine
@@ -71,6 +73,7 @@ def test_a_test_that_judges_text_is_left_out_and_named(tmp_path):
     assert "survived" in verdicts(facts)
 
 
+@pytest.mark.long
 def test_a_session_that_judges_text_is_incomplete(tmp_path):
     tests = "import mine\nassert len(open('mine.py').read()) < 30\ndef test_it(): mine.f()"
     write_files(tmp_path, {"mine.py": ZERO, "test_it.py": tests})
@@ -160,6 +163,7 @@ def test_a_test_that_tidies_up_between_two_others_is_kept(tmp_path):
 
 
 @pytest.mark.parametrize("part", [("--shard", "1/4"), ("--only", "generated")])
+@pytest.mark.long
 def test_a_partial_run_calls_no_test_needless(part, advised):
     done, facts = with_json(*OWN, *part, "--markdown", "m.md", cwd=advised)
     assert (facts["partial"], facts["kill_nothing"], facts["minimal_set"]) == (True, [], [])

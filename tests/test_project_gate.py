@@ -53,6 +53,7 @@ def test_gits_environment_does_not_widen_the_change(project):
     assert {mutant["line"] for mutant in facts["mutants"]} == {2}
 
 
+@pytest.mark.long
 def test_only_survivors_that_the_baseline_lacks_fail(project):
     old = survivors(with_json("audit", cwd=project)[1])
     (project / "facts.json").rename(project / "old.json")
@@ -81,6 +82,7 @@ def test_a_bad_baseline_is_refused_before_any_test(text, phrase, project):
     assert_refused(harness("audit", "--baseline", "old.json", cwd=project), phrase)
 
 
+@pytest.mark.long
 def test_an_acceptance_keeps_the_files_layout_and_lapses_with_its_function(project):
     settings = f"# Ours.\n{SETTINGS}\n[tool.other]\nkey   = 1  # as it was\n".replace("\n", "\r\n").encode()
     write_files(project, {"pyproject.toml": settings})
@@ -101,6 +103,7 @@ def test_an_acceptance_keeps_the_files_layout_and_lapses_with_its_function(proje
     assert facts["stale_accepted"][id].startswith("lapsed: its function has changed")
 
 
+@pytest.mark.long
 def test_arguments_after_two_dashes_go_to_pytest(project):
     _, facts = with_json("audit", cwd=project)
     assert facts["invariants"] == ["test_it.py::test_checked", "test_it.py::test_loose"]

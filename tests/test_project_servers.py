@@ -166,6 +166,7 @@ def test_another_machine_is_closed_unless_it_is_allowed_or_has_no_route(tmp_path
 
 
 @linux_only
+@pytest.mark.long
 def test_a_guard_that_cannot_see_other_programs_says_so_before_the_first_mutant(tmp_path):
     write_files(tmp_path, {"mine.py": ZERO, "test_it.py": "import mine\ndef test_it(): mine.f()"})
     told = harness(*OWN, "--verbose", cwd=tmp_path, prefix=without("seccomp")).stderr

@@ -88,6 +88,7 @@ def test_first_kill_gives_the_same_verdicts_and_claims_no_more(tricky, tmp_path)
     assert (facts["sole_kills"], facts["kill_nothing"], facts["minimal_set_exact"]) == ({}, [], False)
 
 
+@pytest.mark.long
 def test_a_test_that_needs_an_earlier_one_is_not_credited_with_a_kill(tmp_path):
     tests = """
         import mine

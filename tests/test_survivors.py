@@ -63,6 +63,7 @@ def test_a_survivor_differs_or_shows_no_difference():
     assert (typed.verdict, typed.record.differs, typed.record.witness.example) == ("survived", True, "[[4]]")
 
 
+@pytest.mark.long
 def test_the_printed_command_accepts_a_survivor_once_it_has_a_reason(tmp_path):
     line = next(line for line in harness("audit", *WEAK, cwd=tmp_path).stdout.splitlines() if "harness accept" in line)
     assert_refused(harness(*shlex.split(line)[1:], cwd=tmp_path), "a written reason")
@@ -72,6 +73,7 @@ def test_the_printed_command_accepts_a_survivor_once_it_has_a_reason(tmp_path):
     assert "order does not matter to us" in done.stdout
 
 
+@pytest.mark.long
 def test_entries_that_no_longer_apply_are_reported(tmp_path):
     (tmp_path / "pyproject.toml").write_text('[tool.harness.accepted]\ngone-1 = "x"\nearly-stop = "x"\n')
     done, facts = with_json("audit", "--examples", 40, cwd=tmp_path)
@@ -79,6 +81,7 @@ def test_entries_that_no_longer_apply_are_reported(tmp_path):
     assert "Accepted entries that no longer apply" in done.stdout
 
 
+@pytest.mark.long
 def test_explain_works_for_generated_mutants(tmp_path):
     _, facts = with_json("audit", "--only", "generated", cwd=tmp_path)
     for verdict in ("killed", "crashed"):

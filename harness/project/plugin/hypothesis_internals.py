@@ -1,6 +1,7 @@
 """All our uses of Hypothesis's private names. Where they are not as expected, nothing is patched."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
@@ -36,6 +37,11 @@ def adjust_each_run(adjusted: Callable[[Any, bool], Any], seed: int) -> bool:
             _wrap(_run_class(), "__init__", start)
             return True
     return False
+
+
+def write_no_patches() -> None:
+    """Without this module, its pytest plugin does not load libcst to write a patch for every failure."""
+    sys.modules["hypothesis.extra._patching"] = None  # type: ignore[assignment]
 
 
 class Case(NamedTuple):

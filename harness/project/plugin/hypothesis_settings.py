@@ -4,7 +4,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from .hypothesis_internals import adjust_each_run
+from .hypothesis_internals import adjust_each_run, write_no_patches
 
 
 class SteadySettings:
@@ -32,8 +32,7 @@ class SteadySettings:
 
     def install(self) -> None:
         """Call this once Hypothesis is imported."""
-        # Without this module, its pytest plugin does not load libcst to write a patch for every failure.
-        sys.modules["hypothesis.extra._patching"] = None  # type: ignore[assignment]
+        write_no_patches()
         if not adjust_each_run(self._adjusted, self._seed):
             self._adjust_profiles()
 

@@ -50,7 +50,11 @@ class Process(ExitStack):
         return self._recorder.run
 
     def _budget(self, step: str, run: SuiteRun) -> Budget:
-        return self._plan.budget(step, run, hung_before=self.request.hung and self.request.killer in (None, step))
+        return self._plan.budget(
+            step,
+            run,
+            hung_before=self.request.hung and self.request.killer in (None, step) and Shortcut.SHORT_WAITS.is_on,
+        )
 
     def _lock_for(self, tests: Tests) -> None:
         if not self._is_locked and self._plan.footprint.is_shared_by(tests):
@@ -150,11 +154,12 @@ class Runner(ExitStack):
         if replay and purpose is not Purpose.CONTROL:
             lines = candidate.lines
             replay = replay._replace(lines=lines or (), every_example=lines is None, rebuilds=lines is None)
+        looks = self._looks(candidate, purpose)
         return RunTests(
             request.tests,
             first_kill=self.rules.first_kill or purpose not in (Purpose.SEARCH, Purpose.CONTINUE),
             is_last=is_plain,
-            looks=self._looks(candidate, purpose),
+            looks=looks._replace(after=None) if looks and not Shortcut.SPARSE_LOOKS.is_on else looks,
             replay=None if is_plain else replay,
             example_seconds=plan.budgets.of_examples(request.tests or plan.suite, hung_before=request.hung),
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from harness.project.plugin.messages import Collected, Ended, Finished, Raised, Reads, RunTests, Step, Trace, Watch
+from harness.project.shortcuts import Shortcut
 from harness.project.workspace.processes import PytestProcess
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Event, Journal
@@ -147,7 +148,7 @@ class Recorder:
             self._current = test or SESSION_END
             # Waking up for each answer would cost a good part of what a small test does.
             if test and not (order.is_last or self.process.channel.has_unread) and len(self.run.steps) > _FEW_STEPS:
-                time.sleep(_GATHERING_SECONDS)
+                time.sleep(_GATHERING_SECONDS * Shortcut.GATHERED_ANSWERS.is_on)
             answer: Finished | Ended = self._receive()
             if isinstance(answer, Ended):
                 self._waiting = iter(())
