@@ -28,7 +28,7 @@ def adjust_each_run(adjusted: Callable[[Any, bool], Any], seed: int) -> bool:
 
     def start(construct: Callable[..., None], run: Any, *arguments: Any, **options: Any) -> None:
         construct(run, *arguments, **options)
-        if getattr(run.wrapped_test, "_hypothesis_internal_use_seed", None) is None and not run.settings.derandomize:
+        if getattr(run.wrapped_test, "_hypothesis_internal_use_seed", None) is None:
             run.random = Random(seed)
         run.settings = adjusted(run.settings, getattr(run.test, "__qualname__", "").startswith("find."))
 
