@@ -13,7 +13,6 @@ class Shortcut(StrEnum):
     SKIPPING = "skipping"
     PROCESS_REUSE = "process-reuse"
     SPARSE_LOOKS = "sparse-looks"
-    GATHERED_ANSWERS = "gathered-answers"
     SHORT_WAITS = "short-waits"
     SHARED_CONTROLS = "shared-controls"
     SHARED_SURVIVORS = "shared-survivors"

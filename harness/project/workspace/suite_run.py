@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from harness.project.plugin.messages import Collected, Ended, Finished, Raised, Reads, RunTests, Step, Trace, Watch
-from harness.project.shortcuts import Shortcut
 from harness.project.workspace.processes import PytestProcess
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Event, Journal
@@ -16,7 +15,7 @@ from harness.runtime.supervision import WorkerLost
 COLLECTION, SESSION_END = "<collection>", "<end of session>"
 """The names of the steps that are not tests."""
 _NOTHING = Step(0, 0, leaks=True, is_spent=True, has_meddled=False, trace=Trace({}, unseen=True))
-_SLOW_SECONDS, _GATHERING_SECONDS, _FEW_STEPS = 3, 0.004, 20
+_SLOW_SECONDS = 3
 
 
 def during(step: str) -> str:
@@ -146,9 +145,6 @@ class Recorder:
         self.run.planned, self._waiting, self._began = planned, iter(planned), time.monotonic()
         while (test := next(self._waiting, None)) or order.is_last:
             self._current = test or SESSION_END
-            # Waking up for each answer would cost a good part of what a small test does.
-            if test and not (order.is_last or self.process.channel.has_unread) and len(self.run.steps) > _FEW_STEPS:
-                time.sleep(_GATHERING_SECONDS * Shortcut.GATHERED_ANSWERS.is_on)
             answer: Finished | Ended = self._receive()
             if isinstance(answer, Ended):
                 self._waiting = iter(())
