@@ -8,10 +8,6 @@ def function_of(test: str) -> str:
     return test.partition("[")[0]
 
 
-def file_of(test: str) -> str:
-    return test.partition("::")[0]
-
-
 def stable_ids(collected: Sequence[str], known: Sequence[str]) -> list[str]:
     """A case that the unmutated code lacks takes the id of one that is gone, or else of its function's last."""
     is_known, is_collected = set(known), set(collected)
