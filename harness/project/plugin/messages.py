@@ -35,8 +35,8 @@ class Raised(NamedTuple):
 class Setup(NamedTuple):
     """The first order. `copy` is the working copy of `project`, and `start` the folder that pytest runs in.
 
-    `roots` hold the whole workspace, of which `lasting` is not put back. Where no monitor watches the process, it must
-    ask the `guard` at that socket file.
+    `roots` hold the whole workspace, of which `lasting` is not put back and `basetemp` is pytest's. Where no monitor
+    watches the process, it must ask the `guard` at that socket file.
     """
 
     project: str
@@ -44,6 +44,7 @@ class Setup(NamedTuple):
     start: str
     sources: tuple[str, ...]
     lasting: str
+    basetemp: str
     roots: tuple[str, ...]
     journal: int
     guard: str | None

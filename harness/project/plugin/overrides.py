@@ -63,7 +63,9 @@ class TemporaryOverrides:
         self._configuring.close()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Wrapper:
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
+        if not call.excinfo:
+            return (yield)
         # Other styles parse each file of a traceback, which costs more than most tests do.
         with _meanwhile(item.config.option, tbstyle="native"):
             return (yield)

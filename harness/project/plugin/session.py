@@ -49,7 +49,7 @@ class Session:
 
     def _plugins(self) -> list[object]:
         order, steps = self._order, self._steps
-        overrides = TemporaryOverrides(os.path.join(os.environ["TMPDIR"], "p"), captures=not order.explain)
+        overrides = TemporaryOverrides(self._setup.basetemp, captures=not order.explain)
         plugins = [steps, steps.state, self._outcomes, self, overrides, Timeouts(traced=order.traced)]
         if order.added:
             plugins.append(AddedFile(order.added))

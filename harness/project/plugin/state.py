@@ -1,6 +1,5 @@
 """Whether a test has left state behind that a later one could find: in objects, the interpreter or files."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,7 +28,7 @@ class LeakedState:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._objects: ObjectState | None = None
-        self._files = WrittenFiles(setup.roots, setup.lasting, os.path.join(os.environ["TMPDIR"], "p"))
+        self._files = WrittenFiles(setup.roots, setup.lasting, setup.basetemp)
         self._interpreter: object = None
         self._sizes: tuple[list[int], int] = [], 0
         # How many tests had left something behind when each shared fixture was set up.

@@ -83,6 +83,10 @@ class Checkpoint:
             self.position = position
 
 
+def at_start(sandbox: Sandbox, plan: Plan) -> Checkpoint:
+    return Checkpoint(sandbox, plan, sandbox.zygote, plan.order(sandbox, is_checkpoint=False))
+
+
 @contextmanager
 def before_import(sandbox: Sandbox, plan: Plan, *, starts_pytest: bool) -> Iterator[Checkpoint]:
     """It has loaded the tests' libraries and, if it `starts_pytest`, done all that comes before the source."""
@@ -138,7 +142,7 @@ class Checkpoints(ExitStack):
         if not sandbox.has_bytecode and Shortcut.KEPT_BYTECODE.is_on:
             self._compile()
         if stage is Stage.START:
-            return Checkpoint(sandbox, plan, sandbox.zygote, plan.order(sandbox, is_checkpoint=False))
+            return at_start(sandbox, plan)
         return self._before_import.get() if stage is Stage.IMPORT else self._before_test(position)
 
     def _compile(self) -> None:

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from harness.project.clean_run.coverage import Candidate
 from harness.project.running.records import Rules
-from harness.project.running.schedule import Decision, Passed, failed_control, next_step
+from harness.project.running.schedule import Passed, failed_control, next_step
 from harness.project.running.trial import Purpose, Request, Tests, Trial
 from harness.project.shortcuts import Shortcut
 from harness.results.record import Record
@@ -27,6 +27,12 @@ class Running(Protocol):
         """The original has failed this test, so drop whatever the runs so far have shared."""
 
 
+class _Waiting(NamedTuple):
+    candidate: Candidate
+    trials: tuple[Trial, ...]
+    request: Request
+
+
 def judge(candidates: Sequence[Candidate], runner: Running, rules: Rules) -> Iterator[Record | Passed]:
     """Those with the same checkpoint are judged together, from the latest stage to the earliest."""
     groups = defaultdict(list)
@@ -41,75 +47,60 @@ def judge(candidates: Sequence[Candidate], runner: Running, rules: Rules) -> Ite
 
 
 def _judge_together(group: Sequence[Candidate], runner: Running, rules: Rules) -> Iterator[Record | Passed | Candidate]:
-    """Each goes as far as its control. The controls come last, since one can serve many.
-
-    A trial that needs a new process waits until they have had the present one.
-    """
-    unfinished = [(candidate, list[Trial]()) for candidate in group]
-    while unfinished:
-        waiting: list[tuple[Candidate, list[Trial], Request]] = []
-        postponed = []
-        for candidate, trials in unfinished:
-            keeps_process = any(_needs_its_process(own) for _, own, _ in waiting)
-            step = _advance(candidate, trials, runner, rules, keeps_process=keeps_process)
-            if not isinstance(step, Request):
-                yield step
-            elif step.purpose is Purpose.CONTROL:
-                waiting.append((candidate, trials, step))
+    waiting: list[_Waiting] = []
+    advanced: list[tuple[Candidate, tuple[Trial, ...]]] = [(candidate, ()) for candidate in group]
+    while True:
+        for candidate, trials in advanced:
+            if isinstance(step := next_step(candidate, trials, rules), Request):
+                waiting.append(_Waiting(candidate, trials, step))
             else:
-                postponed.append((candidate, trials))
-        unfinished = [(candidate, trials) for candidate, trials, _ in waiting] + postponed
-        try:
-            _run_controls(waiting, runner)
-        except Unsuited:
-            yield from (candidate.earlier() for candidate, _ in unfinished)
+                yield step
+        if not waiting:
             return
-
-
-def _needs_its_process(trials: Sequence[Trial]) -> bool:
-    """Return whether a mutant that awaits its control can be confirmed only in the present process."""
-    own = (trial for trial in trials if trial.purpose is not Purpose.CONTROL)
-    return trials[-1].is_reusable and not any(trial.was_new and trial.is_in_order for trial in own)
-
-
-def _advance(
-    candidate: Candidate, trials: list[Trial], runner: Running, rules: Rules, *, keeps_process: bool
-) -> Decision:
-    """Run its trials, and return the first step that is not one to run now."""
-    while isinstance(step := next_step(candidate, trials, rules), Request):
-        if step.purpose is Purpose.CONTROL or (step.needs_new_process and keeps_process):
-            break
+        waiting.sort(key=_priority)
+        first, advanced = waiting.pop(0), []
         try:
-            trials.append(runner.run(candidate, step))
+            trial = _run(first.candidate, first.request, runner)
         except Unsuited:
-            return candidate.earlier()
-    return step
+            yield first.candidate.earlier()
+            continue
+        served = [each for each in waiting if _serves(first.request, trial, each.request)]
+        waiting = [each for each in waiting if each not in served]
+        advanced = [(each.candidate, (*each.trials, trial)) for each in (first, *served)]
+
+
+def _priority(waiting: _Waiting) -> tuple[int, int]:
+    """Return its place in the queue. All that can use the present process goes before what needs a new one."""
+    request, trials = waiting.request, waiting.trials
+    if request.purpose is Purpose.REPEAT:
+        return 0, 0
+    if request.purpose is Purpose.CONTROL:
+        # A proof in a new process holds with any control. The longest go first, since they serve for others too.
+        is_proven = any(each.was_new and each.is_in_order for each in trials if each.purpose is not Purpose.CONTROL)
+        return 4 if is_proven or not trials[-1].is_reusable else 2, -len(request.tests or ())
+    return 3 if request.needs_new_process else 1, 0
 
 
 def _starts_with(tests: Tests, start: Tests) -> bool:
-    return tests == start or (tests is not None and start is not None and tests[: len(start)] == start)
+    return tests is not None and start is not None and tests[: len(start)] == start
 
 
-def _run_controls(waiting: Sequence[tuple[Candidate, list[Trial], Request]], runner: Running) -> None:
-    """Add its control to each one's trials. The longest go first, since a pass serves for any start of it too."""
-    done: dict[Tests, Trial] = {}
-    for candidate, trials, request in sorted(waiting, key=lambda each: -len(each[2].tests or ())):
-        passes = (trial for tests, trial in done.items() if not trial.failures and _starts_with(tests, request.tests))
-        shared = done.get(request.tests) or next(passes, None)
-        if not (shared and Shortcut.SHARED_CONTROLS.is_on):
-            shared = done[request.tests] = _control(candidate, request, runner)
-        trials.append(shared)
+def _serves(done: Request, trial: Trial, wanted: Request) -> bool:
+    """Return whether that was a control which answers this request too. A pass does so for any start of it."""
+    if not (done.purpose is wanted.purpose is Purpose.CONTROL and Shortcut.SHARED_CONTROLS.is_on):
+        return False
+    return done.tests == wanted.tests or (not trial.failures and _starts_with(done.tests, wanted.tests))
 
 
-def _control(candidate: Candidate, request: Request, runner: Running) -> Trial:
-    control = runner.run(candidate, request)
-    if not control.failures:
-        return control
-    failure = control.failures[0]
+def _run(candidate: Candidate, request: Request, runner: Running) -> Trial:
+    trial = runner.run(candidate, request)
+    if request.purpose is not Purpose.CONTROL or not trial.failures:
+        return trial
+    failure = trial.failures[0]
     if failure.verdict is Verdict.KILLED:
         again = [runner.run(candidate, request._replace(needs_new_process=True)) for _ in range(_CONTROL_REPEATS)]
         # New processes all start alike, so if only some of them fail, that is chance.
-        if len({bool(trial.failures) for trial in (control, *again) if trial.was_new}) > 1:
+        if len({bool(each.failures) for each in (trial, *again) if each.was_new}) > 1:
             raise failed_control(candidate, failure)
     runner.distrust(failure.test)
-    return control
+    return trial

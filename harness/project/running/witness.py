@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.mutants.mutant import Mutant
 from harness.project.clean_run.plan import Plan
 from harness.project.plugin.messages import RunTests
-from harness.project.running.checkpoint import Checkpoint
+from harness.project.running.checkpoint import at_start
 from harness.project.running.results import result_of, results_of
 from harness.project.running.runner import Process
 from harness.project.running.trial import Purpose, Request
@@ -20,8 +20,7 @@ _MOST_PRINTERS = 10
 
 
 def _steps(sandbox: Sandbox, plan: Plan, mutants: Sequence[Mutant], request: Request) -> list[StepRun]:
-    start = Checkpoint(sandbox, plan, sandbox.zygote, plan.order(sandbox, is_checkpoint=False))
-    with Process(sandbox, plan, start) as process:
+    with Process(sandbox, plan, at_start(sandbox, plan)) as process:
         process.request = request
         process.load(mutants)
         process.run_tests(RunTests(request.tests, first_kill=not mutants))

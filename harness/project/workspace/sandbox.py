@@ -116,9 +116,10 @@ class Sandbox(ExitStack):
         zygote = PytestProcess(Started(process), Channel(near), list)
         start_folder = str(folder / inside(layout, layout.start))
         place = (str(layout.root), str(self.copy), start_folder, self.config.sources, str(folder / LASTING))
+        basetemp = str(self.workspace.temporary / "p")
         line = None if self.protection.monitor else self._line
         try:
-            zygote.ask(Setup(*place, self.workspace.roots, self.journal.descriptor, line))
+            zygote.ask(Setup(*place, basetemp, self.workspace.roots, self.journal.descriptor, line))
         except IncompleteError:
             raise IncompleteError(f"Python ended before it had loaded pytest:\n{self.output.take_errors()}") from None
         return zygote

@@ -94,7 +94,7 @@ def leak(test, verdict=Verdict.SURVIVED):
 def test_a_kill_is_repeated_and_controlled_in_one_process_that_serves_the_next_mutant_too():
     records, runner = judged(mutants_do(b=KILLED), swapped("m"), swapped("n"))
     assert runner.log == ["m search b #1", "m repeat b #1", "n search b #1", "n repeat b #1", "- control b #1"]
-    first = records[0]
+    first = min(records, key=lambda each: each.mutant_id)
     assert (first.mutant_id, first.verdict, first.tried, first.shown_on) == ("m", KILLED, 1, 1)
     assert (first.failures, first.needs) == ({"b": Failure(KILLED, "killed in b")}, (("b",),))
     assert (first.ran, first.detail, first.seconds) == (("b",), None, 1)
