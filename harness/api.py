@@ -21,6 +21,7 @@ from harness.project.settings import ProjectSettings
 from harness.results.acceptance import Acceptance
 from harness.results.audit import Audit
 from harness.results.baseline import Listed, compare, read_baseline
+from harness.results.scope import Shard
 from harness.runtime.scratch import scratch_folder
 from harness.sandpile.reference.settings import ReferenceSettings
 
@@ -64,6 +65,12 @@ def run_audit(settings: Settings, progress: Progress = unwatched, *, with_witnes
     return replace(result, subject_options=tuple(options_of(settings, Role.SUBJECT)))
 
 
+def list_mutants(settings: Settings) -> Sequence[Mutant]:
+    with _subject(settings) as subject:
+        chosen = catalogue(subject, settings).chosen
+    return Shard(*settings.shard, len(chosen), {}).share(chosen) if settings.shard else chosen
+
+
 def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwatched) -> Audit:
     if mutant_id in tuple(Origin):
         raise UsageError(f"explain takes one mutant's id; `audit --only {mutant_id}` lists them")
@@ -84,7 +91,7 @@ def merge_shards(paths: Sequence[Path], settings: Settings) -> Audit:
 
 
 def accept_mutant(mutant_id: str, reason: str, settings: Settings) -> Mutant:
-    from harness.options.accepting import write_acceptance
+    from harness.options.writing import write_acceptance
 
     if mutant_id in tuple(Origin) or not reason.strip():
         raise UsageError("accept takes one mutant's id, and a written reason why it is harmless")

@@ -1,14 +1,12 @@
 """What a mutant compiles to. One that does not compile is no mutant, and two that compile alike are one."""
 
 import ast
-import hashlib
-import warnings
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
-from types import CodeType
 from typing import NamedTuple
 
+from harness.mutants.compiler import Compiler
 from harness.mutants.syntax import Change, Syntax
 
 UNCHANGED = "unchanged"
@@ -20,28 +18,6 @@ class _Part(NamedTuple):
     start: int
     end: int
     heading: str
-
-
-def _without_positions(value: object) -> object:
-    if isinstance(value, CodeType):
-        names = value.co_name, value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars
-        return (
-            value.co_code,
-            value.co_exceptiontable,
-            value.co_flags,
-            names,
-            list(map(_without_positions, value.co_consts)),
-        )
-    return sorted(map(repr, value)) if isinstance(value, frozenset) else value
-
-
-def _digest(text: str) -> bytes | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            code = compile(text, "", "exec", dont_inherit=True, optimize=0)
-    except (SyntaxError, ValueError):
-        return None
-    return hashlib.sha256(ascii(_without_positions(code)).encode()).digest()
 
 
 def _parts(body: Sequence[ast.stmt], syntax: Syntax, heading: str) -> Iterator[_Part]:
@@ -57,14 +33,14 @@ def _parts(body: Sequence[ast.stmt], syntax: Syntax, heading: str) -> Iterator[_
 class Bytecode:
     """Only the function or statement around a change is compiled, or a long file would cost its length each time."""
 
-    def __init__(self, syntax: Syntax) -> None:
-        self._text = syntax.source.text
+    def __init__(self, syntax: Syntax, compiler: Compiler) -> None:
+        self._text, self._compiler = syntax.source.text, compiler
         self._parts = list(_parts(syntax.tree.body, syntax, ""))
         self._original = cache(lambda part: self._of(part, Change(part.start, part.start, "")))
 
-    def _of(self, part: _Part, change: Change) -> bytes | None:
+    def _of(self, part: _Part, change: Change) -> str:
         before, after = self._text[part.start : change.start], self._text[change.end : part.end]
-        return _digest(part.heading + before + change.replacement + after)
+        return self._compiler(part.heading + before + change.replacement + after).digest
 
     def _part_around(self, change: Change) -> _Part:
         index = bisect_right(self._parts, change.start, key=lambda part: part.start)

@@ -1,12 +1,14 @@
 """A source's generated mutants: mutmut's and ours, each with its id, without the noise."""
 
 import ast
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from harness.mutants.bytecode import UNCHANGED, Bytecode
 from harness.mutants.choice import Choice
+from harness.mutants.compiler import Compiler, compiler_of
 from harness.mutants.ids import ids_of
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.mutants.noise import Noise
@@ -65,8 +67,8 @@ def _candidates(syntax: Syntax) -> Iterator[_Candidate]:
 
 
 class _Sifting:
-    def __init__(self, syntax: Syntax, choice: Choice) -> None:
-        self._choice, self.sieve, self._bytecode = choice, Sieve(syntax, choice), Bytecode(syntax)
+    def __init__(self, syntax: Syntax, choice: Choice, compiler: Compiler) -> None:
+        self._choice, self.sieve, self._bytecode = choice, Sieve(syntax, choice), Bytecode(syntax, compiler)
         self.kept: dict[str, Mutant] = {}
         self.left_out: list[LeftOut] = []
         self._first_of_code: dict[object, Mutant] = {}
@@ -103,11 +105,14 @@ class _Sifting:
             self.kept[mutant.id] = mutant
 
 
-def generate(source: Source, choice: Choice = Choice()) -> Generated:  # noqa: B008
+def generate(source: Source, choice: Choice = Choice(), python: str = sys.executable) -> Generated:  # noqa: B008
+    """`python` is the one that will run the mutants, and so decides which of them compile, and which alike."""
     syntax = Syntax.of(source)
-    candidates, sifting = list(_candidates(syntax)), _Sifting(syntax, choice)
-    for candidate in candidates:
-        sifting.add(candidate)
+    candidates = list(_candidates(syntax))
+    with compiler_of(python) as compiler:
+        sifting = _Sifting(syntax, choice, compiler)
+        for candidate in candidates:
+            sifting.add(candidate)
     mutated = {mutant.line for mutant in sifting.kept.values()}
     unmutated = (
         f"{source.path}:{name}"

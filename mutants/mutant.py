@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import sys
 from bisect import bisect_right
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,6 +10,8 @@ from functools import cached_property
 from itertools import accumulate, takewhile
 from operator import eq
 from typing import NamedTuple
+
+from harness.mutants.compiler import compiler_of
 
 
 def shared_start(one: str, other: str) -> int:
@@ -102,7 +105,7 @@ class Edit:
     old: str
     new: str
 
-    def apply(self, source: Source) -> Mutant:
+    def apply(self, source: Source, python: str = sys.executable) -> Mutant:
         start = source.text.find(self.old)
         if start < 0 or source.text.find(self.old, start + 1) >= 0:
             found = "is not in" if start < 0 else "occurs more than once in"
@@ -111,9 +114,8 @@ class Edit:
             raise EditError(f"mutant {self.id}: the new text is the same as the old")
         end = start + len(self.old)
         mutant = Mutant(self.id, Origin.REGISTRY, self.description, source, start, end, self.new)
-        try:
-            compile(mutant.text, source.path, "exec", dont_inherit=True)
-        except (SyntaxError, ValueError) as error:
+        with compiler_of(python) as compiled:
             # It would count as a crash, and so raise the kill rate.
-            raise EditError(f"mutant {self.id} is not valid Python: {error}") from None
+            if error := compiled(mutant.text).error:
+                raise EditError(f"mutant {self.id} is not valid Python: {error}")
         return mutant

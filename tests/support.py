@@ -26,7 +26,9 @@ not_as_root = pytest.mark.skipif(os.geteuid() == 0, reason="root needs no permis
 
 
 def harness(*words, cwd, prefix=(), command=COMMAND, **environment):
-    """Each run has an empty cache, unless it is given one."""
+    """Each run has an empty cache, unless it is given one. `TESTS_PYTHON=PATH` has projects run on that Python."""
+    if (python := os.environ.get("TESTS_PYTHON")) and words[:1] in (("audit",), ("explain",)) and "--source" in words:
+        words = (words[0], "--python", python, *words[1:])
     with TemporaryDirectory() as cache:
         return subprocess.run(
             [*prefix, *command, *map(str, words)],

@@ -78,7 +78,7 @@ def test_a_mutant_that_writes_outside_is_blocked(lacking, deeds, note, outside):
     assert verdicts(facts) == ["blocked"] * len(deeds)
     assert facts["mutants"][0]["detail"] == f"tried to write to {outside}/file"
     assert (facts["kill_rate"], facts["counts"]["blocked"]) == (0, len(deeds))
-    assert [note in each for each in facts["notes"][1:]] == ([True] if note else [])
+    assert [note in each for each in facts["notes"][2:]] == ([True] if note else [])
 
 
 @linux_only
@@ -113,7 +113,7 @@ def test_what_fails_anyway_fails_as_it_would_have(outside):
             assert not mine.f()
     """
     facts = audited(outside.parent / "project", ZERO, tests)
-    assert (verdicts(facts), facts["notes"][1:]) == (["killed"], [])
+    assert (verdicts(facts), facts["notes"][2:]) == (["killed"], [])
 
 
 def test_home_reads_like_the_real_one_and_is_private(tmp_path):

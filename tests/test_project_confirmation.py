@@ -68,7 +68,7 @@ def test_a_test_that_judges_text_is_left_out_and_named(tmp_path):
     """
     facts = audited(tmp_path, "def f():\n    x = 1\n    return max(x, 2)\n", tests)
     assert facts["invariants"] == ["test_it.py::test_runs"]
-    assert "test_it.py::test_formatted, test_it.py::test_linted" in facts["notes"][1]
+    assert "test_it.py::test_formatted, test_it.py::test_linted" in facts["notes"][2]
     assert all(set(mutant["killed_by"]) <= {"test_it.py::test_runs"} for mutant in facts["mutants"])
     assert "survived" in verdicts(facts)
 

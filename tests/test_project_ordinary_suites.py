@@ -101,7 +101,7 @@ def test_a_process_may_set_its_own_entries_in_proc_and_no_others(tmp_path):
         def test_other(): mine.f() and open("/proc/{os.getpid()}/coredump_filter", "w")
     """
     facts = audited(tmp_path, ZERO, tests)
-    assert (verdicts(facts), facts["notes"][1:]) == (["blocked"], [])
+    assert (verdicts(facts), facts["notes"][2:]) == (["blocked"], [])
 
 
 def test_a_signal_does_not_interrupt_a_call_that_waits_for_the_guard(tmp_path):

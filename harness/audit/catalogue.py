@@ -35,7 +35,7 @@ def catalogue(subject: Subject, settings: Settings) -> Catalogue:
     mutants, only = list(subject.deliberate), settings.only
     deliberate_only = only and set(only) <= {Origin.REGISTRY, *(mutant.id for mutant in mutants)}
     choice = Choice(settings.operators, settings.skip_calls, settings.skip_lines)
-    files = generated(() if deliberate_only else subject.sources, choice, settings.jobs, subject.cache)
+    files = generated(() if deliberate_only else subject.sources, choice, settings.jobs, subject)
     mutants += [mutant for file in files for mutant in file.mutants]
     left_out = {mutant.id: str(reason) for file in files for mutant, reason in file.left_out if subject.covers(mutant)}
     ids = [mutant.id for mutant in mutants]

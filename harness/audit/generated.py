@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from harness.audit.subject import Subject
 from harness.mutants.choice import Choice
 from harness.mutants.generator import Generated, LeftOut, generate
 from harness.mutants.mutant import Mutant, Origin, Source
-from harness.results.cache import Cache
 from harness.results.digests import digest, own_digest
 from harness.runtime.pool import in_parallel
 
@@ -26,8 +26,8 @@ def _edit(mutant: Mutant) -> _Edit:
     return mutant.id, mutant.description, mutant.start, mutant.end, mutant.replacement
 
 
-def _generate(source: Source, choice: Choice) -> _Kept:
-    made = generate(source, choice)
+def _generate(source: Source, choice: Choice, python: str) -> _Kept:
+    made = generate(source, choice, python)
     left_out = [(_edit(mutant), str(reason)) for mutant, reason in made.left_out]
     return _Kept(list(map(_edit, made.mutants)), left_out, made.unchosen, made.unmutated)
 
@@ -40,14 +40,15 @@ def _restored(kept: _Kept, source: Source) -> Generated:
     return Generated(tuple(map(mutant, kept.mutants)), left_out, kept.unchosen, kept.unmutated)
 
 
-def generated(sources: Sequence[Source], choice: Choice, jobs: int, cache: Cache) -> list[Generated]:
-    made_by = [own_digest(), sys.version, repr(choice)] if cache.is_on else []
+def generated(sources: Sequence[Source], choice: Choice, jobs: int, subject: Subject) -> list[Generated]:
+    cache, make = subject.cache, partial(_generate, choice=choice, python=subject.interpreter)
+    made_by = [own_digest(), sys.version, subject.interpreter_version, repr(choice)] if cache.is_on else []
     keys = {source: digest(["mutants", source.path, source.text, made_by]) for source in sources}
     found = cache.get(keys.values(), _Kept)
     kept = {source: each for source, key in keys.items() for _, each in found[key]}
     cache.mark_used((keys[source], "") for source in kept)
     missing = [source for source in sources if source not in kept]
-    for source, made in zip(missing, in_parallel(partial(_generate, choice=choice), missing, jobs), strict=True):
+    for source, made in zip(missing, in_parallel(make, missing, jobs), strict=True):
         kept[source] = made
         cache.put(keys[source], "", made)
     cache.save()

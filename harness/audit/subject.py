@@ -17,6 +17,9 @@ class Subject(Protocol):
     deliberate: Sequence[Mutant]
     accepted: Mapping[str, str]
     cache: Cache
+    interpreter: str
+    """The path of the Python that runs the mutants."""
+    interpreter_version: str
     narrowing: Scope | None
     """If only some of its lines are audited: the scope of an audit that needs no check run, whose notes say which."""
 

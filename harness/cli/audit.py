@@ -36,6 +36,14 @@ def _telling_of_resuming(*, is_kept: bool) -> Iterator[None]:
         raise
 
 
+def _point_to_init() -> None:
+    from harness.setup.guessing import holds_a_project
+
+    if holds_a_project(Path()):
+        told = "That was the audit of the reference stabilizer, not of your project. To audit yours, run: harness init"
+        print(f"\n{told}", file=sys.stderr)
+
+
 @with_options(flags(*Role))
 def audit(
     shard_files: Annotated[
@@ -43,19 +51,22 @@ def audit(
     ] = None,
     *,
     merge: Annotated[bool, Option("--merge", help="Gate and report the shards in FILE... as one.")] = False,
+    lists: Annotated[bool, Option("--list", help="Only list the mutants, and run no test.")] = False,
     every_mutant: Annotated[bool, Option("--all", help="List every mutant, survivor and test.")] = False,
     verbose: Verbose = False,
     options: dict[str, Any],
 ) -> None:
-    """Show which invariant or test kills which mutant, and gate on the kill rate.
+    """Show which test kills which mutant, and gate on the kill rate.
 
-    Options can also stand under [tool.harness] in the current folder's pyproject.toml.
+    Options can also stand under [tool.harness] in the current folder's pyproject.toml, which `harness init` writes.
+    With no source named, it audits the reference stabilizer against its invariants.
     """
-    from harness.api import merge_shards, run_audit
+    from harness.api import list_mutants, merge_shards, run_audit
     from harness.options.loading import load_settings
     from harness.reports.files import write_report
     from harness.reports.github import annotate
     from harness.reports.terminal.audit import show
+    from harness.reports.terminal.listing import show_list
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
     from harness.runtime.output import check_destinations
@@ -66,7 +77,12 @@ def audit(
         raise UsageError(f"{shard_files[0]} follows no option; give --source or --tests once for each path")
     if merge and (idle := [each.name for each in flags(Role.SUBJECT, Role.SELECTION) if each.field in options]):
         raise UsageError(f"--merge runs nothing, so drop --{idle[0]}")
+    if lists and (idle := [*["merge"] * merge, *(each.name for each in flags(Role.REPORT) if each.field in options)]):
+        raise UsageError(f"--list tries no mutant, so drop --{idle[0]}")
     settings = load_settings(**options)
+    if lists:
+        show_list(Page(), list_mutants(settings))
+        return
     sources: tuple[str, ...] = getattr(settings, "source", ())
     inputs = ["pyproject.toml", *(shard_files or ()), *sources, *getattr(settings, "tests", ())]
     check_destinations(settings.reports.values(), map(Path, filter(None, [*inputs, settings.baseline])))
@@ -77,6 +93,8 @@ def audit(
     ):
         result = merge_shards(shard_files, settings) if shard_files else run_audit(settings, progress)
     with ExitStack() as reports:
+        if not (sources or merge):
+            reports.callback(_point_to_init)
         # Each is tried, the last first, whatever became of the others.
         show_all = partial(show, Page(), result, every_mutant=every_mutant)
         if os.environ.get("GITHUB_ACTIONS") == "true":

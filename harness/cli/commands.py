@@ -7,13 +7,21 @@ from typing import NoReturn
 
 import typer
 
-from harness.cli import audit, check, edition, large, studio
+from harness.cli import audit, check, edition, init, large, studio
 from harness.errors import HarnessError, IncompleteError, UsageError
 from harness.model.errors import ModelError
 from harness.runtime.signals import unwind_on_stop_signals
 
+_HELP = """Mutation testing for pytest: it shows which bugs your tests would miss.
+
+\b
+In your project's folder, start with:
+  harness init
+  harness audit
+
+The commands from `check` on are for Abelian sandpiles."""
 app = typer.Typer(
-    help="Mutation testing and proof for Abelian sandpile stabilizers.",
+    help=_HELP,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -21,6 +29,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
+    init.init,
     audit.audit,
     audit.explain,
     audit.accept,

@@ -11,6 +11,7 @@ from harness.audit.settings import Settings
 from harness.errors import UsageError, require_known
 from harness.options.table import BY_NAME, Role, flags
 from harness.project.settings import ProjectSettings
+from harness.runtime.installation import own_command
 from harness.sandpile.reference.settings import ReferenceSettings
 
 PYPROJECT = Path("pyproject.toml")
@@ -33,7 +34,7 @@ def _read(values: Mapping[str, object], naming: str) -> dict[str, Any]:
     return read
 
 
-def _configured(path: Path) -> Mapping[str, object]:
+def configured(path: Path) -> Mapping[str, object]:
     if not path.exists():
         return {}
     try:
@@ -64,7 +65,7 @@ def load_settings(**given: object) -> Settings:
         if given.get("no_cache"):
             raise UsageError("give --cache or --no-cache, not both")
         given["no_cache"] = False
-    values = _read(_configured(PYPROJECT), "{} under [tool.harness]") | _read(given, "--{}")
+    values = _read(configured(PYPROJECT), "{} under [tool.harness]") | _read(given, "--{}")
     reports = {option.name: values.pop(option.field) for option in flags(Role.REPORT) if option.field in values}
     return _settings(values | {"reports": reports})
 
@@ -80,4 +81,4 @@ def options_of(settings: Settings, *roles: Role) -> list[str]:
 
 
 def command_for(settings: Settings, *roles: Role, rest: tuple[str, ...] = ()) -> str:
-    return f"python -m harness audit {shlex.join([*options_of(settings, *roles), *rest])}"
+    return f"{own_command()} audit {shlex.join([*options_of(settings, *roles), *rest])}"

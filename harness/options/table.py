@@ -70,6 +70,8 @@ OPTIONS = (
     Option("source", Role.SUBJECT, values.paths, list[str], "PATH", "Mutate your own code. Repeatable."),
     Option("tests", Role.SUBJECT, values.paths, list[str], "PATH",
            "Judge by these tests. Repeatable.  [default: those that pytest finds]"),
+    Option("python", Role.SUBJECT, values.program, str, "PATH",
+           "The Python or the virtual environment that runs your tests.  [default: the active one, or .venv]"),
     Option("exclude", Role.SUBJECT, values.texts, list[str], "GLOB", "Do not mutate these files. Repeatable."),
     Option("leave-out", Role.SUBJECT, values.texts, list[str], "GLOB",
            "Keep these files out of the tests' working copy. Repeatable."),

@@ -65,6 +65,12 @@ def path(value: object) -> Path:
     return Path(value)
 
 
+def program(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("the path of a Python or of a virtual environment")
+    return value
+
+
 def _acceptance(mutant_id: str, entry: object) -> Acceptance:
     parts = entry if isinstance(entry, dict) else {"reason": entry}
     for key in parts:

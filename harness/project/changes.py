@@ -67,6 +67,14 @@ def head_commit(root: Path) -> str:
     return ""
 
 
+def default_branch(root: Path) -> str:
+    """Return the remote's, or else the one that is checked out."""
+    for reference in ("refs/remotes/origin/HEAD", "HEAD"):
+        with suppress(UsageError):
+            return _git(root, "symbolic-ref", "--short", reference).strip().removeprefix("origin/")
+    return "main"
+
+
 def _base(root: Path, reference: str) -> str:
     """The commit at which this branch left `reference`."""
     return _git(root, "merge-base", "--end-of-options", _resolved(root, reference), "HEAD").strip()

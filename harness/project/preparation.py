@@ -9,7 +9,7 @@ from logging import getLogger
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.errors import UsageError
+from harness.errors import BaselineError, UsageError
 from harness.mutants.mutant import Source
 from harness.progress import Progress
 from harness.project.clean_run.budgets import Budgets
@@ -28,6 +28,7 @@ from harness.project.settings import ProjectSettings
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.files import snapshot_of
 from harness.project.workspace.layout import Layout
+from harness.project.workspace.python import Python
 from harness.project.workspace.sandbox import Sandbox, SandboxConfig
 from harness.project.workspace.suite_run import COLLECTION, SuiteRun
 from harness.project.workspace.template import Template
@@ -77,9 +78,11 @@ class Prepared(NamedTuple):
 class Preparation(ExitStack):
     """`watched` are the files that may be mutated. The pool lasts until this is closed."""
 
-    def __init__(self, settings: ProjectSettings, layout: Layout, watched: Sequence[Source], scratch: Path) -> None:
+    def __init__(
+        self, settings: ProjectSettings, layout: Layout, python: Python, watched: Sequence[Source], scratch: Path
+    ) -> None:
         super().__init__()
-        self._settings, self._layout, self._watched = settings, layout, watched
+        self._settings, self._layout, self._python, self._watched = settings, layout, python, watched
         self._allowed = tuple(Path(os.path.realpath(os.path.expanduser(path))) for path in settings.allow_write)
         self.template = Template(layout, scratch, self.enter_context(with_short_path(scratch)), self._allowed)
 
@@ -88,6 +91,7 @@ class Preparation(ExitStack):
         paths = tuple(source.path for source in self._watched)
         config = SandboxConfig(
             self._layout,
+            self._python,
             paths,
             folder,
             snapshot_of(folder),
@@ -133,6 +137,7 @@ class Preparation(ExitStack):
             nonlocal finished
             finished += 1
 
+        self._python.require_pytest()
         progress("copying the project", 0, 1)
         _log.info("Copying %s", self._layout.root)
         self.template.build(self._watched)
@@ -142,7 +147,12 @@ class Preparation(ExitStack):
         if warning := warning_of(protection):
             _log.warning("%s", warning)
         _log.info("Running them traced, and traced backwards on a reformatting of the source")
-        clean = CleanRuns.after(first, self._watched, pool, tick)
+        try:
+            clean = CleanRuns.after(first, self._watched, pool, tick)
+        except BaselineError as error:
+            raise BaselineError(
+                f"{str(error).rstrip()}\nThe tests ran on {self._python}; --python names another."
+            ) from None
         require_no_servers(clean.distinct_runs)
         footprint = Footprint.of(clean.distinct_runs)
         traces = traces_of(clean, footprint)
@@ -165,7 +175,10 @@ class Preparation(ExitStack):
             clean.tests,
             "test",
             "test",
-            tuple(notes(clean, footprint, protection, len(self._layout.sources))),
+            (
+                f"{self._python}, with pytest {self._python.pytest}",
+                *notes(clean, footprint, protection, len(self._layout.sources)),
+            ),
             self._digest_of_tests(clean.first),
             self._layout.passed_over,
             tuple(test for test in clean.tests if test in clean.dependent),

@@ -12,6 +12,7 @@ class ProjectSettings(Settings):
 
     source: tuple[str, ...]
     tests: tuple[str, ...] = ()
+    python: str | None = None
     pytest_args: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     leave_out: tuple[str, ...] = ()

@@ -24,6 +24,7 @@ from harness.project.running.dispatch import Dispatcher, Ready
 from harness.project.running.witness import first_failure, witness_of
 from harness.project.settings import ProjectSettings
 from harness.project.workspace.layout import Layout
+from harness.project.workspace.python import find_python
 from harness.results.cache import Cache
 from harness.results.digests import digest
 from harness.results.explanation import Explanation
@@ -51,8 +52,11 @@ class ProjectSubject(ExitStack):
         super().__init__()
         self._settings, self._with_witness = settings, with_witness
         self._layout = layout = Layout.of(settings)
+        self._python = python = find_python(settings.python, layout.root, layout.top)
+        self.interpreter, self.interpreter_version = python.executable, python.version
+        python.require_readable(layout.sources)
         self.deliberate: Sequence[Mutant] = [
-            edit.apply(layout.edited_source(file, edit.id)) for file, edit in settings.mutants
+            edit.apply(layout.edited_source(file, edit.id), python.executable) for file, edit in settings.mutants
         ]
         self._watched = watched = list(dict.fromkeys([*layout.sources, *(mutant.source for mutant in self.deliberate)]))
         since = settings.since
@@ -66,7 +70,7 @@ class ProjectSubject(ExitStack):
         self.narrowing = None if self._changed is None else self._narrowing(sum(map(len, self._changed.values())))
         self.accepted: Mapping[str, str] = {}
         self.cache = _cache_of(settings)
-        self._preparation = self.enter_context(Preparation(settings, layout, watched, scratch))
+        self._preparation = self.enter_context(Preparation(settings, layout, python, watched, scratch))
         self._prepared: Ready | None = None
         self._results: ResultCache | None = None
         self._prints: Fingerprints | None = None
@@ -105,7 +109,7 @@ class ProjectSubject(ExitStack):
 
     def _inputs(self, folder: Path) -> Inputs:
         named = (os.path.relpath(os.path.realpath(path), self._layout.root) for path in self._settings.source)
-        return Inputs(self._layout, folder, [*named, *self._layout.tests])
+        return Inputs(self._layout, self._python, folder, [*named, *self._layout.tests])
 
     def _run_unmutated(self, progress: Progress) -> Scope:
         scope, self._prepared, clean, traces = self._preparation.run(progress)

@@ -1,7 +1,6 @@
 """Progress on standard error: a bar on a terminal, and an occasional line in a log."""
 
 import logging
-import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from rich.table import Column
 
 from harness.progress import Progress
 from harness.reports.wording import printable
+from harness.wording import about
 
 _REDRAW_SECONDS = 0.1
 _FIRST_LOG_SECONDS, _LOG_SECONDS = 3, 15
@@ -21,12 +21,6 @@ _FIRST_LOG_SECONDS, _LOG_SECONDS = 3, 15
 class _Timed(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return f"{record.relativeCreated / 1000:7.1f} s  {printable(record.getMessage())}"
-
-
-def _about(seconds: float) -> str:
-    if seconds < 90:
-        return f"about {5 * math.ceil(seconds / 5) or 5} s"
-    return f"about {seconds / 60:.0f} min" if seconds < 5400 else f"about {seconds / 3600:.1f} h"
 
 
 def _show_log() -> None:
@@ -74,12 +68,12 @@ def shown_progress(*, verbose: bool = False, is_long: bool = False, warns: bool 
     ) -> None:
         nonlocal shown_at, shown_stage, log_seconds, warns
         if warns and seconds_left and (whole := time.monotonic() - began + seconds_left) > 60:
-            console.print(f"Going by its smaller scales, this will take {_about(whole)}.", soft_wrap=True)
+            console.print(f"Going by its smaller scales, this will take {about(whole)}.", soft_wrap=True)
             warns = False
         waited = time.monotonic() - shown_at
         if not (waited > _REDRAW_SECONDS or stage != shown_stage if live else waited > log_seconds):
             return
-        details = [*([] if seconds_left is None else [f"{_about(seconds_left)} left"]), *map(printable, remarks)]
+        details = [*([] if seconds_left is None else [f"{about(seconds_left)} left"]), *map(printable, remarks)]
         if live:
             # Reaching the total would stop the clock for the stages that follow.
             completed = min(done, total - 1)

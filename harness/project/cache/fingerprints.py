@@ -1,8 +1,6 @@
 """Digests of all that a test, and so a mutant's result, depends on."""
 
 import os
-import sys
-import sysconfig
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -19,6 +17,7 @@ from harness.project.clean_run.runs import CleanRuns, Variant
 from harness.project.plugin.messages import Lines, unpacked
 from harness.project.plugin.node_ids import function_of
 from harness.project.workspace.layout import Layout, read_source
+from harness.project.workspace.python import Python
 from harness.project.workspace.template import Template
 from harness.results.digests import digest
 
@@ -39,14 +38,14 @@ def _is_own(file: Path, layout: Layout, template: Template) -> bool:
     return (twin := template.copy / file.relative_to(layout.root)).resolve() == twin
 
 
-def _read_paths(clean: CleanRuns, layout: Layout, template: Template, code: Iterable[str]) -> set[str]:
+def _read_paths(clean: CleanRuns, layout: Layout, template: Template, python: Python, code: Iterable[str]) -> set[str]:
     """With the libraries that were loaded, whose files may change under one version."""
     reads = clean.runs[Variant.TRACED].reads
-    standard = os.path.realpath(sysconfig.get_path("stdlib"))
+    standard = os.path.realpath(python.standard_library)
     loaded = [file if os.path.isabs(file) else str(template.copy / file) for file in clean.first.modules.values()]
     real = filter(None, map(template.real_path, (*loaded, *reads.paths, *reads.executed)))
     kept = (path for path in real if "site-packages" in path.parts or not path.is_relative_to(standard))
-    return {portable(path, layout) for path in kept if not BY_PRODUCT.search(str(path))}.difference(code)
+    return {portable(path, layout, python) for path in kept if not BY_PRODUCT.search(str(path))}.difference(code)
 
 
 class Fingerprints:
@@ -68,7 +67,7 @@ class Fingerprints:
         self._in_lines = cache(self._find_in_lines)
         is_unseen = bool(traces.unseen) or traces.unseen_outside_tests
         self.reading = Reading(
-            tuple(sorted(_read_paths(clean, layout, template, texts))),
+            tuple(sorted(_read_paths(clean, layout, template, inputs.python, texts))),
             None if is_unseen else traced.reads.variables,
             frozenset(texts),
             frozenset(word for each in definitions for word in each.texts),
@@ -79,7 +78,7 @@ class Fingerprints:
         # A function that runs at import may leave its mark anywhere.
         at_import = joined(map(self._reach_of, traces.outside_tests))
         code = self.project if traces.unseen_outside_tests else self.graph.digest(at_import)
-        self.common = digest([inputs.beside_code(self.reading), options, code, sys.flags.optimize])
+        self.common = digest([inputs.beside_code(self.reading), options, code])
         self._of_test = dict(self._tests(clean, traces))
         self.positions = {test: position for position, test in enumerate(self._of_test)}
         leaving = {step.name for step in traced.tests if step.measured.leaks}

@@ -3,9 +3,7 @@
 import hashlib
 import json
 import os
-import platform
 import re
-import sys
 import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,6 +16,7 @@ from harness.project.cache.definitions import WORD
 from harness.project.changes import head_commit
 from harness.project.workspace.copying import project_files
 from harness.project.workspace.layout import Layout, is_tool_state
+from harness.project.workspace.python import Python
 from harness.results.digests import digest, own_digest
 
 _PYTEST_SETTINGS = (
@@ -96,15 +95,15 @@ def _is_installed_from(record: Path, root: Path) -> bool:
     return False
 
 
-def _packages(root: Path) -> list[str]:
+def _packages(root: Path, python: Python) -> list[str]:
     """Without the project itself, whose version may change with each commit."""
-    folders = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
+    folders = [Path(entry) for entry in python.path if entry.endswith("-packages")]
     records = [record for folder in folders for record in folder.glob("*-info")]
     return sorted(record.name for record in records if not _is_installed_from(record, root))
 
 
-def portable(path: Path, layout: Layout) -> str:
-    if path.is_relative_to(prefix := Path(sys.prefix).resolve()):
+def portable(path: Path, layout: Layout, python: Python) -> str:
+    if path.is_relative_to(prefix := Path(python.prefix).resolve()):
         return f"{{prefix}}/{path.relative_to(prefix)}"
     if path.is_relative_to(layout.top):
         return os.path.relpath(path, layout.root)
@@ -114,8 +113,8 @@ def portable(path: Path, layout: Layout) -> str:
 class Inputs:
     """`folder` is the project, or a copy that nobody can edit meanwhile."""
 
-    def __init__(self, layout: Layout, folder: Path, data_folders: Iterable[str]) -> None:
-        self._layout, self._folder = layout, folder
+    def __init__(self, layout: Layout, python: Python, folder: Path, data_folders: Iterable[str]) -> None:
+        self._layout, self.python, self._folder = layout, python, folder
         self._data_folders = tuple(f"{each}/" for each in data_folders if each != ".")
         _content.cache_clear()
 
@@ -128,7 +127,7 @@ class Inputs:
     def _located(self, path: str) -> Path:
         start, _, rest = path.partition("/")
         if start in ("~", "{prefix}"):
-            return (Path.home() if start == "~" else Path(sys.prefix)) / rest
+            return (Path.home() if start == "~" else Path(self.python.prefix)) / rest
         is_copied = path in self._file_set
         return (self._folder if is_copied else self._layout.root) / path
 
@@ -154,8 +153,8 @@ class Inputs:
             return is_seen or (name in reading.words and name != "_") or bool(_ALWAYS_READ.fullmatch(name))
 
         return [
-            (name, value.replace(sys.prefix, "{prefix}").replace(str(self._layout.top), "{top}"))
-            for name, value in sorted(os.environ.items())
+            (name, value.replace(self.python.prefix, "{prefix}").replace(str(self._layout.top), "{top}"))
+            for name, value in sorted(self.python.activated(dict(os.environ)).items())
             if is_read(name) and not _OVERRIDDEN.fullmatch(name)
         ]
 
@@ -172,7 +171,7 @@ class Inputs:
         contents = [
             pair for pair in self._contents({*reading.paths, *settings, *data}) if pair[1] not in (None, _EMPTY)
         ]
-        python = [sys.version, sys.platform, platform.machine(), own_digest(), _packages(layout.root)]
+        python = [self.python.build, own_digest(), _packages(layout.root, self.python)]
         return digest([python, self._variables(reading), contents])
 
     def of_project(self, reading: Reading) -> str:

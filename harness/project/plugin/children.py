@@ -12,7 +12,7 @@ from ...runtime.confinement.policy import is_within
 
 _SHORT_OPTIONS = re.compile(r"-[bBdEiIOPqsSuv]+")
 # What each of Python's options for ignoring its environment does besides. -B, which stands for nothing, is harmless.
-_WITHOUT_IGNORING = str.maketrans({"E": "B", "I": "sP"})
+_WITHOUT_IGNORING = str.maketrans({"E": "B", "I": "sP" if hasattr(sys.flags, "safe_path") else "s"})
 
 
 class Children:

@@ -17,6 +17,8 @@ from .line_tracer import has_children
 
 _SIGNALS = sorted(_signal.valid_signals())
 _OF_SYS = ("excepthook", "displayhook", "breakpointhook", "dont_write_bytecode", "tracebacklimit")
+# Python has this limit since 3.10.7.
+_most_digits = getattr(sys, "get_int_max_str_digits", int)
 
 
 def variables() -> dict[bytes, bytes]:
@@ -66,7 +68,7 @@ def interpreter_state() -> object:
             (variables(), getcwd(), _umask(), setlocale(LC_ALL), _socket.getdefaulttimeout()),
             (active_count(), has_children(), list(map(_signal.getsignal, _SIGNALS))),
             (gc.isenabled(), gc.get_threshold(), sys.getrecursionlimit(), sys.getswitchinterval()),
-            (sys.get_int_max_str_digits(), list(map(vars(sys).get, _OF_SYS)), sys.path[:], sys.meta_path[:]),
+            (_most_digits(), list(map(vars(sys).get, _OF_SYS)), sys.path[:], sys.meta_path[:]),
             (list(sys.argv), getstate(), {name: id(value) for name, value in copy_context().items()}, libraries),
         )
     except Exception:

@@ -13,6 +13,7 @@ from .channel import Channel
 from .descriptors import far_copy, moved_away
 from .home import watch_links
 from .import_path import move_into
+from .library_bytecode import LibraryBytecode
 from .messages import Collect, Preload, Setup
 from .preloading import preload
 from .seeding import Seeding
@@ -20,7 +21,7 @@ from .server import Server
 from .session import Session
 
 
-def _prepare(server: Server) -> Session:
+def _prepare(server: Server, bytecode: LibraryBytecode) -> Session:
     setup: Setup = server.next_order()
     journal, seeding = Journal(moved_away(setup.journal)), Seeding()
     move_into(setup)
@@ -36,16 +37,18 @@ def _prepare(server: Server) -> Session:
         gc.freeze()
         server.answer(None)
         order: Preload | Collect = server.next_order()
+        if not (isinstance(order, Collect) and order.writes_bytecode):
+            bytecode.new = None
         if isinstance(order, Collect):
             return Session(server, setup, order, journal, seeding)
         preload(order.libraries, order.own)
 
 
-def main(descriptor: int) -> None:
+def main(descriptor: int, bytecode: LibraryBytecode) -> None:
     # Unlike `socket.socket`, this class cannot be patched by a test that forbids the network.
     server = Server(Channel(_socket.socket(fileno=moved_away(descriptor))))
     try:
-        session = _prepare(server)
+        session = _prepare(server, bytecode)
     except Exception as error:
         server.fail(error)
     sys.exit(session.run())

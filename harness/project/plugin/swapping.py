@@ -73,7 +73,8 @@ class LiveFunctions:
                     continue
                 self._functions[path, (code.co_name, code.co_firstlineno)].add(thing)
                 if path not in self._originals:
-                    with warnings.catch_warnings(action="ignore"):
+                    with warnings.catch_warnings():
+                        warnings.simplefilter("ignore")
                         self._originals[path] = _compiled((self._copy / path).read_bytes(), code.co_filename)
 
     def swap(self, order: Swap) -> bool:

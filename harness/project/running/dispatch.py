@@ -10,6 +10,7 @@ from harness.mutants.mutant import Mutant
 from harness.progress import Progress
 from harness.project.cache.results import ResultCache
 from harness.project.clean_run.coverage import Candidate, Stage, TestCoverage
+from harness.project.clean_run.estimate import warning_of_time
 from harness.project.clean_run.plan import Plan
 from harness.project.running.forecast import Forecast
 from harness.project.running.judge import Unsuited, judge
@@ -93,6 +94,9 @@ class Dispatcher:
         for outcome in known.values():
             self._take(outcome, is_new=False)
         candidates = [self._coverage.candidate(mutant) for mutant in mutants if mutant.id not in known]
+        ready = self._ready
+        if warning := warning_of_time(candidates, ready.plan, ready.pool.jobs, first_kill=ready.rules.first_kill):
+            _log.warning("%s", warning)
         for each in candidates:
             if each.tests == ():
                 record = Record(mutant_id=each.mutant.id, verdict=Verdict.SURVIVED, tried=0, ran=(), needs=())

@@ -19,7 +19,7 @@ from harness.project.workspace.globs import Globs
 from harness.results.cache import FILE_NAME
 from harness.runtime.imports import package_parent
 
-_ROOT_MARKERS = ("pyproject.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py")
+ROOT_MARKERS = ("pyproject.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py")
 _TEST_NAMES = ("test_*.py", "*_test.py", "conftest.py")
 # Projects tell pytest of these too. Where tests are named, such a file is one only if it is named.
 _LIKELY_TEST_NAMES = ("tests.py", "tests_*.py", "*_tests.py")
@@ -52,14 +52,14 @@ def _root_of(paths: Sequence[Path], here: Path) -> Path:
     common = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
     too_wide = {Path.home().resolve(), *Path.home().resolve().parents}
     for folder in (common, *common.parents):
-        if folder not in too_wide and any((folder / marker).is_file() for marker in _ROOT_MARKERS):
+        if folder not in too_wide and any((folder / marker).is_file() for marker in ROOT_MARKERS):
             return folder
     if common.is_relative_to(here) and here not in too_wide:
         return here
     return package_parent(common)
 
 
-def _repository_of(root: Path) -> Path | None:
+def repository_of(root: Path) -> Path | None:
     return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
 
 
@@ -70,7 +70,7 @@ def _top_of(root: Path, tests: Sequence[Path], here: Path) -> Path:
     except (pytest.UsageError, pytest.fail.Exception, OSError, UnicodeError) as error:
         raise UsageError(f"pytest refused to start:\n{error}") from None
     candidates = [
-        folder for folder in (settings, _repository_of(root), here, package_parent(root)) if folder in root.parents
+        folder for folder in (settings, repository_of(root), here, package_parent(root)) if folder in root.parents
     ]
     return min(filter(None, candidates), default=root, key=lambda folder: len(folder.parts))
 
@@ -88,7 +88,7 @@ def _python_files(folder: Path, root: Path, met: set[Path]) -> Iterator[Path]:
                 yield from _python_files(named, root, met)
 
 
-def _is_test_by_name(file: Path) -> bool:
+def is_test_by_name(file: Path) -> bool:
     return any(fnmatchcase(file.name, name) for name in _TEST_NAMES)
 
 
@@ -98,7 +98,7 @@ def _may_be_source(file: Path, folder: Path) -> bool:
         is_build_output = parent.name in ("build", "dist") and not (parent / "__init__.py").exists()
         if is_build_output or parent.name in ("test", "tests") or parent.name.startswith("."):
             return False
-    return not (_is_test_by_name(file) or file.name in _BUILD_SCRIPTS or file.name.startswith("."))
+    return not (is_test_by_name(file) or file.name in _BUILD_SCRIPTS or file.name.startswith("."))
 
 
 def _search(path: Path, root: Path, tests: Sequence[Path]) -> Iterator[tuple[Path, bool]]:
@@ -111,7 +111,7 @@ def _search(path: Path, root: Path, tests: Sequence[Path]) -> Iterator[tuple[Pat
     for file in _python_files(path, root, {path}):
         around = [test for test in tests if file.is_relative_to(test)]
         # Tests may lie among the source, and then only their names tell them apart.
-        if not any(_is_test_by_name(file) or not path.is_relative_to(test) for test in around):
+        if not any(is_test_by_name(file) or not path.is_relative_to(test) for test in around):
             is_likely_test = not tests and any(fnmatchcase(file.name, name) for name in _LIKELY_TEST_NAMES)
             yield file, _may_be_source(file, path) and not is_likely_test
 
@@ -172,12 +172,12 @@ class Layout:
 
     @property
     def repository(self) -> Path | None:
-        return _repository_of(self.root)
+        return repository_of(self.root)
 
     def edited_source(self, text: str, mutant_id: str) -> Source:
         """The file that a deliberate mutant names."""
         file = _existing(text, f"mutant {mutant_id} edits")
-        if not file.is_relative_to(self.root) or file.suffix != ".py" or _is_test_by_name(file):
+        if not file.is_relative_to(self.root) or file.suffix != ".py" or is_test_by_name(file):
             raise UsageError(f"mutant {mutant_id} edits {text}, which is not a Python source file of this project")
         return read_source(file, self.root)
 

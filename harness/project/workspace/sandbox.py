@@ -22,6 +22,7 @@ from harness.project.workspace.files import LASTING, Snapshot, Workspace
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.output import Output
 from harness.project.workspace.processes import CHORE_BUDGET, Forked, PytestProcess, Started
+from harness.project.workspace.python import Python
 from harness.project.workspace.template import inside
 from harness.runtime.confinement.guard import Guards
 from harness.runtime.confinement.journal import Journal
@@ -40,7 +41,11 @@ sys.path[:] = filter(None, sys.path)
 import importlib.util
 spec = importlib.util.spec_from_file_location("_topple", sys.argv[1])
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-importlib.import_module("_topple.project.plugin.main").main(int(sys.argv[2]))
+from _topple.project.plugin.library_bytecode import LibraryBytecode
+bytecode = LibraryBytecode(*sys.argv[3:])
+bytecode.install()
+from _topple.project.plugin.main import main
+main(int(sys.argv[2]), bytecode)
 """
 
 
@@ -49,6 +54,7 @@ class SandboxConfig:
     """`sources` are the paths of the files that may be mutated. The rest is as in `Collect` and `Policy`."""
 
     layout: Layout
+    python: Python
     sources: tuple[str, ...]
     template: Path
     pristine: Snapshot
@@ -81,6 +87,7 @@ class Sandbox(ExitStack):
         self.enter_context(self.output.errors)
         self._servers: list[int] = []
         self.has_bytecode = False
+        self._kept_bytecode, self._new_bytecode = folder.parent / "bytecode", folder / LASTING / "bytecode"
         self.zygote = self._launch(config.seed)
         self._other_zygotes: dict[int, PytestProcess] = {}
         if self.protection.monitor:
@@ -89,7 +96,11 @@ class Sandbox(ExitStack):
             answer_hooks(self._line, self._guards)
 
     def keep_bytecode(self) -> None:
+        """Call this after a run of the original. The libraries' bytecode moves to where every sandbox reads it."""
         self.workspace.keep_bytecode()
+        self._kept_bytecode.mkdir(exist_ok=True)
+        for file in self._new_bytecode.glob("*"):
+            file.replace(self._kept_bytecode / file.name)
         self.has_bytecode = True
 
     def other_zygote(self, number: int) -> PytestProcess:
@@ -101,10 +112,12 @@ class Sandbox(ExitStack):
     def _launch(self, hash_seed: int) -> PytestProcess:
         layout, folder, (near, far) = self.config.layout, self.workspace.folder, socket.socketpair()
 
+        arguments = map(str, (harness.__file__, far.fileno(), self._kept_bytecode, self._new_bytecode, folder.parent))
+
         def start() -> subprocess.Popen[bytes]:
             return subprocess.Popen(
-                [sys.executable, "-c", _BOOTSTRAP, harness.__file__, str(far.fileno())],
-                env=environment_of(self.workspace, hash_seed),
+                [self.config.python.executable, "-c", _BOOTSTRAP, *arguments],
+                env=self.config.python.activated(environment_of(self.workspace, hash_seed)),
                 stderr=self.output.errors,
                 pass_fds=(far.fileno(), self.journal.descriptor),
                 start_new_session=True,
@@ -121,7 +134,8 @@ class Sandbox(ExitStack):
         try:
             zygote.ask(Setup(*place, basetemp, self.workspace.roots, self.journal.descriptor, line))
         except IncompleteError:
-            raise IncompleteError(f"Python ended before it had loaded pytest:\n{self.output.take_errors()}") from None
+            errors = self.output.take_errors()
+            raise IncompleteError(f"{self.config.python} ended before it had loaded pytest:\n{errors}") from None
         return zygote
 
     def family(self) -> list[int]:

@@ -2,12 +2,12 @@
 
 import json
 import os
-from enum import StrEnum
+from enum import Enum
 from os import fstat
 from typing import NamedTuple
 
 
-class Access(StrEnum):
+class Access(str, Enum):
     """Each value completes "it ..."."""
 
     REFUSED_WRITE = "tried to write to"
@@ -35,7 +35,7 @@ class Event(NamedTuple):
         return self.access in (Access.ALLOWED_WRITE, Access.SHARED_MEMORY, Access.ADDRESS)
 
     def __str__(self) -> str:
-        return f"{self.access} {self.target}"
+        return f"{self.access.value} {self.target}"
 
 
 class Journal:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from harness.progress import Progress, unwatched
 from harness.properties.drawing import scratch_storage
+from harness.runtime.installation import own_command
 from harness.sandpile.check import evidence
 from harness.sandpile.check.answer import FIELDS, Crash, Ending, Reply
 from harness.sandpile.check.caller import Caller
@@ -111,7 +112,7 @@ def check(
     words, not_checked = stabilizer.arguments, _not_checked(search)
     return Check(
         subject=stabilizer.name,
-        command=f"python -m harness check {shlex.join([*words, *contract.options()])}" if words else None,
+        command=f"{own_command()} check {shlex.join([*words, *contract.options()])}" if words else None,
         promise=_promise(contract),
         covered=[covered for covered in search.covered.values() if covered.lattices or covered.stopped],
         checked=[field for field in (*FIELDS, "area") if search.judged[field] and field not in not_checked],

@@ -1,5 +1,6 @@
 """The audit of the reference stabilizer: every mutant meets the same Hypothesis cases."""
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -56,6 +57,7 @@ class ReferenceSubject:
     narrowing: Scope | None = None
     # Its whole audit takes seconds.
     cache = Cache(None)
+    interpreter, interpreter_version = sys.executable, sys.version
 
     def __init__(
         self,

@@ -10,6 +10,7 @@ from types import FunctionType
 from typing import Any
 
 from .facts import literal
+from .qualnames import qualname_of
 
 _OPERATORS = {
     **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|"},
@@ -71,7 +72,7 @@ class Callee:
         if owner and re.fullmatch(r"__\w*(?<!__)", name):
             name = f"_{owner.__name__.lstrip('_')}{name}"
         for function in functions_in(member := namespace.get(name)):
-            if (function.__code__.co_qualname, function.__code__.co_argcount) == (qualname, arity):
+            if (qualname_of(function.__code__), function.__code__.co_argcount) == (qualname, arity):
                 return cls(function, member, name, owner)
         return None
 

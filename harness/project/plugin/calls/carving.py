@@ -9,6 +9,7 @@ from ..messages import RAISED, RESULT, Scenario, Target
 from .callee import Callee
 from .facts import facts_of_error, literal
 from .project import Names, Unwritable
+from .qualnames import qualname_of
 from .samples import Sampler
 from .script import Line, Script
 from .tracing import Following, around
@@ -67,7 +68,7 @@ class Carver:
     def _written(script: Script, frame: FrameType) -> tuple[Callee, str, Mapping[str, str]]:
         code, variables = frame.f_code, frame.f_locals
         if not (
-            callee := Callee.named(frame.f_globals, code.co_qualname, code.co_argcount)
+            callee := Callee.named(frame.f_globals, qualname_of(code), code.co_argcount)
             or script.returned_function(code)
         ):
             raise Unwritable

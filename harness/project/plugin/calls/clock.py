@@ -39,7 +39,12 @@ def _stand_ins(seconds: int) -> list[tuple[object, object]]:
     return [
         (now, lambda: now() + seconds),
         (now_ns, lambda: now_ns() + seconds * 10**9),
-        (real, _posing_as(real, now=moment, today=moment, utcnow=lambda: moment(datetime.UTC).replace(tzinfo=None))),
+        (
+            real,
+            _posing_as(
+                real, now=moment, today=moment, utcnow=lambda: moment(datetime.timezone.utc).replace(tzinfo=None)
+            ),
+        ),
         (datetime.date, _posing_as(datetime.date, today=lambda: moment().date())),
     ]
 

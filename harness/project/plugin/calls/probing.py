@@ -130,12 +130,8 @@ class Prober:
             warnings.simplefilter("always")
             run.go()
         ran_target, facts = activity.ran_target, facts_of_error(run.error)
-        with (
-            warnings.catch_warnings(action="ignore"),
-            redirect_stdout(_Printed()),
-            activity.noted(),
-            suppress(BaseException),
-        ):
+        with warnings.catch_warnings(), redirect_stdout(_Printed()), activity.noted(), suppress(BaseException):
+            warnings.simplefilter("ignore")
             facts |= (
                 self._describer.of_error(run.error) | self._describer.facts(run.variables) | _aliases(run.variables)
             )

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..messages import Setup, Target
 from ..probes import ByFile
+from .qualnames import qualname_of
 
 _OF_TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
 
@@ -56,7 +57,7 @@ class Project:
     def target_of(self, code: CodeType) -> Target | None:
         """None outside the source."""
         path = self._sources[code.co_filename]
-        return (path, code.co_qualname, code.co_argcount) if path else None
+        return (path, qualname_of(code), code.co_argcount) if path else None
 
 
 def _importing(alias: str, module: str) -> str:

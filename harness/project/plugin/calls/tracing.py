@@ -42,7 +42,10 @@ class _FrameTracer:
     def _leave(self, frame: FrameType, value: object) -> None:
         code = frame.f_code
         instruction = opname[code.co_code[frame.f_lasti]]
-        is_paused = instruction in ("YIELD_VALUE", "RESUME") and self._raised_at != frame.f_lasti
+        # Python 3.10 waits one instruction before a `yield from` or an `await`.
+        following = [opname[each] for each in code.co_code[frame.f_lasti + 2 : frame.f_lasti + 3]]
+        is_at_yield = instruction in ("YIELD_VALUE", "RESUME") or following == ["YIELD_FROM"]
+        is_paused = is_at_yield and self._raised_at != frame.f_lasti
         if instruction.startswith("RETURN_"):
             self.following.ended(value, None)
         elif not is_paused:
@@ -64,6 +67,8 @@ def around(frame: FrameType) -> Iterator[Following]:
 
 def _is_starting(frame: FrameType) -> bool:
     """A generator is also called each time that it goes on."""
+    if "RESUME" not in opname:
+        return frame.f_lasti < 0
     instruction, place = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
     return opname[instruction] == "RESUME" and not place & 3 and not isinstance(frame.f_trace, _FrameTracer)
 

@@ -9,6 +9,7 @@ from ..messages import RESULT, Call, Target
 from .callee import Callee
 from .facts import Describer, literal
 from .project import Project
+from .qualnames import qualname_of
 from .tracing import Following, around
 
 _MOST_CALLS = 100
@@ -63,7 +64,7 @@ class Watcher:
 
     def _watch(self, frame: FrameType) -> Following:
         code, variables = frame.f_code, dict(frame.f_locals)
-        if callee := Callee.named(frame.f_globals, code.co_qualname, code.co_argcount):
+        if callee := Callee.named(frame.f_globals, qualname_of(code), code.co_argcount):
             omitted = {each.name for each in callee.parameters}.difference(callee.given(variables))
             arguments = {name: value for name, value in variables.items() if name not in {*omitted, "__class__"}}
             text = _told(callee, variables)
@@ -76,7 +77,7 @@ class Watcher:
             arguments[spread] = dict(variables[spread])
         # The result goes by this name.
         arguments = {f"{name}_" if name == RESULT else name: value for name, value in arguments.items()}
-        self.found.append(call := Call(code.co_qualname, text, self._describer.facts(arguments), {}))
+        self.found.append(call := Call(qualname_of(code), text, self._describer.facts(arguments), {}))
         return _Watched(self._describer, call, arguments)
 
     def finish(self) -> tuple[Call, ...]:

@@ -1,0 +1,105 @@
+"""A project set up for audits, in the current folder. Nothing that is there already is overwritten."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.errors import UsageError
+from harness.options.loading import PYPROJECT, configured
+from harness.options.writing import with_values
+from harness.project.changes import default_branch
+from harness.project.workspace.layout import repository_of
+from harness.project.workspace.python import Python, find_python
+from harness.runtime.output import write_texts
+from harness.setup import workflow
+from harness.setup.guessing import Guess, guess_source, guess_tests
+
+
+class Initialized(NamedTuple):
+    """`findings` say what was guessed and written. Each of the `next_steps` is what it does, and its command."""
+
+    findings: list[str]
+    next_steps: list[tuple[str, str]]
+
+
+def _named(paths: Sequence[str], option: str) -> Guess | None:
+    for path in paths:
+        if not os.path.exists(path):
+            raise UsageError(f"{option} {path}: there is no such file or folder")
+    return Guess(tuple(map(Path, paths)), f"from {option}") if paths else None
+
+
+def _clear(guess: Guess) -> Guess:
+    if not guess.paths:
+        raise UsageError("no source was found here. Run this where you run pytest, or name the source with --source")
+    if guess.is_unclear:
+        options = " ".join(f"--source {shlex.quote(str(path))}" for path in guess.paths)
+        raise UsageError(
+            f"it is unclear what the source is, so nothing was written. These are the candidates; "
+            f"drop those that should not be mutated:\n  harness init {options}"
+        )
+    return guess
+
+
+def _new_settings(source: Sequence[str], tests: Sequence[str]) -> dict[str, Guess]:
+    here, present = Path(), configured(PYPROJECT)
+    if "source" in present:
+        if source or tests:
+            raise UsageError("[tool.harness] in pyproject.toml names a source already; edit it there")
+        return {}
+    guesses = {"source": _named(source, "--source") or _clear(guess_source(here))}
+    return guesses if "tests" in present else guesses | {"tests": _named(tests, "--tests") or guess_tests(here)}
+
+
+def _described(guesses: dict[str, Guess]) -> Iterator[str]:
+    for key, guess in guesses.items():
+        yield f"{key}: {', '.join([*map(str, guess.paths), guess.reason])}"
+
+
+def _python(given: str | None, here: Path, top: Path) -> tuple[Python | None, str]:
+    """Return it, if there is one, and what to tell of it. The environment may well be made afterwards."""
+    python = None
+    try:
+        python = find_python(given, here, top)
+        python.require_pytest()
+    except UsageError as error:
+        if given and not python:
+            raise
+        return python, f"python: not ready for an audit, since {error}"
+    return python, f"python: {python}, with pytest {python.pytest}"
+
+
+def initialize(source: Sequence[str], tests: Sequence[str], python: str | None, *, github: bool) -> Initialized:
+    here = Path.cwd().resolve()
+    if Path.home().resolve().is_relative_to(here):
+        raise UsageError("run this in your project's folder, where you run pytest")
+    repository, present = repository_of(here) or here, configured(PYPROJECT)
+    guesses = _new_settings(source, tests)
+    found, told = _python(python or str(present.get("python", "")), here, repository)
+    findings, files = [*_described(guesses), told], {}
+    values: dict[str, object] = {key: list(map(str, guess.paths)) for key, guess in guesses.items() if guess.paths}
+    if python and "python" not in present:
+        values["python"] = python
+    if values:
+        files[PYPROJECT] = with_values(PYPROJECT, ("tool", "harness"), values)
+        findings.append(f"Wrote [tool.harness] in {'' if PYPROJECT.exists() else 'a new '}pyproject.toml")
+    else:
+        findings.append("pyproject.toml has its [tool.harness] already, and was left as it is")
+    steps = [("see how many mutants there are", "harness audit --list"), ("audit", "harness audit")]
+    file = Path(os.path.relpath(repository / workflow.FILE))
+    if github and os.path.lexists(file):
+        findings.append(f"{file} is there already, and was left as it is")
+    elif github:
+        origin, version = workflow.own_origin(here, repository), found and found.short_version
+        branch = default_branch(here)
+        files[file] = workflow.workflow_text(here, repository, branch, version or workflow.own_python_version(), origin)
+        findings.append(f"Wrote {file}, which installs with: {' && '.join(workflow.installing_commands(here))}")
+        if origin == workflow.UNKNOWN_ORIGIN:
+            findings.append(f"In it, replace {origin} with an address of the harness that GitHub can reach")
+    if github:
+        saving = f"harness audit --first-kill --save-baseline {workflow.BASELINE}"
+        steps[1] = "record today's survivors, and commit that file with the others", saving
+    write_texts(files)
+    return Initialized(findings, steps)
