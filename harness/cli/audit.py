@@ -36,11 +36,11 @@ def _telling_of_resuming(*, is_kept: bool) -> Iterator[None]:
         raise
 
 
-def _point_to_init() -> None:
+def _point_to_init(*, is_of_reference: bool) -> None:
     from harness.setup.guessing import holds_a_project
 
-    if holds_a_project(Path()):
-        told = "That was the audit of the reference stabilizer, not of your project. To audit yours, run: harness init"
+    if is_of_reference and holds_a_project(Path()):
+        told = "Those were the mutants of the reference stabilizer. To audit your own project, run: harness init"
         print(f"\n{told}", file=sys.stderr)
 
 
@@ -80,10 +80,11 @@ def audit(
     if lists and (idle := [*["merge"] * merge, *(each.name for each in flags(Role.REPORT) if each.field in options)]):
         raise UsageError(f"--list tries no mutant, so drop --{idle[0]}")
     settings = load_settings(**options)
+    sources: tuple[str, ...] = getattr(settings, "source", ())
     if lists:
         show_list(Page(), list_mutants(settings))
+        _point_to_init(is_of_reference=not sources)
         return
-    sources: tuple[str, ...] = getattr(settings, "source", ())
     inputs = ["pyproject.toml", *(shard_files or ()), *sources, *getattr(settings, "tests", ())]
     check_destinations(settings.reports.values(), map(Path, filter(None, [*inputs, settings.baseline])))
     is_project = bool(sources) and not merge
@@ -93,8 +94,7 @@ def audit(
     ):
         result = merge_shards(shard_files, settings) if shard_files else run_audit(settings, progress)
     with ExitStack() as reports:
-        if not (sources or merge):
-            reports.callback(_point_to_init)
+        reports.callback(_point_to_init, is_of_reference=not (sources or merge))
         # Each is tried, the last first, whatever became of the others.
         show_all = partial(show, Page(), result, every_mutant=every_mutant)
         if os.environ.get("GITHUB_ACTIONS") == "true":

@@ -127,6 +127,9 @@ def _from_layout(folder: Path) -> Guess:
         return Guess(candidates, "the only code beside the tests")
     if namesake := _located(folder, iter([folder.resolve().name])):
         return Guess(namesake, "which has the name of this folder")
+    if len(packages) == 1 and all(each in packages or each.is_file() for each in candidates):
+        modules = ", ".join(each.name for each in candidates if each not in packages)
+        return Guess(packages, f"the only package; add {modules} if they should be mutated too")
     return Guess(candidates, "", is_unclear=True)
 
 
