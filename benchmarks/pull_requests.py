@@ -1,59 +1,97 @@
-"""A repository's last commits played as pull requests through the documented workflow, each beside a fresh audit.
+"""A repository's last commits that change code, played as pull requests, and set against fresh audits.
 
-Every pull request gets a new checkout, on another path, the cache of the one before, and its base's report.
+Every pull request gets a new checkout, on another path, the cache of the one before, and its base's survivors.
 """
 
 import argparse
+import ast
 import json
+import re
 import subprocess
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from timing import timed
 
-
-def git(folder: Path, *words: object) -> str:
-    return subprocess.run(["git", *map(str, words)], cwd=folder, check=True, capture_output=True, text=True).stdout
+from harness.mutants.code_digest import shape
 
 
-def audit(checkout: Path, report: Path, *options: object) -> tuple[float, dict[str, Any]]:
-    timing = timed("-m", "harness", "audit", "--first-kill", "--json", report, *options, cwd=checkout, exits=(0, 1))
-    return timing.wall, json.loads(report.read_text())
+def git(folder: Path, *words: object, check: bool = True) -> str:
+    return subprocess.run(["git", *map(str, words)], cwd=folder, check=check, capture_output=True, text=True).stdout
+
+
+def changes_code(repository: Path, commit: str) -> bool:
+    """Comments, docstrings and layout do not count, and neither do the docs' own scripts."""
+    files = git(repository, "diff", "--name-only", f"{commit}^", commit, "--", "*.py", ":!doc*").splitlines()
+    versions = (
+        [git(repository, "show", f"{each}:{file}", check=False) for each in (f"{commit}^", commit)] for file in files
+    )
+    return any(shape(ast.parse(before)) != shape(ast.parse(after)) for before, after in versions)
+
+
+def last_commits(repository: Path, count: int) -> list[str]:
+    """Return each as "HASH TITLE", the oldest first."""
+    found = []
+    for line in git(repository, "log", "--first-parent", "--format=%h %s").splitlines():
+        found += [line] if changes_code(repository, line.split()[0]) else []
+        if len(found) == count:
+            break
+    return found[::-1]
+
+
+def audit(checkout: Path, report: Path, *options: object) -> tuple[float, dict[str, Any], str]:
+    """Return its time, its report and its log."""
+    timing = timed(
+        "-m", "harness", "audit", "--first-kill", "-v", "--json", report, *options, cwd=checkout, exits=(0, 1)
+    )
+    return timing.wall, json.loads(report.read_text()), timing.output
 
 
 def findings(report: dict[str, Any]) -> dict[str, object]:
-    """With `--first-kill`, whether a mutant is killed or hangs depends on which test it meets first."""
-    survivors = {each["id"]: each["new"] for each in report["mutants"] if each["verdict"] in ("survived", "blocked")}
-    return {"passed": report["passed"], "survivors": survivors, "mutants": [each["id"] for each in report["mutants"]]}
+    return {each["id"]: (each["verdict"], each["killed_by"], each["new"]) for each in report["mutants"]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options, such as --source, go to the audit.")
     parser.add_argument("repository", type=Path)
     parser.add_argument("--commits", type=int, default=20)
+    parser.add_argument("--fresh-every", type=int, default=1, metavar="N", help="also audit each Nth without a cache")
+    parser.add_argument("--causes", action="store_true", help="say why results were not reused")
     known, options = parser.parse_known_args()
-    commits = git(known.repository, "log", "--first-parent", "--reverse", f"-{known.commits + 1}", "--format=%h %s")
-    differing = 0
+    reruns, fresh_runs, differing = [], [], 0
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
         baseline: list[str] = []
-        for number, line in enumerate(commits.splitlines()):
+        for number, line in enumerate(last_commits(known.repository, known.commits + 1)):
             git(scratch, "clone", known.repository.resolve(), checkout := scratch / f"checkout-{number}")
             git(checkout, "checkout", line.split()[0])
             report = scratch / f"report-{number}.json"
-            seconds, cached = audit(checkout, report, "--cache", scratch / "cache", *baseline, *options)
-            if baseline:
-                fresh_seconds, fresh = audit(checkout, scratch / "fresh.json", "--no-cache", *baseline, *options)
-                differing += (differs := findings(cached) != findings(fresh))
-                reused, new = (sum(bool(each[key]) for each in cached["mutants"]) for key in ("reused", "new"))
+            seconds, cached, log = audit(checkout, report, "--cache", scratch / "cache", *baseline, *options)
+            (reruns if number else fresh_runs).append(seconds)
+            reused, new = (sum(bool(each[key]) for each in cached["mutants"]) for key in ("reused", "new"))
+            print(
+                f"{line:50.50} {seconds:5.1f} s {reused:6,} of {len(cached['mutants']):,} reused, {new} new", flush=True
+            )
+            for cause in re.findall(r"Running (\S+ mutants?, for .*)", log) if known.causes else ():
+                print(f"    {cause}", flush=True)
+            if number and not number % known.fresh_every:
+                seconds, fresh, _ = audit(checkout, scratch / "fresh.json", "--no-cache", *baseline, *options)
+                kept = findings(cached)
+                unlike = [id for id, found in findings(fresh).items() if kept.get(id) != found]
                 print(
-                    f"{line:50.50} {seconds:5.1f} s, fresh {fresh_seconds:5.1f} s  {reused:5,} of "
-                    f"{len(cached['mutants']):,} reused  {new} new{'  DIFFERS' if differs else ''}",
+                    f"{'    fresh':50} {seconds:5.1f} s, and {len(unlike)} results differ {' '.join(unlike[:5])}",
                     flush=True,
                 )
+                fresh_runs.append(seconds)
+                differing += bool(unlike)
             baseline = ["--baseline", str(report)]
-    print(f"{differing} of {known.commits} pull requests got another result than a fresh audit")
+    print(f"{differing} of {len(fresh_runs) - 1} pull requests got another result than a fresh audit")
+    fresh_seconds = fmean(fresh_runs)
+    print(
+        f"A rerun takes {fmean(reruns) / fresh_seconds:.2f} of a fresh audit, and at worst {max(reruns) / fresh_seconds:.2f}"
+    )
 
 
 if __name__ == "__main__":

@@ -20,10 +20,13 @@ from harness.progress import Progress, unwatched
 from harness.project.settings import ProjectSettings
 from harness.results.acceptance import Acceptance
 from harness.results.audit import Audit
-from harness.results.baseline import Listed, compare, read_baseline
+from harness.results.baseline import Extent, compare
+from harness.results.baseline_file import Baseline, Entry, baseline_text, read_baseline
 from harness.results.scope import Shard
+from harness.runtime.output import write_texts
 from harness.runtime.scratch import scratch_folder
 from harness.sandpile.reference.settings import ReferenceSettings
+from harness.wording import counted
 
 
 @contextmanager
@@ -46,22 +49,34 @@ def _subject(settings: Settings, *, with_witness: bool = False) -> Iterator[Subj
         raise UsageError(str(error)) from None
 
 
-def _baseline(settings: Settings) -> list[Listed] | None:
+def _baseline(settings: Settings) -> Baseline | None:
+    """Call this before the audit, so that a bad file is refused at once."""
+    if saved := settings.save_baseline:
+        has_content = saved.is_file() and saved.stat().st_size
+        return read_baseline(saved, may_be_report=False) if has_content else Baseline()
     return read_baseline(settings.baseline) if settings.baseline else None
 
 
-def _compared(result: Audit, earlier: list[Listed] | None) -> Audit:
-    if earlier is None:
+def _compared(result: Audit, baseline: Baseline | None, extent: Extent, settings: Settings) -> Audit:
+    if baseline is None:
         return result
-    return replace(result, comparison=compare(earlier, result.outcomes, is_whole=not result.is_partial))
+    comparison = compare(baseline, result.outcomes, extent, is_whole=not result.is_partial)
+    if settings.save_baseline:
+        survivors = [Entry.of(each.mutant) for each in result.survivors]
+        write_texts({settings.save_baseline: baseline_text([*survivors, *comparison.untried], extent.places)})
+        told = f"Saved {counted(len(survivors), 'survivor')} in {settings.save_baseline}"
+        told += f", beside {len(comparison.untried):,} that this audit did not try" if comparison.untried else ""
+        result = replace(result, scope=replace(result.scope, notes=(*result.scope.notes, told)))
+        comparison = replace(comparison, old=frozenset(each.id for each in survivors))
+    return replace(result, comparison=comparison)
 
 
 def run_audit(settings: Settings, progress: Progress = unwatched, *, with_witness: bool = False) -> Audit:
     """`with_witness` asks for the example or the messages behind every verdict."""
     command = command_for(settings, Role.SUBJECT, Role.SELECTION, Role.GATE)
-    earlier = _baseline(settings)
+    baseline = _baseline(settings)
     with _subject(settings, with_witness=with_witness) as subject:
-        result = _compared(audit(subject, settings, command, progress), earlier)
+        result = _compared(audit(subject, settings, command, progress), baseline, subject.extent, settings)
     return replace(result, subject_options=tuple(options_of(settings, Role.SUBJECT)))
 
 
@@ -87,7 +102,9 @@ def merge_shards(paths: Sequence[Path], settings: Settings) -> Audit:
     from harness.results.merging import merge
 
     command = command_for(settings, Role.GATE, rest=("--merge", *map(str, paths)))
-    return _compared(merge(paths, settings.min_kill_rate, command), _baseline(settings))
+    baseline, result = _baseline(settings), merge(paths, settings.min_kill_rate, command)
+    sources = dict.fromkeys(each.mutant.source for each in result.outcomes)
+    return _compared(result, baseline, Extent(list(sources), Path() if result.is_partial else None), settings)
 
 
 def accept_mutant(mutant_id: str, reason: str, settings: Settings) -> Mutant:

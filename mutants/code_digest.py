@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+from collections.abc import Iterator
 from functools import lru_cache
 
 from harness.mutants.mutant import Mutant
@@ -18,17 +19,20 @@ def _says_nothing(node: object, parent: ast.AST) -> bool:
     return isinstance(parent, ast.JoinedStr) and isinstance(node, ast.Constant) and not node.value
 
 
-def shape(node: object) -> object:
-    """Code without its comments, docstrings and layout. Empty fields go too, since each Python adds some."""
-    if not isinstance(node, ast.AST):
-        return ascii(node)
-    parts: list[object] = [type(node).__name__]
+def fields_of(node: ast.AST) -> Iterator[tuple[str, object]]:
+    """Yield what it holds, without docstrings and spelling. Empty fields go too, since each Python adds some."""
     for name, value in ast.iter_fields(node):
         if isinstance(value, list):
-            parts += [(name, shape(each)) for each in value if not _says_nothing(each, node)]
+            yield from ((name, each) for each in value if not _says_nothing(each, node))
         elif value is not None and name not in _SPELLING:
-            parts.append((name, shape(value)))
-    return parts
+            yield name, value
+
+
+def shape(node: object) -> object:
+    """Code without its comments, docstrings and layout."""
+    if not isinstance(node, ast.AST):
+        return ascii(node)
+    return [type(node).__name__, *((name, shape(value)) for name, value in fields_of(node))]
 
 
 def code_digest(mutant: Mutant) -> str:

@@ -4,6 +4,7 @@ import difflib
 import re
 import sys
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -14,8 +15,8 @@ from typing import NamedTuple
 from harness.mutants.compiler import compiler_of
 
 
-def shared_start(one: str, other: str) -> int:
-    """How many characters both begin with."""
+def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many items both begin with."""
     return len(list(takewhile(bool, map(eq, one, other))))
 
 
@@ -94,6 +95,16 @@ class Mutant:
             re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + skipped), line) if line[0] == "@" else line
             for line in list(difflib.unified_diff(old, new, n=context, lineterm=""))[2:]
         )
+
+    def on_one_line(self, room: int) -> str:
+        """Return the edit as "old -> new", from shortly before the place where the two part."""
+        lines = self.diff(context=0).split("\n")
+        old, new = (" ".join(" ".join(line[1:] for line in lines if line[0] == sign).split()) for sign in "-+")
+        each = max(room // 2 - 2, 16)
+        latest = max(shared_start(old, new) - each // 3, 0) if max(len(old), len(new)) > each else 0
+        skipped = old.rfind(" ", max(latest - each // 4, 0), latest) + 1 or (latest if latest > each // 4 else 0)
+        shown = (text[skipped:] for text in (old, new))
+        return " -> ".join(text if len(text) <= each else f"{text[: each - 3]}..." for text in shown)
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,18 @@
 
 import os
 import secrets
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.reports.wording import account, printable
+from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
+from harness.results.triage import triaged
+from harness.wording import counted
 
-# GitHub shows no more than this for one job.
-_MOST_ANNOTATIONS = 50
+# GitHub shows no more of one level for a step.
+_MOST_ANNOTATIONS = 10
 
 
 def _escaped(text: str, also: str = "") -> str:
@@ -24,6 +28,20 @@ def _in_repository(path: str, sources: Sequence[str]) -> str:
     return os.path.relpath(file, os.path.realpath(os.environ.get("GITHUB_WORKSPACE", "."))) if file else path
 
 
+def _most_useful_first(survivors: Sequence[Outcome]) -> list[Outcome]:
+    """Each function gets its turn, the most worrying first, and no line comes twice before all have come once."""
+    by_function: defaultdict[tuple[str, str], list[Outcome]] = defaultdict(list)
+    for group in triaged(survivors):
+        by_function[group.path, group.function] += group.outcomes
+    ranked, on_line = [], Counter[str]()
+    for outcomes in by_function.values():
+        lines: dict[int, int] = {}
+        for outcome in outcomes:
+            ranked.append((on_line[outcome.mutant.place], lines.setdefault(outcome.mutant.line, len(lines)), outcome))
+            on_line[outcome.mutant.place] += 1
+    return [outcome for *_, outcome in sorted(ranked, key=lambda each: each[:2])]
+
+
 def annotate(show_report: Callable[[], None], audit: Audit, sources: Sequence[str]) -> None:
     """`sources` are the paths that the user named."""
     # The report holds users' text, of which a line that starts with `::` would be a command.
@@ -31,9 +49,12 @@ def annotate(show_report: Callable[[], None], audit: Audit, sources: Sequence[st
     show_report()
     print(f"::{token}::")
     level = "warning" if audit.gate.passed else "error"
-    for outcome in [each for each in audit.survivors if audit.is_new(each) is not False][:_MOST_ANNOTATIONS]:
+    survivors = _most_useful_first([each for each in audit.survivors if audit.is_new(each) is not False])
+    for outcome in survivors[:_MOST_ANNOTATIONS]:
         mutant = outcome.mutant
         file, title = _in_repository(mutant.source.path, sources), f"Mutant {mutant.id} {outcome.verdict}"
         place = f"file={_escaped(file, ':,')},line={mutant.line},title={_escaped(title, ':,')}"
         diff = mutant.diff(context=0).partition("\n")[2]
         print(f"::{level} {place}::{_escaped(account(audit, outcome))}%0A{_escaped(diff)}")
+    if (more := len(survivors) - _MOST_ANNOTATIONS) > 0:
+        print(f"::notice title=More survivors::{counted(more, 'more survivor')} than GitHub can show; see the report")

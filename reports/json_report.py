@@ -6,10 +6,11 @@ from typing import Any
 from harness.reports.wording import account
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
+from harness.results.baseline_file import Entry
 from harness.results.explanation import Explanation
 from harness.results.json_text import json_text
 from harness.results.store import encode_shard
-from harness.results.verdict import Verdict
+from harness.results.verdict import UNDETECTED, Verdict
 
 
 def _explanation(explanation: Explanation, text: str) -> dict[str, Any]:
@@ -34,6 +35,7 @@ def _mutant(audit: Audit, outcome: Outcome) -> dict[str, Any]:
         "differs": outcome.record.differs,
         "reached": outcome.record.reached,
         "new": audit.is_new(outcome),
+        "baseline": Entry.of(mutant).line if outcome.verdict in UNDETECTED else None,
         "reused": outcome.record.reused,
         "description": mutant.description,
         "file": mutant.source.path,
@@ -74,7 +76,7 @@ def render(audit: Audit) -> str:
             "partial": audit.is_partial,
             "left_out": audit.left_out,
             "passed_over": audit.scope.passed_over,
-            "mended": audit.comparison and [each.id for each in audit.comparison.mended],
+            "mended": audit.comparison and audit.comparison.mended,
             "stale_accepted": audit.stale,
             "unmutated_functions": audit.unmutated,
             "mutants": [_mutant(audit, outcome) for outcome in audit.outcomes],

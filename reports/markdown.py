@@ -89,7 +89,7 @@ def _survivors(audit: Audit) -> Iterator[str]:
             header = "File", "Survivors" if is_old else "More survivors"
             yield _table(header, ((_code(path), str(count)) for path, count in files.most_common()))
     if audit.comparison and (mended := audit.comparison.mended):
-        ids = _codes([each.id for each in mended], _MOST_ROWS)
+        ids = _codes(mended, _MOST_ROWS)
         yield f"Survivors of the baseline that are now detected or gone: {ids}."
 
 

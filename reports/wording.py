@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from harness.mutants.mutant import Mutant, shared_start
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.explanation import Answer, Difference, Explanation
@@ -116,16 +115,6 @@ def answer_tally(survivors: Sequence[Outcome]) -> str:
 
 def group_name(group: Group) -> str:
     return f"{group.path}: {group.function or 'outside any function'}"
-
-
-def edit_of(mutant: Mutant, room: int) -> str:
-    """On one line, from the word where the two versions part."""
-    lines = mutant.diff(context=0).split("\n")
-    old, new = (" ".join(" ".join(line[1:] for line in lines if line[0] == sign).split()) for sign in "-+")
-    each = max(room // 2 - 2, 16)
-    skipped = old.rfind(" ", 0, max(shared_start(old, new) - each // 3, 0)) + 1 if max(len(old), len(new)) > each else 0
-    shown = (text[skipped:] for text in (old, new))
-    return " -> ".join(text if len(text) <= each else f"{text[: each - 3]}..." for text in shown)
 
 
 def late_kill(outcome: Outcome) -> str:

@@ -48,7 +48,7 @@ def catalogue(subject: Subject, settings: Settings) -> Catalogue:
     covered = [each for each in mutants if subject.covers(each) or each.id in lapsed]
     return Catalogue(
         [each for each in covered if not only or each.id in only or each.origin in only],
-        None if deliberate_only or subject.narrowing else frozenset(ids).union(*(file.unchosen for file in files)),
+        None if deliberate_only or subject.is_narrowed else frozenset(ids).union(*(file.unchosen for file in files)),
         left_out,
         tuple(name for file in files for name in file.unmutated),
     )

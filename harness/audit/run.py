@@ -1,6 +1,5 @@
 """An audit from start to end: choose the mutants, try the original, try each mutant."""
 
-from dataclasses import replace
 from functools import partial
 from logging import getLogger
 
@@ -21,17 +20,6 @@ _log = getLogger(__name__)
 
 
 def _prepared(subject: Subject, settings: Settings, progress: Progress) -> tuple[Scope, Catalogue]:
-    if narrowing := subject.narrowing:
-        mutants = catalogue(subject, settings)
-        reasons = standing_reasons(settings.accepted, mutants.chosen)
-        if accepted := [mutant for mutant in mutants.chosen if mutant.id in reasons]:
-            narrowing = replace(
-                narrowing, notes=(*narrowing.notes, f"{counted(len(accepted), 'mutant')} there accepted")
-            )
-        if len(accepted) == len(mutants.chosen):
-            return narrowing, replace(mutants, chosen=())
-        scope = subject.prepare(progress)
-        return replace(scope, notes=(*scope.notes, *subject.narrowing.notes)), mutants
     with in_background(partial(catalogue, subject, settings)) as listed:
         scope = subject.prepare(progress)
         progress("generating mutants", 0, len(subject.sources))
@@ -63,7 +51,7 @@ def audit(subject: Subject, settings: Settings, command: str, progress: Progress
         unmutated=mutants.unmutated,
         left_out=mutants.left_out_counts,
         first_kill=settings.first_kill,
-        is_selection=bool(subject.narrowing or settings.only),
+        is_selection=subject.is_narrowed or bool(settings.only),
         shard=shard,
     )
     return with_advice_tried(result, subject)

@@ -25,6 +25,7 @@ class Settings:
     min_kill_rate: float = 100
     accepted: Mapping[str, Acceptance] = field(default_factory=dict)
     baseline: Path | None = None
+    save_baseline: Path | None = None
     cache: Path | None = None
     no_cache: bool = False
     reports: Mapping[str, Path] = field(default_factory=dict)

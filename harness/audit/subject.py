@@ -5,6 +5,7 @@ from typing import Protocol
 
 from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress
+from harness.results.baseline import Extent
 from harness.results.cache import Cache
 from harness.results.record import Record
 from harness.results.scope import Scope
@@ -20,8 +21,11 @@ class Subject(Protocol):
     interpreter: str
     """The path of the Python that runs the mutants."""
     interpreter_version: str
-    narrowing: Scope | None
-    """If only some of its lines are audited: the scope of an audit that needs no check run, whose notes say which."""
+    is_narrowed: bool
+    """Whether only the lines that a branch changed are audited."""
+
+    @property
+    def extent(self) -> Extent: ...
 
     def covers(self, mutant: Mutant) -> bool:
         """Whether it lies on a line that is being audited."""

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,6 +52,7 @@ def audit(
     ] = None,
     *,
     merge: Annotated[bool, Option("--merge", help="Gate and report the shards in FILE... as one.")] = False,
+    save_baseline: Annotated[Path | None, Option(metavar="FILE", help="Write the survivors, for --baseline.")] = None,
     lists: Annotated[bool, Option("--list", help="Only list the mutants, and run no test.")] = False,
     every_mutant: Annotated[bool, Option("--all", help="List every mutant, survivor and test.")] = False,
     verbose: Verbose = False,
@@ -77,16 +79,24 @@ def audit(
         raise UsageError(f"{shard_files[0]} follows no option; give --source or --tests once for each path")
     if merge and (idle := [each.name for each in flags(Role.SUBJECT, Role.SELECTION) if each.field in options]):
         raise UsageError(f"--merge runs nothing, so drop --{idle[0]}")
-    if lists and (idle := [*["merge"] * merge, *(each.name for each in flags(Role.REPORT) if each.field in options)]):
+    if lists and (
+        idle := [
+            *["merge"] * merge,
+            *["save-baseline"] * bool(save_baseline),
+            *(each.name for each in flags(Role.REPORT) if each.field in options),
+        ]
+    ):
         raise UsageError(f"--list tries no mutant, so drop --{idle[0]}")
-    settings = load_settings(**options)
+    # It is no setting, since with it every audit would pass.
+    settings = replace(load_settings(**options), save_baseline=save_baseline)
     sources: tuple[str, ...] = getattr(settings, "source", ())
     if lists:
         show_list(Page(), list_mutants(settings))
         _point_to_init(is_of_reference=not sources)
         return
     inputs = ["pyproject.toml", *(shard_files or ()), *sources, *getattr(settings, "tests", ())]
-    check_destinations(settings.reports.values(), map(Path, filter(None, [*inputs, settings.baseline])))
+    inputs += [] if save_baseline or not settings.baseline else [settings.baseline]
+    check_destinations([*settings.reports.values(), save_baseline], map(Path, inputs))
     is_project = bool(sources) and not merge
     with (
         _telling_of_resuming(is_kept=is_project and not settings.no_cache),

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from logging import getLogger
@@ -17,7 +17,7 @@ from harness.project.clean_run.coverage import TestCoverage, Traces
 from harness.project.clean_run.footprint import Footprint
 from harness.project.clean_run.notes import notes, slowdowns, warning_of
 from harness.project.clean_run.plan import Plan
-from harness.project.clean_run.refusals import require_no_servers
+from harness.project.clean_run.refusals import require_no_servers, stopped_by_refusals
 from harness.project.clean_run.runs import CleanRun, CleanRuns, Variant, may_compile, run_unmutated
 from harness.project.clean_run.traces import leaving_state, traces_of
 from harness.project.plugin.messages import Preload
@@ -71,8 +71,7 @@ def _meddled_with(run: SuiteRun) -> set[str]:
 class Prepared(NamedTuple):
     scope: Scope
     ready: Ready
-    clean: CleanRuns
-    traces: Traces
+    traced: SuiteRun
 
 
 class Preparation(ExitStack):
@@ -85,6 +84,8 @@ class Preparation(ExitStack):
         self._settings, self._layout, self._python, self._watched = settings, layout, python, watched
         self._allowed = tuple(Path(os.path.realpath(os.path.expanduser(path))) for path in settings.allow_write)
         self.template = Template(layout, scratch, self.enter_context(with_short_path(scratch)), self._allowed)
+        self._traced: tuple[Pool[Sandbox], SuiteRun] | None = None
+        self._finished = 0
 
     def _new_pool(self, keeping_environment: frozenset[str]) -> Pool[Sandbox]:
         settings, folder = self._settings, self.template.folder
@@ -102,20 +103,26 @@ class Preparation(ExitStack):
             settings.examples,
             settings.pytest_args,
             keeping_environment,
+            notes_uses=not settings.no_cache,
         )
         return self.enter_context(Pool(partial(Sandbox, config), settings.jobs))
 
-    def _first_run(self, watch: Callable[[Sequence[str]], None]) -> tuple[Pool[Sandbox], SuiteRun]:
+    def _first_run(self, wanted: CleanRun, progress: Progress) -> tuple[Pool[Sandbox], SuiteRun]:
         """Where the tests go through a link into the real HOME, they get their own of that and start again.
 
         They also start again if one has failed that we may have upset, by changing a program's environment.
         """
         keeping: frozenset[str] = frozenset()
+
+        def watch(slow_steps: Sequence[str]) -> None:
+            total = max(self._finished + 1, 3)
+            progress("unmutated tests, run", self._finished, total, remarks=holding_up(slow_steps))
+
         for runs_left in reversed(range(_MOST_FIRST_RUNS)):
             _log.info("Running the unmutated tests")
             pool = self._new_pool(keeping)
             pool.watch = watch
-            [run] = pool.map(run_unmutated, [CleanRun(Variant.PLAIN)])
+            [run] = pool.map(run_unmutated, [wanted])
             require_no_servers([run])
             if runs_left and self.template.unfold(needed := _needed_in_private(run)):
                 _log.info("They use %s, and get their own of that", some(needed, 3))
@@ -125,35 +132,46 @@ class Preparation(ExitStack):
             else:
                 break
             pool.close()
+        self._count(run)
         return pool, run
 
-    def run(self, progress: Progress) -> Prepared:
-        settings, finished = self._settings, 0
+    def _count(self, run: SuiteRun) -> None:
+        self._finished += 1
 
-        def watch(slow_steps: Sequence[str]) -> None:
-            progress("unmutated tests, run", finished, max(finished + 1, 3), remarks=holding_up(slow_steps))
-
-        def tick(run: SuiteRun) -> None:
-            nonlocal finished
-            finished += 1
-
+    def copy_project(self, progress: Progress) -> None:
         self._python.require_pytest()
         progress("copying the project", 0, 1)
         _log.info("Copying %s", self._layout.root)
         self.template.build(self._watched)
-        pool, first = self._first_run(watch)
-        tick(first)
+
+    def trace_first(self, progress: Progress, *, compiles: bool) -> SuiteRun | None:
+        """Return the traced run if it passes, for the cache may then need no other. `compiles` is a guess."""
+        pool, run = self._first_run(CleanRun(Variant.TRACED, self._watched, may_compile=compiles), progress)
+        has_run_all = bool(run.planned) and len(run.tests) == len(run.planned)
+        if run.problems or stopped_by_refusals(run) or not has_run_all or may_compile(run) != compiles:
+            pool.close()
+            return None
+        self._traced = pool, run
+        return run
+
+    def run(self, progress: Progress) -> Prepared:
+        settings = self._settings
+        pool, earliest = self._traced or self._first_run(CleanRun(Variant.PLAIN), progress)
         [protection] = pool.map(_protection, [None])
         if warning := warning_of(protection):
             _log.warning("%s", warning)
-        _log.info("Running them traced, and traced backwards on a reformatting of the source")
+        _log.info(
+            "Running them twice more: %s, and backwards on a reformatting of the source",
+            "plainly" if self._traced else "traced",
+        )
         try:
-            clean = CleanRuns.after(first, self._watched, pool, tick)
+            clean = CleanRuns.after(earliest, self._watched, pool, self._count)
         except BaselineError as error:
             raise BaselineError(
                 f"{str(error).rstrip()}\nThe tests ran on {self._python}; --python names another."
             ) from None
         require_no_servers(clean.distinct_runs)
+        first = clean.first
         footprint = Footprint.of(clean.distinct_runs)
         traces = traces_of(clean, footprint)
         coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in clean.textual], traces)
@@ -167,7 +185,7 @@ class Preparation(ExitStack):
         pool.spares = 2 * settings.jobs if has_spares else 0
         rules = Rules(plan.suite, plan.passing, clean.leaking, clean.setting_up, settings.first_kill)
         ready = Ready(pool, plan, coverage, rules, sum(step.wall for step in first.steps))
-        return Prepared(self._scope(clean, footprint, protection), ready, clean, traces)
+        return Prepared(self._scope(clean, footprint, protection), ready, clean.runs[Variant.TRACED])
 
     def _scope(self, clean: CleanRuns, footprint: Footprint, protection: Protection) -> Scope:
         return Scope(
@@ -175,11 +193,8 @@ class Preparation(ExitStack):
             clean.tests,
             "test",
             "test",
-            (
-                f"{self._python}, with pytest {self._python.pytest}",
-                *notes(clean, footprint, protection, len(self._layout.sources)),
-            ),
-            self._digest_of_tests(clean.first),
+            tuple(notes(clean, footprint, protection, len(self._layout.sources))),
+            self.digest_of_tests(clean.first),
             self._layout.passed_over,
             tuple(test for test in clean.tests if test in clean.dependent),
             leaving_state(clean),
@@ -188,6 +203,10 @@ class Preparation(ExitStack):
     def _plan(self, clean: CleanRuns, traces: Traces, coverage: TestCoverage, footprint: Footprint) -> Plan:
         first = clean.first
         assert first.collected
+        traced, uses = clean.runs[Variant.TRACED], dict[str, frozenset[str]]()
+        # A test that fails on probes might pass or fail a mutant for them too.
+        for step in traced.steps if not (self._settings.no_cache or clean.untraceable) else ():
+            uses[step.name] = uses.get(step.name, frozenset()).union(step.measured.uses)
         own = frozenset(name.partition(".")[0] for name, file in first.modules.items() if not os.path.isabs(file))
         return Plan(
             first.planned,
@@ -204,7 +223,8 @@ class Preparation(ExitStack):
             frozenset(name.partition(".")[0] for name, file in first.modules.items() if file in coverage.files),
             may_compile(first),
             clean.least_seconds,
-            clean.runs[Variant.TRACED].recordings,
+            traced.recordings,
+            uses,
         )
 
     def _require_imported(self, clean: CleanRuns, coverage: TestCoverage, pool: Pool[Sandbox]) -> None:
@@ -235,7 +255,7 @@ class Preparation(ExitStack):
         if elsewhere or coverage.sees_everything or not pool.map(run_unmutated, [broken])[0].problems:
             raise UsageError(f"the tests never import {', '.join(self._settings.source)}.{elsewhere} {_SHADOW_ADVICE}")
 
-    def _digest_of_tests(self, first: SuiteRun) -> str:
+    def digest_of_tests(self, first: SuiteRun) -> str:
         assert first.collected
         copy = self.template.copy
         files = {*first.collected.files, *(file for file in first.modules.values() if not os.path.isabs(file))}

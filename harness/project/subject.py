@@ -7,17 +7,17 @@ from dataclasses import replace
 from functools import partial
 from logging import getLogger
 from pathlib import Path
+from typing import TypeVar
 
 from platformdirs import user_cache_path
 
 from harness.errors import UsageError
-from harness.mutants.mutant import Mutant, Origin, Source
+from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress, unwatched
 from harness.project.cache.fingerprints import Fingerprints
 from harness.project.cache.inputs import Inputs
-from harness.project.cache.last_audit import LastAudit, unchanged
 from harness.project.cache.results import ResultCache
-from harness.project.changes import changed_lines, changes_other_code
+from harness.project.changes import changed_lines, may_weaken_tests
 from harness.project.explain.request import Requests
 from harness.project.preparation import Preparation
 from harness.project.running.dispatch import Dispatcher, Ready
@@ -25,6 +25,8 @@ from harness.project.running.witness import first_failure, witness_of
 from harness.project.settings import ProjectSettings
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import find_python
+from harness.project.workspace.suite_run import SuiteRun
+from harness.results.baseline import Extent
 from harness.results.cache import Cache
 from harness.results.digests import digest
 from harness.results.explanation import Explanation
@@ -33,6 +35,7 @@ from harness.results.scope import Scope
 from harness.results.verdict import Verdict
 from harness.wording import counted
 
+T = TypeVar("T")
 _log = getLogger(__name__)
 
 
@@ -46,7 +49,7 @@ def _cache_of(settings: ProjectSettings) -> Cache:
 
 
 class ProjectSubject(ExitStack):
-    """The unmutated tests are run only once something is asked that the last audit cannot answer."""
+    """The unmutated tests always run once. They run twice more only when something is asked that the cache lacks."""
 
     def __init__(self, settings: ProjectSettings, scratch: Path, *, with_witness: bool) -> None:
         super().__init__()
@@ -59,34 +62,37 @@ class ProjectSubject(ExitStack):
             edit.apply(layout.edited_source(file, edit.id), python.executable) for file, edit in settings.mutants
         ]
         self._watched = watched = list(dict.fromkeys([*layout.sources, *(mutant.source for mutant in self.deliberate)]))
+        self.extent = Extent(watched, layout.root)
+        self._notes: tuple[str, ...] = ()
         since = settings.since
         # A baseline promises to show what a changed test no longer kills, which may be on any line.
-        if since and settings.baseline and changes_other_code(layout.root, since, watched):
-            since = None
+        if since and settings.baseline and (file := may_weaken_tests(layout.root, since, watched)):
+            since, self._notes = None, (f"Every line was mutated, since the change to {file} may weaken tests",)
         self._changed = changed_lines(layout.root, since, watched) if since else None
         self.sources: Sequence[Source] = [
             source for source in layout.sources if self._changed is None or source.path in self._changed
         ]
-        self.narrowing = None if self._changed is None else self._narrowing(sum(map(len, self._changed.values())))
+        self.is_narrowed = self._changed is not None
         self.accepted: Mapping[str, str] = {}
         self.cache = _cache_of(settings)
         self._preparation = self.enter_context(Preparation(settings, layout, python, watched, scratch))
         self._prepared: Ready | None = None
-        self._results: ResultCache | None = None
         self._prints: Fingerprints | None = None
-        self._last: LastAudit | None = None
+        self._results: ResultCache | None = None
         self.callback(self._close_cache)
-
-    def _narrowing(self, lines: int) -> Scope:
-        told = f"Only the {counted(lines, 'source line')} changed since {self._settings.since}"
-        hint = () if self._settings.baseline else ("A weakened test shows only with --baseline",)
-        return Scope(self._settings.subject, (), "test", "test", (told, *hint))
 
     def covers(self, mutant: Mutant) -> bool:
         if self._changed is None:
             return True
-        last = mutant.span[1].line if mutant.origin is Origin.REGISTRY else mutant.line
-        return not self._changed.get(mutant.source.path, set()).isdisjoint(range(mutant.line, last + 1))
+        first, last = mutant.span[0].line, mutant.source.position(max(mutant.end - 1, mutant.start)).line
+        return any(hunk.touches(first, last) for hunk in self._changed.get(mutant.source.path, ()))
+
+    def _notes_on_lines(self) -> tuple[str, ...]:
+        if self._changed is None:
+            return self._notes
+        lines = sum(hunk.lines for hunks in self._changed.values() for hunk in hunks)
+        told = f"Only the {counted(lines, 'source line')} changed since {self._settings.since}"
+        return (told,) if self._settings.baseline else (told, "A weakened test shows only with --baseline")
 
     @property
     def _run_options(self) -> object:
@@ -101,25 +107,32 @@ class ProjectSubject(ExitStack):
             start,
         ]
 
-    @property
-    def _key(self) -> str:
-        layout, edits = self._layout, [(file, vars(edit)) for file, edit in self._settings.mutants]
-        subject = [[source.path for source in layout.sources], layout.tests, edits, self._settings.first_kill]
-        return digest(["audit", subject, self._run_options])
+    def _key(self, purpose: object) -> str:
+        """Return the key under which the cache has something about this project as a whole."""
+        return digest([purpose, [source.path for source in self._watched], self._layout.tests, self._run_options])
 
-    def _inputs(self, folder: Path) -> Inputs:
-        named = (os.path.relpath(os.path.realpath(path), self._layout.root) for path in self._settings.source)
-        return Inputs(self._layout, self._python, folder, [*named, *self._layout.tests])
+    def _take_fingerprints(self, traced: SuiteRun) -> None:
+        if self.cache.is_on and traced.collected:
+            template, paths = self._preparation.template, [source.path for source in self._watched]
+            inputs = Inputs(self._layout, self._python, template)
+            self._prints = Fingerprints(traced, paths, template.copy, inputs, self._run_options)
+            self._results = ResultCache(self.cache, self._prints, first_kill=self._settings.first_kill)
+
+    def _kept(self, purpose: object, kind: type[T]) -> T | None:
+        """Return what was kept for just this suite."""
+        found = self.cache.get_version([self._key(purpose)], self._prints.version, kind) if self._prints else ()
+        return next((value for _, value in found), None)
+
+    def _keep(self, purpose: object, value: object) -> None:
+        if self._prints:
+            self.cache.put(self._key(purpose), self._prints.version, value)
 
     def _run_unmutated(self, progress: Progress) -> Scope:
-        scope, self._prepared, clean, traces = self._preparation.run(progress)
-        if self.cache.is_on:
-            template, first_kill = self._preparation.template, self._settings.first_kill
-            inputs = self._inputs(template.copy)
-            self._prints = prints = Fingerprints(clean, traces, self._layout, template, inputs, self._run_options)
-            self._results = ResultCache(self.cache, prints, self._prepared.coverage, first_kill=first_kill)
-            if not self._last or self._last.version != prints.project:
-                self._last = LastAudit(prints.project, prints.reading, scope)
+        scope, self._prepared, traced = self._preparation.run(progress)
+        if not self._prints:
+            self._take_fingerprints(traced)
+        self._keep("scope", scope)
+        self.cache.put(self._key("may compile"), "", traced.may_compile)
         return scope
 
     def _ready(self, progress: Progress) -> Ready:
@@ -128,42 +141,44 @@ class ProjectSubject(ExitStack):
         assert self._prepared
         return self._prepared
 
+    def _kept_scope(self, progress: Progress) -> Scope | None:
+        """A project that the cache knows is traced first, for that shows whether anything has changed."""
+        for _, compiles in self.cache.get_version([self._key("may compile")], "", bool):
+            if traced := self._preparation.trace_first(progress, compiles=compiles):
+                self._take_fingerprints(traced)
+                if scope := self._kept("scope", Scope):
+                    _log.info("Every test ran as it did in an earlier audit")
+                    return replace(scope, checks_digest=self._preparation.digest_of_tests(traced))
+        return None
+
     def prepare(self, progress: Progress) -> Scope:
-        self._last = unchanged(self.cache, self._key, self._inputs(self._layout.root))
-        if not self._last:
-            return self._run_unmutated(progress)
-        _log.info("Nothing has changed since an earlier audit")
-        return replace(self._last.scope, subject=self._settings.subject, passed_over=self._layout.passed_over)
+        self._preparation.copy_project(progress)
+        scope = self._kept_scope(progress) or self._run_unmutated(progress)
+        notes = (f"{self._python}, with pytest {self._python.pytest}", *scope.notes, *self._notes_on_lines())
+        return replace(
+            scope,
+            subject=self._settings.subject,
+            notes=notes,
+            passed_over=self._layout.passed_over,
+            is_narrowed=self.is_narrowed,
+        )
 
     def _records(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
-        known = self._last.records if self._last else {}
-        for mutant in mutants:
-            if self._last and mutant.id in known:
-                on_done(self._last.record(mutant.id))
-        if not (rest := [mutant for mutant in mutants if mutant.id not in known]):
-            return
-        ready, records = self._ready(progress), []
-
-        def finish(record: Record) -> None:
-            records.append(record)
+        rest = {mutant.id: mutant for mutant in mutants}
+        for record in self._results.unchanged(mutants) if self._results else ():
+            del rest[record.mutant_id]
             on_done(record)
-
-        Dispatcher(ready, self._results, finish, progress).work_through(rest)
-        if self._last:
-            self._last.add(records)
+        if rest:
+            ready = self._ready(progress)
+            Dispatcher(ready, self._results, on_done, progress).work_through(list(rest.values()))
 
     def _explanations(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
-        if self._last and all(each.id in self._last.explanations for each in survivors):
-            return self._last.explanations
         # It needs Hypothesis, which takes long to import.
         from harness.project.explain.run import explanations
 
         ready = self._ready(progress)
         requests = Requests(self._watched, self._layout.root, ready)
-        found = dict(explanations(list(map(requests.of, survivors)), ready, self.cache, self._prints, progress))
-        if self._last:
-            self._last.explanations.update(pair for pair in found.items() if pair[1].is_firm)
-        return found
+        return dict(explanations(list(map(requests.of, survivors)), ready, self.cache, self._prints, progress))
 
     def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
         if not self._settings.explain:
@@ -184,19 +199,16 @@ class ProjectSubject(ExitStack):
             on_done(record)
 
     def first_failure(self, checks: Sequence[str]) -> str | None:
-        if self._last and digest(checks) in self._last.advice:
-            return self._last.advice[digest(checks)]
-        _log.info("Trying the advice: the unmutated code against only %s", counted(len(checks), "test"))
-        ready = self._ready(unwatched)
-        [failure] = ready.pool.map(partial(first_failure, ready.plan), [tuple(checks)])
-        if self._last:
-            self._last.advice[digest(checks)] = failure
-        return failure
+        if (failure := self._kept(["advice", checks], str)) is None:
+            _log.info("Trying the advice: the unmutated code against only %s", counted(len(checks), "test"))
+            ready = self._ready(unwatched)
+            failure = ready.pool.map(partial(first_failure, ready.plan), [tuple(checks)])[0] or ""
+        self._keep(["advice", checks], failure)
+        return failure or None
 
     def _close_cache(self) -> None:
-        if self._last and self._prepared:
-            self.cache.put(self._key, self._last.version, self._last)
-            self.cache.save()
+        self.cache.save()
+        if self._prepared:
             self.cache.prune()
         if self.cache.problem:
             _log.warning("%s", self.cache.problem)

@@ -19,7 +19,7 @@ class Audit:
     """`stale` says why an accepted entry is needless, and `unmutated` names functions that got no mutants.
 
     `left_out` counts, by reason, the mutants that were not made. `is_selection` says that only some were chosen.
-    `comparison` is with a baseline. A scope with no checks says that none had to be run.
+    `comparison` is with a baseline.
     `subject_options` are those of `command` that `explain` takes too.
     """
 
@@ -53,7 +53,7 @@ class Audit:
             self.min_kill_rate,
             others_hold_mutants=bool(self.shard and self.shard.total),
             old=len(self.comparison.old) if self.comparison else None,
-            is_unchanged=not self.scope.checks,
+            is_narrowed=self.scope.is_narrowed,
         )
 
     def is_new(self, outcome: Outcome) -> bool | None:

@@ -1,48 +1,88 @@
-"""An earlier report's survivors, which do not count against the gate."""
+"""An audit's survivors set against those of a baseline, which do not count against the gate."""
 
-import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-import msgspec
-
-from harness.errors import UsageError
+from harness.mutants.identity import part_of, parts_of
+from harness.mutants.mutant import Source
 from harness.results.acceptance import Outcome
+from harness.results.baseline_file import Baseline, Entry, Listed
 from harness.results.verdict import DETECTED, UNDETECTED
 
 
 @dataclass(frozen=True)
-class Listed:
-    """A mutant as the JSON report has it."""
-
-    id: str
-    verdict: str
-    file: str
-    description: str
-    diff: str
-
-
-@dataclass(frozen=True)
 class Comparison:
-    """`old` holds the ids of today's survivors that survived before. `mended` ones are now detected, or gone."""
+    """`old` holds the ids of today's survivors that survived before. `mended` names those now detected, or gone.
+
+    Of the `untried` entries this audit can say nothing.
+    """
 
     old: frozenset[str]
-    mended: tuple[Listed, ...]
+    mended: tuple[str, ...]
+    untried: tuple[Entry, ...] = ()
 
 
-def read_baseline(path: Path) -> list[Listed]:
-    try:
-        report = json.loads(path.read_bytes())
-        if report["format"] != 1:
-            raise ValueError(f"its format is {report['format']!r}")
-        return msgspec.convert(report["mutants"], list[Listed])
-    except OSError as error:
-        raise UsageError(f"cannot read the baseline {path}: {error.strerror}; make one with --json {path}") from None
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        problem = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise UsageError(f"the baseline {path} is not the JSON report of an audit: {problem}") from None
+class Extent(NamedTuple):
+    """All of the project's `sources`, also those that were not mutated this time. Their paths start from `root`."""
+
+    sources: Sequence[Source]
+    root: Path | None = None
+
+    @property
+    def places(self) -> set[tuple[str, str]]:
+        return {(source.path, name) for source in self.sources for _, name in parts_of(source)}
+
+    def others(self, paths: set[str]) -> set[str]:
+        """Return those of files that are there, but are not among the sources of this audit."""
+        beside = paths.difference(source.path for source in self.sources)
+        return {path for path in beside if self.root and (self.root / path).is_file()}
+
+
+def _take_matches(
+    entries: list[Entry], today: list[Entry], key: Callable[[Entry], Hashable], *, among: Callable[[Entry], bool]
+) -> dict[str, Entry]:
+    """Pair those with equal keys, and remove them from both lists. Return the baseline's, by today's ids."""
+    waiting, pairs = defaultdict(list), {}
+    for index, entry in enumerate(entries):
+        if among(entry):
+            waiting[key(entry)].append(index)
+    for each in today:
+        if indexes := waiting[key(each)]:
+            pairs[each.id] = indexes.pop()
+    found, taken = {id: entries[index] for id, index in pairs.items()}, set(pairs.values())
+    entries[:] = [entry for index, entry in enumerate(entries) if index not in taken]
+    today[:] = [each for each in today if each.id not in pairs]
+    return found
+
+
+def _compare_entries(
+    entries: Sequence[Entry], outcomes: Sequence[Outcome], extent: Extent, *, is_whole: bool
+) -> Comparison:
+    """A survivor is old if its function has one with the same edit, or if that very function is gone from elsewhere."""
+    left, places, others = list(entries), extent.places, extent.others({each.path for each in entries})
+
+    def is_gone(entry: Entry) -> bool:
+        return entry.place not in places and entry.path not in others
+
+    def matches(tried: Sequence[Outcome]) -> dict[str, Entry]:
+        today = [Entry.of(each.mutant) for each in tried]
+        found = _take_matches(left, today, lambda each: (each.place, each.identity.edit), among=bool)
+        found |= _take_matches(left, today, lambda each: (each.place, each.identity.numbered_edit), among=bool)
+        return found | _take_matches(
+            left, today, lambda each: (each.identity.code, each.identity.numbered_edit), among=is_gone
+        )
+
+    old = matches([each for each in outcomes if each.verdict in UNDETECTED])
+    unsettled = {each.place for each in left}
+    rest = [each for each in outcomes if each.verdict not in UNDETECTED and unsettled]
+    settled = matches([each for each in rest if (each.mutant.source.path, part_of(each.mutant)) in unsettled])
+    mended = [settled[each.mutant.id] for each in rest if each.mutant.id in settled and each.verdict in DETECTED]
+    mended += (each for each in left if is_whole and each.path not in others)
+    untried = tuple(each for each in left if not is_whole or each.path in others)
+    return Comparison(frozenset(old), tuple(each.id or each.label for each in mended), untried)
 
 
 def _edit(description: str, diff: str) -> tuple[str, ...]:
@@ -51,11 +91,8 @@ def _edit(description: str, diff: str) -> tuple[str, ...]:
     return description, *("".join(line.split()) for line in lines)
 
 
-def compare(listed: Sequence[Listed], outcomes: Sequence[Outcome], *, is_whole: bool) -> Comparison:
-    """An id changes when its file or its function is renamed, so one that is gone may go by its edit instead.
-
-    Only an audit that `is_whole` can tell that one is gone.
-    """
+def _compare_listed(listed: Sequence[Listed], outcomes: Sequence[Outcome], *, is_whole: bool) -> Comparison:
+    """An early report has only ids and diffs, so one whose id is gone goes by its edit instead."""
     now, verdicts = {outcome.mutant.id: outcome for outcome in outcomes}, {each.id: each.verdict for each in listed}
     earlier = [each for each in listed if each.verdict in UNDETECTED]
     gone: defaultdict[tuple[str, ...], list[Listed]] = defaultdict(list)
@@ -70,4 +107,11 @@ def compare(listed: Sequence[Listed], outcomes: Sequence[Outcome], *, is_whole: 
                 old.add(id)
     unmatched = {each for twins in gone.values() for each in twins}
     mended = (each for each in earlier if each in unmatched or (each.id in now and now[each.id].verdict in DETECTED))
-    return Comparison(frozenset(old), tuple(mended))
+    return Comparison(frozenset(old), tuple(each.id for each in mended))
+
+
+def compare(baseline: Baseline, outcomes: Sequence[Outcome], extent: Extent, *, is_whole: bool) -> Comparison:
+    """Only an audit that `is_whole` can tell that a mutant is gone."""
+    if baseline.listed:
+        return _compare_listed(baseline.listed, outcomes, is_whole=is_whole)
+    return _compare_entries(baseline.entries, outcomes, extent, is_whole=is_whole)

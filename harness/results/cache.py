@@ -81,6 +81,12 @@ class Cache:
         found = self._execute(query, zip(wanted), writes=False)
         return {key: _decoded(rows, kind) for key, rows in zip(wanted, found or [[]] * len(wanted), strict=True)}
 
+    def get_version(self, keys: Iterable[str], version: str, kind: type[T]) -> Iterator[tuple[str, T]]:
+        """Yield each key that has this version, with its value."""
+        query = "SELECT key, value FROM entries WHERE key = ? AND version = ?"
+        found = self._execute(query, ((key, version) for key in keys), writes=False)
+        return _decoded((row for rows in found for row in rows), kind)
+
     def put(self, key: str, version: str, value: object) -> None:
         """It is kept from the next `save` on."""
         if self._file:

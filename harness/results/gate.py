@@ -13,14 +13,14 @@ from harness.wording import counted
 class Gate:
     """`others_hold_mutants` is for a shard, which may rightly have none to judge: the merge then decides.
 
-    With a baseline, `old` survivors are those that it has too. `is_unchanged` says that `--since` found nothing to try.
+    With a baseline, `old` survivors are those that it has too. One that `is_narrowed` by `--since` may have none too.
     """
 
     counts: Counter[Verdict]
     min_kill_rate: float
     others_hold_mutants: bool = False
     old: int | None = None
-    is_unchanged: bool = False
+    is_narrowed: bool = False
 
     @property
     def detected(self) -> int:
@@ -38,7 +38,7 @@ class Gate:
     def passed(self) -> bool:
         """With no mutant to judge nothing was shown, so that is a failure at any gate."""
         if not self.judged:
-            return self.others_hold_mutants or self.is_unchanged
+            return self.others_hold_mutants or self.is_narrowed
         return 100 * self.detected >= Fraction(str(self.min_kill_rate)) * (self.judged - (self.old or 0))
 
     @property
@@ -47,8 +47,8 @@ class Gate:
 
     @property
     def summary(self) -> str:
-        if self.is_unchanged:
-            return "the change holds nothing to mutate, so no test was run"
+        if self.is_narrowed and not self.judged:
+            return "the change holds nothing to mutate"
         if not self.judged:
             return "this shard has no mutant to judge" if self.passed else "no mutant was judged, so nothing was shown"
         # Rounded down, so that a survivor among thousands never reads as 100%.

@@ -43,4 +43,6 @@ def _from_1(report: dict[str, Any]) -> dict[str, Any]:
 
 def migrated(report: dict[str, Any]) -> Any:
     """What today's release keeps under `shard`."""
-    return report["shard"] if "version" in report["shard"] else _from_1(report)
+    shard = report["shard"] if "version" in report["shard"] else _from_1(report)
+    # Before a scope said so, it had no checks where `--since` found nothing to mutate.
+    return {**shard, "scope": {"is_narrowed": not shard["scope"]["checks"], **shard["scope"]}}

@@ -11,7 +11,8 @@ class Scope:
     """In the subject's own words. `checks_digest` changes when the checks' code does.
 
     `passed_over` files lie among the source but are not mutated. `dependent` checks pass only after those before them.
-    `leaking` ones leave state behind, which a later one or a teardown may need.
+    `leaking` ones leave state behind, which a later one or a teardown may need. One that `is_narrowed` has only the
+    lines that a branch changed.
     """
 
     subject: str
@@ -23,6 +24,7 @@ class Scope:
     passed_over: tuple[str, ...] = ()
     dependent: tuple[str, ...] = ()
     leaking: tuple[str, ...] = ()
+    is_narrowed: bool = False
 
     @property
     def steps_are_checks(self) -> bool:

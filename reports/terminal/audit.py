@@ -14,7 +14,7 @@ from harness.results.verdict import Verdict
 from harness.wording import counted, some
 
 _CELL = 4
-_MOST_COLUMNS = 14
+_MOST_COLUMNS, _MOST_MENDED = 14, 8
 
 
 def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
@@ -39,7 +39,10 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
         show_survivors(page, audit, title, survivors, every_mutant)
     if audit.comparison and (mended := audit.comparison.mended):
         page.heading(f"{counted(len(mended), 'survivor')} of the baseline now detected or gone")
-        page.paragraph(some([each.id for each in mended], len(mended) if every_mutant else 12), indent=2)
+        for name in mended if every_mutant else mended[:_MOST_MENDED]:
+            page.line("  ", name)
+        if not every_mutant and len(mended) > _MOST_MENDED:
+            page.line(f"  and {len(mended) - _MOST_MENDED:,} more")
     step = next_step(audit)
     if not step or step[1] != audit.command:
         page.heading("Repeat with")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from harness.mutants.mutant import Mutant
 from harness.reports.terminal.page import Page
-from harness.reports.wording import edit_of
 from harness.wording import counted
 
 _EDIT_WIDTH = 160
@@ -12,6 +11,6 @@ _EDIT_WIDTH = 160
 
 def show_list(page: Page, mutants: Sequence[Mutant]) -> None:
     for mutant in mutants:
-        page.line(mutant.place, "  ", (mutant.id, "dim"), "  ", edit_of(mutant, _EDIT_WIDTH))
+        page.line(mutant.place, "  ", (mutant.id, "dim"), "  ", mutant.on_one_line(_EDIT_WIDTH))
     files = len({mutant.source.path for mutant in mutants})
     page.heading(f"{counted(len(mutants), 'mutant')} in {counted(files, 'file')}. None was tried.")

@@ -11,7 +11,6 @@ from harness.reports.wording import (
     accepting_command,
     account,
     answer_tally,
-    edit_of,
     group_name,
     no_test_because,
     run_by,
@@ -46,7 +45,7 @@ def _in_brief(page: Page, audit: Audit, group: Group) -> None:
         page.line("  ", (ran, "dim"))
     for outcome in group.outcomes[:_MOST_OF_A_GROUP]:
         start = f"  {outcome.mutant.id}  line {outcome.mutant.line}: "
-        page.line(start, edit_of(outcome.mutant, page.width - len(start)))
+        page.line(start, outcome.mutant.on_one_line(page.width - len(start)))
         if outcome.record.differs or outcome.record.detail:
             page.paragraph(account(audit, outcome, is_brief=True), indent=4)
 

@@ -16,7 +16,7 @@ _MODES = [("--jobs", 1), ("--jobs", 3), ("--first-kill", "--jobs", 1), ("--first
 def files_of(project, folder):
     """Run a generated project once, to learn what its tests are to expect."""
     write_files(folder / "learning", project.learning())
-    (folder / "learnt").touch()
+    (folder / "learnt").write_text("")
     assert pytest_in(folder / "learning", [], environment=_NO_PLUGINS).status == 0
     values = {}
     for key, value in map(ast.literal_eval, dict.fromkeys((folder / "learnt").read_text().splitlines())):
@@ -30,6 +30,28 @@ def _functions(tests):
 
 def _verdict(found):
     return "killed" if found.failed else "crashed" if found.status else "survived"
+
+
+def _report(project, *options):
+    (file := project.with_name("facts.json")).unlink(missing_ok=True)
+    done = harness("audit", "--source", "mine.py", "--jobs", 1, *options, "--json", file, cwd=project, **_NO_PLUGINS)
+    assert done.returncode != 4, done.stderr
+    facts = json.loads(file.read_text()) if file.exists() else {"mutants": []}
+    return [mutant.pop("reused") for mutant in facts["mutants"]], {"exit": done.returncode, **facts}
+
+
+def stale_results(versions, options, folder):
+    """Audit each version of a project in turn. Yield each way in which the cache changes a report."""
+    for number, files in enumerate(versions):
+        write_files(project := folder / "project", files)
+        reused, cached = _report(project, *options, "--cache", folder / "cache")
+        fresh = _report(project, *options, "--no-cache")[1] if number else cached
+        print(f"Version {number}: {sum(reused)} of {len(reused)} results reused")
+        for one, other in (*zip(cached["mutants"], fresh["mutants"], strict=False), (cached, fresh)):
+            if differing := {
+                key: (one.get(key), other.get(key)) for key in one | other if one.get(key) != other.get(key)
+            }:
+                yield f"{options}, version {number}: cached and fresh differ in {differing} for\n{one.get('diff')}"
 
 
 def disagreements(files, folder):

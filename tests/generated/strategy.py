@@ -1,5 +1,6 @@
 """A Hypothesis strategy for projects whose tests pass, since they expect what the unmutated code gives."""
 
+import re
 from dataclasses import dataclass
 from textwrap import indent
 
@@ -50,8 +51,13 @@ class Project:
         return files
 
 
+def projects():
+    return histories(0).map(lambda history: history[0])
+
+
 @st.composite
-def projects(draw):
+def histories(draw, edits):
+    """A project, and what it is after each of so many edits."""
     names = draw(st.lists(st.sampled_from(list(FEATURES)), min_size=1, max_size=2, unique=True))
     features, observed = [FEATURES[name] for name in names], []
     actions = st.sampled_from([each for feature in features for each in feature.actions])
@@ -102,13 +108,52 @@ def projects(draw):
         conftest.append(_HOOKS[hook].format(action=draw(actions), check=check(draw(observations))) + "\n")
     tests = [test(name, fixtures) for name in "abcdefg"[: draw(st.integers(2, 7))]]
     cut = draw(st.integers(1, len(tests)))
-    sizes = ["SIZES = (1,)"] if any("mine.SIZES" in each for each in tests) else []
-    source = "".join(f"{each}\n" for each in (*(feature.source for feature in features), *sizes))
-    files = {
-        "pytest.ini": "",
-        "mine.py": source.replace("  #\n", "  # pragma: no mutate\n"),
-        "conftest.py": _IMPORTS + "".join(conftest) if conftest else "",
-        "test_1.py": _IMPORTS + "".join(tests[:cut]),
-        "test_2.py": _IMPORTS + "".join(tests[cut:]),
-    }
-    return Project(files, tuple(observed))
+    definitions = [feature.source for feature in features]
+
+    def project():
+        sizes = ["SIZES = (1,)"] if any("mine.SIZES" in each for each in tests) else []
+        files = {
+            "pytest.ini": "",
+            "mine.py": "".join(f"{each}\n" for each in (*definitions, *sizes)).replace(
+                "  #\n", "  # pragma: no mutate\n"
+            ),
+            "conftest.py": _IMPORTS + "".join(conftest) if conftest else "",
+            "test_1.py": _IMPORTS + "".join(tests[:cut]),
+            "test_2.py": _IMPORTS + "".join(tests[cut:]),
+        }
+        return Project(files, tuple(observed))
+
+    def place(items):
+        return draw(st.integers(0, len(items) - 1))
+
+    def edit(name):
+        kinds = ["add test", "add step", "add step", "rewrite test", "delete test", "move test", "fixture"]
+        at, part = place(tests), place(definitions)
+        match draw(st.sampled_from([*kinds, "number", "statement", "statement", "function", "comment"])):
+            case "add test":
+                tests.insert(at, test(name, fixtures))
+            case "add step":
+                indentation = re.match(" *", tests[at].splitlines()[-1])[0]
+                is_property = "@given" in tests[at]
+                tests[at] += f"{indentation}{check(draw(observations)) if is_property else draw(actions)}\n"
+            case "rewrite test":
+                tests[at] = test(re.search(r"def test_(\w+)", tests[at])[1], fixtures)
+            case "delete test" if len(tests) > 1:
+                del tests[at]
+            case "move test":
+                tests.insert(0, tests.pop(at))
+            case "fixture" if fixtures:
+                conftest[0] = fixture(fixtures[0])
+            case "number":
+                definitions[part] = re.sub(r"(return|\*|==|\+=|width=) ?\d", r"\g<0>1", definitions[part], count=1)
+            case "statement":
+                definitions[part] = re.sub(
+                    r"\):\n( +)(?!global)", f"):\n\\1{name} = 0  #\n\\1", definitions[part], count=1
+                )
+            case "function":
+                definitions.append(f"def {name}():\n    return 5")
+            case _:
+                definitions[part] = f"# A note.\n{definitions[part]}"
+        return project()
+
+    return [project(), *(edit(name) for name in "hijklmnopq"[:edits])]

@@ -1,128 +1,135 @@
-"""Digests of all that a test, and so a mutant's result, depends on."""
+"""Digests of all that each test used in the traced run of the unmutated code."""
 
-import os
+import ast
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.errors import UsageError
-from harness.mutants.mutant import Mutant, Origin
-from harness.project.cache.call_graph import CallGraph, Reach, joined
-from harness.project.cache.definitions import definitions_of
-from harness.project.cache.inputs import BY_PRODUCT, Inputs, Reading, portable
-from harness.project.clean_run.coverage import Traces
-from harness.project.clean_run.runs import CleanRuns, Variant
-from harness.project.plugin.messages import Lines, unpacked
+from harness.mutants.mutant import Source
+from harness.project.cache.anchors import Anchors
+from harness.project.cache.code import Code
+from harness.project.cache.inputs import Inputs
+from harness.project.plugin.messages import ANYTHING, EVERY_VARIABLE, FILE, FUNCTION, MODULE, VARIABLE, unpacked
 from harness.project.plugin.node_ids import function_of
-from harness.project.workspace.layout import Layout, read_source
-from harness.project.workspace.python import Python
-from harness.project.workspace.template import Template
-from harness.results.digests import digest
+from harness.project.workspace.layout import read_source
+from harness.project.workspace.suite_run import COLLECTION, SESSION_END, StepRun, SuiteRun
+from harness.results.digests import digest, own_digest
+
+_DIGITS = 16
 
 
-def _texts(paths: Iterable[str], copy: Path) -> Iterator[tuple[str, str]]:
-    """A file that cannot be read as Python counts as data instead."""
+class TestPrint(NamedTuple):
+    """`own` is a digest of the tests' code that a test ran. `whole` is of all that it used, and of what it found."""
+
+    own: str
+    whole: str
+
+
+class SuitePrint(NamedTuple):
+    """`common` is a digest of what every test depends on, and `tests` are in pytest's order.
+
+    `at_import` is of the ways in which the tests use the source while they are collected.
+    """
+
+    common: str
+    at_import: str
+    tests: dict[str, TestPrint]
+
+
+def _parsed(paths: Iterable[str], copy: Path) -> Iterator[tuple[str, str, ast.Module]]:
+    """A file that we cannot read as Python counts as data instead."""
     for path in paths:
         with suppress(UsageError, SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
             text = read_source(copy / path, copy).text
-            compile(text, path, "exec", dont_inherit=True)
-            yield path, text
-
-
-def _is_own(file: Path, layout: Layout, template: Template) -> bool:
-    """An environment may lie in the project too, and is not copied."""
-    if not file.is_relative_to(layout.root):
-        return False
-    return (twin := template.copy / file.relative_to(layout.root)).resolve() == twin
-
-
-def _read_paths(clean: CleanRuns, layout: Layout, template: Template, python: Python, code: Iterable[str]) -> set[str]:
-    """With the libraries that were loaded, whose files may change under one version."""
-    reads = clean.runs[Variant.TRACED].reads
-    standard = os.path.realpath(python.standard_library)
-    loaded = [file if os.path.isabs(file) else str(template.copy / file) for file in clean.first.modules.values()]
-    real = filter(None, map(template.real_path, (*loaded, *reads.paths, *reads.executed)))
-    kept = (path for path in real if "site-packages" in path.parts or not path.is_relative_to(standard))
-    return {portable(path, layout, python) for path in kept if not BY_PRODUCT.search(str(path))}.difference(code)
+            yield path, text, ast.parse(text)
 
 
 class Fingerprints:
-    """`common` is what every result depends on, `project` is all there is, and `suite` is all that any test uses."""
+    """`environment` is a digest of Python, the libraries and our `options`. `version` is of that and the `suite`."""
 
-    def __init__(
-        self, clean: CleanRuns, traces: Traces, layout: Layout, template: Template, inputs: Inputs, options: object
-    ) -> None:
-        first, traced = clean.first, clean.runs[Variant.TRACED]
-        assert first.collected
-        # Of several `conftest` modules, only the last stays among Python's.
-        executed = filter(None, map(template.real_path, traced.reads.executed))
-        loaded = {file for file in first.modules.values() if not os.path.isabs(file) and file.endswith(".py")}
-        loaded |= {str(file.relative_to(layout.root)) for file in executed if _is_own(file, layout, template)}
-        sources = {source.path for source in layout.sources}
-        texts = dict(_texts(loaded | sources, template.copy))
-        test_files = set(first.collected.files) - sources
-        self.graph = CallGraph(definitions := definitions_of(texts, test_files, loaded), test_files, sources)
-        self._in_lines = cache(self._find_in_lines)
-        is_unseen = bool(traces.unseen) or traces.unseen_outside_tests
-        self.reading = Reading(
-            tuple(sorted(_read_paths(clean, layout, template, inputs.python, texts))),
-            None if is_unseen else traced.reads.variables,
-            frozenset(texts),
-            frozenset(word for each in definitions for word in each.texts),
-            starts_programs=is_unseen,
-            test_suffixes=tuple(sorted({Path(file).suffix for file in first.collected.files})),
+    def __init__(self, traced: SuiteRun, sources: Sequence[str], copy: Path, inputs: Inputs, options: object) -> None:
+        assert traced.collected
+        self._inputs, self._sources, self._collected = inputs, set(sources), traced.collected
+        self.of_use, self.of_all_reachable = cache(self._of_use), cache(self._of_all_reachable)
+        executed = dict.fromkeys(
+            filter(None, map(self.named, (use for step in traced.steps for use in step.measured.uses)))
         )
-        self.project = inputs.of_project(self.reading)
-        # A function that runs at import may leave its mark anywhere.
-        at_import = joined(map(self._reach_of, traces.outside_tests))
-        code = self.project if traces.unseen_outside_tests else self.graph.digest(at_import)
-        self.common = digest([inputs.beside_code(self.reading), options, code])
-        self._of_test = dict(self._tests(clean, traces))
-        self.positions = {test: position for position, test in enumerate(self._of_test)}
-        leaving = {step.name for step in traced.tests if step.measured.leaks}
-        self._left_before = [""]
-        for test, own in self._of_test.items():
-            self._left_before.append(digest([self._left_before[-1], own]) if test in leaving else self._left_before[-1])
-        self.of_tests = cache(self._find_of_tests)
-        self.suite = digest([self.common, list(self._of_test.values())])
+        own = [use[1:] for use in executed if use[0] == MODULE and inputs.is_copied(use[1:])]
+        files = list(_parsed(own, copy))
+        self._texts, trees = {path: text for path, text, _ in files}, {path: tree for path, _, tree in files}
+        self.anchors = Anchors(self._texts, trees)
+        test_files = set(traced.collected.files) - self._sources
+        self.code = Code(trees, test_files, self._sources, cache(inputs.of_data), may_compile=traced.may_compile)
 
-    def _find_in_lines(self, path: str, lines: bytes) -> Reach:
-        found = ((self.graph.at(path, line), line) for line, _ in unpacked(lines) if line > 0)
-        return self.graph.reach({each for each, line in found if each and each.is_function and line >= each.body_line})
+        libraries = filter(None, (inputs.name_of(str(copy / file)) for file in traced.modules.values()))
+        loaded = [(name, inputs.of_file(name)) for name in sorted(set(libraries) - trees.keys())]
+        self.environment = digest([own_digest(), inputs.of_interpreter, options, loaded])
+        outside = [self._of_step(step) for step in traced.steps if step.name in (COLLECTION, SESSION_END)]
+        common = digest([self.code.outline, [path for path in own if path not in test_files], outside])
+        self.suite = SuitePrint(common, self.code.names_at_import, self._tests(traced))
+        self.version = digest([self.environment, self.suite])
 
-    def _reach_of(self, lines: Lines) -> Reach:
-        return joined(self._in_lines(path, packed) for path, packed in lines.items())
+    @cached_property
+    def _of_everything(self) -> str:
+        return self._inputs.of_everything(uses_git=any("git" in text for text in self._texts.values()))
 
-    def _tests(self, clean: CleanRuns, traces: Traces) -> Iterator[tuple[str, str]]:
-        traced = clean.runs[Variant.TRACED]
-        origins = dict(zip(traced.collected.tests, traced.collected.locations, strict=True)) if traced.collected else {}
-        steps = {step.name: step for step in traced.tests}
-        for test in dict.fromkeys(clean.first.planned):
-            origin, code = origins.get(test), self.project
-            if origin and test in steps and test not in traces.unseen and test not in clean.textual:
-                own = function_of(test).split("::")[1:] if origin.doctest is None else None
-                named = self.graph.reach_of_test(origin.file, own, origin.names)
-                run = [self._reach_of(lines.get(test, {})) for lines in (traces.forwards, traces.backwards)]
-                if named:
-                    code = digest([self.graph.digest(joined([named, *run])), origin.doctest])
-            seen = (steps[test].measured.trace.examples, steps[test].skipped) if test in steps else None
-            yield test, digest([test, code, seen, test in clean.dependent])
+    def named(self, use: str) -> str | None:
+        """Return it as the cache stores it, or None if it does not count."""
+        if use[0] not in (FILE, MODULE):
+            return use
+        return use[0] + name if (name := self._inputs.name_of(use[1:])) else None
 
-    def _find_of_tests(self, tests: Sequence[str]) -> str:
-        """With the tests before them that leave something behind."""
-        last = max((self.positions.get(test, 0) for test in tests), default=0)
-        return digest([[self._of_test.get(test) for test in tests], self._left_before[last]])
+    def _of_use(self, use: str) -> str | None:
+        """Return a digest of what that is today, or None for a file or a variable that is not there."""
+        kind, name = use[0], use[1:]
+        if kind == FUNCTION:
+            path = name.rpartition(":")[0]
+            return self.code.of_function(name) if path in self._texts else self._inputs.of_file(path)
+        if kind == VARIABLE:
+            return self._inputs.of_variable(name)
+        if kind == MODULE and name in self._texts:
+            return None
+        if kind in (EVERY_VARIABLE, ANYTHING):
+            return self._of_everything if kind == ANYTHING else self._inputs.of_every_variable
+        return self._inputs.of_file(name)
 
-    def of_names(self, path: str, names: Sequence[str]) -> str:
-        """All that these could lead to, with every method of a class that is among that."""
-        reach = self.graph.reach_of_test(path, None, names)
-        return digest(reach and self.graph.digest(reach._replace(by_name=reach.by_class)))
+    def _of_step(self, step: StepRun) -> str:
+        trace, uses = step.measured.trace, set(filter(None, map(self.named, step.measured.uses)))
+        digests = {use: self.of_use(use) for use in uses | ({ANYTHING} if trace.unseen else set())}
+        if step.name == COLLECTION:
+            digests |= {use: self._inputs.of_settings(use[1:]) for use in uses if use[0] == FILE}
+        lines = ((path, (line for line, _ in unpacked(counts))) for path, counts in trace.lines.items())
+        statements = sorted(each for path, own in lines for each in self.code.statements_at(path, own))
+        return digest([sorted(pair for pair in digests.items() if pair[1]), statements, step.skipped, trace.examples])
 
-    def of_mutant(self, mutant: Mutant) -> str:
-        # A deliberate edit may call anything.
-        if mutant.origin is Origin.REGISTRY:
-            return digest([self.project, self.common, mutant.start, mutant.end, mutant.replacement])
-        around = [self.graph.at(mutant.source.path, position.line) for position in mutant.span]
-        return digest([self.common, self.graph.digest(self.graph.reach(around))])
+    def _tests(self, traced: SuiteRun) -> dict[str, TestPrint]:
+        locations = dict(zip(self._collected.tests, self._collected.locations, strict=True))
+        has_server = any(event.is_shared for _, event in traced.events())
+        of_names, left_before, prints = cache(self.code.of_names), "", dict[str, TestPrint]()
+        for step in traced.tests:
+            functions = sorted(use for use in step.measured.uses if use[0] == FUNCTION)
+            own = [self.of_use(use) for use in functions if use[1:].rpartition(":")[0] not in self._sources]
+            if location := locations.get(step.name):
+                names = (*function_of(step.name).split("::")[1:], "pytestmark", *location.names)
+                own += [of_names(location.file, names), location.doctest]
+            else:
+                own.append(self._of_everything)
+            # Several tests may share an id.
+            whole = digest([own, self._of_step(step), left_before, prints.get(step.name)])[:_DIGITS]
+            prints[step.name] = TestPrint(digest(own)[:_DIGITS], whole)
+            # We cannot see what a test leaves in a server.
+            if step.measured.leaks or step.measured.trace.sets_up or has_server:
+                left_before = whole
+        return prints
+
+    def _of_all_reachable(self, source: Source) -> str:
+        if source.path not in self._texts:
+            return self._of_everything
+        return self.code.of_all_reachable(source.path)
+
+    def of_tests(self, tests: Iterable[str]) -> str:
+        return digest([self.environment, self.suite.common, [self.suite.tests.get(test) for test in tests]])

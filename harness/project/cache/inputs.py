@@ -1,182 +1,154 @@
-"""All that the tests' results may depend on beside the project's code, in digests that hold on any checkout path."""
+"""Files and environment variables as the cache sees them, in digests that hold on any checkout path."""
 
 import hashlib
-import json
 import os
 import re
+import stat
 import tomllib
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Set
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import filterfalse
 from pathlib import Path
 
-from harness.project.cache.definitions import WORD
-from harness.project.changes import head_commit
+from harness.project.changes import head_commit, is_our_output
 from harness.project.workspace.copying import project_files
 from harness.project.workspace.layout import Layout, is_tool_state
 from harness.project.workspace.python import Python
-from harness.results.digests import digest, own_digest
+from harness.project.workspace.template import Template
+from harness.results.digests import digest
 
-_PYTEST_SETTINGS = (
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    ".pytest.toml",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
-)
 _ALWAYS_READ = re.compile(r"PYTHON.*|HYPOTHESIS_.*|LANG|LC_.*|TZ|LD_.*|DYLD_.*")
 # We set these ourselves.
 _OVERRIDDEN = re.compile(r"HOME|PWD|TE?MP|TMPDIR|XDG_\w+_HOME|PYTHONHASHSEED|PYTEST_CURRENT_TEST|HARNESS_SCRATCH")
-# These differ in each shell or CI job. They count only where the project names them.
+# These differ in each shell or CI job. They count only where they are asked for by name.
 _PASSING = re.compile(
     r"_|SHLVL|OLDPWD|HOSTNAME|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|WINDOWID|COLUMNS|LINES|Image(OS|Version)"
     r"|(GITHUB|RUNNER|ACTIONS|CI|GITLAB|BUILDKITE|CIRCLE|BUILD|SSH|TERM|TMUX|VSCODE|XDG_SESSION|PYTEST_XDIST)_\w+"
 )
-BY_PRODUCT = re.compile(
+# The system, an install or a test run writes these anew.
+_BY_PRODUCT = re.compile(
     r"^/(proc|sys|dev(?!/shm))/|\.pyc$|(^|/)__editable__|(\.(egg|dist)-info|\.pytest_cache|\.hypothesis)(/|$)"
 )
-"""Paths that the system, an install or a test run writes anew."""
-_OUR_REPORT = re.compile(rb'\{\s*"format": 1,\s*"subject"|## Audit of |[^\0]*(name="Audit of |"Topple by Proof")')
-_EMPTY = digest(repr([{}, {}]))
+_ABOUT_PACKAGING = {"project", "build-system", "dependency-groups", "harness", "poetry", "uv"}
+_OURS = Path(__file__).parents[2]
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What a suite was seen to read, and what its code names.
-
-    `paths` start from the project, `~`, `{prefix}` or `/`. `variables` is None if it may read any. `code` has the
-    files whose definitions are followed one by one, and `words` those that their strings and imports hold. If it
-    `starts_programs`, any file of the project may be read.
-    """
-
-    paths: tuple[str, ...]
-    variables: tuple[str, ...] | None
-    code: frozenset[str]
-    words: frozenset[str]
-    starts_programs: bool
-    test_suffixes: tuple[str, ...]
-
-
-@cache
 def _content(path: Path) -> str | None:
     with suppress(OSError, ValueError):
-        if path.is_dir():
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
             return digest(
-                sorted(each.name for each in path.iterdir() if not (is_tool_state(each) or _is_our_report(each)))
+                sorted(each.name for each in path.iterdir() if not (is_tool_state(each) or is_our_output(each)))
             )
-        if path.name == "pyproject.toml":
-            # Our own table counts as settings. Neither an acceptance nor a release changes a result.
-            tables = tomllib.loads(path.read_text("utf-8-sig"))
-            tables.get("project", {}).pop("version", None)
-            tools = {name: table for name, table in tables.pop("tool", {}).items() if name != "harness"}
-            return digest(repr([tables, tools]))
-        if path.is_file():
+        if stat.S_ISREG(mode):
+            # The rest of a mode differs with the umask of each checkout.
             with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+                return hashlib.file_digest(file, "sha256").hexdigest() + stat.filemode(mode)[1:4]
     return None
 
 
-def _is_our_report(file: Path) -> bool:
-    # Opening a pipe would wait for ever.
-    if not os.path.isfile(file):
-        return False
-    with suppress(OSError), file.open("rb") as opened:
-        return bool(_OUR_REPORT.match(opened.read(400)))
-    return False
-
-
-def _is_installed_from(record: Path, root: Path) -> bool:
-    with suppress(OSError, ValueError, KeyError):
-        return bool(json.loads((record / "direct_url.json").read_bytes())["url"].startswith(root.as_uri()))
-    return False
-
-
-def _packages(root: Path, python: Python) -> list[str]:
-    """Without the project itself, whose version may change with each commit."""
-    folders = [Path(entry) for entry in python.path if entry.endswith("-packages")]
-    records = [record for folder in folders for record in folder.glob("*-info")]
-    return sorted(record.name for record in records if not _is_installed_from(record, root))
-
-
-def portable(path: Path, layout: Layout, python: Python) -> str:
-    if path.is_relative_to(prefix := Path(python.prefix).resolve()):
-        return f"{{prefix}}/{path.relative_to(prefix)}"
-    if path.is_relative_to(layout.top):
-        return os.path.relpath(path, layout.root)
-    return f"~/{path.relative_to(home)}" if path.is_relative_to(home := Path.home().resolve()) else str(path)
-
-
 class Inputs:
-    """`folder` is the project, or a copy that nobody can edit meanwhile."""
+    """A file's name here starts from the project, `~`, `{prefix}` or `/`. The project is read in its `template`."""
 
-    def __init__(self, layout: Layout, python: Python, folder: Path, data_folders: Iterable[str]) -> None:
-        self._layout, self.python, self._folder = layout, python, folder
-        self._data_folders = tuple(f"{each}/" for each in data_folders if each != ".")
-        _content.cache_clear()
+    def __init__(self, layout: Layout, python: Python, template: Template) -> None:
+        self._layout, self.python, self._template = layout, python, template
+        self._prefix, self._home = Path(python.prefix).resolve(), Path.home().resolve()
+        self._standard = Path(python.standard_library).resolve()
+        self._variables = {
+            name: value.replace(python.prefix, "{prefix}").replace(str(layout.top), "{top}")
+            for name, value in python.activated(dict(os.environ)).items()
+            if not _OVERRIDDEN.fullmatch(name)
+        }
+        self.name_of, self.of_file = cache(self._name_of), cache(self._of_file)
+
+    def _name_of(self, noted: str) -> str | None:
+        """`noted` is absolute, or relative to a workspace. Returns None for a file that does not count."""
+        if "\0" in noted or not (path := self._template.real_path(os.path.realpath(self._template.folder / noted))):
+            return None
+        is_standard = path.is_relative_to(self._standard) and "site-packages" not in path.parts
+        if is_standard or _BY_PRODUCT.search(str(path)) or (self._is_ours(path) and not self.is_copied(path)):
+            return None
+        if path.is_relative_to(self._prefix) and not self._layout.root.is_relative_to(self._prefix):
+            return f"{{prefix}}/{path.relative_to(self._prefix)}"
+        if path.is_relative_to(self._layout.top):
+            return os.path.relpath(path, self._layout.root)
+        return f"~/{path.relative_to(self._home)}" if path.is_relative_to(self._home) else str(path)
+
+    @staticmethod
+    def _is_ours(path: Path) -> bool:
+        return path.is_relative_to(_OURS / "project") or path.is_relative_to(_OURS / "runtime")
+
+    def is_copied(self, path: Path | str) -> bool:
+        return os.path.relpath(self._layout.root / path, self._layout.root) in self._files
 
     @cached_property
-    def _files(self) -> list[str]:
-        """What is left out is not in the copy, so the tests cannot depend on it."""
-        found = project_files(self._folder, self._layout.left_out if self._folder == self._layout.root else None)
-        return sorted({*filterfalse(BY_PRODUCT.search, found), *(source.path for source in self._layout.sources)})
+    def _files(self) -> Set[str]:
+        return set(filterfalse(_BY_PRODUCT.search, project_files(self._template.copy)))
 
-    def _located(self, path: str) -> Path:
-        start, _, rest = path.partition("/")
+    def _located(self, name: str) -> Path:
+        start, _, rest = name.partition("/")
         if start in ("~", "{prefix}"):
-            return (Path.home() if start == "~" else Path(self.python.prefix)) / rest
-        is_copied = path in self._file_set
-        return (self._folder if is_copied else self._layout.root) / path
+            return (self._home if start == "~" else self._prefix) / rest
+        return (self._template.copy if name in self._files else self._layout.root) / name
+
+    def _of_file(self, name: str) -> str | None:
+        """Returns None if it is not there."""
+        return _content(self._located(name))
+
+    def of_settings(self, name: str) -> str | None:
+        """For a file that is read as pytest starts. Neither a release nor an acceptance changes a result."""
+        if os.path.basename(name) == "pyproject.toml":
+            with suppress(OSError, ValueError, AttributeError):
+                tables = tomllib.loads(self._located(name).read_text("utf-8-sig"))
+                kept = [
+                    pair
+                    for each in (tables.pop("tool", {}), tables)
+                    for pair in each.items()
+                    if pair[0] not in _ABOUT_PACKAGING
+                ]
+                return digest(repr(kept)) if kept else None
+        return self.of_file(name)
+
+    def of_variable(self, name: str) -> str | None:
+        return digest(self._variables[name]) if name in self._variables else None
+
+    def _of_variables(self, names: Iterable[str]) -> str:
+        return digest([(name, self._variables[name]) for name in sorted(names)])
 
     @cached_property
-    def _file_set(self) -> set[str]:
-        return set(self._files)
+    def of_every_variable(self) -> str:
+        return self._of_variables(filterfalse(_PASSING.fullmatch, self._variables))
 
-    def _contents(self, paths: Iterable[str]) -> list[tuple[str, str | None]]:
-        return [(path, _content(self._located(path))) for path in sorted(paths)]
+    @cached_property
+    def of_interpreter(self) -> str:
+        return digest([self.python.build, self._of_variables(filter(_ALWAYS_READ.fullmatch, self._variables))])
 
-    def _is_data(self, path: str, reading: Reading) -> bool:
-        """C code and mutants read files that no trace shows, so a file counts if the code could name it."""
-        *folders, name = path.split("/")
-        parts = [*folders, *filter(None, name.rsplit(".", 1))]
-        is_named = any(reading.words.issuperset(WORD.findall(part)) for part in parts)
-        # pytest takes such a file for a doctest.
-        is_test = name.startswith("test") and name.endswith(".txt")
-        return path not in reading.code and (path.startswith(self._data_folders) or is_named or is_test)
+    def _of_files(self, names: Iterable[str]) -> str:
+        kept = (name for name in sorted(names) if not is_our_output(self._located(name)))
+        return digest([(name, self.of_settings(name)) for name in kept])
 
-    def _variables(self, reading: Reading) -> list[tuple[str, str]]:
-        def is_read(name: str) -> bool:
-            is_seen = not _PASSING.fullmatch(name) if reading.variables is None else name in reading.variables
-            return is_seen or (name in reading.words and name != "_") or bool(_ALWAYS_READ.fullmatch(name))
+    @cached_property
+    def _data_by_word(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self._files:
+            for part in () if name.endswith(".py") else name.split("/"):
+                found[part].append(name)
+        return found
 
-        return [
-            (name, value.replace(self.python.prefix, "{prefix}").replace(str(self._layout.top), "{top}"))
-            for name, value in sorted(self.python.activated(dict(os.environ)).items())
-            if is_read(name) and not _OVERRIDDEN.fullmatch(name)
-        ]
+    def of_data(self, word: str) -> str:
+        """C code reads files unseen, so a string stands for those with that name, or in a folder of that name."""
+        return self._of_files(self._data_by_word[word]) if word in self._data_by_word else ""
 
-    def _without_reports(self, paths: Iterable[str]) -> list[str]:
-        return [path for path in paths if path.endswith(".py") or not _is_our_report(self._folder / path)]
-
-    def beside_code(self, reading: Reading) -> str:
-        layout, names = self._layout, (*_PYTEST_SETTINGS, "conftest.py")
-        above = [folder / name for folder in layout.root.parents if folder.is_relative_to(layout.top) for name in names]
-        settings = [os.path.relpath(file, layout.root) for file in above]
-        settings += [path for path in self._files if path.rpartition("/")[2] in _PYTEST_SETTINGS]
-        data = self._without_reports(path for path in self._files if self._is_data(path, reading))
-        # A file that is not there counts by being left out, so that adding `[tool.harness]` alone changes nothing.
-        contents = [
-            pair for pair in self._contents({*reading.paths, *settings, *data}) if pair[1] not in (None, _EMPTY)
-        ]
-        python = [self.python.build, own_digest(), _packages(layout.root, self.python)]
-        return digest([python, self._variables(reading), contents])
-
-    def of_project(self, reading: Reading) -> str:
-        """With all the code."""
-        suffixes = (".py", *reading.test_suffixes)
-        files = [path for path in self._files if reading.starts_programs or path.endswith(suffixes)]
-        commit = self._layout.repository and "git" in reading.words and head_commit(self._layout.root)
-        return digest([self.beside_code(reading), self._contents(self._without_reports(files)), commit])
+    def of_everything(self, *, uses_git: bool) -> str:
+        """All that a program might read, of what we can list."""
+        folders = (Path(entry) for entry in self.python.path if entry.endswith("-packages"))
+        # A project's own record changes with its version, which may be new in each commit.
+        records = (
+            each for folder in folders for each in folder.glob("*-info") if not (each / "direct_url.json").exists()
+        )
+        commit = uses_git and self._layout.repository and head_commit(self._layout.root)
+        return digest(
+            [self._of_files(self._files), self.of_every_variable, sorted(each.name for each in records), commit]
+        )

@@ -1,29 +1,40 @@
-"""The records of earlier audits that still hold."""
+"""Mutants' results, kept with what they depend on, and found again."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache as memoized
+from logging import getLogger
 from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant
-from harness.project.cache.fingerprints import Fingerprints
-from harness.project.clean_run.coverage import TestCoverage
+from harness.project.cache.fingerprints import Fingerprints, SuitePrint
+from harness.project.cache.reuse import Cause, Changes, Earlier, Reuse, reuse_of
+from harness.project.clean_run.coverage import Candidate
+from harness.project.running.records import Rules
 from harness.project.running.schedule import Passed
+from harness.project.running.trial import Basis
 from harness.results.cache import Cache
 from harness.results.digests import digest
 from harness.results.record import Record
 from harness.results.verdict import DETECTED, Verdict
+from harness.wording import counted
 
-_LINE, _ANCHOR = re.compile(r"\((\S+\.py):(\d+)\)"), re.compile(r"\(\0(\w+)\+(\d+)\)")
+_log = getLogger(__name__)
 
 
 class _Kept(NamedTuple):
-    """A record that `is_final` has met the whole `suite`, if it survived. `may_share` is as in `Passed`."""
+    """It is stored under the `Fingerprints.version` for which it holds. `uses` has the digest of each of its own."""
 
-    record: Record
-    is_final: bool
+    earlier: Earlier
+    environment: str
+    uses: dict[str, str | None]
     may_share: bool
-    suite: str
+
+
+def _texts(record: Record) -> Iterator[str]:
+    yield from (each.evidence for each in record.failures.values())
+    yield record.detail or ""
 
 
 def _with_texts(record: Record, change: Callable[[str], str]) -> Record:
@@ -32,82 +43,94 @@ def _with_texts(record: Record, change: Callable[[str], str]) -> Record:
 
 
 class ResultCache:
-    def __init__(self, cache: Cache, prints: Fingerprints, coverage: TestCoverage, *, first_kill: bool) -> None:
-        self._cache, self._prints, self._coverage, self._first_kill = cache, prints, coverage, first_kill
-        self._may_share: set[str] = set()
+    def __init__(self, cache: Cache, prints: Fingerprints, *, first_kill: bool) -> None:
+        self._cache, self._prints, self._first_kill = cache, prints, first_kill
+        self._changes_since = memoized(self._find_changes)
+        # What a mutant was seen to use so far, for the next time that it is kept.
+        self._bases: dict[str, _Kept] = {}
+        cache.put(prints.version, "", prints.suite)
+
+    def _find_changes(self, version: str) -> Changes | None:
+        now = self._prints.suite
+        found = (then for _, then in self._cache.get_version([version], "", SuitePrint))
+        then = now if version == self._prints.version else next(found, None)
+        return then and Changes.between(then, now)
 
     def _key(self, mutant: Mutant) -> str:
-        return digest(["result", mutant.id, self._first_kill])
+        text = mutant.source.text[mutant.start : mutant.end]
+        return digest(["result", mutant.id, mutant.source.path, text, mutant.replacement, self._first_kill])
 
-    def _judges(self, mutant: Mutant, record: Record) -> str:
-        """Return a digest of the tests on which the record rests."""
-        prints, reaching = self._prints, self._coverage.candidate(mutant).tests
-        killer = next(iter(record.failures), None) if self._first_kill else None
-        met = tuple(prints.positions) if record.ran is None else record.ran
-        # It has met tests that do not reach it, so any test may matter.
-        if reaching is None or not set(met) <= set(reaching):
-            return prints.of_tests((killer,)) if killer and record.needs == ((killer,),) else prints.suite
-        if killer in prints.positions:
-            reaching = tuple(test for test in reaching if prints.positions[test] <= prints.positions[killer])
-        needed = tuple(test for group in record.needed_groups for test in group)
-        return digest([prints.of_tests(tests) for tests in (reaching, met, needed)])
+    def _uses_hold(self, kept: _Kept) -> bool:
+        is_numbered = all(map(self._prints.anchors.holds, _texts(kept.earlier.record)))
+        return is_numbered and all(self._prints.of_use(use) == then for use, then in kept.uses.items())
 
-    def _version(self, mutant: Mutant, record: Record) -> str:
-        return digest([self._prints.of_mutant(mutant), self._judges(mutant, record)])
+    def _numbered(self, kept: _Kept) -> Earlier:
+        record = _with_texts(kept.earlier.record, self._prints.anchors.numbered)
+        return kept.earlier._replace(record=replace(record, reused=True))
 
-    def _anchored(self, text: str) -> str:
-        """A line's number may change while all that matters stays, so it is kept by its place in a definition."""
-
-        def anchor(found: re.Match[str]) -> str:
-            definition = self._prints.graph.at(found[1], int(found[2]))
-            return f"(\0{definition.digest}+{int(found[2]) - definition.line})" if definition else found[0]
-
-        return _LINE.sub(anchor, text)
-
-    def _numbered(self, text: str) -> str:
-        """Raises KeyError if the definition is gone."""
-
-        def line(found: re.Match[str]) -> str:
-            definition = self._prints.graph.by_digest[found[1]]
-            return f"({definition.path}:{definition.line + int(found[2])})"
-
-        return _ANCHOR.sub(line, text)
-
-    def _outcome(self, mutant: Mutant, kept: _Kept) -> Record | Passed | None:
-        try:
-            record = replace(_with_texts(kept.record, self._numbered), reused=True)
-        except KeyError:
-            return None
-        if kept.may_share:
-            self._may_share.add(mutant.id)
-        if kept.is_final and kept.suite == self._prints.suite:
-            return record
-        if record.verdict is Verdict.SURVIVED:
-            return Passed(record, kept.may_share)
-        return replace(record, ran=record.ran and tuple(test for test in record.ran if test in self._prints.positions))
-
-    def of(self, mutants: Iterable[Mutant]) -> dict[str, Record | Passed]:
-        """Return what still holds, by id. A survivor must meet the whole suite again if that has changed."""
-        keys = {mutant: self._key(mutant) for mutant in mutants}
-        found, outcomes, used = self._cache.get(keys.values(), _Kept), {}, []
-        for mutant, key in keys.items():
-            for version, kept in sorted(found[key], key=lambda pair: not pair[1].is_final):
-                if version == self._version(mutant, kept.record) and (outcome := self._outcome(mutant, kept)):
-                    outcomes[mutant.id] = outcome
-                    used.append((key, version))
-                    break
+    def unchanged(self, mutants: Sequence[Mutant]) -> Iterator[Record]:
+        """Yield the records that were kept for just this suite. They need no further run of the unmutated code."""
+        found, used = self._cache.get_version(map(self._key, mutants), self._prints.version, _Kept), []
+        for key, kept in found:
+            if kept.earlier.is_final and self._uses_hold(kept):
+                used.append((key, self._prints.version))
+                yield self._numbered(kept).record
         self._cache.mark_used(used)
-        return outcomes
 
-    def keep(self, mutant: Mutant, outcome: Record | Passed) -> None:
-        """A refusal depends on the machine, and a failure that did not come again on chance."""
+    def _options(
+        self, candidate: Candidate, found: Iterable[tuple[str, _Kept]], rules: Rules
+    ) -> Iterator[tuple[Reuse, _Kept]]:
+        """Yield what can be made of the results of each branch, until one of them holds."""
+        for version, kept in found:
+            if kept.environment == self._prints.environment and (changes := self._changes_since(version)):
+                reuse = reuse_of(self._numbered(kept), candidate, changes, rules, own_uses_hold=self._uses_hold(kept))
+            else:
+                reuse = Reuse(cause=Cause.ENVIRONMENT)
+            yield reuse, kept
+            if reuse.record:
+                return
+
+    def after_changes(self, candidates: Sequence[Candidate], rules: Rules) -> Iterator[Record | Passed | Candidate]:
+        """Yield for each its result if that still holds, and otherwise the candidate, perhaps with a `recheck`."""
+        causes, rechecks, keys = Counter[Cause](), Counter[Cause](), [self._key(each.mutant) for each in candidates]
+        found = self._cache.get(keys, _Kept)
+        for candidate, key in zip(candidates, keys, strict=True):
+            options = self._options(candidate, found.pop(key), rules)
+            (record, cause, recheck), kept = min(options, key=lambda pair: _cost(pair[0]), default=(Reuse(), None))
+            if kept and (record or recheck):
+                self._bases[candidate.mutant.id] = kept
+            if kept and record:
+                yield record if kept.earlier.is_final else Passed(record, kept.may_share)
+                continue
+            causes[cause or Cause.NEW] += 1
+            rechecks[cause or Cause.NEW] += bool(recheck)
+            while recheck and candidate.stage > recheck.stage:
+                candidate = candidate.earlier()
+            yield candidate._replace(recheck=recheck)
+        for cause, count in causes.most_common():
+            briefly = f" ({rechecks[cause]:,} of them need only some of their tests)" if rechecks[cause] else ""
+            _log.info("Running %s, for %s%s", counted(count, "mutant"), cause, briefly)
+
+    def keep(self, candidate: Candidate, outcome: Record | Passed, basis: Basis | None) -> None:
+        """`basis` is of its runs since it was last kept, if there were any."""
         record = outcome.record if isinstance(outcome, Passed) else outcome
-        if isinstance(outcome, Passed) and outcome.may_share:
-            self._may_share.add(mutant.id)
-        if record.verdict in (*DETECTED, Verdict.SURVIVED) and not record.is_flaky:
-            anchored, may_share = _with_texts(record, self._anchored), mutant.id in self._may_share
-            kept = _Kept(anchored, record is outcome, may_share, self._prints.suite)
-            self._cache.put(self._key(mutant), self._version(mutant, record), kept)
+        before = self._bases.pop(record.mutant_id, None)
+        # A refusal depends on the machine, and a failure that did not come again on chance.
+        if record.verdict not in (*DETECTED, Verdict.SURVIVED) or record.is_flaky:
+            return
+        uses = {*(before.uses if before else ()), *filter(None, map(self._prints.named, basis.uses if basis else ()))}
+        leaking = {*(before.earlier.leaking if before else ()), *(basis.leaking if basis else ())}
+        stage = min(candidate.stage, (basis or (before and before.earlier) or candidate).stage)
+        earlier = Earlier(_with_texts(record, self._prints.anchors.anchored), stage, tuple(leaking), record is outcome)
+        digests = {use: self._prints.of_use(use) for use in uses}
+        kept = _Kept(earlier, self._prints.environment, digests, isinstance(outcome, Passed) and outcome.may_share)
+        self._cache.put(self._key(candidate.mutant), self._prints.version, kept)
+        if isinstance(outcome, Passed):
+            self._bases[record.mutant_id] = kept
 
     def save(self) -> None:
         self._cache.save()
+
+
+def _cost(reuse: Reuse) -> float:
+    return 0 if reuse.record else len(reuse.recheck.tests) if reuse.recheck else float("inf")

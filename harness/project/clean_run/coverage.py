@@ -14,6 +14,7 @@ from harness.project.clean_run.outline import body_lines, first_line, site_of
 from harness.project.clean_run.swaps import changed_default
 from harness.project.plugin.messages import Lines, unpacked
 from harness.project.shortcuts import Shortcut
+from harness.results.record import Record
 
 _Line = tuple[str, int]
 
@@ -27,6 +28,14 @@ class Stage(IntEnum):
     """It is about to import the source."""
     TEST = auto()
     """It has collected the tests, and run some. A mutant's functions are swapped in."""
+
+
+class Recheck(NamedTuple):
+    """An earlier audit's `record`, which holds if these `tests` go as it says, from a checkpoint at this `stage`."""
+
+    record: Record
+    tests: tuple[str, ...]
+    stage: Stage
 
 
 class Candidate(NamedTuple):
@@ -46,6 +55,7 @@ class Candidate(NamedTuple):
     preparing: frozenset[str] = frozenset()
     lines: tuple[_Line, ...] | None = None
     leaks_unseen: bool = False
+    recheck: Recheck | None = None
 
     @property
     def is_remembered(self) -> bool:

@@ -25,13 +25,14 @@ def seconds_for(candidates: Sequence[Candidate], plan: Plan, *, first_kill: bool
         return sum(plan.seconds.get(test, 0) + _SECONDS_A_TEST for test in tests)
 
     suite, runs = of_tests(plan.suite), _RUNS_FOR_FIRST_KILL if first_kill else _RUNS_FOR_MATRIX
+
+    def of_new(candidate: Candidate) -> float:
+        return runs * (suite if candidate.tests is None else of_tests(candidate.tests)) + _SUITES_A_MUTANT * suite
+
     # A checkpoint has loaded pytest and the libraries, which is most of a session's start.
     starts = {Stage.START: 3 * start, Stage.IMPORT: start / 4, Stage.TEST: 0}
     return sum(
-        _SECONDS_A_MUTANT
-        + starts[each.stage]
-        + runs * (suite if each.tests is None else of_tests(each.tests))
-        + _SUITES_A_MUTANT * suite
+        _SECONDS_A_MUTANT + starts[each.stage] + (of_tests(each.recheck.tests) * runs if each.recheck else of_new(each))
         for each in candidates
         if each.tests != ()
     )

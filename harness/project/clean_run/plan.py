@@ -24,6 +24,7 @@ class Plan:
     `leaking` tests leave state behind, and `unseen` ones may run source that tracing misses. In `shrinking` ones
     Hypothesis finds a failure that the test expects, as with `find`. `top_names` are those under which the source is
     imported. `seconds` is the least that each test took. Hypothesis's examples are kept in the folder `recordings`.
+    `uses` has those of each step, and is empty where a mutant's are not noted.
     """
 
     known: tuple[str, ...]
@@ -41,6 +42,7 @@ class Plan:
     may_compile: bool
     seconds: Mapping[str, float]
     recordings: str
+    uses: Mapping[str, frozenset[str]]
     explain: bool = False
 
     @cached_property
@@ -63,6 +65,7 @@ class Plan:
             known=self.known,
             left_out=self.left_out,
             shrinking=None if self.explain else self.shrinking,
+            notes_uses=bool(self.uses),
             may_compile=self.may_compile,
             explain=self.explain,
             shortens_reports=is_checkpoint and Shortcut.SHORT_REPORTS.is_on,

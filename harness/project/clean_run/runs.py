@@ -42,12 +42,16 @@ class Variant(Enum):
 
 
 class CleanRun(NamedTuple):
-    """A run that is wanted, after the `first` if there has been one. With `only`, just those tests are run."""
+    """A run that is wanted, after the `first` if there has been one. With `only`, just those tests are run.
+
+    `may_compile` stands in for what the first would show.
+    """
 
     variant: Variant
     sources: Sequence[Source] = ()
     first: SuiteRun | None = None
     only: tuple[str, ...] | None = None
+    may_compile: bool = False
 
 
 _BACKWARDS = (Variant.BACKWARDS, Variant.BACKWARDS_REFORMATTED)
@@ -84,14 +88,19 @@ def _stop_soon_after_refusal(
 def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
     known = wanted.first.planned if wanted.first else ()
     is_traced, edits = wanted.variant in _TRACED, _edits(wanted)
+    notes_uses = sandbox.config.notes_uses and wanted.variant is Variant.TRACED
     # The other runs are left to chance, so that a test which depends on it shows.
     order = collect_order(sandbox)._replace(
         known=known,
         traced=is_traced,
-        may_compile=bool(wanted.first and may_compile(wanted.first)),
+        notes_uses=notes_uses,
+        lists_modules=True,
+        may_compile=may_compile(wanted.first) if wanted.first else wanted.may_compile,
         recordings=str(sandbox.workspace.folder / LASTING / "examples") if wanted.variant is Variant.TRACED else None,
         seeds_chance=is_traced,
-        writes_bytecode=Shortcut.KEPT_BYTECODE.is_on and not (edits or sandbox.has_bytecode),
+        # Where uses are noted, the bytecode must have probes, and a plain run must not.
+        writes_bytecode=Shortcut.KEPT_BYTECODE.is_on
+        and not (edits or sandbox.has_bytecode or sandbox.config.notes_uses),
     )
     # In another order a test may wait for ever for one that comes after it.
     whole = sum(step.wall for step in wanted.first.steps) if wanted.first else FIRST_BUDGET.wall
@@ -112,6 +121,8 @@ def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
             recorder.run_tests(RunTests(tests, looks=Looks() if wanted.variant is Variant.TRACED else None))
     if order.writes_bytecode:
         sandbox.keep_bytecode()
+    sandbox.share_library_bytecode()
+    recorder.run.may_compile = order.may_compile
     recorder.run.errors = sandbox.output.take_errors()
     recorder.run.recordings = order.recordings or ""
     return recorder.run
@@ -162,15 +173,25 @@ class CleanRuns:
 
     @classmethod
     def after(
-        cls, first: SuiteRun, sources: Sequence[Source], pool: Pool[Sandbox], on_done: Callable[[SuiteRun], None]
+        cls,
+        earliest: SuiteRun,
+        sources: Sequence[Source],
+        pool: Pool[Sandbox],
+        on_done: Callable[[SuiteRun], None],
     ) -> "CleanRuns":
+        """The `earliest` run is the plain one, or else a traced one that has passed."""
         run_all = partial(pool.map, run_unmutated, on_done=on_done)
+        first, both = earliest, []
+        if earliest.recordings:
+            wanted = (Variant.PLAIN, Variant.BACKWARDS_REFORMATTED)
+            first, backwards = run_all([CleanRun(variant, sources, earliest) for variant in wanted])
+            both = [earliest, backwards]
         if first.problems or stopped_by_refusals(first):
             # Again, to tell a flaky test from a failing one, and a fixed name from one made by chance.
             stopped = {*first.problems, *stopped_by_refusals(first)}
             failed = CleanRun(Variant.PLAIN, (), first, tuple(test for test in first.planned if test in stopped))
             refuse([first, *run_all([failed] if failed.only or stopped_by_refusals(first) else [])])
-        both = run_all(
+        both = both or run_all(
             [CleanRun(variant, sources, first) for variant in (Variant.TRACED, Variant.BACKWARDS_REFORMATTED)]
         )
         runs = {Variant.TRACED: both[0], Variant.BACKWARDS: both[1], Variant.REFORMATTED: both[1]}

@@ -31,13 +31,9 @@ def _batches(requests: Sequence[Request]) -> list[list[Request]]:
 
 
 def _version(request: Request, prints: Fingerprints) -> str:
-    """Generated calls may use any method of a class that they name, and their test any name that is imported."""
-    focus = request.focus
-    named = [part for _, qualname, _ in focus.targets for part in qualname.split(".")]
-    code = prints.of_names(request.mutant.source.path, sorted(named))
-    return digest(
-        [prints.of_mutant(request.mutant), code, prints.of_tests(focus.tests), prints.of_tests(request.tests)]
-    )
+    """Generated calls may go where no test does, so it rests on all that they could reach."""
+    tests = prints.of_tests([*request.focus.tests, *request.tests])
+    return digest([prints.of_all_reachable(request.mutant.source), tests])
 
 
 def explanations(

@@ -7,16 +7,10 @@ from typing import Any
 import pytest
 
 from .messages import Location
-from .pytest_internals import fixture_functions
 
 
 def location_of(item: Any, copy: str) -> Location | None:
-    if not isinstance(item, pytest.Function | pytest.DoctestItem):
-        return None
-    doctest = (item.dtest.docstring or "") if isinstance(item, pytest.DoctestItem) else None
-    if (fixtures := fixture_functions(item)) is None:
-        return None
-    names = [getattr(fixture, "__name__", "") for fixture in fixtures]
-    for example in item.dtest.examples if isinstance(item, pytest.DoctestItem) else ():
-        names += re.findall(r"\w+", example.source)
-    return Location(os.path.relpath(item.path, copy), tuple(names), doctest)
+    if isinstance(item, pytest.DoctestItem):
+        names = (name for example in item.dtest.examples for name in re.findall(r"\w+", example.source))
+        return Location(os.path.relpath(item.path, copy), tuple(names), item.dtest.docstring or "")
+    return Location(os.path.relpath(item.path, copy), (), None) if isinstance(item, pytest.Function) else None

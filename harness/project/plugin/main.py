@@ -37,7 +37,8 @@ def _prepare(server: Server, bytecode: LibraryBytecode) -> Session:
         gc.freeze()
         server.answer(None)
         order: Preload | Collect = server.next_order()
-        if not (isinstance(order, Collect) and order.writes_bytecode):
+        # Only the unmutated runs list their modules, and only they may write bytecode that others trust.
+        if not (isinstance(order, Collect) and order.lists_modules):
             bytecode.new = None
         if isinstance(order, Collect):
             return Session(server, setup, order, journal, seeding)

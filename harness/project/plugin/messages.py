@@ -8,6 +8,8 @@ from typing import NamedTuple
 Lines = dict[str, bytes]
 """By source, how often each statement began, `packed`. At minus a function's first line, its defaults were read."""
 _COUNT = Struct("=iQ")
+FUNCTION, MODULE, FILE, VARIABLE, EVERY_VARIABLE, ANYTHING = "fmrvV*"
+"""The first letter of a use says its kind. A function's key, a path or a name follows, but for the last two."""
 
 
 def packed(counts: Mapping[int, int]) -> bytes:
@@ -87,6 +89,8 @@ class Collect(NamedTuple):
     keeping_environment: frozenset[str] = frozenset()
     seeds_chance: bool = True
     traced: bool = False
+    notes_uses: bool = False
+    lists_modules: bool = False
     may_compile: bool = False
     recordings: str | None = None
     explain: bool = False
@@ -183,6 +187,7 @@ class RunTests(NamedTuple):
     looks: Looks | None = None
     replay: Replayed | None = None
     example_seconds: Mapping[str, float] = {}
+    expects_loss: bool = False
 
     def stops_after(self, test: str, step: "Step", failure: Raised | None) -> bool:
         has_new_leak = bool(self.looks and self.looks.stops and step.leaks and test not in self.looks.known)
@@ -317,10 +322,11 @@ class Step(NamedTuple):
     is_spent: bool
     has_meddled: bool
     trace: Trace
+    uses: tuple[str, ...] = ()
 
 
 class Location(NamedTuple):
-    """Where a test's code is. `names` lead to the rest of it: its fixtures', and those in a `doctest`."""
+    """Where a test's code is. `names` are those in a `doctest`."""
 
     file: str
     names: tuple[str, ...]
@@ -352,14 +358,6 @@ class Finished(NamedTuple):
     skipped: bool
 
 
-class Reads(NamedTuple):
-    """`executed` files were run as modules. `variables` are of the environment, and None if it was read as a whole."""
-
-    paths: tuple[str, ...] = ()
-    executed: tuple[str, ...] = ()
-    variables: tuple[str, ...] | None = None
-
-
 class Ended(NamedTuple):
     """`modules` gives the file of each loaded module, relative if it is the project's."""
 
@@ -368,7 +366,6 @@ class Ended(NamedTuple):
     failure: Raised | None
     modules: dict[str, str]
     peak_memory: int
-    reads: Reads | None
 
 
 class OwnError(NamedTuple):

@@ -1,4 +1,4 @@
-"""A counter compiled in before each statement of the source. Unlike a tracer, it slows no other code down."""
+"""Statements compiled into the project's code, which note that it runs. Unlike a tracer, they slow no other code."""
 
 import __future__
 
@@ -7,12 +7,15 @@ import builtins
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import compress, count
 from typing import Any
 
+from .messages import FUNCTION
+
 Line = tuple[str, int]
-_COUNTS = "__topple_counts__"
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_COUNTS, ENTERED = "__topple_counts__", "__topple_entered__"
 _COMPILING_DECORATOR = re.compile(r"jit|vectorize|stencil|cfunc|overload|kernel|\.func\b|script|compile")
 
 
@@ -38,8 +41,69 @@ def _probe(index: int, line: int) -> ast.stmt:
     return ast.AugAssign(counter, ast.Add(), ast.Constant(1, **at), **at)
 
 
+def is_compiled(node: ast.AST) -> bool:
+    """Return whether a library such as numba may compile it, and would then stumble over a probe."""
+    return any(_COMPILING_DECORATOR.search(ast.unparse(each)) for each in getattr(node, "decorator_list", ()))
+
+
+def qualified_functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:
+    """Yield each with its dotted name, before those inside it."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, Function):
+            yield prefix + child.name, child
+        if not isinstance(child, ast.expr):
+            is_named = isinstance(child, Function | ast.ClassDef)
+            yield from qualified_functions(child, f"{prefix}{vars(child)['name']}." if is_named else prefix)
+
+
+def _rewrite_with(path_of: Callable[[str], str | None], add_to: Callable[[ast.AST, str], None]) -> None:
+    """Every loader ends in `compile`, the import hooks of pytest and of type checkers included."""
+    real: Callable[..., Any] = builtins.compile
+
+    def compile(
+        source: Any, filename: Any, mode: str, flags: int = 0, dont_inherit: bool = False, *more: Any, **named: Any
+    ) -> Any:
+        if not dont_inherit:
+            flags |= sys._getframe(1).f_code.co_flags & __future__.annotations.compiler_flag
+        if mode == "exec" and not flags & ast.PyCF_ONLY_AST and (path := path_of(os.fsdecode(filename))):
+            source = real(source, filename, mode, flags | ast.PyCF_ONLY_AST, True)
+            add_to(source, path)
+        return real(source, filename, mode, flags, True, *more, **named)
+
+    vars(builtins)["compile"] = compile
+
+
+class EntryProbes:
+    """Each function under the folder `copy` notes `PATH:DOTTED.NAME` when it is entered."""
+
+    def __init__(self, copy: str, *, may_compile: bool) -> None:
+        self._copy, self._may_compile = copy + os.sep, may_compile
+
+    def install(self) -> None:
+        _rewrite_with(self._path_of, self._add_to)
+
+    def _path_of(self, file: str) -> str | None:
+        real = os.path.realpath(file) if file.endswith(".py") else ""
+        return real.removeprefix(self._copy) if real.startswith(self._copy) else None
+
+    def _add_to(self, tree: ast.AST, path: str) -> None:
+        compiled: tuple[str, ...] = ()
+        for name, node in list(qualified_functions(tree)):
+            if self._may_compile and (is_compiled(node) or name.startswith(compiled)):
+                compiled += (f"{name}.",)
+                continue
+            # A program that a test starts may get this bytecode too, and it has no such name.
+            [probe] = ast.parse(f"try: {ENTERED}[{f'{FUNCTION}{path}:{name}'!r}] = None\nexcept NameError: pass").body
+            for each in ast.walk(probe):
+                ast.copy_location(each, node.body[0])
+            node.body.insert(_must_come_first(node.body[0]), probe)
+
+
 class Probes:
-    """`paths` gives each source's path by its file. If a library `may_compile` functions, those get no probes."""
+    """A counter before each statement. `paths` gives each source's path by its file.
+
+    If a library `may_compile` functions, those get none.
+    """
 
     def __init__(self, paths: ByFile, *, may_compile: bool) -> None:
         self._paths, self._may_compile = paths, may_compile
@@ -48,20 +112,8 @@ class Probes:
         self._indexes: dict[Line, int] = {}
 
     def install(self) -> None:
-        """Every loader ends in `compile`, the import hooks of pytest and of type checkers included."""
-        real: Callable[..., Any] = builtins.compile
-
-        def compile(
-            source: Any, filename: Any, mode: str, flags: int = 0, dont_inherit: bool = False, *more: Any, **named: Any
-        ) -> Any:
-            if not dont_inherit:
-                flags |= sys._getframe(1).f_code.co_flags & __future__.annotations.compiler_flag
-            if mode == "exec" and not flags & ast.PyCF_ONLY_AST and (path := self._paths[os.fsdecode(filename)]):
-                source = real(source, filename, mode, flags | ast.PyCF_ONLY_AST, True)
-                self._add_to(source, path)
-            return real(source, filename, mode, flags, True, *more, **named)
-
-        vars(builtins).update({"compile": compile, _COUNTS: self._counts})
+        vars(builtins)[_COUNTS] = self._counts
+        _rewrite_with(self._paths.__getitem__, self._add_to)
 
     def _index(self, line: Line) -> int:
         if line not in self._indexes:
@@ -71,8 +123,7 @@ class Probes:
         return self._indexes[line]
 
     def _add_to(self, node: ast.AST, path: str) -> None:
-        decorators = getattr(node, "decorator_list", ()) if self._may_compile else ()
-        if any(_COMPILING_DECORATOR.search(ast.unparse(each)) for each in decorators):
+        if self._may_compile and is_compiled(node):
             return
         for child in ast.iter_child_nodes(node):
             if not isinstance(child, ast.expr):

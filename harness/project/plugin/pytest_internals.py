@@ -24,13 +24,6 @@ def tear_down_for(session: Any, following: pytest.Item | None) -> None:
         session._setupstate.teardown_exact(following)
 
 
-def fixture_functions(item: Any) -> list[Any] | None:
-    """Return the functions of all the fixtures that a test may use, or None if they are not known."""
-    with suppress(*_CHANGED):
-        return [each.func for same_name in item._fixtureinfo.name2fixturedefs.values() for each in same_name]
-    return None
-
-
 def folder_of_settings(here: Path, tests: Sequence[Path]) -> Path | None:
     """Return the folder in which pytest would find its settings."""
     with suppress(*_CHANGED):

@@ -92,14 +92,13 @@ class Session:
         self._server.answer(self._forkability.holds())
         order: Resume = self._server.next_order()
         paused.resume()
+        self._steps.forget_uses()
         if order.traced:
             self._steps.trace()
 
     def _end(self) -> None:
-        is_first_run = not self._order.known
-        modules = loaded_files(self._setup.copy) if is_first_run else {}
-        step, reads = self._steps.take(), self._steps.reads
-        self._server.answer(Ended(step, self._status, self._session_failure, modules, peak_memory(), reads))
+        modules = loaded_files(self._setup.copy) if self._order.lists_modules else {}
+        self._server.answer(Ended(self._steps.take(), self._status, self._session_failure, modules, peak_memory()))
         if self._order.is_checkpoint:
             os._exit(self._status)
 
@@ -164,7 +163,7 @@ class Session:
     def _collected(self, items: list[pytest.Item], ids: list[str], *, can_jump: bool) -> Collected:
         is_forkable, libraries = self._forkability.holds(), []
         # A library may read at import what a conftest has just set, or be what made the session unfit to fork.
-        if not self._order.known and is_forkable and self._variables == variables():
+        if self._order.lists_modules and is_forkable and self._variables == variables():
             files = loaded_files(self._setup.copy).items()
             libraries = [name for name, file in files if os.path.isabs(file) and self._setup.roots[0] not in file]
         return Collected(

@@ -15,11 +15,11 @@ from .examples import ExampleRecorder
 from .forkability import Forkability
 from .hypothesis_settings import SteadySettings
 from .line_tracer import LineTracer
-from .messages import Collect, Looks, Reads, RunTests, Setup, Step, Trace
+from .messages import Collect, Looks, RunTests, Setup, Step, Trace
 from .outcomes import Wrapper
-from .reads import ReadWatch
 from .replay import Replay
 from .state import LeakedState
+from .uses import Uses
 
 _WHOSE = (RUSAGE_SELF, RUSAGE_CHILDREN)
 
@@ -55,14 +55,15 @@ class Steps:
         self._children.is_on = "" not in order.keeping_environment
         self._tracer: LineTracer | None = None
         self._examples: ExampleRecorder | None = None
-        self._reads = ReadWatch() if order.recordings else None
+        self._uses = Uses(setup, journal, may_compile=order.may_compile) if order.notes_uses else None
         self._looks: Looks | None = None
         self._last: pytest.Item | None = None
         self._cpu = _cpu_so_far()
 
-    @property
-    def reads(self) -> Reads | None:
-        return self._reads.so_far() if self._reads else None
+    def forget_uses(self) -> None:
+        """Our own work, such as forking, does not count."""
+        if self._uses:
+            self._uses.take()
 
     def trace(self) -> None:
         """Count the lines of the source that is compiled from now on."""
@@ -93,6 +94,9 @@ class Steps:
         self.hypothesis.shrinks = shrinking is None or test in shrinking
         self._children.is_on = test not in self._order.keeping_environment
         self.state.before(item)
+        self.forget_uses()
+        if self._uses and order.expects_loss:
+            self._uses.expect_loss()
 
     def _leaks(self, test: str, item: pytest.Item | None, has_failed: bool) -> bool:
         if not item or not (looks := self._looks):
@@ -105,11 +109,12 @@ class Steps:
 
     def take(self, test: str = "", item: pytest.Item | None = None, *, has_failed: bool = False) -> Step:
         """Return the step that ends now."""
-        cpu, trace = _cpu_so_far() - self._cpu, self._trace(test)
+        cpu, uses = _cpu_so_far() - self._cpu, self._uses.take() if self._uses else ()
+        trace = self._trace(test)
         leaks = self._leaks(test, item, has_failed)
         has_meddled, self._children.has_meddled = self._children.has_meddled, False
         self._cpu = _cpu_so_far()
-        return Step(cpu, self._journal.size(), leaks, self.state.is_spent, has_meddled, trace)
+        return Step(cpu, self._journal.size(), leaks, self.state.is_spent, has_meddled, trace, uses)
 
     def _trace(self, test: str) -> Trace:
         if not self._tracer:

@@ -1,6 +1,6 @@
 """Mutants handed to the pool in batches: first each to its verdict or a pass, then the survivors to the whole suite."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from logging import getLogger
@@ -19,6 +19,7 @@ from harness.project.running.results import results_of
 from harness.project.running.runner import Runner
 from harness.project.running.schedule import Passed
 from harness.project.running.survivors import Survivor, are_reached_as_before, groups_of
+from harness.project.running.trial import Basis
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
 from harness.results.record import Record
@@ -43,10 +44,21 @@ class Ready:
     suite_seconds: float
 
 
-def _judge_batch(runner: Runner, candidates: Sequence[Candidate]) -> list[Record | Passed]:
-    found = list(judge(candidates, runner, runner.rules))
+_Found = tuple[Record | Passed, Basis | None]
+
+
+def _with_bases(runner: Runner, outcomes: Iterable[Record | Passed]) -> list[_Found]:
+    found = list(outcomes)
     runner.end_process()
-    return found
+    return [(each, runner.bases.pop(_record(each).mutant_id, None)) for each in found]
+
+
+def _record(outcome: Record | Passed) -> Record:
+    return outcome.record if isinstance(outcome, Passed) else outcome
+
+
+def _judge_batch(runner: Runner, candidates: Sequence[Candidate]) -> list[_Found]:
+    return _with_bases(runner, judge(candidates, runner, runner.rules))
 
 
 def _passes_whole_suite(runner: Runner, group: Sequence[Survivor]) -> bool:
@@ -60,11 +72,10 @@ def _passes_whole_suite(runner: Runner, group: Sequence[Survivor]) -> bool:
     return len(group) == 1 or (runner.plan.is_as_usual(run) and are_reached_as_before(group, traces))
 
 
-def _confirm_survivors(runner: Runner, group: Sequence[Survivor]) -> list[Record | Passed]:
+def _confirm_survivors(runner: Runner, group: Sequence[Survivor]) -> list[_Found]:
     """A group that shows anything is halved, until it is known whose that is. That mutant is judged anew."""
     if _passes_whole_suite(runner, group):
-        runner.end_process()
-        return [each.record for each in group]
+        return _with_bases(runner, (each.record for each in group))
     if len(group) == 1:
         return _judge_batch(runner, [group[0].candidate._replace(leaks_unseen=True).earlier()])
     return _confirm_survivors(runner, group[: len(group) // 2]) + _confirm_survivors(runner, group[len(group) // 2 :])
@@ -84,39 +95,47 @@ class Dispatcher:
     ) -> None:
         self._ready, self._coverage, self._cache, self._on_done = ready, ready.coverage, cache, on_done
         self._forecast = Forecast(progress, ready.suite_seconds / ready.pool.jobs)
-        self._mutants: dict[str, Mutant] = {}
+        self._candidates: dict[str, Candidate] = {}
         self._passed: dict[str, Passed] = {}
         self._test_lists: dict[tuple[str, ...] | None, tuple[str, ...] | None] = {}
 
     def work_through(self, mutants: Sequence[Mutant]) -> None:
-        self._mutants = {mutant.id: mutant for mutant in mutants}
-        known = self._cache.of(mutants) if self._cache else {}
-        for outcome in known.values():
-            self._take(outcome, is_new=False)
-        candidates = [self._coverage.candidate(mutant) for mutant in mutants if mutant.id not in known]
+        self._candidates = {mutant.id: self._coverage.candidate(mutant) for mutant in mutants}
+        candidates = list(self._not_cached(list(self._candidates.values())))
         ready = self._ready
         if warning := warning_of_time(candidates, ready.plan, ready.pool.jobs, first_kill=ready.rules.first_kill):
             _log.warning("%s", warning)
         for each in candidates:
-            if each.tests == ():
+            if each.tests == () and not each.recheck:
                 record = Record(mutant_id=each.mutant.id, verdict=Verdict.SURVIVED, tried=0, ran=(), needs=())
                 self._take(Passed(record, may_share=True))
-        swapped = sorted((each for each in candidates if each.tests), key=lambda each: each.position)
+        swapped = sorted(
+            (each for each in candidates if each.stage is Stage.TEST and (each.tests or each.recheck)),
+            key=lambda each: each.position,
+        )
         imported = [each for each in candidates if each.stage is not Stage.TEST]
         for name, share, after in (
             ("mutants swapped in", swapped, imported),
             ("mutants imported afresh", imported, ()),
         ):
-            for outcome in self._spread(name, _judge_batch, _batched(share), len(after)):
-                self._take(outcome)
-        for outcome in self._spread("survivors confirmed", _confirm_survivors, groups_of(self._survivors())):
+            for outcome, basis in self._spread(name, _judge_batch, _batched(share), len(after)):
+                self._take(outcome, basis)
+        for outcome, basis in self._spread("survivors confirmed", _confirm_survivors, groups_of(self._survivors())):
             self._forecast.survivors -= 1
-            self._take(outcome)
+            self._take(outcome, basis)
+        if self._cache:
+            self._cache.save()
+
+    def _not_cached(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+        for each in self._cache.after_changes(candidates, self._ready.rules) if self._cache else candidates:
+            if isinstance(each, Candidate):
+                yield each
+            else:
+                self._take(each)
 
     def _survivors(self) -> Iterator[Survivor]:
-        for id, mutant in self._mutants.items():
+        for id, candidate in self._candidates.items():
             if passed := self._passed.get(id):
-                candidate = self._coverage.candidate(mutant)
                 reached_by = frozenset(self._coverage.tests_running(candidate.lines or ()))
                 yield Survivor(
                     candidate, reached_by, passed.may_share and Shortcut.SHARED_SURVIVORS.is_on, passed.record
@@ -141,17 +160,20 @@ class Dispatcher:
                 if self._cache:
                     self._cache.save()
 
-    def _take(self, outcome: Record | Passed, *, is_new: bool = True) -> None:
-        record = outcome.record if isinstance(outcome, Passed) else outcome
-        mutant = self._mutants[record.mutant_id]
-        if self._cache and is_new:
-            self._cache.keep(mutant, outcome)
+    def _take(self, outcome: Record | Passed, basis: Basis | None = None) -> None:
+        record = _record(outcome)
+        candidate = self._candidates[record.mutant_id]
+        reached = self._coverage.reaches(candidate.mutant)
+        is_refuted = reached is False and record.verdict is not Verdict.SURVIVED
         # Mutants of one line met the same tests, which may be thousands.
-        record = replace(record, ran=self._test_lists.setdefault(record.ran, record.ran))
+        ran = self._test_lists.setdefault(record.ran, record.ran)
+        record = replace(record, ran=ran, reached=None if is_refuted else reached)
         self._forecast.survivors += record.verdict is Verdict.SURVIVED
         if isinstance(outcome, Passed):
-            self._passed[mutant.id] = outcome._replace(record=record)
+            self._passed[record.mutant_id] = outcome._replace(record=record)
         else:
-            reached = self._coverage.reaches(mutant)
-            is_refuted = reached is False and record.verdict is not Verdict.SURVIVED
-            self._on_done(replace(record, reached=None if is_refuted else reached))
+            self._on_done(record)
+        if self._cache:
+            self._cache.keep(
+                candidate, outcome._replace(record=record) if isinstance(outcome, Passed) else record, basis
+            )

@@ -1,7 +1,7 @@
 """A mutant's trials, summed up as its record."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -27,6 +27,13 @@ class Rules:
     @cached_property
     def positions(self) -> dict[str, int]:
         return {test: position for position, test in enumerate(self.suite)}
+
+    @cached_property
+    def passing_set(self) -> frozenset[str]:
+        return frozenset(self.passing)
+
+    def in_order(self, tests: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted(tests, key=self.positions.__getitem__))
 
     def between(self, start: int, last: str | None) -> tuple[str, ...]:
         """Return the tests from this position up to and including that test."""
@@ -69,14 +76,18 @@ def _needs(candidate: Candidate, search: Trial, proof: Trial, rules: Rules) -> t
     return (tuple(dict.fromkeys(killers)), *((test,) for test in dict.fromkeys(needed)))
 
 
-def record_of(candidate: Candidate, searches: Sequence[Trial], proof: Trial, rules: Rules) -> Record:
-    """`proof` is the trial that has shown the first failure with no test skipped."""
+def failures_in(results: Iterable[Result]) -> dict[str, Failure]:
     by_test = defaultdict(list)
-    results = [result for trial in searches for result in trial.failures]
     for result in results:
         if result.test:
             by_test[result.test].append(result)
-    failures = {test: _failure(own) for test, own in by_test.items()}
+    return {test: _failure(own) for test, own in by_test.items()}
+
+
+def record_of(candidate: Candidate, searches: Sequence[Trial], proof: Trial, rules: Rules) -> Record:
+    """`proof` is the trial that has shown the first failure with no test skipped."""
+    results = [result for trial in searches for result in trial.failures]
+    failures = failures_in(results)
     verdict = gravest(result.verdict for result in results)
     evidence = next((result.evidence for result in results if result.verdict is verdict), None)
     ran = tuple(dict.fromkeys(test for trial in searches for test in trial.tests))

@@ -8,14 +8,17 @@
 
 If step 2 or 3 goes otherwise, the mutant starts again from an earlier stage. At the first stage, which is plain pytest,
 a failure that does not show again is no kill, and a control that fails ends the audit.
+
+A mutant with a `recheck` first runs only those tests, with a control. If they go as before, its earlier record stands.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from harness.errors import BaselineError, HarnessError, IncompleteError, UsageError
-from harness.project.clean_run.coverage import Candidate, Stage
-from harness.project.running.records import Rules, flaky_record, record_of
+from harness.project.clean_run.coverage import Candidate, Recheck, Stage
+from harness.project.running.records import Rules, failures_in, flaky_record, record_of
 from harness.project.running.trial import Purpose, Request, Result, Tests, Trial
 from harness.results.record import Record
 from harness.results.verdict import DETECTED, Verdict
@@ -34,6 +37,8 @@ Decision = Request | Record | Passed | Candidate
 
 
 def next_step(candidate: Candidate, trials: Sequence[Trial], rules: Rules) -> Decision:
+    if candidate.recheck:
+        return _rechecking_step(candidate, candidate.recheck, trials, rules)
     searches = [trial for trial in trials if trial.purpose in (Purpose.SEARCH, Purpose.CONTINUE)]
     if not searches:
         return Request(Purpose.SEARCH, candidate.tests, needs_new_process=candidate.is_remembered)
@@ -47,6 +52,26 @@ def next_step(candidate: Candidate, trials: Sequence[Trial], rules: Rules) -> De
         has_hung = any(each.verdict is Verdict.HUNG for trial in searches for each in trial.failures)
         return Request(Purpose.CONTINUE, searches[-1].untried, hung=has_hung, needs_new_process=True)
     return _confirming_step(candidate, searches, trials[len(searches) :], rules)
+
+
+def _rechecking_step(candidate: Candidate, recheck: Recheck, trials: Sequence[Trial], rules: Rules) -> Decision:
+    record, tests = recheck.record, recheck.tests
+    if not trials:
+        return Request(Purpose.RECHECK, tests, needs_new_process=not rules.leaking.isdisjoint(tests))
+    trial, last, failures = trials[0], trials[-1], failures_in(trials[0].failures)
+    leaking = (
+        {each.test for each in trial.results if each.leaks} - rules.leaking - {*(failures if rules.first_kill else ())}
+    )
+    is_killed_as_before = all(each.test and each.verdict is Verdict.KILLED for each in trial.failures)
+    is_as_before = (
+        is_killed_as_before and not leaking and list(failures) == [test for test in tests if test in record.failures]
+    )
+    if is_as_before and failures and last is trial:
+        return Request(Purpose.CONTROL, _tests_to_control([trial]))
+    is_proven = not failures or (not last.failures and (trial.was_new or trial.process == last.process))
+    if is_as_before and is_proven:
+        return replace(record, failures=record.failures | failures)
+    return candidate._replace(recheck=None)
 
 
 def _is_worth_continuing(searches: Sequence[Trial]) -> bool:

@@ -1,10 +1,11 @@
 """A trial: one run of some tests on a mutant or on the original, and what came of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from harness.project.clean_run.coverage import Stage
 from harness.results.verdict import Verdict
 
 Tests = tuple[str, ...] | None
@@ -20,6 +21,8 @@ class Purpose(Enum):
     """Show the first failure with no test skipped."""
     REPEAT = auto()
     """Run the test that failed once more, in the same process."""
+    RECHECK = auto()
+    """Run the tests that may have changed since an earlier audit, and its first killer."""
     CONTROL = auto()
     """Run the same tests on the original."""
 
@@ -49,6 +52,19 @@ class Result(NamedTuple):
     leaks: bool = False
     examples: tuple[int, int] | None = None
     in_teardown: bool = False
+
+
+@dataclass
+class Basis:
+    """What the cache must know of a mutant's trials, of which the earliest started at this `stage`.
+
+    `uses` are those beyond the original's in the same test. The `leaking` tests left state that they otherwise
+    do not.
+    """
+
+    stage: Stage
+    uses: set[str] = field(default_factory=set)
+    leaking: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)

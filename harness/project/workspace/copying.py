@@ -103,9 +103,9 @@ def is_small(folder: Path, beside: Path, left_out: Globs, scratch: Path) -> bool
     return len(listed) < _FEW_FILES and sum(path.lstat().st_size for path in listed) < _FEW_BYTES
 
 
-def project_files(root: Path, left_out: Globs | None) -> list[str]:
+def project_files(root: Path) -> list[str]:
     """The files that a copy has, by their paths in it."""
-    entries = _Tree(root, left_out or Globs((), ()), (), ()).entries(root)
+    entries = _Tree(root, Globs((), ()), (), ()).entries(root)
     return [
         str(path.relative_to(root))
         for path in _within_limits(root, entries)

@@ -65,6 +65,7 @@ class SandboxConfig:
     examples: int | None
     pytest_args: tuple[str, ...]
     keeping_environment: frozenset[str]
+    notes_uses: bool
 
 
 class Sandbox(ExitStack):
@@ -96,12 +97,15 @@ class Sandbox(ExitStack):
             answer_hooks(self._line, self._guards)
 
     def keep_bytecode(self) -> None:
-        """Call this after a run of the original. The libraries' bytecode moves to where every sandbox reads it."""
+        """Call this after a run of the original that has written the project's."""
         self.workspace.keep_bytecode()
+        self.has_bytecode = True
+
+    def share_library_bytecode(self) -> None:
+        """Move it to where every sandbox reads it, and none can write."""
         self._kept_bytecode.mkdir(exist_ok=True)
         for file in self._new_bytecode.glob("*"):
             file.replace(self._kept_bytecode / file.name)
-        self.has_bytecode = True
 
     def other_zygote(self, number: int) -> PytestProcess:
         """Each, from 1, has other addresses and hashes strings in another way."""

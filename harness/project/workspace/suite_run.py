@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from harness.project.plugin.messages import Collected, Ended, Finished, Raised, Reads, RunTests, Step, Trace, Watch
+from harness.project.plugin.messages import Collected, Ended, Finished, Raised, RunTests, Step, Trace, Watch
 from harness.project.workspace.processes import PytestProcess
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Event, Journal
@@ -47,7 +47,7 @@ class SuiteRun:
     """`planned` tests are those of the last order, of which the `untried` came after a loss.
 
     `modules` is as in `Ended`. `recordings` is the folder in which it kept Hypothesis's examples, if it did. `errors`
-    is the end of its standard error.
+    is the end of its standard error. `may_compile` is as in its order.
     """
 
     collected: Collected | None = None
@@ -60,7 +60,7 @@ class SuiteRun:
     has_failure: bool = False
     recordings: str = ""
     errors: str = ""
-    reads: Reads = field(default_factory=Reads)
+    may_compile: bool = False
 
     @property
     def tests(self) -> list[StepRun]:
@@ -161,7 +161,6 @@ class Recorder:
         self._current, run = SESSION_END, self.run
         status = self.process.wait_for_exit(self._budget(SESSION_END, run))
         run.modules, run.written = ended.modules, self.process.written
-        run.reads = ended.reads or run.reads
         run.peak_memory = max(ended.peak_memory, self.process.peak_memory)
         failure = ended.failure or Raised(f"pytest's exit status {status}", "")
         is_news = status != 0 and not run.has_failure

@@ -18,6 +18,7 @@ class Access(str, Enum):
     ALLOWED_WRITE = "wrote to"
     SHARED_MEMORY = "made"
     ADDRESS = "used"
+    USE = "had a use for"
     RESOLVED_LINK = "followed a link to"
 
 

@@ -18,6 +18,7 @@ from harness.properties.drafts import Draft, draw_drafts
 from harness.properties.finding import State
 from harness.properties.invariants import INVARIANTS, judge
 from harness.properties.shrinking import size
+from harness.results.baseline import Extent
 from harness.results.cache import Cache
 from harness.results.record import Failure, Record
 from harness.results.scope import Scope
@@ -54,7 +55,7 @@ def _groups(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
 class ReferenceSubject:
     """Use it inside `drawing.scratch_storage`. Tests pass another `source` or other `edits`."""
 
-    narrowing: Scope | None = None
+    is_narrowed = False
     # Its whole audit takes seconds.
     cache = Cache(None)
     interpreter, interpreter_version = sys.executable, sys.version
@@ -145,6 +146,10 @@ class ReferenceSubject:
             f"with counts up to {max(max(map(max, run.odometer)) for run in long_runs):,} "
             f"and up to {max(run.peak for run in long_runs):,} cells waiting",
         )
+
+    @property
+    def extent(self) -> Extent:
+        return Extent(self.sources)
 
     def covers(self, mutant: Mutant) -> bool:
         return True

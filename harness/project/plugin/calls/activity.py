@@ -18,7 +18,10 @@ _LOOKS_AT_FILES = {"stat", "lstat", "access", "listdir", "scandir", "open"}
 _CHANGES_FILES = {"remove", "rename", "replace", "move", "open", "write", "mkdir", "makedirs", "touch", "chmod"}
 _REACHES_OUT = {"rmtree", "unlink", "rmdir", "write_text", "write_bytes", "subprocess", "system", "kill"}
 _REACHES_OUT |= {"socket", "urlopen", "requests", "httpx", "aiohttp", "smtplib"}
-_READS_A_VARIABLE = type(os.environ).__getitem__.__code__
+
+
+def _reads_a_variable(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "__getitem__" and frame.f_globals is vars(os)
 
 
 class Activity:
@@ -39,7 +42,7 @@ class Activity:
         elif event == "call" and (target := self._project.target_of(frame.f_code)):
             self.ran_target |= target in self._targets
             self._frames[frame.f_code] = frame
-        elif event == "return" and frame.f_code is _READS_A_VARIABLE and called:
+        elif event == "return" and called and _reads_a_variable(frame):
             name = str(frame.f_locals["key"])
             self.secret = name if SECRET_NAME.search(name) else self.secret
 
