@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 PROJECTS ?= 20
+EDITS ?= 20
 SEED ?= 0
 BIN := $(VENV)/bin
 
@@ -10,13 +11,13 @@ audit: install
 	@$(BIN)/python -m harness audit
 
 test: install
-	$(BIN)/python -m pytest -n auto --dist worksteal -m "not long" $(PYTEST_ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not long and not installs" $(PYTEST_ARGS)
 
 test-long: install
 	$(BIN)/python -m pytest -n auto --dist worksteal -m long $(PYTEST_ARGS)
 
 test-generated: install
-	PROJECTS=$(PROJECTS) SEED=$(SEED) $(BIN)/python -m pytest -n auto tests/test_generated_projects.py -k plain_pytests
+	PROJECTS=$(PROJECTS) EDITS=$(EDITS) SEED=$(SEED) $(BIN)/python -m pytest -n auto --dist worksteal tests/test_generated_projects.py $(PYTEST_ARGS)
 
 self-audit: install
 	cd tests/unit && $(abspath $(BIN))/harness audit

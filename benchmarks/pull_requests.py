@@ -42,15 +42,15 @@ def last_commits(repository: Path, count: int) -> list[str]:
 
 
 def audit(checkout: Path, report: Path, *options: object) -> tuple[float, dict[str, Any], str]:
-    """Return its time, its report and its log."""
+    """Return its time, its report and its log. The report is empty if the unmutated tests fail."""
     timing = timed(
-        "-m", "harness", "audit", "--first-kill", "-v", "--json", report, *options, cwd=checkout, exits=(0, 1)
+        "-m", "harness", "audit", "--first-kill", "-v", "--json", report, *options, cwd=checkout, exits=(0, 1, 3)
     )
-    return timing.wall, json.loads(report.read_text()), timing.output
+    return timing.wall, json.loads(report.read_text()) if report.exists() else {}, timing.output
 
 
 def findings(report: dict[str, Any]) -> dict[str, object]:
-    return {each["id"]: (each["verdict"], each["killed_by"], each["new"]) for each in report["mutants"]}
+    return {each["id"]: (each["verdict"], each["new"]) for each in report["mutants"]}
 
 
 def main() -> None:
@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("--fresh-every", type=int, default=1, metavar="N", help="also audit each Nth without a cache")
     parser.add_argument("--causes", action="store_true", help="say why results were not reused")
     known, options = parser.parse_known_args()
-    reruns, fresh_runs, differing = [], [], 0
+    reruns, fresh_runs, differing = list[float](), list[float](), 0
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
         baseline: list[str] = []
@@ -69,6 +69,9 @@ def main() -> None:
             git(checkout, "checkout", line.split()[0])
             report = scratch / f"report-{number}.json"
             seconds, cached, log = audit(checkout, report, "--cache", scratch / "cache", *baseline, *options)
+            if not cached:
+                print(f"{line:50.50} left out, since its tests fail")
+                continue
             (reruns if number else fresh_runs).append(seconds)
             reused, new = (sum(bool(each[key]) for each in cached["mutants"]) for key in ("reused", "new"))
             print(
@@ -87,11 +90,9 @@ def main() -> None:
                 fresh_runs.append(seconds)
                 differing += bool(unlike)
             baseline = ["--baseline", str(report)]
-    print(f"{differing} of {len(fresh_runs) - 1} pull requests got another result than a fresh audit")
-    fresh_seconds = fmean(fresh_runs)
-    print(
-        f"A rerun takes {fmean(reruns) / fresh_seconds:.2f} of a fresh audit, and at worst {max(reruns) / fresh_seconds:.2f}"
-    )
+    print(f"{differing} of {len(fresh_runs) - 1} pull requests got another verdict than a fresh audit")
+    mean, worst = (summary(reruns) / fmean(fresh_runs) for summary in (fmean, max))
+    print(f"Over {len(reruns)} of them, a rerun takes {mean:.2f} of a fresh audit, and at worst {worst:.2f}")
 
 
 if __name__ == "__main__":

@@ -37,6 +37,13 @@ def _report(project, *options):
     done = harness("audit", "--source", "mine.py", "--jobs", 1, *options, "--json", file, cwd=project, **_NO_PLUGINS)
     assert done.returncode != 4, done.stderr
     facts = json.loads(file.read_text()) if file.exists() else {"mutants": []}
+    if "--first-kill" in options:
+        # A kept killer still fails, but an earlier test may now fail too.
+        facts = {
+            "mutants": [
+                {key: each[key] for key in ("verdict", "reached", "diff", "reused")} for each in facts["mutants"]
+            ]
+        }
     return [mutant.pop("reused") for mutant in facts["mutants"]], {"exit": done.returncode, **facts}
 
 

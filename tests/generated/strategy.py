@@ -36,6 +36,10 @@ class Project:
     files: dict
     observations: tuple
 
+    def _repr_pretty_(self, printer, cycle):
+        """A failure is written to a file, and Hypothesis need not print every version of it too."""
+        printer.text("Project(...)")
+
     def learning(self):
         texts = [f"learn({key}, {each})" for key, each in enumerate(self.observations)]
         files = self._filled(texts)

@@ -26,7 +26,7 @@ _VERSION = re.compile(r"_*(version|commit_id)(_tuple|_info)?_*", re.IGNORECASE)
 
 
 class _Piece(NamedTuple):
-    """Some code of a file. Its `words` are its names, and its strings' last parts, which may name data files."""
+    """Some code of a file. Its `words` are its names and strings and, after a slash, the files that these may name."""
 
     path: str
     digest: str
@@ -46,7 +46,8 @@ def _words(node: ast.AST) -> Iterator[str]:
             case ast.Name(word) | ast.Attribute(attr=word) | ast.arg(word) | ast.alias(word):
                 yield word
             case ast.Constant(str(text)):
-                yield os.path.basename(text.rstrip("/"))
+                yield text
+                yield "/" + os.path.basename(text.rstrip("/"))
 
 
 def _statement_lines(node: ast.AST) -> Iterator[int]:
@@ -74,8 +75,7 @@ def _plain_names(node: ast.stmt, *, in_tests: bool) -> list[str] | None:
             return None if "*" in names or getattr(node, "module", "") == "__future__" else names
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             is_plain = all(_PLAIN_DECORATOR.fullmatch(dotted_name(each)) for each in node.decorator_list)
-            # Python and pytest call these without naming them.
-            is_hook = node.name.startswith("pytest_") or (node.name.endswith("__") and not in_tests)
+            is_hook = node.name.startswith("pytest_")
             return [node.name] if (in_tests and _is_test(node)) or (is_plain and not is_hook) else None
         case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
             # Outside the tests a library may look a constant up, as Django does a setting.
@@ -150,7 +150,11 @@ class Code:
         for node in block:
             if isinstance(node, ast.ClassDef):
                 self._add_class(path, node, owner, in_tests=in_tests)
-            elif (names := _plain_names(node, in_tests=in_tests)) is None:
+                continue
+            if isinstance(node, Function) and node.name.endswith("__") and not in_tests:
+                # Python calls it without naming it, so it matters that it is there.
+                self._around.append(_Piece(path, digest([path, owner, node.name]), frozenset()))
+            if (names := _plain_names(node, in_tests=in_tests)) is None:
                 self._around.append(self._piece(path, node, owner))
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 for name, alias in zip(names, list(node.names), strict=True):
@@ -184,7 +188,8 @@ class Code:
                 named = [each for each, _ in visible]
                 named += (body for _, key in visible if with_bodies for body in self._functions.get(key, ()))
                 waiting += named
-                if text := "".join(each.digest for each in named) + self._data(word):
+                data = self._data(word[1:]) if word.startswith("/") else ""
+                if text := "".join(each.digest for each in named) + data:
                     found.add(word + text)
         return digest(sorted(found))
 

@@ -23,10 +23,12 @@ _DIGITS = 16
 
 
 class TestPrint(NamedTuple):
-    """`own` is a digest of the tests' code that a test ran. `whole` is of all that it used, and of what it found."""
+    """`own` is a digest of all that a test used but the source. `whole` also covers that, and what it found."""
 
     own: str
     whole: str
+    leaks: bool
+    sets_up: bool
 
 
 class SuitePrint(NamedTuple):
@@ -111,18 +113,23 @@ class Fingerprints:
         has_server = any(event.is_shared for _, event in traced.events())
         of_names, left_before, prints = cache(self.code.of_names), "", dict[str, TestPrint]()
         for step in traced.tests:
-            functions = sorted(use for use in step.measured.uses if use[0] == FUNCTION)
-            own = [self.of_use(use) for use in functions if use[1:].rpartition(":")[0] not in self._sources]
+            uses = sorted(filter(None, map(self.named, step.measured.uses)))
+            own = [
+                self.of_use(use)
+                for use in uses
+                if use[0] != FUNCTION or use[1:].rpartition(":")[0] not in self._sources
+            ]
             if location := locations.get(step.name):
                 names = (*function_of(step.name).split("::")[1:], "pytestmark", *location.names)
                 own += [of_names(location.file, names), location.doctest]
             else:
                 own.append(self._of_everything)
+            state = step.measured.leaks, step.measured.trace.sets_up
             # Several tests may share an id.
             whole = digest([own, self._of_step(step), left_before, prints.get(step.name)])[:_DIGITS]
-            prints[step.name] = TestPrint(digest(own)[:_DIGITS], whole)
+            prints[step.name] = TestPrint(digest(list(filter(None, own)))[:_DIGITS], whole, *state)
             # We cannot see what a test leaves in a server.
-            if step.measured.leaks or step.measured.trace.sets_up or has_server:
+            if any(state) or has_server:
                 left_before = whole
         return prints
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant
 from harness.project.cache.fingerprints import Fingerprints, SuitePrint
-from harness.project.cache.reuse import Cause, Changes, Earlier, Reuse, reuse_of
-from harness.project.clean_run.coverage import Candidate
+from harness.project.cache.reuse import Cause, Changes, Earlier, Reuse, at_stage, reuse_of
+from harness.project.clean_run.coverage import Candidate, TestCoverage
 from harness.project.running.records import Rules
 from harness.project.running.schedule import Passed
 from harness.project.running.trial import Basis
@@ -78,24 +78,28 @@ class ResultCache:
         self._cache.mark_used(used)
 
     def _options(
-        self, candidate: Candidate, found: Iterable[tuple[str, _Kept]], rules: Rules
+        self, candidate: Candidate, found: Iterable[tuple[str, _Kept]], rules: Rules, coverage: TestCoverage
     ) -> Iterator[tuple[Reuse, _Kept]]:
         """Yield what can be made of the results of each branch, until one of them holds."""
         for version, kept in found:
             if kept.environment == self._prints.environment and (changes := self._changes_since(version)):
-                reuse = reuse_of(self._numbered(kept), candidate, changes, rules, own_uses_hold=self._uses_hold(kept))
+                reuse = reuse_of(
+                    self._numbered(kept), candidate, changes, rules, coverage, own_uses_hold=self._uses_hold(kept)
+                )
             else:
                 reuse = Reuse(cause=Cause.ENVIRONMENT)
             yield reuse, kept
             if reuse.record:
                 return
 
-    def after_changes(self, candidates: Sequence[Candidate], rules: Rules) -> Iterator[Record | Passed | Candidate]:
+    def after_changes(
+        self, candidates: Sequence[Candidate], rules: Rules, coverage: TestCoverage
+    ) -> Iterator[Record | Passed | Candidate]:
         """Yield for each its result if that still holds, and otherwise the candidate, perhaps with a `recheck`."""
         causes, rechecks, keys = Counter[Cause](), Counter[Cause](), [self._key(each.mutant) for each in candidates]
         found = self._cache.get(keys, _Kept)
         for candidate, key in zip(candidates, keys, strict=True):
-            options = self._options(candidate, found.pop(key), rules)
+            options = self._options(candidate, found.pop(key), rules, coverage)
             (record, cause, recheck), kept = min(options, key=lambda pair: _cost(pair[0]), default=(Reuse(), None))
             if kept and (record or recheck):
                 self._bases[candidate.mutant.id] = kept
@@ -104,9 +108,7 @@ class ResultCache:
                 continue
             causes[cause or Cause.NEW] += 1
             rechecks[cause or Cause.NEW] += bool(recheck)
-            while recheck and candidate.stage > recheck.stage:
-                candidate = candidate.earlier()
-            yield candidate._replace(recheck=recheck)
+            yield at_stage(candidate, kept.earlier.stage)._replace(recheck=recheck) if kept and recheck else candidate
         for cause, count in causes.most_common():
             briefly = f" ({rechecks[cause]:,} of them need only some of their tests)" if rechecks[cause] else ""
             _log.info("Running %s, for %s%s", counted(count, "mutant"), cause, briefly)

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from harness.project.cache.fingerprints import SuitePrint
-from harness.project.clean_run.coverage import Candidate, Recheck, Stage
+from harness.project.clean_run.coverage import Candidate, Recheck, Stage, TestCoverage
 from harness.project.running.records import Rules
 from harness.results.record import Record
 from harness.results.verdict import Verdict
@@ -23,14 +23,20 @@ class Cause(StrEnum):
     EARLIER_TEST = "an edited test that comes before their killer"
 
 
+def _pattern_of_state(suite: SuitePrint) -> list[tuple[str, bool, bool]]:
+    return [(test, own.leaks, own.sets_up) for test, own in suite.tests.items() if own.leaks or own.sets_up]
+
+
 class Changes(NamedTuple):
-    """The `changed` tests may go otherwise than in an earlier audit. The `edited` ones among them have new code."""
+    """The `changed` tests may go otherwise than in an earlier audit. The `edited` ones have new code or data."""
 
     changed: Set[str]
     edited: Set[str]
     gone: Set[str]
     is_common: bool
     is_at_import: bool
+    is_of_state: bool
+    """Whether the tests that leave state behind or set up shared fixtures are others now."""
 
     @classmethod
     def between(cls, then: SuitePrint, now: SuitePrint) -> "Changes":
@@ -38,8 +44,9 @@ class Changes(NamedTuple):
         is_common = then.common != now.common or orders[0] != orders[1]
         differing = {test for test, own in now.tests.items() if own != then.tests.get(test)}
         edited = {test for test in differing if test not in then.tests or then.tests[test].own != now.tests[test].own}
+        is_at_import = is_common or then.at_import != now.at_import
         changed, gone = now.tests.keys() if is_common else differing, then.tests.keys() - now.tests.keys()
-        return cls(changed, edited, gone, is_common, is_common or then.at_import != now.at_import)
+        return cls(changed, edited, gone, is_common, is_at_import, _pattern_of_state(then) != _pattern_of_state(now))
 
 
 class Earlier(NamedTuple):
@@ -65,7 +72,7 @@ class Reuse(NamedTuple):
 def _tests_that_matter(earlier: Earlier, candidate: Candidate, rules: Rules) -> Sequence[str]:
     """Return those that can notice the mutant, in order. With `first_kill`, none after the killer matters."""
     record, tests = earlier.record, rules.suite
-    if record.verdict is not Verdict.SURVIVED and record.ran == ():
+    if rules.first_kill and record.verdict is not Verdict.SURVIVED and record.ran == ():
         return ()
     if candidate.tests is not None:
         leaking = (*earlier.leaking, *rules.leaking.intersection(candidate.tests) - candidate.preparing)
@@ -77,13 +84,17 @@ def _tests_that_matter(earlier: Earlier, candidate: Candidate, rules: Rules) -> 
     return tests
 
 
+def _is_alone(earlier: Earlier, candidate: Candidate) -> bool:
+    """Return whether the mutant was seen to carry nothing from one test to the next."""
+    return not earlier.leaking and not candidate.is_remembered and candidate.stage is not Stage.START
+
+
 def _is_simple(earlier: Earlier, candidate: Candidate) -> bool:
-    """Return whether each test's result stands on its own, so that it can be checked without the others."""
+    """Return whether some of its tests can be run again without the others."""
     record = earlier.record
     verdicts = {failure.verdict for failure in record.failures.values()}
     is_plain = verdicts == {Verdict.KILLED} or (record.verdict is Verdict.SURVIVED and earlier.is_final)
-    is_alone = not earlier.leaking and not candidate.is_remembered
-    return is_plain and is_alone and not record.untried and candidate.stage is not Stage.START
+    return is_plain and _is_alone(earlier, candidate) and not record.untried and len(record.needed_groups) < 2
 
 
 def _for_todays_tests(record: Record, candidate: Candidate, tests: Sequence[str], rules: Rules) -> Record:
@@ -93,39 +104,65 @@ def _for_todays_tests(record: Record, candidate: Candidate, tests: Sequence[str]
     else:
         is_stopped = rules.first_kill and candidate.tests is not None
         met = set(candidate.tests or ()).intersection(tests) if is_stopped else tests
-        ran = rules.in_order(test for test in met if test in rules.passing_set or test in record.failures)
+        # A test that the original skips counts only if it did something.
+        counting = {*rules.leaking, *record.failures, *(record.ran or ())}
+        ran = rules.in_order(test for test in met if test in rules.passing_set or test in counting)
     tried = sum(test in record.failures or test not in candidate.preparing for test in ran)
     return replace(record, ran=None if ran == rules.passing else ran, tried=tried)
 
 
-def reuse_of(earlier: Earlier, candidate: Candidate, changes: Changes, rules: Rules, *, own_uses_hold: bool) -> Reuse:
-    """`own_uses_hold` says that all is unchanged which the mutant's runs used beyond what the original's did."""
-    record = earlier.record
-    while candidate.stage > earlier.stage:
+def at_stage(candidate: Candidate, stage: Stage) -> Candidate:
+    """A mutant that once had to start from an earlier stage starts there again."""
+    while candidate.stage > stage:
         candidate = candidate.earlier()
-    tests = _tests_that_matter(earlier, candidate, rules)
-    doubted = {test for test in tests if test in changes.changed or not own_uses_hold}
+    return candidate
+
+
+def _recheck(record: Record, candidate: Candidate, wanted: Set[str], rules: Rules, coverage: TestCoverage) -> Recheck:
+    """For a first kill, the original may run the tests before the `wanted` ones."""
+    positions, start = sorted(rules.positions[test] for test in wanted), candidate.position
+    if candidate.stage is Stage.TEST and rules.first_kill and record.failures:
+        start = coverage.checkpoint_before(positions[0])
+    span = rules.suite[start : positions[-1] + 1] if positions else ()
+    return Recheck(record, tuple(test for test in span if test in wanted or test in rules.unskippable), start)
+
+
+def reuse_of(
+    earlier: Earlier,
+    candidate: Candidate,
+    changes: Changes,
+    rules: Rules,
+    coverage: TestCoverage,
+    *,
+    own_uses_hold: bool,
+) -> Reuse:
+    """`own_uses_hold` says that all is unchanged which the mutant's runs used beyond what the original's did."""
+    record, candidate = earlier.record, at_stage(candidate, earlier.stage)
+    tests, killer = _tests_that_matter(earlier, candidate, rules), next(iter(record.failures), None)
     cause = Cause.COMMON if changes.is_common else Cause.TESTS if own_uses_hold else Cause.OWN_USES
-    needed = {*record.failures, *earlier.leaking, *(test for group in record.needed_groups for test in group)}
-    if (
-        candidate.stage is not earlier.stage
-        or not needed <= rules.positions.keys()
-        or not record.failures.keys() <= {*tests}
-    ):
+    needed = {*earlier.leaking, *(test for group in record.needed_groups for test in group)}
+    if candidate.stage is not earlier.stage or not needed <= rules.positions.keys() or record.failures.keys() - tests:
         return Reuse(cause=cause)
+    # The matrix says which of those a killer needs, and only a whole run shows that.
+    if killer and changes.is_of_state and not rules.first_kill:
+        return Reuse(cause=cause)
+    doubted = {test for test in tests if test in changes.changed or not own_uses_hold}
+    if rules.first_kill and killer and _is_alone(earlier, candidate):
+        # The tests before its killer have left nothing behind for it, and only an edited one is likely to now.
+        doubted = {test for test in doubted if test == killer or test in changes.edited}
     needs_import = candidate.tests is None and (changes.is_at_import or not own_uses_hold)
     if not _is_simple(earlier, candidate):
-        met = changes.gone if record.ran is None else record.ran
-        has_other_tests = any(test in changes.gone or test in changes.changed for test in met)
-        return Reuse(cause=cause) if doubted or has_other_tests or needs_import or not own_uses_hold else Reuse(record)
+        has_lost_tests = bool(changes.gone) if record.ran is None else not {*record.ran} <= {*tests}
+        return Reuse(cause=cause) if doubted or has_lost_tests or needs_import or not own_uses_hold else Reuse(record)
 
-    record, killer = _for_todays_tests(record, candidate, tests, rules), next(iter(record.failures), None)
+    record = _for_todays_tests(record, candidate, tests, rules)
     # An edited test may leave state that we cannot see, and so keep a later one from failing.
     edited = changes.edited & {*rules.between(0, killer)} if changes.edited else set()
     if not (doubted or edited or needs_import):
         return Reuse(record) if own_uses_hold else Reuse(cause=cause)
-    wanted = {*doubted, *edited, *filter(None, [killer])}
-    span = rules.between(candidate.position, max(wanted, key=rules.positions.__getitem__, default=None))
-    again = tuple(test for test in span if test in wanted or test in rules.leaking or test in rules.setting_up)
-    recheck = Recheck(replace(record, reused=not doubted), again, candidate.stage)
+    recheck = _recheck(
+        replace(record, reused=not doubted), candidate, {*doubted, *filter(None, [killer])}, rules, coverage
+    )
+    in_between = edited & {*rules.suite[recheck.position :]}
+    recheck = recheck._replace(tests=rules.in_order({*recheck.tests, *in_between}))
     return Reuse(cause=cause if doubted or not edited else Cause.EARLIER_TEST, recheck=recheck)

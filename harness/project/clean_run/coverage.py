@@ -31,11 +31,11 @@ class Stage(IntEnum):
 
 
 class Recheck(NamedTuple):
-    """An earlier audit's `record`, which holds if these `tests` go as it says, from a checkpoint at this `stage`."""
+    """An earlier audit's `record`, which holds if these `tests` go as it says, after `position` others have run."""
 
     record: Record
     tests: tuple[str, ...]
-    stage: Stage
+    position: int
 
 
 class Candidate(NamedTuple):
@@ -61,6 +61,11 @@ class Candidate(NamedTuple):
     def is_remembered(self) -> bool:
         """Whether what it does in one test may be kept for later ones, where we cannot see it."""
         return self.stage is Stage.TEST and self.lines is None
+
+    @property
+    def start(self) -> tuple[Stage, int]:
+        """The checkpoint of its next trial."""
+        return self.stage, self.recheck.position if self.recheck else self.position
 
     def earlier(self) -> "Candidate":
         return Candidate(self.mutant, Stage(self.stage - 1), leaks_unseen=self.leaks_unseen)
@@ -178,12 +183,15 @@ class TestCoverage:
     def _named(self, tests: Iterable[int]) -> tuple[str, ...]:
         return tuple(self._tests[test] for test in tests)
 
+    def checkpoint_before(self, position: int) -> int:
+        return self._fork_points[bisect_right(self._fork_points, position) - 1]
+
     def _find_tests(self, lines: tuple[_Line, ...], is_remembered: bool) -> tuple[int, tuple[str, ...], frozenset[str]]:
         """Return the checkpoint's position, the tests to run from there, and those of them that do not reach it."""
         if not (reaching := self._running(lines) | self._unseen):
             return 0, (), frozenset()
         first = min(reaching)
-        start = self._fork_points[bisect_right(self._fork_points, first) - 1]
+        start = self.checkpoint_before(first)
         # A dependent test may see what the mutant did, and needs all the tests before it.
         needed = set(range(start, max((test + 1 for test in self._dependent if test >= first), default=0)))
         if is_remembered or not Shortcut.SKIPPING.is_on:

@@ -111,7 +111,7 @@ class Dispatcher:
                 self._take(Passed(record, may_share=True))
         swapped = sorted(
             (each for each in candidates if each.stage is Stage.TEST and (each.tests or each.recheck)),
-            key=lambda each: each.position,
+            key=lambda each: each.start,
         )
         imported = [each for each in candidates if each.stage is not Stage.TEST]
         for name, share, after in (
@@ -127,7 +127,9 @@ class Dispatcher:
             self._cache.save()
 
     def _not_cached(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
-        for each in self._cache.after_changes(candidates, self._ready.rules) if self._cache else candidates:
+        for each in (
+            self._cache.after_changes(candidates, self._ready.rules, self._coverage) if self._cache else candidates
+        ):
             if isinstance(each, Candidate):
                 yield each
             else:

@@ -37,11 +37,11 @@ def judge(candidates: Sequence[Candidate], runner: Running, rules: Rules) -> Ite
     """Those with the same checkpoint are judged together, from the latest stage to the earliest."""
     groups = defaultdict(list)
     for candidate in candidates:
-        groups[-candidate.stage, candidate.position].append(candidate)
+        groups[candidate.start].append(candidate)
     while groups:
-        for outcome in _judge_together(groups.pop(min(groups)), runner, rules):
+        for outcome in _judge_together(groups.pop(min(groups, key=lambda start: (-start[0], start[1]))), runner, rules):
             if isinstance(outcome, Candidate):
-                groups[-outcome.stage, outcome.position].append(outcome)
+                groups[outcome.start].append(outcome)
             else:
                 yield outcome
 

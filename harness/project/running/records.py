@@ -32,6 +32,10 @@ class Rules:
     def passing_set(self) -> frozenset[str]:
         return frozenset(self.passing)
 
+    @cached_property
+    def unskippable(self) -> frozenset[str]:
+        return self.leaking | self.setting_up
+
     def in_order(self, tests: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(tests, key=self.positions.__getitem__))
 

@@ -174,7 +174,7 @@ class Runner(ExitStack):
             process.run.steps.clear()
         else:
             needs_new = request.needs_new_process or not Shortcut.PROCESS_REUSE.is_on
-            process = self._process_for(candidate.stage, candidate.position, needs_new=needs_new)
+            process = self._process_for(*candidate.start, needs_new=needs_new)
             process.request = request
             process.load([] if purpose is Purpose.CONTROL else [candidate.mutant])
         process.run_tests(order)

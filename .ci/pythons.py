@@ -1,4 +1,4 @@
-"""Print the newest Python on PATH or under pyenv, if it is newer than this one."""
+"""Print one Python of each version from 3.10 on that is on PATH or under pyenv, the oldest first."""
 
 import os
 import subprocess
@@ -14,7 +14,8 @@ def minor_version(python: Path) -> int:
 
 pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
 folders = [*map(Path, os.get_exec_path()), *pyenv.glob("versions/*/bin")]
-versions = {python: minor_version(python) for folder in folders for python in folder.glob("python3.[1-9][0-9]")}
-newest = max(versions, key=versions.__getitem__, default=None)
-if newest and versions[newest] > sys.version_info.minor:
-    print(newest)
+pythons = {minor_version(python): python for folder in folders for python in folder.glob("python3.[1-9][0-9]")}
+pythons[sys.version_info.minor] = Path(sys.executable).resolve()
+for version in sorted(pythons):
+    if version >= 10:
+        print(pythons[version])

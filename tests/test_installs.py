@@ -1,0 +1,129 @@
+"""The harness installed as a tool, as a team would. These need a package index, so only `.ci/installs` runs them."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import FIXTURES, ROOT, contents, write_files
+
+pytestmark = pytest.mark.installs
+# A call at import, a generator, a coroutine and a method, since each Python compiles these in its own way.
+SOURCE = """
+    LIMIT = int("5")
+    class Cart:
+        def is_large(self, size):
+            return size > LIMIT
+    def firsts(rows):
+        yield from (row[0] for row in rows)
+    async def doubled(n):
+        return n * 2
+"""
+TESTS = """
+    import asyncio, mine
+    def test_large(): assert mine.Cart().is_large(9) and not mine.Cart().is_large(1)
+    def test_firsts(): list(mine.firsts([[1, 2]]))
+    def test_doubled(): asyncio.run(mine.doubled(3))
+"""
+
+
+def pythons():
+    """Return the oldest and the newest that can run users' tests."""
+    found = subprocess.check_output([sys.executable, ROOT / ".ci" / "pythons.py"], text=True).splitlines()
+    return [found[0], found[-1]]
+
+
+class Shell:
+    """It has uv, a folder of its own for tools, and no active environment."""
+
+    def __init__(self, folder):
+        (folder / "bin").mkdir(parents=True)
+        (folder / "bin" / "uv").symlink_to(Path(sys.executable).with_name("uv"))
+        (folder / "bin" / f"python3.{sys.version_info.minor}").symlink_to(Path(sys.executable).resolve())
+        self.variables = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"} | {
+            "PATH": f"{folder}/bin{os.pathsep}{os.defpath}",
+            "UV_TOOL_DIR": str(folder / "tools"),
+            "UV_TOOL_BIN_DIR": str(folder / "bin"),
+            "UV_PYTHON": f"3.{sys.version_info.minor}",
+            "UV_CACHE_DIR": str(folder.parent / "uv-cache"),
+            "RUNNER_TEMP": str(folder),
+            "GITHUB_STEP_SUMMARY": str(folder / "summary.md"),
+        }
+
+    def __call__(self, command, cwd, code=0):
+        done = subprocess.run(["bash", "-ec", command], cwd=cwd, env=self.variables, capture_output=True, text=True)
+        assert done.returncode == code, command + done.stdout + done.stderr
+        return done.stdout
+
+
+@pytest.fixture(scope="module")
+def from_wheel(tmp_path_factory):
+    shell = Shell(folder := tmp_path_factory.mktemp("wheel"))
+    shell(f"uv build --wheel --out-dir . {ROOT} && uv tool install --compile-bytecode *.whl", folder)
+    return shell
+
+
+def test_the_base_install_works_in_a_folder_whose_names_clash_with_ours(from_wheel, tmp_path):
+    write_files(tmp_path, dict.fromkeys(("model.py", "mutants/__init__.py"), "raise SystemExit('the wrong model')"))
+    before = contents(tmp_path)
+    from_wheel('"$UV_TOOL_DIR/sandpile-harness/bin/python" -m harness audit && harness explain early-stop', tmp_path)
+    from_wheel(f"harness check {ROOT}/examples/stabilizers.py:in_place --max-side 12 --time 0", tmp_path)
+    from_wheel(f"harness verify {FIXTURES}/editions/format-1", tmp_path)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(("which", "requirement"), [(0, "pytest==7.4.0"), (1, "pytest")], ids=["oldest", "newest"])
+def test_an_environment_with_only_pytest_is_audited_explained_and_left_as_it_was(
+    which, requirement, from_wheel, tmp_path
+):
+    write_files(project := tmp_path / "project", {"mine.py": SOURCE, "tests/test_it.py": TESTS})
+    from_wheel(
+        f"uv venv --python {pythons()[which]} && uv pip install --python .venv {requirement} && harness init", project
+    )
+    before = contents(project)
+    shown = from_wheel("harness audit --explain --json ../facts.json --html ../page.html", project, code=1)
+    assert contents(project) == before
+    assert shown.splitlines()[1].startswith(from_wheel(".venv/bin/python -V", project).strip() + " at .venv/bin/python")
+    facts = json.loads((tmp_path / "facts.json").read_text())
+    explained = {
+        (each["id"].partition("-")[0], each["explanation"]["answer"]) for each in facts["mutants"] if each["test"]
+    }
+    assert explained >= {("is_large", "untried"), ("firsts", "unchecked")}
+    assert any(
+        each["id"].startswith("doubled") and each["explanation"]["seen"]
+        for each in facts["mutants"]
+        if each["explanation"]
+    )
+    assert (facts["command"].split()[:2], facts["counts"]["killed"] > 0) == (["harness", "audit"], True)
+
+
+def test_a_mutant_that_only_our_own_python_compiles_is_not_made(from_wheel, tmp_path):
+    edit = '[[tool.harness.mutants]]\nid = "new"\nfile = "mine.py"\nold = "except "\nnew = "except* "\n'
+    source = "try:\n    A = 1\nexcept OSError:\n    pass\n"
+    write_files(tmp_path, {"mine.py": source, "pyproject.toml": f'[tool.harness]\nsource = "mine.py"\n{edit}'})
+    is_old = "3.10." in from_wheel(f"{pythons()[0]} -V", tmp_path)
+    from_wheel(f"harness audit --list --python {pythons()[0]}", tmp_path, code=2 if is_old else 0)
+
+
+def test_the_workflows_commands_pass_old_survivors_and_fail_a_new_one(from_wheel, tmp_path):
+    shutil.copytree(ROOT / "examples" / "shop", project := tmp_path / "project")
+    from_wheel("git init -b trunk && uv venv && uv pip install --group dev", project)
+    from_wheel(from_wheel("harness init --github", project).splitlines()[-1], project)
+    shutil.rmtree(project / ".venv")
+    text = (
+        (project / ".github/workflows/mutation-audit.yml").read_text().replace("PATH-OR-GIT-URL", f"git+file://{ROOT}")
+    )
+    found = re.findall(r'^ +run: (?:(".*")|>\n((?: {10}.*\n)+))', text, re.MULTILINE)
+    *installs, audit = (json.loads(quoted) if quoted else " ".join(folded.split()) for quoted, folded in found)
+    runner = Shell(tmp_path / "runner")
+    runner("\n".join(installs), project)
+    assert ('branches: ["trunk"]' in text, "0 new survivors" in runner(audit, project)) == (True, True)
+    with (project / "shop.py").open("a") as source:
+        source.write("\n\ndef untested():\n    return 1\n")
+    assert "results reused" in runner(audit, project, code=1)
+    assert "new survivor" in (tmp_path / "runner" / "summary.md").read_text()
