@@ -1,7 +1,7 @@
 """A cached audit equals a fresh one, whatever was edited, and does only the work that the edit calls for."""
 
 import json
-import random
+import re
 import shutil
 import signal
 import sqlite3
@@ -56,6 +56,11 @@ FILES = {
             assert words.SEEN or words.size() <= least
     """,
 }
+ONE = "def f():\n    return 1\n"
+STEPS = "@STEPS.append\ndef cap(p):\n    return min(p, 40)\n", "@STEPS.append\ndef cut(p):\n    return p - 5\n"
+HIDING = "ON = []\ndef f(level=1):\n    if level == 2:\n        ON.append(level)\n    return level\n"
+LOOP = "def f():\n    while 0:\n        if stops():\n            break\ndef stops():\n    return "
+FOUND = "def test_it(): mine.f(3); assert mine.ON == [] or mine.ON == [3, 3]\n"
 # Each changes a verdict or a report, and none makes a test fail.
 EDITS = {
     "callee that only a mutant calls": ("shop/rates.py", "return 6", "return 7"),
@@ -113,10 +118,10 @@ def project(audited_once, tmp_path):
     return (tmp_path / "first").rename(tmp_path / "moved")
 
 
-def test_with_nothing_changed_no_test_is_run(project, audited_once):
+def test_with_nothing_changed_the_suite_runs_once(project, audited_once):
     write_files(project, {"README.md": "Docs, which nothing reads."})
     done = harness("audit", "--cache", project.with_name("cache"), "--verbose", cwd=project)
-    assert "Running the unmutated tests" not in done.stderr
+    assert re.findall(r"Running .*", done.stderr) == ["Running the unmutated tests"]
     assert "{0} of {0} results reused".format(len(audited_once[1]["mutants"])) in done.stdout
     assert audit(project)[0] == audited_once[1]
 
@@ -142,16 +147,58 @@ def test_an_edit_costs_only_what_it_touches(name, redone, project):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("seed", "options"), [(0, ()), (1, ("--first-kill",))])
-def test_random_edits_never_leave_a_stale_result(seed, options, project):
-    chance = random.Random(seed)
-    for _ in range(5):
-        for name in chance.sample(sorted(EDITS), chance.randint(1, 2)):
-            toggle(project, name)
-        cached, fresh = audit(project, *options)[0], audit(project, *options, "--no-cache")[0]
-        if options:
-            cached, fresh = ([mutant["verdict"] for mutant in each["mutants"]] for each in (cached, fresh))
-        assert cached == fresh
+def test_a_new_function_or_test_leaves_the_other_results_and_the_log_says_what_ran(project):
+    for path, text in (
+        ("shop/rates.py", "def more():\n    return 8\n"),
+        ("tests/test_prices.py", "def test_more(): pass\n"),
+    ):
+        (project / path).write_text((project / path).read_text() + text)
+    assert {name for name, flags in audit(project)[1].items() if False in flags} - {"rates"} == {"more"}
+    toggle(project, "function")
+    log = harness("audit", "--cache", project.with_name("cache"), "--verbose", cwd=project).stderr
+    assert ("for lack of a result" in log, "that runs changed code" in log) == (True, True)
+
+
+@pytest.mark.long
+def test_a_suite_that_has_gone_red_never_passes(tmp_path):
+    tests = "import os, mine\ndef test_it(): assert mine.f() == 1 and os.access('hook.sh', os.X_OK)"
+    write_files(tmp_path / "p", {"mine.py": "def f():\n    return 1\n", "test_it.py": tests, "hook.sh": ""})
+    for mode, code in ((0o755, 0), (0o644, 3)):
+        (tmp_path / "p" / "hook.sh").chmod(mode)
+        assert (
+            harness("audit", "--source", "mine.py", "--cache", tmp_path / "cache", cwd=tmp_path / "p").returncode
+            == code
+        )
+
+
+@pytest.mark.long
+def test_a_test_that_is_now_skipped_kills_nothing(tmp_path):
+    tests = f"""
+        import os, pytest, mine
+        def test_other(): pass
+        @pytest.mark.skipif(not os.access({str(tmp_path / "tool")!r}, 0), reason="")
+        def test_it(): assert mine.f() == 1
+    """
+    write_files(tmp_path, {"p/mine.py": ONE, "p/test_it.py": tests, "tool": ""})
+    assert audit(tmp_path / "p", "--source", "mine.py")[0]["passed"]
+    (tmp_path / "tool").unlink()
+    assert audit(tmp_path / "p", "--source", "mine.py")[0]["counts"]["killed"] == 0
+
+
+@pytest.mark.long
+def test_only_a_library_that_is_imported_counts(tmp_path):
+    def reused():
+        return audit(tmp_path / "p", "--source", "mine.py", PYTHONPATH=str(tmp_path / "site-packages"))[1]["f"]
+
+    write_files(tmp_path, {"p/mine.py": ONE, "p/test_it.py": "import mine, used\ndef test_it(): assert mine.f() == 1"})
+    for name, is_reused in (
+        ("used.py", False),
+        ("linter.py", True),
+        ("linter-2.dist-info/METADATA", True),
+        ("used.py", False),
+    ):
+        write_files(tmp_path / "site-packages", {name: f"# {time.time()}"})
+        assert reused() == {is_reused}
 
 
 @pytest.mark.parametrize("damage", ["file", "values", "schema"])
@@ -232,16 +279,46 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
             {"mine.py": "A = 1\nB = 1\n", "test_it.py": "import os, mine\ndef test_it(): pass"},
             {"test_it.py": "import os, mine\ndef test_it(): assert mine.A == mine.B"},
         ),
+        (
+            {
+                "mine.py": "STEPS = []\n" + "".join(STEPS),
+                "test_it.py": "import mine\ndef test_it(): assert mine.STEPS[1](mine.STEPS[0](60)) in (35, 40)",
+            },
+            {"mine.py": "STEPS = []\n" + "".join(STEPS[::-1])},
+        ),
+        (
+            {
+                "mine.py": "def f(net):\n    return net * 12000 / 10000\n",
+                "test_a.py": "import decimal\ndef test_it(): decimal.getcontext().prec = 28",
+                "test_b.py": "import decimal, mine\ndef test_it(): assert mine.f(decimal.Decimal(10)) == 12",
+            },
+            {"test_a.py": "import decimal\ndef test_it(): decimal.getcontext().prec = 3"},
+        ),
+        (
+            {"mine.py": HIDING, "test_it.py": f"import mine\ndef test_first(): pass\n{FOUND}"},
+            {"test_it.py": f"import mine\ndef test_first(): mine.f(3)\n{FOUND}"},
+        ),
+        (
+            {
+                "mine.py": LOOP + "None",
+                "test_it.py": "import mine\ndef test_it(): mine.f()",
+            },
+            {"mine.py": LOOP + "f"},
+        ),
     ],
     ids=[
         "a module's doctest",
         "a file that only a mutant finds",
         "a folder that is listed",
         "two survivors that cancel",
+        "decorated functions change places",
+        "the interpreter's state",
+        "an edited test hides a kill",
+        "a function that only a hanging mutant calls",
     ],
 )
 def test_these_edits_are_seen_too(files, edit, tmp_path):
-    options = ("--source", "mine.py", "--operators", "number")
+    options = ("--source", "mine.py", "--operators", "number", "--first-kill")
     write_files(tmp_path / "p", files)
     before = audit(tmp_path / "p", *options)[0]
     write_files(tmp_path / "p", edit)

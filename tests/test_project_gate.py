@@ -1,6 +1,8 @@
 """The audit as a required check: what passes a pull request, and what fails it."""
 
 import json
+import os
+import re
 import subprocess
 import tomllib
 
@@ -33,18 +35,86 @@ def survivors(facts):
     return [mutant for mutant in facts["mutants"] if mutant["verdict"] == "survived"]
 
 
-def test_a_change_with_nothing_to_mutate_passes_without_a_test(project):
+def test_a_change_with_nothing_to_mutate_passes_if_the_tests_do(project):
     commented = SOURCE.replace("return 1", '"""Says one."""\n    return 1  # always')
-    write_files(project, {"README.md": "Docs.", "mine.py": commented, "test_it.py": "1 / 0"})
+    write_files(project, {"README.md": "Docs.", "mine.py": commented})
     done, facts = with_json("audit", "--since", "main", "--markdown", "m.md", "--junit", "j.xml", cwd=project)
     assert (done.returncode, facts["passed"], facts["mutants"]) == (0, True, [])
     assert "pass: the change holds nothing to mutate" in done.stdout
     git(project, "mv", "mine.py", "ours.py")
-    assert harness("audit", "--since", "main", "--source", "ours.py", cwd=project).returncode == 0
+    assert_refused(harness("audit", "--since", "main", "--source", "ours.py", cwd=project), "No module named", code=3)
 
 
 def test_a_whole_project_with_no_mutant_still_fails(project):
     assert harness("audit", "--skip-lines", ".", cwd=project).returncode == 1
+
+
+def listed_lines(project, *options):
+    shown = harness("audit", "--list", "--operators", "default", "--since", "main", *options, cwd=project).stdout
+    return {int(line) for line in re.findall(r"^mine.py:(\d+)", shown, re.MULTILINE)}
+
+
+def test_a_mutant_counts_as_changed_if_any_of_its_lines_does(project):
+    def condition(*lines):
+        write_files(project, {"mine.py": "def f(a, b, c):\n    return (\n        a\n" + "".join(lines) + "    )\n"})
+
+    condition("        and b\n", "        and a.x\n")
+    git(project, "commit", "-am", "second")
+    git(project, "branch", "main")
+    for lines in (["        and b\n", "        and a.x\n", "        and c\n"], ["        and a.x\n"]):
+        condition(*lines)
+        assert listed_lines(project) >= {2}
+
+
+@pytest.mark.parametrize(
+    ("change", "is_widened"),
+    [
+        ({"cases.json": "[]"}, True),
+        ({"pyproject.toml": SETTINGS + "[tool.pytest.ini_options]\naddopts = '-k other'"}, True),
+        ({"mine.py": SOURCE + "'No doctest.'"}, True),
+        ({"new/conftest.py": ""}, True),
+        ({"test_it.py": TESTS, "cases.json": "[1]", "old.txt": "# Surviving mutants, format 1."}, False),
+    ],
+    ids=["data", "settings", "doctest", "new file", "only touched"],
+)
+def test_with_a_baseline_every_line_is_mutated_where_tests_may_be_weaker(change, is_widened, project):
+    write_files(project, {"mine.py": SOURCE + "'>>> checked()'", "cases.json": "[1]"})
+    for words in ("add .", "commit -m second", "branch main"):
+        git(project, *words.split())
+    write_files(project, change)
+    for name in change:
+        os.utime(project / name, (0, 0))
+    assert bool(listed_lines(project, "--baseline", "old.txt")) is is_widened
+
+
+@pytest.mark.long
+def test_branches_that_touch_different_functions_merge_their_baselines(project):
+    def save(checked, *options):
+        tests = "import mine\n" + "".join(f"def test_{name}(): assert mine.{name}() == 0\n" for name in checked)
+        write_files(project, {"test_it.py": tests})
+        assert harness("audit", "--save-baseline", "old.txt", *options, cwd=project).returncode == 0
+        return (project / "old.txt").read_text()
+
+    write_files(project, {"mine.py": "".join(f"def {name}():\n    return 0\n" for name in "abcde")})
+    first = save("cde")
+    assert save("cde", "--shard", "1/5") == first
+    git(project, "add", ".")
+    git(project, "commit", "-m", "base")
+    for branch, checked in (("one", "ade"), ("two", "bce")):
+        git(project, "checkout", "-fb", branch, "work")
+        save(checked)
+        git(project, "commit", "-m", branch, "old.txt")
+    git(project, "merge", "one")
+    assert (project / "old.txt").read_text() == save("abe")
+    assert_refused(harness("audit", "--save-baseline", "test_it.py", cwd=project), "is not overwritten")
+
+
+def test_ten_annotations_are_spread_over_the_functions_and_the_rest_are_counted(project):
+    source = f"def many():\n    return {[0] * 12}\n" + "".join(f"def f{n}():\n    return 0\n" for n in range(3))
+    write_files(project, {"mine.py": source, "test_it.py": "import mine\ndef test_it(): pass"})
+    shown = harness("audit", "--first-kill", "--jobs", 2, cwd=project, GITHUB_ACTIONS="true").stdout
+    assert re.findall(r"^::error .*?line=(\d+)", shown, re.MULTILINE) == list("2468222222")
+    assert "::notice title=More survivors::5 more survivors" in shown
 
 
 def test_gits_environment_does_not_widen_the_change(project):
@@ -75,7 +145,7 @@ def test_only_survivors_that_the_baseline_lacks_fail(project):
 
 
 @pytest.mark.parametrize(
-    ("text", "phrase"), [(None, "make one with --json"), ("[]", "not the JSON"), ("{", "not the JSON")]
+    ("text", "phrase"), [(None, "make one with --save-baseline"), ("{", "not a baseline or the JSON")]
 )
 def test_a_bad_baseline_is_refused_before_any_test(text, phrase, project):
     write_files(project, {"test_it.py": "1 / 0", **({"old.json": text} if text else {})})

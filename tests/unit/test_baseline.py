@@ -1,16 +1,119 @@
-"""Which survivors are new, and when an acceptance lapses."""
+"""Which survivors are new, and how a baseline is stored."""
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from harness.errors import UsageError
-from harness.mutants.code_digest import code_digest
 from harness.mutants.mutant import Mutant, Origin, Source
-from harness.results.acceptance import Acceptance, stale_entries, standing_reasons
-from harness.results.baseline import Listed, compare, read_baseline
+from harness.results.acceptance import Outcome
+from harness.results.baseline import Extent, compare
+from harness.results.baseline_file import Baseline, Entry, Listed, baseline_text, read_baseline
 from records import audit, record, scope
+
+STORED = Path(__file__).parent.parent / "fixtures" / "baselines" / "format-1.txt"
+FEE = "def fee(n, least=0):\n    x = n * 2\n    return x + 1 if x > 10 else least\n"
+OTHER = "def other():\n    return 3\n"
+
+
+def edit(text, old="10", new="11", path="m.py", last=False):
+    start = text.rindex(old) if last else text.index(old)
+    return Mutant(f"{path}{start}", Origin.GENERATED, "", Source(path, text), start, start + len(old), new)
+
+
+def against(saved, *mutants, verdict="survived", also=(), is_whole=True, root=None):
+    outcomes = [Outcome(each, record(each.id, verdict)) for each in mutants]
+    extent = Extent([*(each.source for each in mutants), *also], root)
+    return compare(Baseline([Entry.of(each)._replace(id="") for each in saved]), outcomes, extent, is_whole=is_whole)
+
+
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [
+        (FEE, "m.py"),
+        (FEE, "moved.py"),
+        (OTHER + FEE.replace("fee", "charge"), "m.py"),
+        (FEE.replace("x", "doubled").replace("(n,", "(count,").replace("n *", "count *"), "m.py"),
+        (FEE.replace("    x =", "    'Doc.'\n    y = 0  # a note\n    x ="), "m.py"),
+        (FEE.replace("x", "y").replace("* 2", "* 3"), "m.py"),
+        (FEE.replace("x + 1 if x > 10 else least", "(\n        x+1\n        if (x>10) else least)"), "m.py"),
+        ("class C:\n    " + FEE.replace("\n ", "\n     "), "m.py"),
+    ],
+)
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_survivor_stays_old(text, path, is_whole):
+    found = against([edit(FEE)], today := edit(text, path=path), is_whole=is_whole)
+    assert (found.old, found.mended, found.untried) == ({today.id}, (), ())
+
+
+@pytest.mark.parametrize(
+    "today",
+    [
+        edit(FEE, new="9"),
+        edit(FEE.replace("x > 10", "n > 10")),
+        edit(FEE.replace("else least", "else 0")),
+        edit(FEE.replace("fee", "charge").replace("* 2", "* 3")),
+        edit(FEE + FEE.replace("fee", "copy"), last=True),
+        edit(FEE + "    return x + 1 if x > 10 else least\n", last=True),
+    ],
+)
+def test_a_survivor_is_new(today):
+    found = against([edit(FEE)], today)
+    assert (found.old, found.mended) == (set(), ("m.py: fee: " + edit(FEE).on_one_line(140),))
+
+
+def test_a_function_that_is_gone_stands_for_only_one_copy():
+    copies = [edit(FEE, path=path) for path in ("a.py", "b.py")]
+    assert against([edit(FEE)], *copies).old == {copies[0].id}
+    assert against([edit(FEE)], copies[0], also=[Source("m.py", FEE)]).old == set()
+
+
+def test_a_long_table_may_grow_and_a_branch_may_change():
+    table = f"RATES = {dict(zip('abcdefghijklmnopqrstuvwxyz', range(10, 36), strict=True))}\n"
+    assert against([edit(table)], edit(table.replace("}", ", 'more': 1}"))).old
+    branch = "if A:\n    pass\nelif B > 10:\n    C = 1\n"
+    assert against([edit(branch)], edit(branch.replace("C = 1", "C = 2"))).old
+
+
+def test_a_partial_audit_says_nothing_of_those_that_it_has_not_tried(tmp_path):
+    saved, lines = (
+        [edit(FEE), edit(FEE, "2", "3"), edit(OTHER, "3", "4", "other.py")],
+        ["other.py: other: return 3 -> return 4"],
+    )
+    found = against(saved, saved[0], verdict="killed", is_whole=False)
+    assert (len(found.mended), [each.label for each in found.untried][1:], len(found.untried)) == (1, lines, 2)
+    assert (len(against(saved, saved[0]).mended), against(saved, saved[0], root=tmp_path).untried) == (2, ())
+    (tmp_path / "other.py").touch()
+    found = against(saved, saved[0], edit(OTHER, "3", "4", "copy.py"), root=tmp_path)
+    assert (found.old, len(found.mended), [each.label for each in found.untried]) == ({saved[0].id}, 1, lines)
+
+
+def test_an_accepted_survivor_leaves_the_baseline_and_is_not_called_mended():
+    accepted = Outcome(mutant := edit(FEE), record(mutant.id, "survived"), "why")
+    found = compare(Baseline([Entry.of(mutant)]), [accepted], Extent([mutant.source]), is_whole=False)
+    assert (found.old, found.mended, found.untried) == (set(), (), ())
+
+
+def stored_mutants():
+    text = (
+        f"LIMIT = 10\n{FEE}{OTHER}class C:\n    def m(self):\n        return f'{{self!r:>5}} 7', '{'long ' * 30}' * 8\n"
+    )
+    return [edit(text, last=True), edit(text, "2", "3"), edit(text), edit(text, "8", "9")]
+
+
+def test_todays_writer_gives_the_stored_format_byte_for_byte():
+    mutants = stored_mutants()
+    assert baseline_text(map(Entry.of, mutants), Extent([mutants[0].source]).places) == STORED.read_text()
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", " \r\n"), ("utf-16", "\r\n")])
+def test_a_stored_baseline_is_read_however_it_was_saved(encoding, newline, tmp_path):
+    (tmp_path / "old").write_bytes(STORED.read_text().replace("\n", newline).encode(encoding))
+    expected = {Entry.of(each)._replace(id="") for each in stored_mutants()}
+    assert set(read_baseline(tmp_path / "old", may_be_report=False).entries) == expected
+
 
 DIFF = "@@ -9 +9 @@\n unchanged\n-A  =  1  # a note\n+A = 2"
 
@@ -20,11 +123,11 @@ def listed(name, verdict="survived", diff=DIFF, description="an edit"):
 
 
 def compared(earlier, *records, is_whole=True, reasons=None):
-    found = compare(earlier, audit(*records, reasons=reasons).outcomes, is_whole=is_whole)
-    return "".join(sorted(found.old)), "".join(each.id for each in found.mended)
+    found = compare(Baseline(listed=earlier), audit(*records, reasons=reasons).outcomes, Extent([]), is_whole=is_whole)
+    return "".join(sorted(found.old)), "".join(found.mended)
 
 
-def test_a_survivor_is_old_by_its_id_and_mended_once_it_is_detected():
+def test_in_an_early_report_a_survivor_is_old_by_its_id_and_mended_once_it_is_detected():
     now = record("a", "survived"), record("b"), record("c", "blocked"), record("d", "survived"), record("e")
     assert compared([listed(name) for name in "abd"], *now, reasons={"d": "why"}) == ("a", "b")
 
@@ -42,58 +145,49 @@ def test_one_whose_id_is_gone_stands_for_one_other_with_the_same_edit():
 def test_new_survivors_come_first_and_unreached_ones_last():
     records = record("old", "survived"), record("far", "survived", reached=False), record("near", "survived")
     plain = audit(*records, record("dead"))
-    result = replace(plain, comparison=compare([listed("old")], plain.outcomes, is_whole=True))
+    result = replace(
+        plain, comparison=compare(Baseline(listed=[listed("old")]), plain.outcomes, Extent([]), is_whole=True)
+    )
     assert [each.mutant.id for each in result.survivors] == ["near", "far", "old"]
     assert [list(map(each.is_new, plain.outcomes)) for each in (result, plain)] == [
         [False, True, True, None],
         [None] * 4,
     ]
-    assert (result.gate.old, plain.gate.old, plain.gate.is_unchanged) == (1, None, False)
-    assert audit(scope=scope("")).gate.passed
+    assert (result.gate.old, plain.gate.old, plain.gate.is_narrowed) == (1, None, False)
+    assert audit(scope=scope(is_narrowed=True)).gate.passed
 
 
 def test_a_report_is_read_as_powershell_saves_it(tmp_path):
-    entries = [listed(verdict, verdict) for verdict in ("survived", "blocked", "accepted", "killed")]
-    (file := tmp_path / "old.json").write_text(json.dumps({"format": 1, "mutants": list(map(vars, entries))}), "utf-16")
-    assert read_baseline(file) == entries
+    def read(entries):
+        (tmp_path / "old").write_text(json.dumps({"format": 1, "mutants": list(map(vars, entries))}), "utf-16")
+        return read_baseline(tmp_path / "old")
+
+    entries, entry = (
+        [listed(verdict, verdict) for verdict in ("survived", "blocked", "accepted", "killed")],
+        Entry.of(edit(FEE)),
+    )
+    entries[0] = replace(entries[0], baseline=entry.line)
+    assert read(entries) == Baseline(listed=entries)
+    assert read([entries[0], entries[3]]) == Baseline([entry._replace(id="survived")])
+    with pytest.raises(UsageError, match="is not a baseline, and is not overwritten: it does not begin with '# Surv"):
+        read_baseline(tmp_path / "old", may_be_report=False)
 
 
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        (None, "No such file or directory; make one"),
+        (None, "No such file or directory; make one with --save-baseline"),
         ('{"format": 2}', "audit: its format is 2"),
         ('{"format": 1}', "audit: it has no 'mutants'"),
         ("[]", "audit: list indices"),
         ("[" * 200_000, "audit: "),
+        ("\n", "audit: it does not begin with"),
+        ("# Surviving mutants, format 1.\n\n<<<<<<< HEAD", "on line 3, '<<<<<<< HEAD' names no survivor"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_anything_else_is_refused(text, problem, tmp_path):
     if text:
         (tmp_path / "old.json").write_text(text)
     with pytest.raises(UsageError, match=problem):
         read_baseline(tmp_path / "old.json")
-
-
-CODE = 'A = 1\nclass C:\n    @wrap\n    def f(self, x=2):\n        if x > 3:\n            return f"{x!r:>{A}} x"\n'
-
-
-def at(old, text=CODE):
-    return Mutant("m", Origin.GENERATED, "", Source("m.py", text), text.index(old), text.index(old) + 1, "0")
-
-
-def test_the_digests_that_users_have_stored_never_change():
-    assert [code_digest(at(old)) for old in "123"] == ["3e768496f903", "538f151f3623", "538f151f3623"]
-
-
-def test_an_acceptance_outlasts_comments_and_other_code_but_not_its_function():
-    accepted = {"m": Acceptance("why", code_digest(at("3"))), "plain": Acceptance("because")}
-    respelled = CODE.replace("A = 1", "# A note.\nA = 5").replace(
-        "        if x > 3:", '        "Doc."\n        if (x>3):'
-    )
-    assert standing_reasons(accepted, [at("3", respelled)]) == {"m": "why", "plain": "because"}
-    assert standing_reasons(accepted, [at("3", CODE.replace("return", "raise"))]) == {"plain": "because"}
-    assert standing_reasons({"m": Acceptance("why")}, [at("3")]) == {"m": "why"}
-    assert standing_reasons({}, [at("3")]) == {}
-    assert stale_entries(["m"], None, {}, audit(record("m", "survived")).outcomes)["m"].startswith("lapsed: its")

@@ -61,5 +61,5 @@ def test_the_survivors_of_a_baseline_do_not_count():
 
 
 def test_a_change_with_nothing_to_mutate_passes():
-    unchanged = Gate(Counter(), 100, is_unchanged=True)
-    assert (unchanged.passed, unchanged.summary) == (True, "the change holds nothing to mutate, so no test was run")
+    unchanged = Gate(Counter(), 100, is_narrowed=True)
+    assert (unchanged.passed, unchanged.summary) == (True, "the change holds nothing to mutate")

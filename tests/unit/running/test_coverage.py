@@ -148,7 +148,7 @@ def test_a_test_that_leaves_state_is_not_skipped_between_the_checkpoint_and_the_
 def test_what_runs_at_import_meets_every_test():
     found = traced({"c": [7], "e": [3]}, outside=[3])
     assert (found.reaches(at("2")), found.imported_files) == (True, {"m.py"})
-    assert found.candidate(at("2"))[1:] == (Stage.IMPORT, 0, None, frozenset(), None, False)
+    assert found.candidate(at("2"))[1:] == (Stage.IMPORT, 0, None, frozenset(), None, False, None)
     assert not found.candidate(at("2")).is_remembered
     assert traced({}, outside=[1]).reaches(at("1"))
     assert traced({}).candidate(at("2", Origin.REGISTRY)).stage is Stage.IMPORT

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.errors import BaselineError, IncompleteError, UsageError
-from harness.project.clean_run.coverage import Candidate, Stage
+from harness.project.clean_run.coverage import Candidate, Recheck, Stage
 from harness.project.running.judge import Unsuited, judge
 from harness.project.running.records import Rules
 from harness.project.running.schedule import Passed
@@ -16,7 +16,7 @@ from harness.project.running.trial import Purpose, Result, Trial
 from harness.results.record import Failure
 from harness.results.verdict import Verdict
 from harness.runtime.budget import MOST_LOSSES
-from records import mutant
+from records import mutant, record
 
 SUITE = tuple("abcdef")
 KILLED, HUNG, CRASHED, BLOCKED = Verdict.KILLED, Verdict.HUNG, Verdict.CRASHED, Verdict.BLOCKED
@@ -35,7 +35,7 @@ class FakeRunner:
         self.log, self.requests, self.distrusted = [], [], []
 
     def run(self, candidate, request):
-        start, name = candidate[1:3], "" if request.purpose is Purpose.CONTROL else candidate.mutant.id
+        start, name = candidate.start, "" if request.purpose is Purpose.CONTROL else candidate.mutant.id
         is_new = request.purpose is not Purpose.REPEAT and (self._is_spent or request.needs_new_process)
         if is_new := is_new or start != self._start:
             self._start, self._process, self._number = start, [], next(self._numbers)
@@ -53,7 +53,9 @@ class FakeRunner:
             if found.verdict not in (KILLED, Verdict.SURVIVED):
                 untried, is_alive = tuple(each for each in steps[index + 1 :] if test and each != "."), False
                 break
-            if found.verdict is KILLED and (self.first_kill or request.purpose.value > Purpose.CONTINUE.value):
+            if found.verdict is KILLED and (
+                self.first_kill or request.purpose.name in ("IN_ORDER", "REPEAT", "CONTROL")
+            ):
                 break
         self._is_spent |= not is_alive or request.purpose is Purpose.CONTINUE
         trial = Trial(request.purpose, tuple(results), untried, process=self._number, was_new=is_new, seconds=1)
@@ -433,6 +435,50 @@ def test_a_test_with_several_cases_counts_those_behind_its_verdict():
 
     [record], _ = judged(Cases(mutants_do(b=Result("b", KILLED, "first", examples=(3, 9)))))
     assert record.failures == {"b": Failure(KILLED, "first", 2, (3, 9))}
+
+
+def rechecked(killed, tests="bd", name="m"):
+    earlier = record(name, "killed" if killed else "survived", killed)
+    return swapped(name)._replace(recheck=Recheck(earlier, tuple(tests), 1))
+
+
+def test_an_earlier_result_stands_if_its_tests_go_as_before():
+    [found], runner = judged(mutants_do(d=KILLED), rechecked("df"), first_kill=False)
+    assert runner.log == ["m recheck bd #1", "- control bd #1"]
+    assert found.failures == {"d": Failure(KILLED, "killed in d"), "f": Failure(KILLED, "it failed")}
+    [found], runner = judged(mutants_do(b=leak("b")), rechecked(""), leaking="b")
+    assert (found, runner.log, runner.requests[0].needs_new_process) == (
+        record("m", "survived"),
+        ["m recheck bd #1"],
+        True,
+    )
+    assert judged(mutants_do(d=leak("d", KILLED)), rechecked("d"))[1].log == ["m recheck bd #1", "- control bd #2"]
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "killed", "first_kill"),
+    [
+        (mutants_do(), "d", True),
+        (mutants_do(d=KILLED), "", True),
+        (mutants_do(b=KILLED, d=KILLED), "d", False),
+        (mutants_do(d=HUNG), "d", True),
+        (lambda name, test, _: name and not test and CRASHED, "", True),
+        (mutants_do(b=leak("b")), "", True),
+        (mutants_do(d=leak("d", KILLED)), "d", False),
+        (lambda name, test, process: test == "d" and (name or ("m", "d") in process) and KILLED, "d", True),
+    ],
+)
+def test_otherwise_the_mutant_is_judged_anew(behaviour, killed, first_kill):
+    assert any("m search" in line for line in judged(behaviour, rechecked(killed), first_kill=first_kill)[1].log)
+
+
+def test_a_recheck_in_a_used_process_needs_its_control_there():
+    def behaviour(name, test, process):
+        return name and test == "d" and (leak("d", KILLED) if name == "n" else KILLED)
+
+    found, runner = judged(behaviour, rechecked("d"), rechecked("d", name="n"))
+    assert [line[0] for line in runner.log if "search" in line] == ["n"]
+    assert {each.verdict for each in found} == {KILLED}
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=40)
