@@ -20,16 +20,15 @@ _NAME_FIELDS = {"id", "arg", "name", "names", "rest"}
 
 
 class Identity(NamedTuple):
-    """`part` names its outermost function or, outside any, its statement. `code` is a digest of all of that.
+    """`part` names its outermost function or, outside any, its statement.
 
-    `edit` is a digest of the edit in its context. `numbered_edit` is the same with numbers for the local names, as
-    `code` has them too.
+    `edit` is a digest of the edit in its statement. `whole` is of the edit in all of that part, with numbers in place
+    of its own name and its local ones.
     """
 
     part: str
-    code: str
     edit: str
-    numbered_edit: str
+    whole: str
 
 
 class _Token(NamedTuple):
@@ -43,7 +42,7 @@ class _Token(NamedTuple):
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:6]
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:8]
 
 
 def _name_of(node: ast.stmt) -> str:
@@ -137,8 +136,8 @@ def _texts(tokens: Sequence[_Token], numbers: Mapping[str, str]) -> list[str]:
     return [each.text + " " + numbers.get(each.name, each.name) for each in tokens]
 
 
-def _edit_digest(before: Sequence[_Token], after: Sequence[_Token], numbers: Mapping[str, str]) -> str:
-    old, new = _texts(before, numbers), _texts(after, numbers)
+def _edit_digest(before: Sequence[_Token], after: Sequence[_Token]) -> str:
+    old, new = _texts(before, {}), _texts(after, {})
     start = shared_start(old, new)
     end = shared_start(old[start:][::-1], new[start:][::-1])
     places = _context(before, min(start, len(old) - 1))
@@ -152,8 +151,7 @@ def _identity(mutant: Mutant, lines: Span, part: str) -> Identity:
     text = mutant.source.text
     before, numbers = _parsed(text[lines.start : lines.end])
     after, _ = _parsed(text[lines.start : mutant.start] + mutant.replacement + text[mutant.end : lines.end])
-    code = _digest(_texts(before, numbers))
-    return Identity(part, code, _edit_digest(before, after, {}), _edit_digest(before, after, numbers))
+    return Identity(part, _edit_digest(before, after), _digest([_texts(each, numbers) for each in (before, after)]))
 
 
 def identity_of(mutant: Mutant) -> Identity:

@@ -9,7 +9,9 @@ from harness.project.cache.code import Code
 FILES = {
     "m.py": """
 import os
+import doctest
 from math import floor
+from hints import Hint
 __version__ = "1"
 LIMIT = 5
 def used(n):
@@ -21,6 +23,8 @@ def first(): return 2
 @register
 def second(): return 3
 class Box:
+    ">>> 1"
+    field: Hint
     size = 1
     def __len__(self): return 0
 """,
@@ -67,6 +71,8 @@ def digests(files, data):
         ("SPARE = [2]", "SPARE = [m.LIMIT]", "import"),
         ("SPARE = [2]", "m.LIMIT = 2", "outline"),
         ("LIMIT = 5", "LIMIT = 6", "outline"),
+        ("import Hint", "import Other as Hint", "outline"),
+        (">>> 1", ">>> 2", "outline"),
         ("size = 1", "size = 2", "outline"),
         ("__len__", "__bool__", "outline"),
         ("first(): return 2\n@register\ndef second", "second(): return 2\n@register\ndef first", "outline"),
@@ -77,6 +83,16 @@ def test_an_edit_changes_only_what_it_can_affect(old, new, changed):
     after = digests({path: text.replace(old, new) for path, text in FILES.items()}, {})
     assert any(old in text for text in FILES.values())
     assert [key for key in before if before[key] != after[key]] == changed.split()
+
+
+def test_all_but_bodies_tests_and_the_version_are_surroundings():
+    def surroundings(old, new):
+        trees = {path: ast.parse(text.replace(old, new)) for path, text in FILES.items()}
+        return Code(trees, {"test_it.py"}, {"m.py"}, str, may_compile=False).surroundings
+
+    same = [("", ""), ("return 1", "return 9"), ('"1"', '"2"'), ("flag = 1", "flag = 1\n    def test_new(self): pass")]
+    other = [("SPARE = [2]", "SPARE = [3]"), ("size = 1", "size = 1\n    def new(self): pass")]
+    assert [len({surroundings(*edit) for edit in edits}) for edits in (same, same + other)] == [1, 3]
 
 
 def test_a_string_stands_for_a_data_file_and_a_variable_does_not():

@@ -30,6 +30,7 @@ FILES = {
             return x + flat
     """,
     "shop/words.py": "SEEN = []  # pragma: no mutate\n\n\ndef size():\n    return 3\n",
+    "README.md": "Docs, which nothing reads.",
     "limits.json": "[1, 1]",
     "conftest.py": "import pytest, sizes\n\n\n@pytest.fixture\ndef least():\n    return sizes.least()\n",
     "sizes.py": "def least():\n    return 3\n",
@@ -60,6 +61,7 @@ ONE = "def f():\n    return 1\n"
 STEPS = "@STEPS.append\ndef cap(p):\n    return min(p, 40)\n", "@STEPS.append\ndef cut(p):\n    return p - 5\n"
 HIDING = "ON = []\ndef f(level=1):\n    if level == 2:\n        ON.append(level)\n    return level\n"
 LOOP = "def f():\n    while 0:\n        if stops():\n            break\ndef stops():\n    return "
+FINDING = "def f():\n    globals()['on_' + str(0)]()\ndef on_0():\n    pass\n"
 FOUND = "def test_it(): mine.f(3); assert mine.ON == [] or mine.ON == [3, 3]\n"
 # Each changes a verdict or a report, and none makes a test fail.
 EDITS = {
@@ -119,7 +121,7 @@ def project(audited_once, tmp_path):
 
 
 def test_with_nothing_changed_the_suite_runs_once(project, audited_once):
-    write_files(project, {"README.md": "Docs, which nothing reads."})
+    write_files(project, {"README.md": "Other docs."})
     done = harness("audit", "--cache", project.with_name("cache"), "--verbose", cwd=project)
     assert re.findall(r"Running .*", done.stderr) == ["Running the unmutated tests"]
     assert "{0} of {0} results reused".format(len(audited_once[1]["mutants"])) in done.stdout
@@ -305,6 +307,19 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
             },
             {"mine.py": LOOP + "f"},
         ),
+        (
+            {"mine.py": FINDING, "test_it.py": "import mine\ndef test_it(): mine.f()"},
+            {"mine.py": FINDING + "def on_1():\n    pass\n"},
+        ),
+        (
+            {
+                "mine.py": ONE,
+                "sample.py": "#",
+                "test_it.py": "import mine, tokenize\n"
+                "def test_it(): assert mine.f() <= len(tokenize.open('sample.py').read())",
+            },
+            {"sample.py": "# Longer."},
+        ),
     ],
     ids=[
         "a module's doctest",
@@ -315,6 +330,8 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
         "the interpreter's state",
         "an edited test hides a kill",
         "a function that only a hanging mutant calls",
+        "a new function that is found without its name",
+        "Python code as data",
     ],
 )
 def test_these_edits_are_seen_too(files, edit, tmp_path):

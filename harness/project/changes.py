@@ -86,11 +86,15 @@ def _base(root: Path, reference: str) -> str:
     return _git(root, "merge-base", "--end-of-options", _resolved(root, reference), "HEAD").strip()
 
 
+def _top(root: Path) -> str:
+    return _git(root, "rev-parse", "--show-toplevel").removesuffix("\n")
+
+
 def _changed_files(root: Path, base: str) -> Iterator[tuple[str, str]]:
     """Yield the new and the old path, from `root`, of each file in the repository that differs from that commit."""
     # Unlike a listing of names, this compares contents, and so leaves out a file that was only touched.
     words = iter(_git(root, "diff-index", "--find-renames", "--numstat", "-z", base).split("\0")[:-1])
-    top = _git(root, "rev-parse", "--show-toplevel").removesuffix("\n")
+    top = _top(root)
     for counts in words:
         old, new = (path, path) if (path := counts.split("\t", 2)[2]) else (next(words), next(words))
         yield os.path.relpath(f"{top}/{new}", root), os.path.relpath(f"{top}/{old}", root)
@@ -101,7 +105,7 @@ def _content_at(root: Path, base: str, path: str) -> bytes:
 
 
 def _tests_in(text: bytes | str) -> set[str]:
-    """Return the doctests and the test functions of a source."""
+    """Return the doctests, the test functions and the test classes of a source."""
     found = set()
     with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
         for node in ast.walk(ast.parse(text)):
@@ -109,13 +113,17 @@ def _tests_in(text: bytes | str) -> set[str]:
                 found.add(str(node.value))
             elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
                 found.add(ast.dump(node))
+            elif isinstance(node, ast.ClassDef) and "Test" in (
+                heading := repr([node.name, *map(ast.dump, node.bases)])
+            ):
+                found.add(heading)
     return found
 
 
 def may_weaken_tests(root: Path, reference: str, sources: Iterable[Source]) -> str | None:
     """Return a changed file that is not source, or a source that has lost a test. Any file may be a test's data."""
     base, own = _base(root, reference), {source.path: source.text for source in sources}
-    untracked = _git(root, "ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
+    untracked = _git(root, "ls-files", "--others", "--exclude-standard", "-z", "--", _top(root)).split("\0")[:-1]
     for new, old in (*_changed_files(root, base), *zip(untracked, untracked, strict=True)):
         if new in own:
             if not _tests_in(_content_at(root, base, old)) <= _tests_in(own[new]):

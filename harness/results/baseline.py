@@ -70,10 +70,8 @@ def _compare_entries(
     def matches(tried: Sequence[Outcome]) -> dict[str, Entry]:
         today = [Entry.of(each.mutant) for each in tried]
         found = _take_matches(left, today, lambda each: (each.place, each.identity.edit), among=bool)
-        found |= _take_matches(left, today, lambda each: (each.place, each.identity.numbered_edit), among=bool)
-        return found | _take_matches(
-            left, today, lambda each: (each.identity.code, each.identity.numbered_edit), among=is_gone
-        )
+        found |= _take_matches(left, today, lambda each: (each.place, each.identity.whole), among=bool)
+        return found | _take_matches(left, today, lambda each: each.identity.whole, among=is_gone)
 
     old = matches([each for each in outcomes if each.verdict in UNDETECTED])
     unsettled = {each.place for each in left}

@@ -19,7 +19,7 @@ _TITLE = "# Surviving mutants, format 1."
 _HEADING = f"""{_TITLE} `harness audit --save-baseline` writes this file, and `--baseline` reads it.
 # A blank line follows each function, also one without survivors, so that branches merge without a conflict.
 """
-_LINE = re.compile(r"(.+?\.py): (\S+): (.*?) +# (\w{6}) (\w{6}) (\w{6})")
+_LINE = re.compile(r"(.+?\.py): (\S+): (.*?) +# (\w{8}) (\w{8})")
 _EDIT_WIDTH = 140
 
 

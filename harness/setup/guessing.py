@@ -53,15 +53,19 @@ def pyproject_of(folder: Path) -> dict[str, Any]:
         raise UsageError(f"cannot read {file} as UTF-8 TOML: {error}") from None
 
 
-def texts_at(value: Any, dotted: str) -> Iterator[str]:
-    """Yield the strings under these keys, through any lists on the way."""
+def values_at(value: Any, dotted: str) -> Iterator[Any]:
+    """Yield what stands under these keys, through any lists on the way."""
     key, _, rest = dotted.partition(".")
     if isinstance(value, list):
-        yield from (text for each in value for text in texts_at(each, dotted))
-    elif isinstance(value, dict) and key in value:
-        yield from texts_at(value[key], rest)
-    elif isinstance(value, str) and not dotted:
+        yield from (found for each in value for found in values_at(each, dotted))
+    elif not dotted:
         yield value
+    elif isinstance(value, dict) and key in value:
+        yield from values_at(value[key], rest)
+
+
+def texts_at(settings: Any, dotted: str) -> Iterator[str]:
+    return (each for each in values_at(settings, dotted) if isinstance(each, str))
 
 
 def members_of(folder: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from string import Template
 from urllib.parse import unquote, urlsplit
 
 from harness.runtime.installation import DISTRIBUTION
-from harness.setup.guessing import members_of, pyproject_of
+from harness.setup.guessing import members_of, pyproject_of, values_at
 
 FILE = Path(".github/workflows/mutation-audit.yml")
 BASELINE = "mutation-baseline.txt"
@@ -39,10 +39,9 @@ def own_origin(folder: Path, repository: Path) -> str:
 
 def _choices(folder: Path) -> Iterator[tuple[str, str]]:
     """Yield the kind and the name of each extra or group that the tests may need."""
-    settings = pyproject_of(folder)
-    extras, groups = settings.get("project", {}).get("optional-dependencies", {}), settings.get("dependency-groups", {})
-    for kind, names in (("extra", extras), ("group", groups)):
-        yield from ((kind, name) for name in names if _FOR_TESTS.fullmatch(name))
+    for kind, key in (("extra", "project.optional-dependencies"), ("group", "dependency-groups")):
+        tables = (each for each in values_at(pyproject_of(folder), key) if isinstance(each, dict))
+        yield from ((kind, name) for table in tables for name in table if _FOR_TESTS.fullmatch(name))
 
 
 def installing_commands(folder: Path) -> list[str]:

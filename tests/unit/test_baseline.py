@@ -37,7 +37,6 @@ def against(saved, *mutants, verdict="survived", also=(), is_whole=True, root=No
         (OTHER + FEE.replace("fee", "charge"), "m.py"),
         (FEE.replace("x", "doubled").replace("(n,", "(count,").replace("n *", "count *"), "m.py"),
         (FEE.replace("    x =", "    'Doc.'\n    y = 0  # a note\n    x ="), "m.py"),
-        (FEE.replace("x", "y").replace("* 2", "* 3"), "m.py"),
         (FEE.replace("x + 1 if x > 10 else least", "(\n        x+1\n        if (x>10) else least)"), "m.py"),
         ("class C:\n    " + FEE.replace("\n ", "\n     "), "m.py"),
     ],
@@ -52,6 +51,7 @@ def test_a_survivor_stays_old(text, path, is_whole):
     "today",
     [
         edit(FEE, new="9"),
+        edit(FEE.replace("least=0", "most=0, least=0").replace("else least", "else most")),
         edit(FEE.replace("x > 10", "n > 10")),
         edit(FEE.replace("else least", "else 0")),
         edit(FEE.replace("fee", "charge").replace("* 2", "* 3")),

@@ -1,7 +1,8 @@
 """The project's Python files as the cache sees them: a digest for each function, and one for the text around them.
 
 A function's digest covers its own code, and the imports, headings and constants that it names. All else that runs at
-import is the `outline`, on which every result depends. Comments, layout and docstrings do not count.
+import is the `outline`, on which every result depends. Code can also be found without its name, so there is a digest of
+all the `surroundings` of the functions too. Comments, layout and docstrings do not count.
 """
 
 import ast
@@ -38,10 +39,7 @@ def _is_docstring(node: ast.AST) -> bool:
 
 
 def _words(node: ast.AST) -> Iterator[str]:
-    waiting = [node]
-    for each in waiting:
-        annotations = getattr(each, "annotation", None), getattr(each, "returns", None)
-        waiting += (child for child in ast.iter_child_nodes(each) if child not in annotations)
+    for each in ast.walk(node):
         match each:
             case ast.Name(word) | ast.Attribute(attr=word) | ast.arg(word) | ast.alias(word):
                 yield word
@@ -63,6 +61,13 @@ def _is_test(node: ast.AST) -> bool:
     return isinstance(node, Function) and node.name.startswith("test")
 
 
+def _is_version(node: ast.stmt) -> bool:
+    match node:
+        case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+            return bool(_VERSION.fullmatch(name))
+    return False
+
+
 def _has_call(node: ast.AST) -> bool:
     return any(isinstance(each, ast.Call) for each in ast.walk(node))
 
@@ -80,7 +85,7 @@ def _plain_names(node: ast.stmt, *, in_tests: bool) -> list[str] | None:
         case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
             # Outside the tests a library may look a constant up, as Django does a setting.
             is_plain = in_tests and (name == "pytestmark" or not _has_call(node))
-            return [name] if is_plain or _VERSION.fullmatch(name) else None
+            return [name] if is_plain or _is_version(node) else None
         case ast.Pass():
             return []
     return None
@@ -109,17 +114,23 @@ class Code:
             word for each in imports for word in str(getattr(each, "name", None) or vars(each)["module"]).split(".")
         }
         self._private = {path for path in test_files if os.path.basename(path).removesuffix(".py") not in imported}
+        self._around: list[_Piece] = []
+        # Where the project itself reads its docstrings, they count.
+        if "doctest" in imported:
+            examples = (each.value for each in nodes if isinstance(each, ast.Constant) and ">>>" in str(each.value))
+            self._around.append(_Piece("", digest(sorted(map(str, examples))), frozenset()))
         if not any(isinstance(each, ast.Name | ast.Attribute) and "__doc__" in vars(each).values() for each in nodes):
             for node in (each for each in nodes if isinstance(each, ast.Module | ast.ClassDef | Function)):
                 node.body = [each for each in node.body if not _is_docstring(each)]
         self._functions: defaultdict[str, list[_Piece]] = defaultdict(list)
         self._bindings: defaultdict[str, list[tuple[_Piece, str]]] = defaultdict(list)
         self._statements: dict[tuple[str, int], str] = {}
-        self._around: list[_Piece] = []
+        self._in_order: list[str] = []
         for path, tree in sorted(trees.items()):
             self._take_functions(path, tree)
             self._add_block(path, tree.body, "", in_tests=path in test_files)
         self.outline = digest([[each.digest for each in self._around], self._named_by(self._around)])
+        self.surroundings = digest(self._in_order)
         self.names_at_import = self._names_at_import(sources)
         self.of_function = cache(self._of_function)
 
@@ -148,6 +159,8 @@ class Code:
 
     def _add_block(self, path: str, block: Iterable[ast.stmt], owner: str, *, in_tests: bool) -> None:
         for node in block:
+            if not (_is_test(node) or _is_version(node) or isinstance(node, ast.ClassDef)):
+                self._in_order.append(self._piece(path, node, owner).digest)
             if isinstance(node, ast.ClassDef):
                 self._add_class(path, node, owner, in_tests=in_tests)
                 continue

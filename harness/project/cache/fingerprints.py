@@ -13,7 +13,16 @@ from harness.mutants.mutant import Source
 from harness.project.cache.anchors import Anchors
 from harness.project.cache.code import Code
 from harness.project.cache.inputs import Inputs
-from harness.project.plugin.messages import ANYTHING, EVERY_VARIABLE, FILE, FUNCTION, MODULE, VARIABLE, unpacked
+from harness.project.plugin.messages import (
+    ANYTHING,
+    CODE_TEXT,
+    EVERY_VARIABLE,
+    FILE,
+    FUNCTION,
+    MODULE,
+    VARIABLE,
+    unpacked,
+)
 from harness.project.plugin.node_ids import function_of
 from harness.project.workspace.layout import read_source
 from harness.project.workspace.suite_run import COLLECTION, SESSION_END, StepRun, SuiteRun
@@ -34,11 +43,13 @@ class TestPrint(NamedTuple):
 class SuitePrint(NamedTuple):
     """`common` is a digest of what every test depends on, and `tests` are in pytest's order.
 
-    `at_import` is of the ways in which the tests use the source while they are collected.
+    `at_import` is of the ways in which the tests use the source while they are collected. `surroundings` is
+    of what a run may have relied on unseen: all code outside the functions, and which files there are.
     """
 
     common: str
     at_import: str
+    surroundings: str
     tests: dict[str, TestPrint]
 
 
@@ -72,7 +83,8 @@ class Fingerprints:
         self.environment = digest([own_digest(), inputs.of_interpreter, options, loaded])
         outside = [self._of_step(step) for step in traced.steps if step.name in (COLLECTION, SESSION_END)]
         common = digest([self.code.outline, [path for path in own if path not in test_files], outside])
-        self.suite = SuitePrint(common, self.code.names_at_import, self._tests(traced))
+        surroundings = digest([self.code.surroundings, inputs.of_file_names()])
+        self.suite = SuitePrint(common, self.code.names_at_import, surroundings, self._tests(traced))
         self.version = digest([self.environment, self.suite])
 
     @cached_property
@@ -81,7 +93,7 @@ class Fingerprints:
 
     def named(self, use: str) -> str | None:
         """Return it as the cache stores it, or None if it does not count."""
-        if use[0] not in (FILE, MODULE):
+        if use[0] not in (FILE, MODULE, CODE_TEXT):
             return use
         return use[0] + name if (name := self._inputs.name_of(use[1:])) else None
 
@@ -93,7 +105,7 @@ class Fingerprints:
             return self.code.of_function(name) if path in self._texts else self._inputs.of_file(path)
         if kind == VARIABLE:
             return self._inputs.of_variable(name)
-        if kind == MODULE and name in self._texts:
+        if kind in (MODULE, CODE_TEXT) and name in self._texts:
             return None
         if kind in (EVERY_VARIABLE, ANYTHING):
             return self._of_everything if kind == ANYTHING else self._inputs.of_every_variable

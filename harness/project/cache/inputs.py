@@ -141,6 +141,10 @@ class Inputs:
         """C code reads files unseen, so a string stands for those with that name, or in a folder of that name."""
         return self._of_files(self._data_by_word[word]) if word in self._data_by_word else ""
 
+    def of_file_names(self) -> str:
+        """We do not see who asks whether a file is there."""
+        return digest(sorted(name for name in self._files if not is_our_output(self._located(name))))
+
     def of_everything(self, *, uses_git: bool) -> str:
         """All that a program might read, of what we can list."""
         folders = (Path(entry) for entry in self.python.path if entry.endswith("-packages"))

@@ -20,7 +20,7 @@ class Cause(StrEnum):
     COMMON = "a change to what runs at import, to pytest's settings or to the order of the tests"
     OWN_USES = "a change to a function, a file or a variable that only the mutant uses"
     TESTS = "a test that is new or gone, that runs changed code or reads a changed input, or that follows such a test"
-    EARLIER_TEST = "an edited test that comes before their killer"
+    DOUBT = "a last check of their killer, after an edit to an earlier test or outside the functions"
 
 
 def _pattern_of_state(suite: SuitePrint) -> list[tuple[str, bool, bool]]:
@@ -35,6 +35,7 @@ class Changes(NamedTuple):
     gone: Set[str]
     is_common: bool
     is_at_import: bool
+    is_of_surroundings: bool
     is_of_state: bool
     """Whether the tests that leave state behind or set up shared fixtures are others now."""
 
@@ -46,7 +47,15 @@ class Changes(NamedTuple):
         edited = {test for test in differing if test not in then.tests or then.tests[test].own != now.tests[test].own}
         is_at_import = is_common or then.at_import != now.at_import
         changed, gone = now.tests.keys() if is_common else differing, then.tests.keys() - now.tests.keys()
-        return cls(changed, edited, gone, is_common, is_at_import, _pattern_of_state(then) != _pattern_of_state(now))
+        return cls(
+            changed,
+            edited,
+            gone,
+            is_common,
+            is_at_import,
+            then.surroundings != now.surroundings,
+            _pattern_of_state(then) != _pattern_of_state(now),
+        )
 
 
 class Earlier(NamedTuple):
@@ -118,13 +127,16 @@ def at_stage(candidate: Candidate, stage: Stage) -> Candidate:
     return candidate
 
 
-def _recheck(record: Record, candidate: Candidate, wanted: Set[str], rules: Rules, coverage: TestCoverage) -> Recheck:
+def _recheck(
+    record: Record, candidate: Candidate, wanted: Set[str], edited: Set[str], rules: Rules, coverage: TestCoverage
+) -> Recheck:
     """For a first kill, the original may run the tests before the `wanted` ones."""
     positions, start = sorted(rules.positions[test] for test in wanted), candidate.position
     if candidate.stage is Stage.TEST and rules.first_kill and record.failures:
         start = coverage.checkpoint_before(positions[0])
     span = rules.suite[start : positions[-1] + 1] if positions else ()
-    return Recheck(record, tuple(test for test in span if test in wanted or test in rules.unskippable), start)
+    kept = (test for test in span if test in wanted or test in edited or test in rules.unskippable)
+    return Recheck(record, tuple(kept), start)
 
 
 def reuse_of(
@@ -151,18 +163,17 @@ def reuse_of(
         # The tests before its killer have left nothing behind for it, and only an edited one is likely to now.
         doubted = {test for test in doubted if test == killer or test in changes.edited}
     needs_import = candidate.tests is None and (changes.is_at_import or not own_uses_hold)
+    # An edited test may leave state that we cannot see, and a mutant may find a new function without naming it.
+    edited = changes.edited & {*rules.between(0, killer)} if changes.edited else set()
+    has_doubt = record.verdict is Verdict.KILLED and bool(edited or changes.is_of_surroundings)
     if not _is_simple(earlier, candidate):
         has_lost_tests = bool(changes.gone) if record.ran is None else not {*record.ran} <= {*tests}
-        return Reuse(cause=cause) if doubted or has_lost_tests or needs_import or not own_uses_hold else Reuse(record)
+        is_stale = doubted or has_doubt or has_lost_tests or needs_import or not own_uses_hold
+        return Reuse(cause=cause) if is_stale else Reuse(record)
 
     record = _for_todays_tests(record, candidate, tests, rules)
-    # An edited test may leave state that we cannot see, and so keep a later one from failing.
-    edited = changes.edited & {*rules.between(0, killer)} if changes.edited else set()
-    if not (doubted or edited or needs_import):
+    if not (doubted or has_doubt or needs_import):
         return Reuse(record) if own_uses_hold else Reuse(cause=cause)
-    recheck = _recheck(
-        replace(record, reused=not doubted), candidate, {*doubted, *filter(None, [killer])}, rules, coverage
-    )
-    in_between = edited & {*rules.suite[recheck.position :]}
-    recheck = recheck._replace(tests=rules.in_order({*recheck.tests, *in_between}))
-    return Reuse(cause=cause if doubted or not edited else Cause.EARLIER_TEST, recheck=recheck)
+    wanted = {*doubted, *filter(None, [killer])}
+    recheck = _recheck(replace(record, reused=not doubted), candidate, wanted, edited, rules, coverage)
+    return Reuse(cause=Cause.DOUBT if has_doubt and not doubted else cause, recheck=recheck)

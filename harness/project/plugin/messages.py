@@ -8,7 +8,7 @@ from typing import NamedTuple
 Lines = dict[str, bytes]
 """By source, how often each statement began, `packed`. At minus a function's first line, its defaults were read."""
 _COUNT = Struct("=iQ")
-FUNCTION, MODULE, FILE, VARIABLE, EVERY_VARIABLE, ANYTHING = "fmrvV*"
+FUNCTION, MODULE, CODE_TEXT, FILE, VARIABLE, EVERY_VARIABLE, ANYTHING = "fmtrvV*"
 """The first letter of a use says its kind. A function's key, a path or a name follows, but for the last two."""
 
 

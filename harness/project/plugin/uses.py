@@ -7,19 +7,11 @@ from typing import Any
 
 from ...runtime.confinement.journal import Access, Journal
 from .line_tracer import STARTS_A_PROCESS, package_of_caller
-from .messages import ANYTHING, EVERY_VARIABLE, FILE, MODULE, VARIABLE, Setup
+from .messages import ANYTHING, CODE_TEXT, EVERY_VARIABLE, FILE, MODULE, VARIABLE, Setup
 from .probes import ENTERED, EntryProbes
 
 # These read code, or list folders to find it. What they load is noted when it runs.
-_READERS_OF_CODE = {
-    "importlib",
-    "_pytest",
-    "pkgutil",
-    "linecache",
-    "tokenize",
-    "hypothesis",
-    __name__.partition(".")[0],
-}
+_LOADERS = {"importlib", "_pytest", "pkgutil", "hypothesis", __name__.partition(".")[0]}
 
 
 class _Journaled(dict[str, None]):
@@ -68,20 +60,20 @@ class Uses:
             path = os.path.normpath(path if path.startswith("/") else f"{self._folder()}/{path}")
         except OSError:
             return
-        if not path.startswith(self._private):
+        # A traceback reads the text of libraries too.
+        if not path.startswith(self._private) and (kind != CODE_TEXT or path.startswith(self._workspace)):
             self._seen[kind + path.removeprefix(self._workspace)] = None
 
     def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
-            is_code = str(arguments[0]).endswith((".py", ".pyc"))
-            is_read = arguments[2] & os.O_ACCMODE != os.O_WRONLY
-            if is_read and not (is_code and package_of_caller(sys._getframe(1)) in _READERS_OF_CODE):
-                self._note_path(FILE, arguments[0])
+            reader = package_of_caller(sys._getframe(1)) if str(arguments[0]).endswith((".py", ".pyc")) else ""
+            if arguments[2] & os.O_ACCMODE != os.O_WRONLY and reader not in _LOADERS:
+                self._note_path(CODE_TEXT if reader in ("linecache", "tokenize") else FILE, arguments[0])
         elif event == "exec":
             if getattr(arguments[0], "co_name", "") == "<module>" and arguments[0].co_filename.endswith(".py"):
                 self._note_path(MODULE, arguments[0].co_filename)
         elif event in ("os.listdir", "os.scandir", "sqlite3.connect"):
-            if package_of_caller(sys._getframe(1)) not in _READERS_OF_CODE:
+            if package_of_caller(sys._getframe(1)) not in _LOADERS:
                 self._note_path(FILE, arguments[0] or ".")
         elif event in STARTS_A_PROCESS:
             self._seen[ANYTHING] = None

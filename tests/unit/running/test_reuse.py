@@ -19,14 +19,14 @@ KILLED, SURVIVED = record("m", killed="d", ran=("b", "d")), record("m", "survive
 HUNG = record("m", "hung", hung="d", ran=("b", "d"))
 
 
-def suite(tests="abcdef", changed="", edited="", leaking="", setting_up="", common="", at_import=""):
+def suite(tests="abcdef", changed="", edited="", leaking="", setting_up="", common="", at_import="", around=""):
     prints = {
         test: fingerprints.TestPrint(
             str(test in edited), str(test in changed + edited), test in leaking, test in setting_up
         )
         for test in tests
     }
-    return fingerprints.SuitePrint(common, at_import, prints)
+    return fingerprints.SuitePrint(common, at_import, around, prints)
 
 
 def reused(kept, candidate=SWAPPED, then=None, first_kill=True, uses_hold=True, skipped="", earlier=None, **now):
@@ -58,10 +58,15 @@ def outcome(*arguments, **options):
         ({"changed": "abcef"}, "holds"),
         ({"edited": "ef", "at_import": "other"}, "holds"),
         ({"changed": "d"}, "3d"),
+        ({"around": "other"}, "3d"),
+        ({"around": "other", "earlier": {"leaking": ("b",)}}, "anew"),
         ({"common": "other"}, "3d"),
         ({"tests": "abcdfe"}, "3d"),
         ({"uses_hold": False}, "3d"),
         ({"edited": "c"}, "3d"),
+        ({"edited": "a"}, "3d"),
+        ({"tests": "abcde"}, "holds"),
+        ({"then": {"tests": "abcde"}}, "holds"),
         ({"edited": "b"}, "1bd"),
         ({"edited": "abc"}, "1bcd"),
         ({"edited": "b", "setting_up": "ace"}, "1bcd"),
@@ -85,8 +90,10 @@ def test_a_first_kill_rests_on_its_killer_and_on_edits_before_that(now, expected
 @pytest.mark.parametrize(
     ("now", "expected"),
     [
-        ({"edited": "ace"}, "holds"),
+        ({"edited": "ace", "around": "other"}, "holds"),
         ({"changed": "f"}, "1f"),
+        ({"changed": "c", "leaking": "bd"}, "1bc"),
+        ({"candidate": IMPORTED, "changed": "c", "leaking": "a"}, "0ac"),
         ({"common": "other"}, "1bdf"),
         ({"changed": "f", "leaking": "c"}, "1cf"),
         ({"changed": "ce", "leaking": "d"}, "1de"),
@@ -128,6 +135,21 @@ def test_a_hang_or_a_crash_holds_or_is_judged_anew():
     assert [outcome(at_end, IMPORTED, tests=tests) for tests in ("abcdef", "abcde")] == ["holds", "anew"]
 
 
+def test_what_only_the_import_uses_counts_for_a_mutant_that_runs_then():
+    at_import = record("m", "crashed", ran=())
+    assert (outcome(at_import, IMPORTED, common="other"), outcome(at_import, uses_hold=False)) == ("anew", "anew")
+    assert outcome(replace(SURVIVED, ran=()), changed="d") == "1d"
+    assert (
+        outcome(replace(KILLED, needs=(SUITE,)), first_kill=False, tests="abcdef", then={"tests": "abcdefg"}) == "holds"
+    )
+
+
+def test_a_reuse_has_only_the_parts_that_apply():
+    assert (reused(KILLED)[1:], reused(HUNG, changed="d")[::2]) == ((None, None), (None, None))
+    assert reused(KILLED, IMPORTED, at_import="other").cause is Cause.TESTS
+    assert all(cause[0].islower() and not cause.endswith((".", "X")) for cause in Cause)
+
+
 def test_the_record_names_todays_tests():
     def named(*arguments, **options):
         found = reused(*arguments, **options).record
@@ -142,11 +164,13 @@ def test_the_record_names_todays_tests():
     assert named(KILLED, first_kill=False, leaking="b", skipped="bce") == ("bdf", 3)
     assert named(replace(KILLED, ran=None), IMPORTED, skipped="acd", leaking="c") == ("bcd", 3)
     assert named(replace(KILLED, ran=tuple("ad")), IMPORTED, skipped="ac") == ("abd", 3)
+    assert named(KILLED, preparing._replace(preparing=frozenset("bc")), first_kill=False, leaking="f") == ("bcdf", 2)
+    assert named(KILLED, first_kill=False, leaking="b") == ("bcdef", 5)
     assert named(SURVIVED, IMPORTED, skipped="a") == (None, 5)
 
 
 def test_the_cause_is_told_and_a_result_that_was_only_made_sure_of_counts_as_reused():
     changes = [{"common": "other"}, {"uses_hold": False}, {"edited": "b"}, {"edited": "c"}]
     found = [reused(KILLED, **now) for now in changes]
-    assert [each.cause for each in found] == [Cause.COMMON, Cause.OWN_USES, Cause.TESTS, Cause.EARLIER_TEST]
+    assert [each.cause for each in found] == [Cause.COMMON, Cause.OWN_USES, Cause.TESTS, Cause.DOUBT]
     assert [each.recheck.record.reused for each in found] == [False, False, False, True]

@@ -472,6 +472,36 @@ def test_otherwise_the_mutant_is_judged_anew(behaviour, killed, first_kill):
     assert any("m search" in line for line in judged(behaviour, rechecked(killed), first_kill=first_kill)[1].log)
 
 
+def test_rechecks_share_a_process_and_a_control_from_their_own_checkpoint():
+    late = [
+        each._replace(recheck=each.recheck._replace(position=3, tests=("d",)))
+        for each in (rechecked("d"), rechecked("d", name="n"))
+    ]
+    _, runner = judged(mutants_do(d=KILLED), *late, swapped("o", "b"))
+    assert runner.log == ["o search b #1", "m recheck d #2", "n recheck d #2", "- control d #2"]
+    assert len(judged(mutants_do(), rechecked(""), rechecked("", name="n"))[1].log) == 2
+
+
+def test_a_recheck_that_goes_otherwise_gets_no_control():
+    assert judged(mutants_do(b=KILLED), rechecked("d"))[1].log[:2] == ["m recheck b #1", "m search b #1"]
+
+
+def test_one_unsuited_mutant_does_not_hold_up_the_others():
+    class Unfit(FakeRunner):
+        def run(self, candidate, request):
+            if candidate[:2] == (mutant("m"), Stage.TEST):
+                raise Unsuited
+            return super().run(candidate, request)
+
+    found, _ = judged(Unfit(mutants_do(b=KILLED)), *map(swapped, "mn"))
+    assert [(each.mutant_id, each.ran) for each in found] == [("n", ("b",)), ("m", ("a", "b"))]
+
+
+def test_a_control_that_needs_the_process_goes_before_a_trial_that_ends_it():
+    _, runner = judged(mutants_do(d=KILLED), swapped("l", "b"), swapped("r", lines=None), swapped("m"))
+    assert runner.log[3:5] == ["- control bd #1", "r search bd #2"]
+
+
 def test_a_recheck_in_a_used_process_needs_its_control_there():
     def behaviour(name, test, process):
         return name and test == "d" and (leak("d", KILLED) if name == "n" else KILLED)
