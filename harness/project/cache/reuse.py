@@ -98,10 +98,12 @@ def _is_alone(earlier: Earlier, candidate: Candidate) -> bool:
     return not earlier.leaking and not candidate.is_remembered and candidate.stage is not Stage.START
 
 
-def _is_simple(earlier: Earlier, candidate: Candidate) -> bool:
+def _is_simple(earlier: Earlier, candidate: Candidate, rules: Rules) -> bool:
     """Return whether some of its tests can be run again without the others."""
     record = earlier.record
     verdicts = {failure.verdict for failure in record.failures.values()}
+    if rules.first_kill and verdicts == {Verdict.HUNG}:
+        return _is_alone(earlier, candidate)
     is_plain = verdicts == {Verdict.KILLED} or (record.verdict is Verdict.SURVIVED and earlier.is_final)
     return is_plain and _is_alone(earlier, candidate) and not record.untried and len(record.needed_groups) < 2
 
@@ -165,8 +167,8 @@ def reuse_of(
     needs_import = candidate.tests is None and (changes.is_at_import or not own_uses_hold)
     # An edited test may leave state that we cannot see, and a mutant may find a new function without naming it.
     edited = changes.edited & {*rules.between(0, killer)} if changes.edited else set()
-    has_doubt = record.verdict is Verdict.KILLED and bool(edited or changes.is_of_surroundings)
-    if not _is_simple(earlier, candidate):
+    has_doubt = bool(killer) and bool(edited or changes.is_of_surroundings)
+    if not _is_simple(earlier, candidate, rules):
         has_lost_tests = bool(changes.gone) if record.ran is None else not {*record.ran} <= {*tests}
         is_stale = doubted or has_doubt or has_lost_tests or needs_import or not own_uses_hold
         return Reuse(cause=cause) if is_stale else Reuse(record)

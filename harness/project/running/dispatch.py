@@ -114,6 +114,8 @@ class Dispatcher:
             key=lambda each: each.start,
         )
         imported = [each for each in candidates if each.stage is not Stage.TEST]
+        # Those that run the same tests again can share a control.
+        imported.sort(key=lambda each: each.recheck.tests if each.recheck else ())
         for name, share, after in (
             ("mutants swapped in", swapped, imported),
             ("mutants imported afresh", imported, ()),

@@ -55,16 +55,18 @@ def next_step(candidate: Candidate, trials: Sequence[Trial], rules: Rules) -> De
 
 
 def _rechecking_step(candidate: Candidate, recheck: Recheck, trials: Sequence[Trial], rules: Rules) -> Decision:
+    """One that has hung before gets the shorter time in which any hang is shown again."""
     record, tests = recheck.record, recheck.tests
     if not trials:
-        return Request(Purpose.RECHECK, tests, needs_new_process=not rules.leaking.isdisjoint(tests))
+        needs_new = record.has_hung or not rules.leaking.isdisjoint(tests)
+        return Request(Purpose.RECHECK, tests, next(iter(record.failures), None), record.has_hung, needs_new)
     trial, last, failures = trials[0], trials[-1], failures_in(trials[0].failures)
     leaking = (
         {each.test for each in trial.results if each.leaks} - rules.leaking - {*(failures if rules.first_kill else ())}
     )
-    is_killed_as_before = all(each.test and each.verdict is Verdict.KILLED for each in trial.failures)
+    fails_as_before = all(each.test and each.verdict is record.verdict for each in trial.failures)
     is_as_before = (
-        is_killed_as_before and not leaking and list(failures) == [test for test in tests if test in record.failures]
+        fails_as_before and not leaking and list(failures) == [test for test in tests if test in record.failures]
     )
     if is_as_before and failures and last is trial:
         return Request(Purpose.CONTROL, _tests_to_control([trial]))

@@ -124,9 +124,10 @@ def test_a_row_of_the_matrix_rests_on_all_of_its_tests_and_on_which_of_them_leav
     assert matrix(replace(KILLED, needs=(("d",), ("z",)))) == "anew"
 
 
-def test_a_hang_or_a_crash_holds_or_is_judged_anew():
-    assert [outcome(HUNG, changed=test) for test in "bdf"] == ["holds", "anew", "holds"]
-    assert outcome(HUNG, SWAPPED._replace(tests=("d",))) == "anew"
+def test_a_crash_or_a_hang_in_the_matrix_holds_or_is_judged_anew():
+    assert [outcome(HUNG, changed=test) for test in "bdf"] == ["holds", "3d", "holds"]
+    assert [outcome(HUNG, first_kill=False, changed=test) for test in "be"] == ["anew", "holds"]
+    assert outcome(HUNG, SWAPPED._replace(tests=("d",), lines=None)) == "anew"
     at_import, at_end = record("m", "crashed", ran=()), record("m", "crashed")
     assert [outcome(at_import, IMPORTED, edited="a", first_kill=each) for each in (True, False)] == ["holds", "anew"]
     assert [outcome(at_import, IMPORTED, **now) for now in ({"at_import": "other"}, {"uses_hold": False})] == [
@@ -145,7 +146,7 @@ def test_what_only_the_import_uses_counts_for_a_mutant_that_runs_then():
 
 
 def test_a_reuse_has_only_the_parts_that_apply():
-    assert (reused(KILLED)[1:], reused(HUNG, changed="d")[::2]) == ((None, None), (None, None))
+    assert (reused(KILLED)[1:], reused(HUNG, first_kill=False, changed="d")[::2]) == ((None, None), (None, None))
     assert reused(KILLED, IMPORTED, at_import="other").cause is Cause.TESTS
     assert all(cause[0].islower() and not cause.endswith((".", "X")) for cause in Cause)
 

@@ -482,6 +482,13 @@ def test_rechecks_share_a_process_and_a_control_from_their_own_checkpoint():
     assert len(judged(mutants_do(), rechecked(""), rechecked("", name="n"))[1].log) == 2
 
 
+def test_an_earlier_hang_is_shown_again_in_a_new_process_with_less_time():
+    hung = swapped()._replace(recheck=Recheck(record("m", "hung", hung="d"), ("d",), 1))
+    [found], runner = judged(mutants_do(d=HUNG), hung)
+    assert (found.verdict, runner.requests[0][2:], len(runner.log)) == (HUNG, ("d", True, True), 2)
+    assert judged(mutants_do(d=KILLED), hung)[0][0].verdict is KILLED
+
+
 def test_a_recheck_that_goes_otherwise_gets_no_control():
     assert judged(mutants_do(b=KILLED), rechecked("d"))[1].log[:2] == ["m recheck b #1", "m search b #1"]
 
