@@ -41,14 +41,11 @@ class Extent(NamedTuple):
         return {path for path in beside if self.root and (self.root / path).is_file()}
 
 
-def _take_matches(
-    entries: list[Entry], today: list[Entry], key: Callable[[Entry], Hashable], *, among: Callable[[Entry], bool]
-) -> dict[str, Entry]:
+def _take_matches(entries: list[Entry], today: list[Entry], key: Callable[[Entry], Hashable]) -> dict[str, Entry]:
     """Pair those with equal keys, and remove them from both lists. Return the baseline's, by today's ids."""
     waiting, pairs = defaultdict(list), {}
     for index, entry in enumerate(entries):
-        if among(entry):
-            waiting[key(entry)].append(index)
+        waiting[key(entry)].append(index)
     for each in today:
         if indexes := waiting[key(each)]:
             pairs[each.id] = indexes.pop()
@@ -62,21 +59,21 @@ def _compare_entries(
     entries: Sequence[Entry], outcomes: Sequence[Outcome], extent: Extent, *, is_whole: bool
 ) -> Comparison:
     """A survivor is old if its function has one with the same edit, or if that very function is gone from elsewhere."""
-    left, places, others = list(entries), extent.places, extent.others({each.path for each in entries})
-
-    def is_gone(entry: Entry) -> bool:
-        return entry.place not in places and entry.path not in others
+    places, others = extent.places, extent.others({each.path for each in entries})
+    staying = [each for each in entries if each.place in places or each.path in others]
+    gone = [each for each in entries if each.place not in places and each.path not in others]
 
     def matches(tried: Sequence[Outcome]) -> dict[str, Entry]:
         today = [Entry.of(each.mutant) for each in tried]
-        found = _take_matches(left, today, lambda each: (each.place, each.identity.edit), among=bool)
-        found |= _take_matches(left, today, lambda each: (each.place, each.identity.whole), among=bool)
-        return found | _take_matches(left, today, lambda each: each.identity.whole, among=is_gone)
+        found = _take_matches(staying, today, lambda each: (each.place, each.identity.edit))
+        found |= _take_matches(staying, today, lambda each: (each.place, each.identity.whole))
+        return found | _take_matches(gone, today, lambda each: each.identity.whole)
 
     old = matches([each for each in outcomes if each.verdict in UNDETECTED])
-    unsettled = {each.place for each in left}
+    unsettled = {each.place for each in staying}
     rest = [each for each in outcomes if each.verdict not in UNDETECTED and unsettled]
     settled = matches([each for each in rest if (each.mutant.source.path, part_of(each.mutant)) in unsettled])
+    left = [*staying, *gone]
     mended = [settled[each.mutant.id] for each in rest if each.mutant.id in settled and each.verdict in DETECTED]
     mended += (each for each in left if is_whole and each.path not in others)
     untried = tuple(each for each in left if not is_whole or each.path in others)

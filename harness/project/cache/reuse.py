@@ -166,7 +166,8 @@ def reuse_of(
         doubted = {test for test in doubted if test == killer or test in changes.edited}
     needs_import = candidate.tests is None and (changes.is_at_import or not own_uses_hold)
     # An edited test may leave state that we cannot see, and a mutant may find a new function without naming it.
-    edited = changes.edited & {*rules.between(0, killer)} if changes.edited else set()
+    last = rules.positions[killer] if killer else -1
+    edited = {test for test in changes.edited & rules.positions.keys() if rules.positions[test] <= last}
     has_doubt = bool(killer) and bool(edited or changes.is_of_surroundings)
     if not _is_simple(earlier, candidate, rules):
         has_lost_tests = bool(changes.gone) if record.ran is None else not {*record.ran} <= {*tests}
