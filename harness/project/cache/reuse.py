@@ -115,9 +115,7 @@ def _for_todays_tests(record: Record, candidate: Candidate, tests: Sequence[str]
     else:
         is_stopped = rules.first_kill and candidate.tests is not None
         met = set(candidate.tests or ()).intersection(tests) if is_stopped else tests
-        # A test that the original skips counts only if it did something.
-        counting = {*rules.leaking, *record.failures, *(record.ran or ())}
-        ran = rules.in_order(test for test in met if test in rules.passing_set or test in counting)
+        ran = rules.in_order(test for test in met if test in record.failures or test not in rules.skipped)
     tried = sum(test in record.failures or test not in candidate.preparing for test in ran)
     return replace(record, ran=None if ran == rules.passing else ran, tried=tried)
 

@@ -29,8 +29,8 @@ class Rules:
         return {test: position for position, test in enumerate(self.suite)}
 
     @cached_property
-    def passing_set(self) -> frozenset[str]:
-        return frozenset(self.passing)
+    def skipped(self) -> frozenset[str]:
+        return frozenset(self.suite).difference(self.passing)
 
     @cached_property
     def unskippable(self) -> frozenset[str]:
@@ -94,7 +94,8 @@ def record_of(candidate: Candidate, searches: Sequence[Trial], proof: Trial, rul
     failures = failures_in(results)
     verdict = gravest(result.verdict for result in results)
     evidence = next((result.evidence for result in results if result.verdict is verdict), None)
-    ran = tuple(dict.fromkeys(test for trial in searches for test in trial.tests))
+    met = dict.fromkeys(test for trial in searches for test in trial.tests)
+    ran = tuple(test for test in met if test in failures or test not in rules.skipped)
     if verdict is Verdict.SURVIVED and candidate.tests is not None:
         # It is going to meet every test, so its record names those that matter.
         ran = tuple(test for test in candidate.tests if test not in candidate.preparing)

@@ -162,9 +162,8 @@ def test_the_record_names_todays_tests():
         ("bcd", 2),
         ("bf", 2),
     ]
-    assert named(KILLED, first_kill=False, leaking="b", skipped="bce") == ("bdf", 3)
-    assert named(replace(KILLED, ran=None), IMPORTED, skipped="acd", leaking="c") == ("bcd", 3)
-    assert named(replace(KILLED, ran=tuple("ad")), IMPORTED, skipped="ac") == ("abd", 3)
+    assert named(KILLED, first_kill=False, leaking="b", skipped="cde") == ("bdf", 3)
+    assert named(replace(KILLED, ran=None), IMPORTED, skipped="acd", leaking="c") == ("bd", 2)
     assert named(KILLED, preparing._replace(preparing=frozenset("bc")), first_kill=False, leaking="f") == ("bcdf", 2)
     assert named(KILLED, first_kill=False, leaking="b") == ("bcdef", 5)
     assert named(SURVIVED, IMPORTED, skipped="a") == (None, 5)

@@ -319,6 +319,13 @@ def test_a_test_that_does_not_reach_the_mutant_counts_as_tried_only_if_it_fails(
     assert record.tried == 2
 
 
+def test_a_test_that_the_original_skips_counts_as_tried_only_if_it_fails():
+    runner = FakeRunner(mutants_do(d=KILLED))
+    runner.first_kill = True
+    [found] = judge([imported()], runner, Rules(SUITE, tuple("ac"), frozenset(), frozenset(), first_kill=True))
+    assert (found.ran, found.tried) == (tuple("acd"), 3)
+
+
 def test_an_error_of_the_runner_is_not_taken_for_doubt():
     with pytest.raises(ZeroDivisionError):
         judged(FailsOnce(mutants_do()))
