@@ -453,7 +453,7 @@ def test_odd_code_gets_a_test_that_holds_or_none(tmp_path):
     without = ["size - 3", "born - 4", "size - 5", "more - 7", "2 - 12", '"unused", 14']
     _, mutants = explained(tmp_path, ODD, ODD_TESTS, "range(1, 3)", *with_test, *without)
     for edit in with_test:
-        assert mutants[edit]["test"], mutants[edit]["explanation"]
+        assert mutants[edit]["test"], (edit, mutants[edit]["explanation"])
         assert offered_test_holds(tmp_path, mutants[edit])
     assert [mutants[edit]["test"] for edit in without] == [None] * len(without)
     assert mutants['"unused", 14']["differs"] is False

@@ -215,9 +215,10 @@ class Code:
         """Return a digest of what they stand for in that file."""
         return self._named_by([_Piece(path, "", frozenset(names))])
 
-    def of_all_reachable(self, path: str) -> str:
-        """Return a digest of that file's functions, and of every function that they could call by its name."""
-        pieces = [each for own in self._functions.values() for each in own if each.path == path]
+    def of_all_reachable(self, path: str, names: frozenset[str]) -> str:
+        """Return a digest of these functions and classes of that file, and of all that they could call by its name."""
+        starts = tuple(f"{path}:{name}." for name in names)
+        pieces = [each for key, own in self._functions.items() if f"{key}.".startswith(starts) for each in own]
         # Operators and other syntax call these.
         special = [each for key, own in self._functions.items() if key.endswith("__") for each in own]
         pieces += (each for each in special if each.path not in self._private)

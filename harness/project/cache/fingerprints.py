@@ -145,10 +145,10 @@ class Fingerprints:
                 left_before = whole
         return prints
 
-    def _of_all_reachable(self, source: Source) -> str:
+    def _of_all_reachable(self, source: Source, names: frozenset[str]) -> str:
         if source.path not in self._texts:
             return self._of_everything
-        return self.code.of_all_reachable(source.path)
+        return self.code.of_all_reachable(source.path, names)
 
     def of_tests(self, tests: Iterable[str]) -> str:
         return digest([self.environment, self.suite.common, [self.suite.tests.get(test) for test in tests]])

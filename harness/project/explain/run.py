@@ -33,7 +33,8 @@ def _batches(requests: Sequence[Request]) -> list[list[Request]]:
 def _version(request: Request, prints: Fingerprints) -> str:
     """Generated calls may go where no test does, so it rests on all that they could reach."""
     tests = prints.of_tests([*request.focus.tests, *request.tests])
-    return digest([prints.of_all_reachable(request.mutant.source), tests])
+    names = frozenset(qualname.partition(".")[0] for _, qualname, _ in request.focus.targets)
+    return digest([prints.of_all_reachable(request.mutant.source, names), tests])
 
 
 def explanations(

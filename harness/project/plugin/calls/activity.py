@@ -42,7 +42,7 @@ class Activity:
         elif event == "call" and (target := self._project.target_of(frame.f_code)):
             self.ran_target |= target in self._targets
             self._frames[frame.f_code] = frame
-        elif event == "return" and called and _reads_a_variable(frame):
+        elif event == "return" and _reads_a_variable(frame) and called:
             name = str(frame.f_locals["key"])
             self.secret = name if SECRET_NAME.search(name) else self.secret
 
