@@ -96,6 +96,32 @@ def test_an_accepted_survivor_leaves_the_baseline_and_is_not_called_mended():
     assert (found.old, found.mended, found.untried) == (set(), (), ())
 
 
+def test_a_survivor_takes_only_one_entry_and_a_report_names_the_mended_by_their_ids():
+    found = against([edit(FEE), edit(FEE, path="gone.py")], edit(FEE))
+    assert [name.partition(":")[0] for name in found.mended] == ["gone.py"]
+    killed = [Outcome(each, record(each.id)) for each in (edit(FEE), edit(FEE, "2", "3"))]
+    found = compare(Baseline([Entry.of(edit(FEE))]), killed, Extent([edit(FEE).source]), is_whole=False)
+    assert found.mended == (edit(FEE).id,)
+
+
+def test_lines_are_sorted_and_a_long_edit_is_cut():
+    entries = [Entry.of(edit(FEE, "2", "3")), Entry.of(edit(FEE))]
+    lines = baseline_text(entries, ()).splitlines()[3:5]
+    assert lines == [entries[1].line, entries[0].line]
+    assert len(Entry.of(edit("A = 10" + " + B" * 40 + "\n")).edit) == 140
+
+
+def test_a_baseline_has_either_entries_or_the_mutants_of_an_early_report(tmp_path):
+    line = Entry("a.py", "'b.py: c: d' -> 1", Entry.of(edit(FEE)).identity)
+    (tmp_path / "old").write_text(f"\n{STORED.read_text().splitlines()[0]}\n{line.line}")
+    assert read_baseline(tmp_path / "old") == ([line], ())
+    early = {key: value for key, value in vars(listed("a")).items() if key != "baseline"}
+    (tmp_path / "old").write_text("\n" + json.dumps({"format": 1, "mutants": [early]}))
+    found = read_baseline(tmp_path / "old")
+    assert (found.entries, found.listed[0].baseline) == ((), None)
+    assert compare(found, (), Extent([]), is_whole=True).untried == ()
+
+
 def stored_mutants():
     text = (
         f"LIMIT = 10\n{FEE}{OTHER}class C:\n    def m(self):\n        return f'{{self!r:>5}} 7', '{'long ' * 30}' * 8\n"
@@ -183,8 +209,11 @@ def test_a_report_is_read_as_powershell_saves_it(tmp_path):
         ("[" * 200_000, "audit: "),
         ("\n", "audit: it does not begin with"),
         ("# Surviving mutants, format 1.\n\n<<<<<<< HEAD", "on line 3, '<<<<<<< HEAD' names no survivor"),
+        ("# Surviving mutants, format 1.\na.py: f: 1 -> 2  # 01234567 012345678", "on line 2"),
+        ("# Surviving mutants, format 1.\na.py: : 1 -> 2  # 01234567 01234567", "on line 2"),
+        ("# Surviving mutants, format 1.\na.py: f: 1 -> 2# 01234567 01234567", "on line 2"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_anything_else_is_refused(text, problem, tmp_path):
     if text:

@@ -109,3 +109,28 @@ def test_time_and_reuse_are_no_part_of_what_happened():
     fresh = record("m")
     assert (fresh.seconds, fresh.reused) == (0, False)
     assert fresh == record("m", seconds=2) == record("m", reused=True)
+
+
+def test_one_version_is_found_by_its_keys_and_reading_makes_no_file(tmp_path):
+    cache = Cache(tmp_path / "new")
+    assert (list(cache.get_version("a", "1", int)), list(cache.get("a", int)["a"])) == ([], [])
+    assert not (tmp_path / "new").exists()
+    for key, version, value in (("a", "1", 5), ("a", "2", 6), ("b", "1", 7), ("c", "1", "no number")):
+        cache.put(key, version, value)
+    cache.save()
+    assert list(cache.get_version("bacd", "1", int)) == [("b", 7), ("a", 5)]
+
+
+def test_a_problem_says_whether_it_came_from_reading_or_writing(tmp_path):
+    (tmp_path / "harness-cache.sqlite").mkdir()
+    cache = Cache(tmp_path)
+    cache.get("a", int)
+    assert "could not be read at" in cache.problem
+    cache.put("a", "1", 5)
+    cache.save()
+    assert "could not be written at" in cache.problem
+
+
+def test_an_empty_file_is_read_as_an_empty_cache_and_left_as_it_is(tmp_path):
+    (file := tmp_path / "harness-cache.sqlite").touch()
+    assert (list(Cache(tmp_path).get("a", int)["a"]), file.stat().st_size) == ([], 0)

@@ -8,6 +8,7 @@ import pytest
 
 from harness.errors import UsageError
 from harness.results.merging import merge
+from harness.results.migration import migrated
 from harness.results.record import Failure, Record
 from harness.results.scope import Scope, Shard
 from harness.results.store import decode_shard, encode_shard
@@ -136,3 +137,9 @@ def test_old_shards_keep_what_only_their_report_said():
     report["shard"]["mutants"].clear()
     with pytest.raises(ValueError, match="shorter"):
         decode_shard(report)
+
+
+@pytest.mark.parametrize(("checks", "is_narrowed"), [([], True), (["a"], False)])
+def test_an_earlier_shard_with_no_checks_was_narrowed_to_nothing(checks, is_narrowed):
+    stored = migrated({"shard": {"version": 2, "scope": {"checks": checks}}})
+    assert stored["scope"] == {"checks": checks, "is_narrowed": is_narrowed}
