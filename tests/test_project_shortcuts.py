@@ -1,12 +1,9 @@
 """The work that an audit saves, counted and never timed, and what it shows while it works."""
 
 import re
-import time
-from contextlib import nullcontext
 
 import pytest
 
-from harness.runtime.pool import Pool
 from support import assert_refused, audited, harness, verdicts, with_json, write_files
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
@@ -72,22 +69,6 @@ def test_a_failing_test_is_reported_without_a_second_run_of_the_others(tmp_path)
     write_files(tmp_path / "project", {"mine.py": ZERO, "test_it.py": tests})
     assert_refused(harness(*OWN, "--allow-write", log, cwd=tmp_path / "project"), "fails: test_it.py::test_bad", code=3)
     assert log.read_text() == "good\n"
-
-
-def meet(folder, name):
-    """Whether a third task starts while this one sleeps."""
-    (folder / name).touch()
-    for _ in range(1000):
-        if len(list(folder.iterdir())) == 3:
-            return True
-        time.sleep(0.02)
-    return False
-
-
-def test_tasks_that_sleep_make_room_for_another(tmp_path):
-    with Pool(lambda: nullcontext(tmp_path), jobs=2) as pool:
-        pool.spares = 1
-        assert pool.map(meet, "abc") == [True] * 3
 
 
 @pytest.mark.long

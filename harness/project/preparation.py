@@ -20,12 +20,10 @@ from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.refusals import require_no_servers, stopped_by_refusals
 from harness.project.clean_run.runs import CleanRun, CleanRuns, Variant, may_compile, run_unmutated
 from harness.project.clean_run.traces import leaving_state, traces_of
-from harness.project.plugin.messages import Preload
 from harness.project.running.dispatch import Ready
 from harness.project.running.forecast import holding_up
 from harness.project.running.records import Rules
 from harness.project.settings import ProjectSettings
-from harness.project.shortcuts import Shortcut
 from harness.project.workspace.files import snapshot_of
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import Python
@@ -180,9 +178,6 @@ class Preparation(ExitStack):
         assert first.collected
         for line in slowdowns(traces, plan.footprint, is_forkable=first.collected.is_forkable):
             _log.info("%s", line)
-        # With one worker, the user may count on one test at a time.
-        has_spares = settings.jobs > 1 and not footprint.sharing and Shortcut.SPARE_WORKERS.is_on
-        pool.spares = 2 * settings.jobs if has_spares else 0
         rules = Rules(plan.suite, plan.passing, clean.leaking, clean.setting_up, settings.first_kill)
         ready = Ready(pool, plan, coverage, rules, sum(step.wall for step in first.steps))
         return Prepared(self._scope(clean, footprint, protection), ready, clean.runs[Variant.TRACED])
@@ -207,7 +202,6 @@ class Preparation(ExitStack):
         # A test that fails on probes might pass or fail a mutant for them too.
         for step in traced.steps if not (self._settings.no_cache or clean.untraceable) else ():
             uses[step.name] = uses.get(step.name, frozenset()).union(step.measured.uses)
-        own = frozenset(name.partition(".")[0] for name, file in first.modules.items() if not os.path.isabs(file))
         return Plan(
             first.planned,
             clean.tests,
@@ -218,7 +212,6 @@ class Preparation(ExitStack):
             frozenset(step.name for step in first.tests if step.measured.trace.hypothesis_failed),
             Budgets.of(clean),
             footprint,
-            Preload(first.collected.libraries, own),
             coverage.imported_files,
             frozenset(name.partition(".")[0] for name, file in first.modules.items() if file in coverage.files),
             may_compile(first),

@@ -6,7 +6,6 @@ from enum import StrEnum
 
 class Shortcut(StrEnum):
     IMPORT_CHECKPOINT = "import-checkpoint"
-    PRELOADING = "preloading"
     SWAPPING = "swapping"
     SWAPPED_DEFAULTS = "swapped-defaults"
     LATE_CHECKPOINTS = "late-checkpoints"
@@ -21,7 +20,6 @@ class Shortcut(StrEnum):
     PLAIN_PLUGIN_ASSERTS = "plain-plugin-asserts"
     KEPT_BYTECODE = "kept-bytecode"
     PARTIAL_RESTORE = "partial-restore"
-    SPARE_WORKERS = "spare-workers"
 
     @property
     def is_on(self) -> bool:

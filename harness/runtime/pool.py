@@ -1,19 +1,16 @@
 """Tasks spread over the cores. A pool's processes last, and never run a mutant's code themselves."""
 
 import pickle
-import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from multiprocessing.connection import wait
-from statistics import fmean
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from harness.errors import HarnessError, IncompleteError, describe
 from harness.runtime.supervision import Link, Worker
-from harness.runtime.usage import is_resting
 from harness.runtime.worker import Channel, forked
 
 C = TypeVar("C")
@@ -21,7 +18,6 @@ D = TypeVar("D")
 T = TypeVar("T")
 R = TypeVar("R")
 _TICK = 0.1
-_TICKS_AVERAGED = 10
 _to_pool: list[Channel] = []
 
 
@@ -97,28 +93,19 @@ def _nothing(context: object, item: None) -> None:
 class Pool(ExitStack, Generic[C]):
     """Each process is forked when it is first needed, opens a context of its own, and gives that to its tasks.
 
-    While some tasks rest, up to `spares` more than `jobs` may run. `watch` is called often, with their remarks.
+    `watch` is called often, with their remarks.
     """
 
     def __init__(self, open_context: Callable[[], AbstractContextManager[C]], jobs: int) -> None:
         super().__init__()
         self._open_context, self.jobs = open_context, jobs
-        self.spares = 0
         self.watch: Callable[[Sequence[str]], None] = lambda remarks: None
         self._workers: list[Worker] = []
-        self._resting = deque([0] * _TICKS_AVERAGED, _TICKS_AVERAGED)
-        self._looked = 0.0
 
     def _free_worker(self, busy: Collection[Worker]) -> Worker:
         if len(busy) == len(self._workers):
             self._workers.append(self.enter_context(forked(partial(_serve, self._open_context), trusted=True)))
         return next(worker for worker in self._workers if worker not in busy)
-
-    def _room(self, busy: Collection[Worker]) -> int:
-        if self.spares and time.monotonic() - self._looked >= _TICK:
-            self._looked = time.monotonic()
-            self._resting.append(sum(is_resting(worker.family()) for worker in busy))
-        return self.jobs + min(round(fmean(self._resting)), self.spares)
 
     def _run(
         self, task: Callable[[Any, T], R], items: Sequence[T], on_start: Callable[[Worker], None]
@@ -128,7 +115,7 @@ class Pool(ExitStack, Generic[C]):
         remarks: dict[Worker, str] = {}
         finished: list[tuple[int, R]] = []
         while waiting or busy or finished:
-            while len(busy) < self._room(busy) and waiting:
+            while len(busy) < self.jobs and waiting:
                 worker = self._free_worker(busy)
                 busy[worker], item = waiting.popleft()
                 on_start(worker)

@@ -53,16 +53,6 @@ def memory_of(pids: Sequence[int]) -> int:
     return total
 
 
-def is_resting(pids: Sequence[int]) -> bool:
-    """Whether no thread of these processes wants a core. False where the system does not tell."""
-    for pid in pids if NAMES else ():
-        with suppress(OSError):
-            for thread in os.listdir(f"/proc/{pid}/task"):
-                if Path(f"/proc/{pid}/task/{thread}/stat").read_bytes().rpartition(b") ")[2].startswith(b"R"):
-                    return False
-    return bool(NAMES)
-
-
 def _will_wake(syscall: str) -> bool:
     number, *words = syscall.split()
     if number in ("running", "-1"):

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from harness.project.clean_run.budgets import Budgets
 from harness.project.clean_run.footprint import Footprint
-from harness.project.plugin.messages import Collect, Looks, Preload, Replayed
+from harness.project.plugin.messages import Collect, Looks, Replayed
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect_order
@@ -36,7 +36,6 @@ class Plan:
     shrinking: frozenset[str]
     budgets: Budgets
     footprint: Footprint
-    preload: Preload
     imported_files: frozenset[str]
     top_names: frozenset[str]
     may_compile: bool

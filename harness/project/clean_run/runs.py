@@ -116,7 +116,7 @@ def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
         if collect(sandbox, recorder, order, edits) and (collected := recorder.run.collected):
             has_company = len(sandbox.family()) > 1 or any(each.is_shared for _, each in recorder.run.events())
             if has_company:
-                recorder.run.collected = collected._replace(is_forkable=False, libraries=())
+                recorder.run.collected = collected._replace(is_forkable=False)
             tests = known[::-1] if wanted.variant in _BACKWARDS else wanted.only
             recorder.run_tests(RunTests(tests, looks=Looks() if wanted.variant is Variant.TRACED else None))
     if order.writes_bytecode:

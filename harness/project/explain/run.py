@@ -56,7 +56,7 @@ def explanations(
     forecast = Forecast(progress, 0)
     forecast.survivors = len(requests)
     forecast.begin("survivors explained", len(rest), 0)
-    ready.pool.watch, ready.pool.spares = forecast.show, 0
+    ready.pool.watch = forecast.show
     for found in ready.pool.within(partial(Explainer, ready.plan), Explainer.explain, _batches(rest)):
         forecast.done += len(found)
         for id, explanation in found:

@@ -14,8 +14,7 @@ from .descriptors import far_copy, moved_away
 from .home import watch_links
 from .import_path import move_into
 from .library_bytecode import LibraryBytecode
-from .messages import Collect, Preload, Setup
-from .preloading import preload
+from .messages import Collect, Setup
 from .seeding import Seeding
 from .server import Server
 from .session import Session
@@ -32,17 +31,14 @@ def _prepare(server: Server, bytecode: LibraryBytecode) -> Session:
         hide_interruptions()
     # pytest captures standard error while it imports the conftest files, and a crash there would go unseen.
     faulthandler.enable(far_copy(2))
-    while True:
-        # Collecting what a fork inherits would copy every page of it.
-        gc.freeze()
-        server.answer(None)
-        order: Preload | Collect = server.next_order()
-        # Only the unmutated runs list their modules, and only they may write bytecode that others trust.
-        if not (isinstance(order, Collect) and order.lists_modules):
-            bytecode.new = None
-        if isinstance(order, Collect):
-            return Session(server, setup, order, journal, seeding)
-        preload(order.libraries, order.own)
+    # Collecting what a fork inherits would copy every page of it.
+    gc.freeze()
+    server.answer(None)
+    order: Collect = server.next_order()
+    # Only the unmutated runs list their modules, and only they may write bytecode that others trust.
+    if not order.lists_modules:
+        bytecode.new = None
+    return Session(server, setup, order, journal, seeding)
 
 
 def main(descriptor: int, bytecode: LibraryBytecode) -> None:

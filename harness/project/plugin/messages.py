@@ -63,13 +63,6 @@ class Reap(NamedTuple):
     seconds: float
 
 
-class Preload(NamedTuple):
-    """`own` holds the project's top-level names."""
-
-    libraries: tuple[str, ...]
-    own: frozenset[str]
-
-
 class Collect(NamedTuple):
     """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for what the tests print.
 
@@ -334,7 +327,7 @@ class Location(NamedTuple):
 
 
 class Collected(NamedTuple):
-    """`errors` are by node id. `libraries` may be imported before the session. `overridden` options were ignored.
+    """`errors` are by node id. `overridden` options were ignored.
 
     Unless it `can_jump`, only a new session can run the tests as pytest would.
     In a traced run, each test has its `locations`, unless it is neither a function nor a doctest.
@@ -347,7 +340,6 @@ class Collected(NamedTuple):
     is_forkable: bool
     can_jump: bool
     uses_hypothesis: bool
-    libraries: tuple[str, ...]
     overridden: tuple[str, ...]
     locations: tuple[Location | None, ...]
 

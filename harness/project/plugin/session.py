@@ -14,7 +14,6 @@ from . import hypothesis_settings, pytest_internals
 from .added_file import AddedFile
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
-from .interpreter_state import variables
 from .locations import location_of
 from .messages import Collect, Collected, Ended, Pause, Raised, Resume, RunTests, Setup, Swap, SwapBack, WarmUp
 from .node_ids import stable_ids
@@ -40,7 +39,6 @@ class Session:
         self._steps = Steps(setup, order, journal, self._forkability)
         self._outcomes = Outcomes(server, setup, self._steps)
         self._functions = LiveFunctions(setup)
-        self._variables = variables()
         self._overridden: set[str] = set()
         self._errors: dict[str, Raised] = {}
         self._status = 0
@@ -161,20 +159,14 @@ class Session:
             self._errors.setdefault(report.nodeid, Raised("could not be collected", message))
 
     def _collected(self, items: list[pytest.Item], ids: list[str], *, can_jump: bool) -> Collected:
-        is_forkable, libraries = self._forkability.holds(), []
-        # A library may read at import what a conftest has just set, or be what made the session unfit to fork.
-        if self._order.lists_modules and is_forkable and self._variables == variables():
-            files = loaded_files(self._setup.copy).items()
-            libraries = [name for name, file in files if os.path.isabs(file) and self._setup.roots[0] not in file]
         return Collected(
             self._steps.take_collection(),
             tuple(ids),
             tuple(sorted(os.path.relpath(path, self._setup.copy) for path in {item.path for item in items})),
             self._errors,
-            is_forkable,
+            self._forkability.holds(),
             can_jump,
             any(map(hypothesis_settings.is_property, items)),
-            tuple(libraries),
             tuple(sorted(self._overridden)),
             tuple(location_of(item, self._setup.copy) for item in items) if self._order.recordings else (),
         )

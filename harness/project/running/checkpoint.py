@@ -89,13 +89,11 @@ def at_start(sandbox: Sandbox, plan: Plan) -> Checkpoint:
 
 @contextmanager
 def before_import(sandbox: Sandbox, plan: Plan, *, starts_pytest: bool) -> Iterator[Checkpoint]:
-    """It has loaded the tests' libraries and, if it `starts_pytest`, done all that comes before the source."""
+    """If it `starts_pytest`, it has done all that comes before the source."""
     order = plan.order(sandbox, is_checkpoint=True)
     with sandbox.fork(sandbox.zygote, is_server=True) as process:
         checkpoint = Checkpoint(sandbox, plan, process, Resume() if starts_pytest else order)
         with checkpoint.going_on() as recorder:
-            if Shortcut.PRELOADING.is_on:
-                recorder.ask(plan.preload)
             if starts_pytest and recorder.ask(order._replace(top_names=plan.top_names)) is not True:
                 raise CheckpointFailed(COLLECTION)
         yield checkpoint
