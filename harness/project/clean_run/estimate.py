@@ -1,4 +1,4 @@
-"""How long some mutants will take, going by the unmutated run. Its factors are fitted to the libraries in speed.md."""
+"""How long some mutants will take, going by the unmutated run. Its factors are rough: speed.md has how far off it is."""
 
 from collections.abc import Sequence
 from functools import cache
