@@ -1,4 +1,4 @@
-"""How long some mutants will take, going by the unmutated run. Its factors are rough: speed.md has how far off it is."""
+"""How long some mutants will take, going by the unmutated run. It is rough: docs/speed.md says how far off."""
 
 from collections.abc import Sequence
 from functools import cache
