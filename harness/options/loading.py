@@ -34,13 +34,16 @@ def _read(values: Mapping[str, object], naming: str) -> dict[str, Any]:
     return read
 
 
-def configured(path: Path) -> Mapping[str, object]:
-    if not path.exists():
-        return {}
+def read_toml(path: Path) -> dict[str, Any]:
+    """A file that is not there counts as empty."""
     try:
-        tools = tomllib.loads(path.read_text("utf-8-sig")).get("tool", {})
+        return tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot read {path} as UTF-8 TOML: {error}") from None
+
+
+def configured(path: Path) -> Mapping[str, object]:
+    tools = read_toml(path).get("tool", {})
     table = tools.get("harness", {}) if isinstance(tools, dict) else None
     if not isinstance(table, dict):
         raise UsageError(f"[tool.harness] in {path} must be a table")

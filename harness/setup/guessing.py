@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from configparser import ConfigParser
 from configparser import Error as ConfigError
@@ -10,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness.errors import UsageError
+from harness.options.loading import PYPROJECT, read_toml
 from harness.project.workspace.layout import ROOT_MARKERS, is_environment, is_test_by_name
 from harness.runtime.installation import DISTRIBUTION
 
@@ -46,11 +45,7 @@ class Guess(NamedTuple):
 
 
 def pyproject_of(folder: Path) -> dict[str, Any]:
-    file = folder / "pyproject.toml"
-    try:
-        return tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}
-    except (OSError, ValueError) as error:
-        raise UsageError(f"cannot read {file} as UTF-8 TOML: {error}") from None
+    return read_toml(folder / PYPROJECT)
 
 
 def values_at(value: Any, dotted: str) -> Iterator[Any]:

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,8 +43,8 @@ def _clear(guess: Guess) -> Guess:
     return guess
 
 
-def _new_settings(source: Sequence[str], tests: Sequence[str]) -> dict[str, Guess]:
-    here, present = Path(), configured(PYPROJECT)
+def _new_settings(source: Sequence[str], tests: Sequence[str], present: Mapping[str, object]) -> dict[str, Guess]:
+    here = Path()
     if "source" in present:
         if source or tests:
             raise UsageError("[tool.harness] in pyproject.toml names a source already; edit it there")
@@ -76,7 +76,7 @@ def initialize(source: Sequence[str], tests: Sequence[str], python: str | None, 
     if Path.home().resolve().is_relative_to(here):
         raise UsageError("run this in your project's folder, where you run pytest")
     repository, present = repository_of(here) or here, configured(PYPROJECT)
-    guesses = _new_settings(source, tests)
+    guesses = _new_settings(source, tests, present)
     found, told = _python(python or str(present.get("python", "")), here, repository)
     findings, files = [*_described(guesses), told], {}
     values: dict[str, object] = {key: list(map(str, guess.paths)) for key, guess in guesses.items() if guess.paths}

@@ -21,7 +21,7 @@ _OF_SYS = ("excepthook", "displayhook", "breakpointhook", "dont_write_bytecode",
 _most_digits = getattr(sys, "get_int_max_str_digits", int)
 
 
-def variables() -> dict[bytes, bytes]:
+def _variables() -> dict[bytes, bytes]:
     """Return the environment. Asked in this way, it does not count as the tests' reading."""
     found = dict(vars(os.environ)["_data"])
     found.pop(b"PYTEST_CURRENT_TEST", None)
@@ -65,7 +65,7 @@ def interpreter_state() -> object:
     try:
         libraries = [read(sys.modules[name]) for name, read in _OF_LIBRARIES.items() if name in sys.modules]
         return (
-            (variables(), getcwd(), _umask(), setlocale(LC_ALL), _socket.getdefaulttimeout()),
+            (_variables(), getcwd(), _umask(), setlocale(LC_ALL), _socket.getdefaulttimeout()),
             (active_count(), has_children(), list(map(_signal.getsignal, _SIGNALS))),
             (gc.isenabled(), gc.get_threshold(), sys.getrecursionlimit(), sys.getswitchinterval()),
             (_most_digits(), list(map(vars(sys).get, _OF_SYS)), sys.path[:], sys.meta_path[:]),

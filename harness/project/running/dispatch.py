@@ -174,10 +174,9 @@ class Dispatcher:
         record = replace(record, ran=ran, reached=None if is_refuted else reached)
         self._forecast.survivors += record.verdict is Verdict.SURVIVED
         if isinstance(outcome, Passed):
-            self._passed[record.mutant_id] = outcome._replace(record=record)
+            self._passed[record.mutant_id] = outcome = outcome._replace(record=record)
         else:
+            outcome = record
             self._on_done(record)
         if self._cache:
-            self._cache.keep(
-                candidate, outcome._replace(record=record) if isinstance(outcome, Passed) else record, basis
-            )
+            self._cache.keep(candidate, outcome, basis)
