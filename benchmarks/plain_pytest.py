@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +25,7 @@ class Truth(NamedTuple):
 
     status: int | None
     failed: frozenset[str]
+    seconds: float
 
     def agrees_with(self, verdict: str) -> bool:
         return (self.status == 0) == (verdict == "survived")
@@ -52,6 +54,7 @@ def truth(
     seconds: float = 60,
     environment: Mapping[str, str] | None = None,
     added: Mapping[str, str] | None = None,
+    python: str = sys.executable,
 ) -> Truth:
     """`mutant` is an entry of the JSON report, and `added` has more files. pytest runs in the folder `start`."""
     with TemporaryDirectory() as scratch:
@@ -60,16 +63,22 @@ def truth(
             apply_diff(copy / mutant["file"], mutant["diff"])
         for name, text in (added or {}).items():
             (copy / name).write_text(text, "utf-8")
-        return pytest_in(copy, arguments, seconds=seconds, environment=environment)
+        return pytest_in(copy, arguments, seconds=seconds, environment=environment, python=python)
 
 
 def pytest_in(
-    folder: Path, arguments: Sequence[str], *, seconds: float = 60, environment: Mapping[str, str] | None = None
+    folder: Path,
+    arguments: Sequence[str],
+    *,
+    seconds: float = 60,
+    environment: Mapping[str, str] | None = None,
+    python: str = sys.executable,
 ) -> Truth:
     with TemporaryDirectory() as scratch, TemporaryFile("w+", errors="replace") as output:
         own = {"HOME": scratch, "TMPDIR": scratch, "PYTHONPATH": str(folder / "src"), "PYTHONHASHSEED": "0"}
+        began = time.perf_counter()
         process = subprocess.Popen(
-            [sys.executable, "-m", "pytest", "-rfE", "--tb=no", "--color=no", "--maxfail=0", *arguments],
+            [python, "-m", "pytest", "-rfE", "--tb=no", "--color=no", "--maxfail=0", *arguments],
             cwd=folder,
             env={**os.environ, **own, **(environment or {})},
             stdin=subprocess.DEVNULL,
@@ -85,7 +94,7 @@ def pytest_in(
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         output.seek(0)
-        return Truth(status, frozenset(_FAILED.findall(output.read())))
+        return Truth(status, frozenset(_FAILED.findall(output.read())), time.perf_counter() - began)
 
 
 def offered_test_holds(project: Path, mutant: Mapping[str, Any]) -> bool:

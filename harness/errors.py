@@ -44,6 +44,10 @@ class IncompleteError(HarnessError):
     label = "incomplete"
 
 
+class StoppedError(IncompleteError):
+    """No more mutants can be judged, but the verdicts so far stand."""
+
+
 def require_known(name: str, known: Collection[str], kind: str) -> None:
     if name not in known:
         nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)

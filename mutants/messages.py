@@ -18,14 +18,14 @@ def is_logging(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and bool(_LOGGING.fullmatch(dotted_name(node)))
 
 
-def _is_wording(node: ast.AST) -> bool:
+def is_wording(node: ast.AST) -> bool:
     match node:
         case ast.BinOp(left, ast.Add() | ast.Mod(), right):
-            return _is_wording(left) or _is_wording(right)
+            return is_wording(left) or is_wording(right)
         case ast.IfExp(_, one, other):
-            return _is_wording(one) and _is_wording(other)
+            return is_wording(one) and is_wording(other)
         case ast.Call(ast.Attribute(owner, "format" | "join")):
-            return _is_wording(owner)
+            return is_wording(owner)
         case ast.Call(ast.Name("_" | "gettext" | "ngettext" | "gettext_lazy" | "dedent")):
             return True
     return is_text(node)
@@ -56,7 +56,7 @@ class _Messages:
         for node in ast.walk(syntax.tree):
             if is_logging(node):
                 self._inside.update(ast.walk(node))
-            elif isinstance(node, ast.expr) and _is_wording(node) and _is_shown(node, syntax):
+            elif isinstance(node, ast.expr) and is_wording(node) and _is_shown(node, syntax):
                 self._add(node)
             elif isinstance(node, ast.Name | ast.Attribute):
                 self._references[last_name(node)].append(node)
@@ -67,7 +67,7 @@ class _Messages:
 
     def _does_nothing_else(self, statement: ast.stmt, value: ast.expr) -> bool:
         """A call may have effects of its own, unless it is on the way to a `raise`."""
-        if _is_wording(value) or not any(isinstance(each, ast.Call | ast.Await) for each in ast.walk(value)):
+        if is_wording(value) or not any(isinstance(each, ast.Call | ast.Await) for each in ast.walk(value)):
             return True
         block = getattr(self._syntax.parents[statement], "body", [])
         return statement in block and isinstance(block[-1], ast.Raise)
@@ -87,7 +87,7 @@ class _Messages:
             elsewhere = [use for use in uses[name] if use not in own]
             rest = [use for use in elsewhere if use not in self._inside]
             # Handed to an exception as it is, it may be data, unless it is text.
-            is_text_too = any(_is_wording(value) for _, value in made)
+            is_text_too = any(is_wording(value) for _, value in made)
             is_for_messages = elsewhere and all(is_text_too and _is_shown(use, self._syntax) for use in rest)
             if is_for_messages and all(self._does_nothing_else(*each) for each in made):
                 yield from (statement for statement, _ in made)

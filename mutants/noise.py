@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from enum import StrEnum
 
+from harness.mutants.declarations import descriptions_in, migrations_in
 from harness.mutants.messages import is_logging, messages_in
 from harness.mutants.syntax import (
     Function,
@@ -26,6 +27,8 @@ class Noise(StrEnum):
     TYPING = "typing"
     LOGGING = "logging"
     MESSAGES = "messages"
+    DESCRIPTIONS = "descriptions"
+    MIGRATIONS = "migrations"
     MAIN_GUARD = "main-guard"
     NO_COVER = "no-cover"
     SAME_STRING = "same-string"
@@ -127,3 +130,5 @@ class _Finder:
 def noise_in(syntax: Syntax) -> Iterator[tuple[Noise, Span]]:
     yield from _Finder(syntax).spans()
     yield from ((Noise.MESSAGES, syntax.span(node)) for node in messages_in(syntax))
+    yield from ((Noise.DESCRIPTIONS, syntax.span(node)) for node in descriptions_in(syntax))
+    yield from ((Noise.MIGRATIONS, syntax.span(node)) for node in migrations_in(syntax))

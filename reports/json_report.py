@@ -74,6 +74,7 @@ def render(audit: Audit) -> str:
             "median_examples": {check: median(counts) for check, counts in audit.matrix.examples_to_kill.items()},
             "first_kill": audit.first_kill,
             "partial": audit.is_partial,
+            "untested": audit.untested,
             "left_out": audit.left_out,
             "passed_over": audit.scope.passed_over,
             "mended": audit.comparison and audit.comparison.mended,

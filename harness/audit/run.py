@@ -1,5 +1,6 @@
 """An audit from start to end: choose the mutants, try the original, try each mutant."""
 
+from dataclasses import replace
 from functools import partial
 from logging import getLogger
 
@@ -8,6 +9,7 @@ from harness.audit.catalogue import Catalogue, catalogue
 from harness.audit.settings import Settings
 from harness.audit.shards import shard_of
 from harness.audit.subject import Subject
+from harness.errors import StoppedError
 from harness.progress import Progress, unwatched
 from harness.results.acceptance import Outcome, stale_entries, standing_reasons
 from harness.results.audit import Audit
@@ -40,8 +42,14 @@ def audit(subject: Subject, settings: Settings, command: str, progress: Progress
         _log.info("  %s: %s", record.mutant_id, record.verdict)
 
     _log.info("Trying %s against %s", counted(len(chosen), "mutant"), counted(len(scope.checks), scope.check_noun))
-    subject.judge(chosen, append, progress)
-    outcomes = tuple(Outcome.of(mutant, records[mutant.id], reasons) for mutant in chosen)
+    stopped = None
+    try:
+        subject.judge(chosen, append, progress)
+    except StoppedError as error:
+        stopped = str(error)
+        scope = replace(scope, notes=(*scope.notes, f"The audit stopped, since {stopped}"))
+    judged = [mutant for mutant in chosen if not stopped or mutant.id in records]
+    outcomes = tuple(Outcome.of(mutant, records[mutant.id], reasons) for mutant in judged)
     result = Audit(
         scope=scope,
         outcomes=outcomes,
@@ -53,5 +61,7 @@ def audit(subject: Subject, settings: Settings, command: str, progress: Progress
         first_kill=settings.first_kill,
         is_selection=subject.is_narrowed or bool(settings.only),
         shard=shard,
+        stopped=stopped,
+        untested=len(chosen) - len(judged),
     )
-    return with_advice_tried(result, subject)
+    return result if stopped else with_advice_tried(result, subject)

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from harness.cli.options import with_options
-from harness.errors import ExitCode, UsageError
+from harness.errors import ExitCode, IncompleteError, UsageError
 from harness.options.table import Role, flags
 
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Tell what each phase is doing, on standard error.")]
@@ -113,6 +113,8 @@ def audit(
             reports.callback(show_all)
         for form, path in settings.reports.items():
             reports.callback(write_report, form, path, result)
+    if result.stopped:
+        raise IncompleteError(result.stopped)
     raise Exit(ExitCode.PASS if result.gate.passed else ExitCode.MISMATCH)
 
 
@@ -133,6 +135,8 @@ def explain(
     settings = load_settings(**options)
     with shown_progress(verbose=verbose) as progress:
         result = explain_mutant(mutant, settings, progress)
+    if result.stopped:
+        raise IncompleteError(result.stopped)
     show(Page(), result)
 
 

@@ -79,6 +79,8 @@ OPTIONS = (
            "Let your tests, and so the mutants, write here. Repeatable."),
     Option("allow-connect", Role.SUBJECT, values.servers, list[str], "ADDRESS",
            "Let your tests use this server: HOST:PORT or a socket's path. Mutants may destroy its data. Repeatable."),
+    Option("reset", Role.EFFORT, values.command, str, "COMMAND",
+           "A shell command that puts that server back as the tests expect it, if a mutant spoils it."),
     Option("operators", Role.SUBJECT, values.operators, list[str], "A,B",
            "Operators or groups of them, such as mutmut, and noise to bring back.  [default: default]", _with_commas),
     Option("skip-calls", Role.SUBJECT, values.texts, list[str], "GLOB",

@@ -71,6 +71,12 @@ def program(value: object) -> str:
     return value
 
 
+def command(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("a shell command, as one string")
+    return value
+
+
 def _acceptance(mutant_id: str, entry: object) -> Acceptance:
     parts = entry if isinstance(entry, dict) else {"reason": entry}
     for key in parts:

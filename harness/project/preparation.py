@@ -18,12 +18,22 @@ from harness.project.clean_run.footprint import Footprint
 from harness.project.clean_run.notes import notes, slowdowns, warning_of
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.refusals import require_no_servers, stopped_by_refusals
-from harness.project.clean_run.runs import CleanRun, CleanRuns, Variant, may_compile, run_unmutated
+from harness.project.clean_run.repeats import Repeats, needs_shared_session, run_repeats, wanted_repeats
+from harness.project.clean_run.runs import (
+    CleanRun,
+    CleanRuns,
+    Variant,
+    may_compile,
+    may_have_spoiled,
+    pass_side_by_side,
+    run_unmutated,
+)
 from harness.project.clean_run.traces import leaving_state, traces_of
 from harness.project.running.dispatch import Ready
 from harness.project.running.forecast import holding_up
 from harness.project.running.records import Rules
 from harness.project.settings import ProjectSettings
+from harness.project.workspace.databases import drop_databases, new_mark
 from harness.project.workspace.files import snapshot_of
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import Python
@@ -84,8 +94,11 @@ class Preparation(ExitStack):
         self.template = Template(layout, scratch, self.enter_context(with_short_path(scratch)), self._allowed)
         self._traced: tuple[Pool[Sandbox], SuiteRun] | None = None
         self._finished = 0
+        self._database_mark = new_mark() if settings.allow_connect else ""
+        if self._database_mark:
+            self.callback(drop_databases, scratch, self._database_mark, python)
 
-    def _new_pool(self, keeping_environment: frozenset[str]) -> Pool[Sandbox]:
+    def _new_pool(self, keeping_environment: frozenset[str], database_mark: str) -> Pool[Sandbox]:
         settings, folder = self._settings, self.template.folder
         paths = tuple(source.path for source in self._watched)
         config = SandboxConfig(
@@ -102,15 +115,18 @@ class Preparation(ExitStack):
             settings.pytest_args,
             keeping_environment,
             notes_uses=not settings.no_cache,
+            database_mark=database_mark,
+            reset=settings.reset,
         )
         return self.enter_context(Pool(partial(Sandbox, config), settings.jobs))
 
     def _first_run(self, wanted: CleanRun, progress: Progress) -> tuple[Pool[Sandbox], SuiteRun]:
         """Where the tests go through a link into the real HOME, they get their own of that and start again.
 
-        They also start again if one has failed that we may have upset, by changing a program's environment.
+        They also start again if one has failed that we may have upset, by changing a program's environment or the
+        name of a test database, and once if their server has just been reset.
         """
-        keeping: frozenset[str] = frozenset()
+        keeping, mark, may_reset = frozenset[str](), self._database_mark, bool(self._settings.reset)
 
         def watch(slow_steps: Sequence[str]) -> None:
             total = max(self._finished + 1, 3)
@@ -118,7 +134,7 @@ class Preparation(ExitStack):
 
         for runs_left in reversed(range(_MOST_FIRST_RUNS)):
             _log.info("Running the unmutated tests")
-            pool = self._new_pool(keeping)
+            pool = self._new_pool(keeping, mark)
             pool.watch = watch
             [run] = pool.map(run_unmutated, [wanted])
             require_no_servers([run])
@@ -127,6 +143,11 @@ class Preparation(ExitStack):
             elif runs_left and (upset := _meddled_with(run) - keeping):
                 _log.info("The programs of %s keep the environment that they are given", some(sorted(upset), 3))
                 keeping |= upset
+            elif runs_left and may_reset and may_have_spoiled(run):
+                may_reset = False
+            elif runs_left and mark and run.problems and Footprint.of([run]).private_databases:
+                _log.info("They fail, so their databases get their usual names")
+                mark = ""
             else:
                 break
             pool.close()
@@ -169,33 +190,50 @@ class Preparation(ExitStack):
                 f"{str(error).rstrip()}\nThe tests ran on {self._python}; --python names another."
             ) from None
         require_no_servers(clean.distinct_runs)
-        first = clean.first
-        footprint = Footprint.of(clean.distinct_runs)
-        traces = traces_of(clean, footprint)
+        first, footprint, workers = clean.first, Footprint.of(clean.distinct_runs), 0
+        if footprint.servers and footprint.asks_for_worker_id and pool.jobs > 1:
+            _log.info("Running them in each worker at once, with pytest-xdist's ids")
+            if pass_side_by_side(first, pool):
+                footprint, workers = Footprint.of(clean.distinct_runs, has_worker_ids=True), pool.jobs
+        repeats = None
+        if needs_shared_session(clean, footprint):
+            _log.info("Running each of them twice in a row, since mutants are to share a session")
+            [repeats] = pool.map(run_repeats, [wanted_repeats(clean, self._watched)])
+        traces = traces_of(clean, footprint, repeats)
         coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in clean.textual], traces)
         self._require_imported(clean, coverage, pool)
-        plan = self._plan(clean, traces, coverage, footprint)
-        assert first.collected
-        for line in slowdowns(traces, plan.footprint, is_forkable=first.collected.is_forkable):
+        plan = self._plan(clean, traces, coverage, footprint, repeats, workers)
+        for line in slowdowns(traces, plan):
             _log.info("%s", line)
-        rules = Rules(plan.suite, plan.passing, clean.leaking, clean.setting_up, settings.first_kill)
+        repeatable, spoilable = frozenset(traces.repeated or ()), (*footprint.servers, *footprint.allowed_paths)
+        rules = Rules(
+            plan.suite, plan.passing, plan.leaking, clean.setting_up, settings.first_kill, repeatable, spoilable
+        )
         ready = Ready(pool, plan, coverage, rules, sum(step.wall for step in first.steps))
-        return Prepared(self._scope(clean, footprint, protection), ready, clean.runs[Variant.TRACED])
+        return Prepared(self._scope(clean, plan, protection), ready, clean.runs[Variant.TRACED])
 
-    def _scope(self, clean: CleanRuns, footprint: Footprint, protection: Protection) -> Scope:
+    def _scope(self, clean: CleanRuns, plan: Plan, protection: Protection) -> Scope:
         return Scope(
             self._settings.subject,
             clean.tests,
             "test",
             "test",
-            tuple(notes(clean, footprint, protection, len(self._layout.sources))),
+            tuple(notes(clean, plan, protection, len(self._layout.sources), self._settings.jobs)),
             self.digest_of_tests(clean.first),
             self._layout.passed_over,
             tuple(test for test in clean.tests if test in clean.dependent),
             leaving_state(clean),
         )
 
-    def _plan(self, clean: CleanRuns, traces: Traces, coverage: TestCoverage, footprint: Footprint) -> Plan:
+    def _plan(
+        self,
+        clean: CleanRuns,
+        traces: Traces,
+        coverage: TestCoverage,
+        footprint: Footprint,
+        repeats: Repeats | None,
+        workers: int,
+    ) -> Plan:
         first = clean.first
         assert first.collected
         traced, uses = clean.runs[Variant.TRACED], dict[str, frozenset[str]]()
@@ -207,17 +245,20 @@ class Preparation(ExitStack):
             clean.tests,
             clean.textual,
             frozenset(step.name for step in first.tests if step.skipped),
-            clean.leaking,
+            repeats.leaking if repeats else clean.leaking,
             traces.unseen,
             frozenset(step.name for step in first.tests if step.measured.trace.hypothesis_failed),
             Budgets.of(clean),
             footprint,
             coverage.imported_files,
-            frozenset(name.partition(".")[0] for name, file in first.modules.items() if file in coverage.files),
+            {name: file for name, file in first.modules.items() if file in coverage.files},
             may_compile(first),
             clean.least_seconds,
             traced.recordings,
             uses,
+            workers,
+            shares_session=bool(repeats),
+            migrated=repeats.migrated if repeats else {},
         )
 
     def _require_imported(self, clean: CleanRuns, coverage: TestCoverage, pool: Pool[Sandbox]) -> None:

@@ -18,6 +18,7 @@ class ProjectSettings(Settings):
     leave_out: tuple[str, ...] = ()
     allow_write: tuple[str, ...] = ()
     allow_connect: tuple[str, ...] = ()
+    reset: str | None = None
     since: str | None = None
     mutants: tuple[tuple[str, Edit], ...] = ()
 

@@ -11,6 +11,8 @@ class Shortcut(StrEnum):
     LATE_CHECKPOINTS = "late-checkpoints"
     SKIPPING = "skipping"
     PROCESS_REUSE = "process-reuse"
+    SHARED_SESSION = "shared-session"
+    MIGRATED_COPY = "migrated-copy"
     SPARSE_LOOKS = "sparse-looks"
     SHORT_WAITS = "short-waits"
     SHARED_CONTROLS = "shared-controls"

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from platformdirs import user_cache_path
 
-from harness.errors import UsageError
+from harness.errors import StoppedError, UsageError
 from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress, unwatched
 from harness.project.cache.fingerprints import Fingerprints
@@ -185,7 +185,12 @@ class ProjectSubject(ExitStack):
             self._records(mutants, on_done, progress)
             return
         records: dict[str, Record] = {}
-        self._records(mutants, lambda record: records.update({record.mutant_id: record}), progress)
+        try:
+            self._records(mutants, lambda record: records.update({record.mutant_id: record}), progress)
+        except StoppedError:
+            for record in records.values():
+                on_done(record)
+            raise
         survivors = [mutant for mutant in mutants if records[mutant.id].verdict is Verdict.SURVIVED]
         explained = self._explanations(survivors, progress) if survivors else {}
         for mutant in mutants:

@@ -19,7 +19,7 @@ class Audit:
     """`stale` says why an accepted entry is needless, and `unmutated` names functions that got no mutants.
 
     `left_out` counts, by reason, the mutants that were not made. `is_selection` says that only some were chosen.
-    `comparison` is with a baseline.
+    `comparison` is with a baseline. `stopped` says why the audit ended early, with so many mutants `untested`.
     `subject_options` are those of `command` that `explain` takes too.
     """
 
@@ -35,10 +35,12 @@ class Audit:
     shard: Shard | None
     comparison: Comparison | None = None
     subject_options: tuple[str, ...] = ()
+    stopped: str | None = None
+    untested: int = 0
 
     @property
     def is_partial(self) -> bool:
-        return self.is_selection or self.shard is not None
+        return self.is_selection or self.shard is not None or self.untested > 0
 
     @cached_property
     def matrix(self) -> Matrix:
@@ -54,6 +56,7 @@ class Audit:
             others_hold_mutants=bool(self.shard and self.shard.total),
             old=len(self.comparison.old) if self.comparison else None,
             is_narrowed=self.scope.is_narrowed,
+            untested=self.untested if self.stopped else None,
         )
 
     def is_new(self, outcome: Outcome) -> bool | None:

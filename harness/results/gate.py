@@ -14,6 +14,7 @@ class Gate:
     """`others_hold_mutants` is for a shard, which may rightly have none to judge: the merge then decides.
 
     With a baseline, `old` survivors are those that it has too. One that `is_narrowed` by `--since` may have none too.
+    An audit that stopped early is incomplete, and has left so many mutants `untested`.
     """
 
     counts: Counter[Verdict]
@@ -21,6 +22,7 @@ class Gate:
     others_hold_mutants: bool = False
     old: int | None = None
     is_narrowed: bool = False
+    untested: int | None = None
 
     @property
     def detected(self) -> int:
@@ -37,16 +39,20 @@ class Gate:
     @property
     def passed(self) -> bool:
         """With no mutant to judge nothing was shown, so that is a failure at any gate."""
+        if self.untested is not None:
+            return False
         if not self.judged:
             return self.others_hold_mutants or self.is_narrowed
         return 100 * self.detected >= Fraction(str(self.min_kill_rate)) * (self.judged - (self.old or 0))
 
     @property
     def state(self) -> str:
-        return "pass" if self.passed else "mismatch"
+        return "pass" if self.passed else "mismatch" if self.untested is None else "incomplete"
 
     @property
     def summary(self) -> str:
+        if self.untested is not None:
+            return f"{counted(self.untested, 'mutant')} not tested, and {self.detected:,} of {self.judged:,} detected"
         if self.is_narrowed and not self.judged:
             return "the change holds nothing to mutate"
         if not self.judged:

@@ -3,7 +3,7 @@
 import pickle
 import traceback
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from multiprocessing.connection import wait
@@ -19,6 +19,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 _TICK = 0.1
 _to_pool: list[Channel] = []
+_numbers: list[int] = []
 
 
 def _fit_to_send(error: Exception) -> Exception:
@@ -43,14 +44,41 @@ class _Remark(NamedTuple):
     text: str
 
 
+class _Part(NamedTuple):
+    """One of a task's results, of which more may follow."""
+
+    result: Any
+
+
+class _Call(NamedTuple):
+    function: Callable[[], object]
+
+
+def worker_number() -> int:
+    """Return that of this process in its pool, from 0."""
+    return _numbers[0] if _numbers else 0
+
+
+def in_parent(function: Callable[[], R]) -> R:
+    """From a task, have the pool's owner call it. What it starts is then no descendant of this process."""
+    _to_pool[0].send((_Call(function), None))
+    result: R = _to_pool[0].recv()
+    return result
+
+
+def _in_parts(task: Callable[[D, T], Iterable[R]], context: D, item: T) -> None:
+    for part in task(context, item):
+        _to_pool[0].send((_Part(part), None))
+
+
 def remark(text: str) -> None:
     """From a task, for whoever watches the pool. It stands until the next, or until the task ends."""
     for channel in _to_pool:
         channel.send((_Remark(text), None))
 
 
-def _serve(open_context: Callable[[], AbstractContextManager[Any]], channel: Channel) -> None:
-    _to_pool[:] = [channel]
+def _serve(open_context: Callable[[], AbstractContextManager[Any]], number: int, channel: Channel) -> None:
+    _to_pool[:], _numbers[:] = [channel], [number]
     try:
         with open_context() as own, ExitStack() as entered:
             context = own
@@ -86,6 +114,10 @@ def _result(channel: Link) -> Any:
     return result
 
 
+def _only(task: Callable[[C, T], R], context: C, item: T) -> list[R]:
+    return [task(context, item)]
+
+
 def _nothing(context: object, item: None) -> None:
     """Its answer shows that the process has dealt with all orders before it."""
 
@@ -104,12 +136,14 @@ class Pool(ExitStack, Generic[C]):
 
     def _free_worker(self, busy: Collection[Worker]) -> Worker:
         if len(busy) == len(self._workers):
-            self._workers.append(self.enter_context(forked(partial(_serve, self._open_context), trusted=True)))
+            serve = partial(_serve, self._open_context, len(self._workers))
+            self._workers.append(self.enter_context(forked(serve, trusted=True)))
         return next(worker for worker in self._workers if worker not in busy)
 
     def _run(
-        self, task: Callable[[Any, T], R], items: Sequence[T], on_start: Callable[[Worker], None]
+        self, task: Callable[[Any, T], Iterable[R]], items: Sequence[T], on_start: Callable[[Worker], None]
     ) -> Iterator[tuple[int, R]]:
+        """Yield each of a task's results with the index of its item."""
         waiting = deque(enumerate(items))
         busy: dict[Worker, int] = {}
         remarks: dict[Worker, str] = {}
@@ -119,7 +153,7 @@ class Pool(ExitStack, Generic[C]):
                 worker = self._free_worker(busy)
                 busy[worker], item = waiting.popleft()
                 on_start(worker)
-                _send(worker.channel, (task, item))
+                _send(worker.channel, (partial(_in_parts, task), item))
             yield from finished
             finished = []
             self.watch(list(filter(None, remarks.values())))
@@ -127,22 +161,29 @@ class Pool(ExitStack, Generic[C]):
             for worker in [worker for worker in busy if worker.channel.fileno() in ready]:
                 result = _result(worker.channel)
                 remarks[worker] = result.text if isinstance(result, _Remark) else ""
-                if not isinstance(result, _Remark):
-                    finished.append((busy.pop(worker), result))
+                if isinstance(result, _Part):
+                    finished.append((busy[worker], result.result))
+                elif isinstance(result, _Call):
+                    _send(worker.channel, result.function())
+                elif not isinstance(result, _Remark):
+                    del busy[worker]
 
     def map(
         self, task: Callable[[C, T], R], items: Sequence[T], on_done: Callable[[R], object] = lambda result: None
     ) -> list[R]:
         """The results, in the items' order. `on_done` gets each as it comes. Tasks and items are pickled."""
         results = {}
-        for index, results[index] in self._run(task, items, lambda worker: None):
+        for index, results[index] in self._run(partial(_only, task), items, lambda worker: None):
             on_done(results[index])
         return [results[index] for index in range(len(items))]
 
     def within(
-        self, open_inner: Callable[[C], AbstractContextManager[D]], task: Callable[[D, T], R], items: Sequence[T]
+        self,
+        open_inner: Callable[[C], AbstractContextManager[D]],
+        task: Callable[[D, T], Iterable[R]],
+        items: Sequence[T],
     ) -> Iterator[R]:
-        """The results as they come. Each process opens an inner context once, and gives that to these tasks."""
+        """All that the tasks yield, as it comes. Each process opens an inner context once, and gives it to them."""
         entered: list[Worker] = []
 
         def enter(worker: Worker) -> None:
@@ -175,6 +216,6 @@ def in_parallel(
 @contextmanager
 def in_background(task: Callable[[], R]) -> Iterator[Callable[[], R]]:
     """Start `task` in a process of its own. Call what this yields to wait for the result."""
-    with forked(partial(_serve, lambda: nullcontext([task])), trusted=True) as worker:
+    with forked(partial(_serve, lambda: nullcontext([task]), 0), trusted=True) as worker:
         _send(worker.channel, (_call, 0))
         yield partial(_result, worker.channel)

@@ -25,9 +25,17 @@ class Stage(IntEnum):
     START = auto()
     """Not at all. From here a mutant runs as under plain pytest."""
     IMPORT = auto()
-    """It is about to import the source."""
+    """It is about to import the mutated file."""
     TEST = auto()
     """It has collected the tests, and run some. A mutant's functions are swapped in."""
+
+
+class Start(NamedTuple):
+    """A checkpoint: after `position` tests, or before the source `file` is imported. Without one, before any is."""
+
+    stage: Stage
+    position: int = 0
+    file: str = ""
 
 
 class Recheck(NamedTuple):
@@ -63,9 +71,10 @@ class Candidate(NamedTuple):
         return self.stage is Stage.TEST and self.lines is None
 
     @property
-    def start(self) -> tuple[Stage, int]:
+    def start(self) -> Start:
         """The checkpoint of its next trial."""
-        return self.stage, self.recheck.position if self.recheck else self.position
+        file = self.mutant.source.path if self.stage is Stage.IMPORT else ""
+        return Start(self.stage, self.recheck.position if self.recheck else self.position, file)
 
     def earlier(self) -> "Candidate":
         return Candidate(self.mutant, Stage(self.stage - 1), leaks_unseen=self.leaks_unseen)
@@ -78,7 +87,8 @@ class Traces:
     `unseen` tests may have run more. `dependent` ones need earlier tests, and `unskippable` ones leave something for
     later ones. The session can be forked after a `forkable` one. `shared_lines` ran in a fixture that tests share.
     `may_compile` says that a library is loaded which can run a function without a line of it being traced. No
-    checkpoint comes after the `latest` stage.
+    checkpoint comes after the `latest` stage. If mutants share a session, `repeated` has what the tests ran there
+    the second time.
     """
 
     forwards: Mapping[str, Lines]
@@ -92,6 +102,7 @@ class Traces:
     unskippable: frozenset[str] = field(default_factory=frozenset)
     shared_lines: frozenset[_Line] = field(default_factory=frozenset)
     latest: Stage = Stage.TEST
+    repeated: Mapping[str, Lines] | None = None
 
 
 def _counts(lines: Lines) -> dict[_Line, int]:
@@ -99,15 +110,16 @@ def _counts(lines: Lines) -> dict[_Line, int]:
 
 
 def _by_line(traces: Traces, tests: Sequence[str]) -> tuple[dict[_Line, "array[int]"], set[_Line]]:
-    """Return the positions of the tests that run each line, and the lines that a test runs more in one order."""
+    """Return the positions of the tests that run each line, and the lines that a test runs more often at one time."""
     running: defaultdict[_Line, array[int]] = defaultdict(lambda: array("I"))
     uneven: set[_Line] = set()
     for position, test in enumerate(tests):
-        forwards, backwards = traces.forwards.get(test, {}), traces.backwards.get(test, {})
+        forwards = traces.forwards.get(test, {})
         for line in (counts := _counts(forwards)):
             running[line].append(position)
-        if forwards != backwards:
-            uneven.update(line for line, _ in counts.items() ^ _counts(backwards).items())
+        for other in (traces.backwards.get(test, {}), (traces.repeated or {}).get(test, forwards)):
+            if other != forwards:
+                uneven.update(line for line, _ in counts.items() ^ _counts(other).items())
     return dict(running), uneven
 
 
@@ -191,6 +203,9 @@ class TestCoverage:
         if not (reaching := self._running(lines) | self._unseen):
             return 0, (), frozenset()
         first = min(reaching)
+        if self._traces.repeated is not None:
+            # The original runs all the others. A dependent test is not repeatable, and so ends the sharing.
+            return 0, self._named(sorted(reaching | {test for test in self._dependent if test >= first})), frozenset()
         start = self.checkpoint_before(first)
         # A dependent test may see what the mutant did, and needs all the tests before it.
         needed = set(range(start, max((test + 1 for test in self._dependent if test >= first), default=0)))
@@ -208,4 +223,6 @@ class TestCoverage:
         # It lies in a module that a test imports.
         is_outside_functions = not site_of(mutant).functions and lines == self._statement(mutant)
         is_remembered = self._is_remembered(lines) or (is_outside_functions and self._is_run(lines))
+        if is_remembered and self._traces.repeated is not None:
+            return Candidate(mutant, Stage.IMPORT)
         return Candidate(mutant, stage, *self._tests_for(lines, is_remembered), None if is_remembered else lines)

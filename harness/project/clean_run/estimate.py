@@ -31,6 +31,9 @@ def seconds_for(candidates: Sequence[Candidate], plan: Plan, *, first_kill: bool
 
     # A checkpoint has loaded pytest and the libraries, which is most of a session's start.
     starts = {Stage.START: 3 * start, Stage.IMPORT: start / 4, Stage.TEST: 0}
+    if plan.shares_session:
+        # A session of its own has its fixtures to set up and, on a server that lasts, a control.
+        starts[Stage.IMPORT] += plan.budgets.shared.wall + (suite if plan.footprint.servers else 0)
     return sum(
         _SECONDS_A_MUTANT + starts[each.stage] + (of_tests(each.recheck.tests) * runs if each.recheck else of_new(each))
         for each in candidates
@@ -40,7 +43,9 @@ def seconds_for(candidates: Sequence[Candidate], plan: Plan, *, first_kill: bool
 
 def warning_of_time(candidates: Sequence[Candidate], plan: Plan, jobs: int, *, first_kill: bool) -> str | None:
     """Return what to tell the user, if it will take long."""
-    workers = 1 if plan.footprint.sharing.issuperset(plan.suite) else jobs
+    workers = (
+        1 if plan.footprint.sharing.issuperset(plan.suite) or (plan.is_serial and plan.footprint.servers) else jobs
+    )
     matrix, first = (seconds_for(candidates, plan, first_kill=each) / workers for each in (False, True))
     if (seconds := first if first_kill else matrix) < _WORTH_TELLING_SECONDS:
         return None

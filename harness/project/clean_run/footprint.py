@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from harness.project.workspace.suite_run import COLLECTION, SESSION_END, SuiteRun
 from harness.runtime.confinement.journal import Access, Event
 
-_EXCLUSIVE = (Access.ADDRESS, Access.SHARED_MEMORY)
+_EXCLUSIVE = (Access.ADDRESS, Access.SERVER, Access.SHARED_MEMORY)
+_SERVERS = (Access.SERVER, Access.PRIVATE_DATABASE)
 NEVER_TOLERATED = (Access.REFUSED_CONNECTION, Access.REFUSED_UNREADABLE)
 """Refusals that stop an audit even if the unmutated tests pass despite them."""
 
@@ -23,31 +24,51 @@ def _runs_with(runs: Sequence[SuiteRun]) -> Counter[Event]:
 
 def steady_target(event: Event, runs: Sequence[SuiteRun]) -> str:
     """A file that only one of several runs named had a name by chance, so its folder stands for it."""
-    is_by_chance = event.access is Access.REFUSED_WRITE and len(runs) > 1 and _runs_with(runs)[event] == 1
+    is_by_chance = (
+        event.access in (Access.REFUSED_WRITE, Access.ALLOWED_WRITE) and len(runs) > 1 and _runs_with(runs)[event] == 1
+    )
     return _in_folder(event).target if is_by_chance else event.target
 
 
 @dataclass(frozen=True)
 class Footprint:
-    """`refused` did not make a test fail. `sharing` steps use something of which the machine has only one."""
+    """`refused` did not make a test fail. `sharing` steps use something of which the machine has only one.
+
+    What a mutant does to the `servers` and the `allowed_paths` outlasts its session. That is not so for Django's
+    `private_databases`. A suite that `asks_for_worker_id` can keep its workers apart on a server.
+    """
 
     uses_addresses: bool
     refused: frozenset[Event]
     refused_folders: frozenset[Event]
     sharing: frozenset[str]
+    servers: tuple[str, ...] = ()
+    allowed_paths: tuple[str, ...] = ()
+    private_databases: bool = False
+    asks_for_worker_id: bool = False
 
     @classmethod
-    def of(cls, runs: Sequence[SuiteRun]) -> "Footprint":
+    def of(cls, runs: Sequence[SuiteRun], *, has_worker_ids: bool = False) -> "Footprint":
         counts = _runs_with(runs)
         by_chance = {event for event, count in counts.items() if count == 1}
         refused = {event for event in counts if event.is_refusal}
         randomly_named = {event for event in refused & by_chance if event.access is Access.REFUSED_WRITE}
+        fixed = {event for event in counts.keys() - by_chance if event.access in _EXCLUSIVE}
+        servers, accesses = {each for each in fixed if each.access is Access.SERVER}, {each.access for each in counts}
         return cls(
-            any(event.access is Access.ADDRESS for event in counts),
+            not accesses.isdisjoint((Access.ADDRESS, *_SERVERS)),
             frozenset(refused - randomly_named),
             frozenset(map(_in_folder, randomly_named)),
-            _sharing(runs, {event for event in counts.keys() - by_chance if event.access in _EXCLUSIVE}),
+            _sharing(runs, fixed - servers if has_worker_ids else fixed),
+            tuple(sorted(event.target for event in servers)),
+            tuple(sorted({steady_target(each, runs) for each in counts if each.access is Access.ALLOWED_WRITE})),
+            Access.PRIVATE_DATABASE in accesses,
+            Access.WORKER_ID in accesses,
         )
+
+    @property
+    def uses_server(self) -> bool:
+        return bool(self.servers) or self.private_databases
 
     @property
     def keeps_to_itself(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.project.clean_run.coverage import Traces
-from harness.project.clean_run.footprint import Footprint
+from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.runs import CleanRuns
 from harness.runtime.confinement.journal import Access
 from harness.runtime.confinement.launch import Protection
@@ -39,8 +39,28 @@ def _weakness(protection: Protection) -> str | None:
     return None
 
 
-def notes(clean: CleanRuns, footprint: Footprint, protection: Protection, sources: int) -> Iterator[str]:
-    first = clean.first
+def _on_servers(plan: Plan, jobs: int) -> Iterator[str]:
+    footprint = plan.footprint
+    if plan.shares_session:
+        yield "The tests keep a connection, a thread or a server, so mutants inside functions shared a session"
+    if footprint.private_databases:
+        yield "Each worker had its own test database"
+    if plan.workers:
+        yield "Each worker had its own id, as under pytest-xdist"
+    elif footprint.servers and not footprint.asks_for_worker_id:
+        yield (
+            f"Mutants were tried one at a time, since the tests share {some(footprint.servers, 3)}. To try them side "
+            f"by side, have your tests give each worker its own data there, named after PYTEST_XDIST_WORKER"
+        )
+    elif footprint.servers and jobs > 1:
+        yield (
+            f"Mutants were tried one at a time, since the tests failed when {jobs} workers ran them side by side with "
+            f"pytest-xdist's ids. Each worker needs its own data on {some(footprint.servers, 3)}"
+        )
+
+
+def notes(clean: CleanRuns, plan: Plan, protection: Protection, sources: int, jobs: int) -> Iterator[str]:
+    first, footprint = clean.first, plan.footprint
     assert first.collected
     skipped = sum(step.skipped for step in first.tests)
     yield (
@@ -55,6 +75,7 @@ def notes(clean: CleanRuns, footprint: Footprint, protection: Protection, source
         yield f"pytest ran without {' or '.join(first.collected.overridden)}"
     if first.collected.uses_hypothesis:
         yield "Hypothesis ran under the audit's seed, with no deadline and no database"
+    yield from _on_servers(plan, jobs)
     for access, deed in (
         (Access.REFUSED_WRITE, "write to {} (--allow-write PATH lets them)"),
         (Access.REFUSED_ROUTE, "aim a UDP socket at {} (--allow-connect ADDRESS lets them)"),
@@ -68,14 +89,18 @@ def notes(clean: CleanRuns, footprint: Footprint, protection: Protection, source
         yield weakness
 
 
-def slowdowns(traces: Traces, footprint: Footprint, *, is_forkable: bool) -> Iterator[str]:
+def slowdowns(traces: Traces, plan: Plan) -> Iterator[str]:
     """Why this suite costs more than it might."""
-    if not is_forkable:
-        yield "Collection leaves a thread, a process or an open file, so each mutant needs a session of its own"
+    reaching = {test for test, lines in traces.forwards.items() if lines}
+    is_forked = traces.repeated is None
     for tests, cause in (
         (traces.unseen, "may run code that tracing misses, so every mutant meets them"),
-        (traces.unskippable, "leave state behind or set up a shared fixture, so they are never skipped"),
-        (footprint.sharing, "use a server, a fixed port or an allowed path, so they run serially"),
+        (is_forked and traces.unskippable, "leave state behind or set up a shared fixture, so they are never skipped"),
+        (
+            not is_forked and (reaching.difference(traces.repeated or ()) | plan.leaking),
+            "leave state behind or cannot run twice, so the mutants that they kill need sessions of their own",
+        ),
+        (plan.footprint.sharing, "use a server, a fixed port or an allowed path, so they run serially"),
     ):
         if tests:
             yield f"These {cause}: {some(sorted(tests), 5)}"

@@ -1,13 +1,13 @@
 """What the unmutated runs have shown, as far as a runner needs it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 from harness.project.clean_run.budgets import Budgets
 from harness.project.clean_run.footprint import Footprint
-from harness.project.plugin.messages import Collect, Looks, Replayed
+from harness.project.plugin.messages import Collect, Imports, Looks, Migrated, Replayed
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect_order
@@ -22,9 +22,10 @@ class Plan:
     """`known` holds every test id. Each is `passing`, `skipped`, or `left_out` and never run.
 
     `leaking` tests leave state behind, and `unseen` ones may run source that tracing misses. In `shrinking` ones
-    Hypothesis finds a failure that the test expects, as with `find`. `top_names` are those under which the source is
-    imported. `seconds` is the least that each test took. Hypothesis's examples are kept in the folder `recordings`.
-    `uses` has those of each step, and is empty where a mutant's are not noted.
+    Hypothesis finds a failure that the test expects, as with `find`. `modules` has the source file of each module's
+    name. `seconds` is the least that each test took. Hypothesis's examples are kept in the folder `recordings`.
+    `uses` has those of each step, and is empty where a mutant's are not noted. So many `workers` have ids. If it
+    `shares_session`, that is where mutants are swapped in.
     """
 
     known: tuple[str, ...]
@@ -37,11 +38,14 @@ class Plan:
     budgets: Budgets
     footprint: Footprint
     imported_files: frozenset[str]
-    top_names: frozenset[str]
+    modules: Mapping[str, str]
     may_compile: bool
     seconds: Mapping[str, float]
     recordings: str
     uses: Mapping[str, frozenset[str]]
+    workers: int
+    shares_session: bool
+    migrated: Mapping[str, Migrated]
     explain: bool = False
 
     @cached_property
@@ -59,8 +63,17 @@ class Plan:
         before = (test for test, following in pairwise(self.suite) if following in self.leaking)
         return Looks(self.leaking.union(before), self.leaking)
 
+    @property
+    def is_serial(self) -> bool:
+        """Whether a worker that runs the suite keeps the others waiting."""
+        return bool(self.footprint.sharing or (self.footprint.servers and not self.workers))
+
+    def imports_of(self, files: Iterable[str]) -> Imports:
+        wanted = frozenset(files)
+        return Imports(wanted, frozenset(name for name, file in self.modules.items() if file in wanted))
+
     def order(self, sandbox: Sandbox, *, is_checkpoint: bool) -> Collect:
-        return collect_order(sandbox)._replace(
+        return collect_order(sandbox, self.workers)._replace(
             known=self.known,
             left_out=self.left_out,
             shrinking=None if self.explain else self.shrinking,
@@ -69,6 +82,8 @@ class Plan:
             explain=self.explain,
             shortens_reports=is_checkpoint and Shortcut.SHORT_REPORTS.is_on,
             is_checkpoint=is_checkpoint,
+            trusts_libraries=self.shares_session,
+            migrated=self.migrated if is_checkpoint else {},
         )
 
     def replay(self, excepted: frozenset[str] = frozenset()) -> Replayed | None:

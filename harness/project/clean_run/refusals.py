@@ -93,6 +93,8 @@ def refuse(runs: Sequence[SuiteRun]) -> NoReturn:
     overridden = first.collected.overridden if first.collected else ()
     lacking = f", without {' or '.join(overridden)}" if overridden else ""
     hint = f"\nThey ran in a copy of the project{lacking}, with a private HOME that links to your own."
+    if any(event.is_lasting for _, event in first.events()):
+        hint += " If an earlier run has left data on their server, --reset COMMAND can clear that away."
     if refusals:
         hint += f" This was refused, which may be why:\n{refusals}"
     raise BaselineError(f"these tests fail on the unmutated code, so no mutant was judged:\n{_listing(lines)}{hint}")

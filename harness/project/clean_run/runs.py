@@ -1,7 +1,8 @@
 """The unmutated tests, run until they have shown that they pass, what they reach and what they depend on."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property, partial
@@ -17,12 +18,13 @@ from harness.project.plugin.messages import Looks, RunTests
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.editing import reformatted
 from harness.project.workspace.files import LASTING
+from harness.project.workspace.reset import run_reset
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect, collect_order, recorded, serially
-from harness.project.workspace.suite_run import COLLECTION, SESSION_END, SuiteRun, during
+from harness.project.workspace.suite_run import COLLECTION, SESSION_END, Recorder, SuiteRun, during
 from harness.runtime.budget import MIB, Budget
 from harness.runtime.confinement.journal import Journal
-from harness.runtime.pool import Pool
+from harness.runtime.pool import Pool, in_parent
 from harness.runtime.supervision import Cause, WorkerLost
 
 # For the first run there is nothing to scale by. This only keeps a broken suite from waiting for ever.
@@ -36,6 +38,7 @@ class Variant(Enum):
     BACKWARDS = auto()
     BACKWARDS_REFORMATTED = auto()
     TRACED = auto()
+    REPEATED = auto()
     REFORMATTED = auto()
     PLAIN = auto()
     BROKEN = auto()
@@ -44,7 +47,7 @@ class Variant(Enum):
 class CleanRun(NamedTuple):
     """A run that is wanted, after the `first` if there has been one. With `only`, just those tests are run.
 
-    `may_compile` stands in for what the first would show.
+    `may_compile` stands in for what the first would show. So many `workers` run at once, each with its id.
     """
 
     variant: Variant
@@ -52,10 +55,11 @@ class CleanRun(NamedTuple):
     first: SuiteRun | None = None
     only: tuple[str, ...] | None = None
     may_compile: bool = False
+    workers: int = 0
 
 
 _BACKWARDS = (Variant.BACKWARDS, Variant.BACKWARDS_REFORMATTED)
-_TRACED = (Variant.TRACED, *_BACKWARDS)
+_TRACED = (Variant.TRACED, Variant.REPEATED, *_BACKWARDS)
 _REWRITTEN: Mapping[Variant, Callable[[Source], str]] = {
     # Written anew, so that it is compiled anew, with probes.
     **dict.fromkeys(_TRACED, lambda source: source.text),
@@ -85,12 +89,23 @@ def _stop_soon_after_refusal(
         raise WorkerLost(Cause.WALL_CLOCK, "was stopped after a refusal")
 
 
-def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
+def may_have_spoiled(run: SuiteRun) -> bool:
+    return bool(run.problems) and any(event.is_lasting for _, event in run.events())
+
+
+def _reset_after_failure(command: str, run: SuiteRun) -> None:
+    if may_have_spoiled(run):
+        in_parent(partial(run_reset, command))
+
+
+@contextmanager
+def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
+    """In this block pytest has collected the tests, if it could."""
     known = wanted.first.planned if wanted.first else ()
     is_traced, edits = wanted.variant in _TRACED, _edits(wanted)
     notes_uses = sandbox.config.notes_uses and wanted.variant is Variant.TRACED
     # The other runs are left to chance, so that a test which depends on it shows.
-    order = collect_order(sandbox)._replace(
+    order = collect_order(sandbox, wanted.workers)._replace(
         known=known,
         traced=is_traced,
         notes_uses=notes_uses,
@@ -101,31 +116,56 @@ def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
         # Where uses are noted, the bytecode must have probes, and a plain run must not.
         writes_bytecode=Shortcut.KEPT_BYTECODE.is_on
         and not (edits or sandbox.has_bytecode or sandbox.config.notes_uses),
+        trusts_libraries=wanted.variant is Variant.REPEATED,
+        copies_migrated=wanted.variant is Variant.REPEATED and Shortcut.MIGRATED_COPY.is_on,
     )
     # In another order a test may wait for ever for one that comes after it.
     whole = sum(step.wall for step in wanted.first.steps) if wanted.first else FIRST_BUDGET.wall
     budget = replace(FIRST_BUDGET, wall=min(FIRST_BUDGET.wall, 30 + 100 * whole), idle=2 + 10 * whole)
-    uses_machine = bool(wanted.first and any(event.is_shared for _, event in wanted.first.events()))
+    uses_machine = bool(
+        wanted.first and not wanted.workers and any(event.is_shared for _, event in wanted.first.events())
+    )
     sandbox.workspace.restore(sandbox.workspace.pristine)
     sandbox.workspace.write(edits)
     with (
         serially(sandbox, is_needed=uses_machine),
+        ExitStack() as afterwards,
         recorded(sandbox, sandbox.zygote, lambda *_: budget) as recorder,
     ):
         recorder.process.on_wait = partial(_stop_soon_after_refusal, sandbox.journal, recorder.process.on_wait, [])
         if collect(sandbox, recorder, order, edits) and (collected := recorder.run.collected):
-            has_company = len(sandbox.family()) > 1 or any(each.is_shared for _, each in recorder.run.events())
+            has_company = len(sandbox.family()) > 1 or any(each.is_outside for _, each in recorder.run.events())
             if has_company:
                 recorder.run.collected = collected._replace(is_forkable=False)
-            tests = known[::-1] if wanted.variant in _BACKWARDS else wanted.only
-            recorder.run_tests(RunTests(tests, looks=Looks() if wanted.variant is Variant.TRACED else None))
+        # Side by side, the other workers may still be using the server.
+        if sandbox.config.reset and not wanted.workers:
+            afterwards.callback(_reset_after_failure, sandbox.config.reset, recorder.run)
+        yield recorder
     if order.writes_bytecode:
         sandbox.keep_bytecode()
     sandbox.share_library_bytecode()
     recorder.run.may_compile = order.may_compile
     recorder.run.errors = sandbox.output.take_errors()
     recorder.run.recordings = order.recordings or ""
+
+
+def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
+    with unmutated_session(sandbox, wanted) as recorder:
+        collected, first = recorder.run.collected, wanted.first and wanted.first.collected
+        # A worker may leave it to xdist's controller to point the tests away from the real database.
+        lacks_variables = collected and first and wanted.workers and not first.variables <= collected.variables
+        if collected and not lacks_variables:
+            tests = wanted.first.planned[::-1] if wanted.first and wanted.variant in _BACKWARDS else wanted.only
+            recorder.run_tests(RunTests(tests, looks=Looks() if wanted.variant is Variant.TRACED else None))
     return recorder.run
+
+
+def pass_side_by_side(first: SuiteRun, pool: Pool[Sandbox]) -> bool:
+    """Return whether the tests pass in all of the workers at once, if each has its id."""
+    runs = pool.map(run_unmutated, [CleanRun(Variant.PLAIN, (), first, workers=pool.jobs)] * pool.jobs)
+    outcomes = [[(step.name, step.problem, step.skipped) for step in run.steps] for run in (first, *runs)]
+    is_refused = any(event.access in NEVER_TOLERATED for run in runs for _, event in run.events())
+    return not is_refused and all(each == outcomes[0] for each in outcomes)
 
 
 def _failing(run: SuiteRun) -> set[str]:

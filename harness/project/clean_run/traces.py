@@ -2,19 +2,20 @@
 
 from harness.project.clean_run.coverage import Stage, Traces
 from harness.project.clean_run.footprint import Footprint
+from harness.project.clean_run.repeats import Repeats
 from harness.project.clean_run.runs import CleanRuns, Variant, may_compile
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.suite_run import COLLECTION, SESSION_END, SuiteRun
 
 
-def _latest_stage(first: SuiteRun) -> Stage:
+def _latest_stage(first: SuiteRun, *, shares_session: bool) -> Stage:
     assert first.collected
     if not (first.collected.can_jump and Shortcut.IMPORT_CHECKPOINT.is_on):
         return Stage.START
-    return Stage.TEST if first.collected.is_forkable and Shortcut.SWAPPING.is_on else Stage.IMPORT
+    return Stage.TEST if (first.collected.is_forkable or shares_session) and Shortcut.SWAPPING.is_on else Stage.IMPORT
 
 
-def traces_of(clean: CleanRuns, footprint: Footprint) -> Traces:
+def traces_of(clean: CleanRuns, footprint: Footprint, repeats: Repeats | None) -> Traces:
     forwards, backwards = (
         {step.name: step.measured.trace for step in clean.runs[variant].tests}
         for variant in (Variant.TRACED, Variant.BACKWARDS)
@@ -33,7 +34,8 @@ def traces_of(clean: CleanRuns, footprint: Footprint) -> Traces:
         may_compile(clean.first),
         clean.leaking | clean.setting_up,
         frozenset(line for trace in forwards.values() for line in trace.shared_lines),
-        _latest_stage(clean.first),
+        _latest_stage(clean.first, shares_session=bool(repeats)),
+        repeats.lines if repeats else None,
     )
 
 

@@ -163,14 +163,14 @@ class Explainer(ExitStack):
             obstacle = f"the harness itself failed with {describe(error)}"
         return Explanation(obstacle=obstacle, is_firm=False)
 
-    def explain(self, requests: Sequence[Request]) -> list[tuple[str, Explanation]]:
+    def explain(self, requests: Sequence[Request]) -> Iterator[tuple[str, Explanation]]:
         """They have one focus."""
-        sandbox, plan, focus, found = self._sandbox, self._plan, requests[0].focus, []
+        sandbox, plan, focus = self._sandbox, self._plan, requests[0].focus
         original, control = (Version(sandbox, plan, each.get, focus) for each in (self._original, self._control))
         comparison = _Comparison(sandbox, plan, original, control, focus)
         for request in requests:
             with ExitStack() as probes:
                 probes.callback(original.restart)
                 probes.callback(control.restart)
-                found.append((request.mutant.id, discreet(self._explained(request, comparison), sandbox)))
-        return found
+                explanation = discreet(self._explained(request, comparison), sandbox)
+            yield request.mutant.id, explanation

@@ -43,7 +43,9 @@ class Pinning:
         sandbox.workspace.write(mutants)
         sandbox.workspace.add(file, pin.text.encode())
         # The whole suite is collected with it, since plugins decide from all the tests what to set up.
-        order = collect_order(sandbox)._replace(seeds_chance=False, later=later, added=str(sandbox.copy / file))
+        order = collect_order(sandbox, self._plan.workers)._replace(
+            seeds_chance=False, later=later, added=str(sandbox.copy / file)
+        )
         offline = replace(sandbox.policy, allowed=(), is_offline=True)
         with (
             serially(sandbox, is_needed=self._plan.footprint.is_shared_by(())),

@@ -57,10 +57,9 @@ def explanations(
     forecast.survivors = len(requests)
     forecast.begin("survivors explained", len(rest), 0)
     ready.pool.watch = forecast.show
-    for found in ready.pool.within(partial(Explainer, ready.plan), Explainer.explain, _batches(rest)):
-        forecast.done += len(found)
-        for id, explanation in found:
-            if explanation.is_firm:
-                cache.put(keys[id], versions[id], explanation)
-        cache.save()
-        yield from found
+    for id, explanation in ready.pool.within(partial(Explainer, ready.plan), Explainer.explain, _batches(rest)):
+        forecast.done += 1
+        if explanation.is_firm:
+            cache.put(keys[id], versions[id], explanation)
+            cache.save()
+        yield id, explanation

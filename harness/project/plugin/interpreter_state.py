@@ -21,7 +21,7 @@ _OF_SYS = ("excepthook", "displayhook", "breakpointhook", "dont_write_bytecode",
 _most_digits = getattr(sys, "get_int_max_str_digits", int)
 
 
-def _variables() -> dict[bytes, bytes]:
+def variables() -> dict[bytes, bytes]:
     """Return the environment. Asked in this way, it does not count as the tests' reading."""
     found = dict(vars(os.environ)["_data"])
     found.pop(b"PYTEST_CURRENT_TEST", None)
@@ -52,24 +52,37 @@ def _of_numpy(numpy: Any) -> object:
 _OF_LIBRARIES: dict[str, Callable[[Any], object]] = {
     "csv": lambda csv: (csv.field_size_limit(), csv.list_dialects()),
     "decimal": _of_decimal,
-    "logging": _of_logging,
     "numpy": _of_numpy,
-    "numpy.random": lambda random: (state := random.get_state())[1].tobytes() + bytes(str(state[2:]), "ascii"),
     "time": lambda time: time.tzname,
     "warnings": lambda warnings: (warnings.showwarning, warnings.formatwarning),
 }
+_OF_BUSY_LIBRARIES: dict[str, Callable[[Any], object]] = {
+    "logging": _of_logging,
+    "numpy.random": lambda random: (state := random.get_state())[1].tobytes() + bytes(str(state[2:]), "ascii"),
+}
 
 
-def interpreter_state() -> object:
+def _settings() -> object:
+    return (
+        (variables(), getcwd(), _umask(), setlocale(LC_ALL), _socket.getdefaulttimeout()),
+        (gc.isenabled(), gc.get_threshold(), sys.getrecursionlimit(), sys.getswitchinterval()),
+        (_most_digits(), list(map(vars(sys).get, _OF_SYS)), sys.path[:], list(sys.argv)),
+        [read(sys.modules[name]) for name, read in _OF_LIBRARIES.items() if name in sys.modules],
+    )
+
+
+def _working_state() -> object:
+    """What libraries change in the course of their usual work."""
+    return (
+        (active_count(), has_children(), list(map(_signal.getsignal, _SIGNALS)), sys.meta_path[:]),
+        (getstate(), {name: id(value) for name, value in copy_context().items()}),
+        [read(sys.modules[name]) for name, read in _OF_BUSY_LIBRARIES.items() if name in sys.modules],
+    )
+
+
+def interpreter_state(*, trusts_libraries: bool) -> object:
     """Return a value that equals the last one unless a setting has changed. What cannot be read equals nothing."""
     try:
-        libraries = [read(sys.modules[name]) for name, read in _OF_LIBRARIES.items() if name in sys.modules]
-        return (
-            (_variables(), getcwd(), _umask(), setlocale(LC_ALL), _socket.getdefaulttimeout()),
-            (active_count(), has_children(), list(map(_signal.getsignal, _SIGNALS))),
-            (gc.isenabled(), gc.get_threshold(), sys.getrecursionlimit(), sys.getswitchinterval()),
-            (_most_digits(), list(map(vars(sys).get, _OF_SYS)), sys.path[:], sys.meta_path[:]),
-            (list(sys.argv), getstate(), {name: id(value) for name, value in copy_context().items()}, libraries),
-        )
+        return _settings(), trusts_libraries or _working_state()
     except Exception:
         return object()

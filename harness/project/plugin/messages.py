@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from struct import Struct
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 Lines = dict[str, bytes]
 """By source, how often each statement began, `packed`. At minus a function's first line, its defaults were read."""
@@ -38,7 +38,7 @@ class Setup(NamedTuple):
     """The first order. `copy` is the working copy of `project`, and `start` the folder that pytest runs in.
 
     `roots` hold the whole workspace, of which `lasting` is not put back and `basetemp` is pytest's. Where no monitor
-    watches the process, it must ask the `guard` at that socket file.
+    watches the process, it must ask the `guard` at that socket file. Django's test databases get the `database_suffix`.
     """
 
     project: str
@@ -50,6 +50,7 @@ class Setup(NamedTuple):
     roots: tuple[str, ...]
     journal: int
     guard: str | None
+    database_suffix: str
 
 
 class Fork(NamedTuple):
@@ -63,14 +64,38 @@ class Reap(NamedTuple):
     seconds: float
 
 
+class WorkerId(NamedTuple):
+    """What pytest-xdist would tell one of so many `workers`."""
+
+    name: str
+    workers: int
+    run: str
+
+
+class Migrated(NamedTuple):
+    """A copy of a newly migrated test database. It holds while the project's `files` have this `digest`."""
+
+    name: str
+    files: tuple[str, ...]
+    digest: str
+
+
+class Imports(NamedTuple):
+    """Some of the source's `files`, and the `names` under which they are imported."""
+
+    files: frozenset[str]
+    names: frozenset[str]
+
+
 class Collect(NamedTuple):
     """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for what the tests print.
 
     A traced run keeps Hypothesis's examples in the folder `recordings`. Hypothesis shrinks in the `shrinking` tests
     or, with None, in all. Programs that the tests in `keeping_environment` start get just the variables that they are
-    given; "" stands for collection. Given the sources' `top_names`, the session says whether it is fit to be forked
-    before it imports any of them, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the
-    `added` file are collected too, whatever the arguments select.
+    given; "" stands for collection. Given imports to `pause_before`, the session says there whether it is fit to be
+    forked, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the `added` file are
+    collected too, whatever the arguments select. Where it `trusts_libraries`, state counts as left behind only in the
+    project's own objects. Django's databases start from the `migrated` copies, which one run makes.
     """
 
     arguments: tuple[str, ...]
@@ -91,9 +116,13 @@ class Collect(NamedTuple):
     rewrites_plugins: bool = False
     shortens_reports: bool = False
     is_checkpoint: bool = False
-    top_names: frozenset[str] = frozenset()
+    pause_before: Imports | None = None
     later: int = 0
     added: str | None = None
+    trusts_libraries: bool = False
+    worker: WorkerId | None = None
+    copies_migrated: bool = False
+    migrated: Mapping[str, Migrated] = {}
 
 
 class Resume(NamedTuple):
@@ -106,8 +135,12 @@ class WarmUp(NamedTuple):
     """Have Hypothesis read the sources' constants now."""
 
 
+class Settle(NamedTuple):
+    """Take the present state for the one that mutants are to be swapped into."""
+
+
 class Pause(NamedTuple):
-    """Prepare to be forked for mutants that are swapped in."""
+    """Settle, and prepare to be forked."""
 
 
 class Limit(NamedTuple):
@@ -172,6 +205,7 @@ class RunTests(NamedTuple):
     """Run these tests or, with None, all. The first answer lists them, and a `Finished` follows for each.
 
     If it `is_last`, the session then ends. `example_seconds` gives Hypothesis's tests a CPU budget for each example.
+    The `fixtures` that tests share are "kept" so that a test can run again, or "renewed" by tearing them down first.
     """
 
     tests: tuple[str, ...] | None
@@ -181,6 +215,7 @@ class RunTests(NamedTuple):
     replay: Replayed | None = None
     example_seconds: Mapping[str, float] = {}
     expects_loss: bool = False
+    fixtures: Literal["as usual", "kept", "renewed"] = "as usual"
 
     def stops_after(self, test: str, step: "Step", failure: Raised | None) -> bool:
         has_new_leak = bool(self.looks and self.looks.stops and step.leaks and test not in self.looks.known)
@@ -287,8 +322,8 @@ class Trace(NamedTuple):
 
     `shared_lines` ran while a fixture that tests share was set up, and `sets_up` says that this was one of the
     project's. `unseen` says that `lines` may not be all that ran, and `is_forkable` that a fork made now would lack
-    nothing and share nothing. For a test that Hypothesis runs, `slowest_example` is in CPU seconds and `examples` is a
-    digest of them all. `hypothesis_failed` is known of any run.
+    nothing and share nothing. It `opens` if it was a shared fixture that ended that. For a test that Hypothesis runs,
+    `slowest_example` is in CPU seconds and `examples` is a digest of them all. `hypothesis_failed` is known of any run.
     """
 
     lines: Lines
@@ -299,6 +334,7 @@ class Trace(NamedTuple):
     slowest_example: float = 0
     examples: str = ""
     hypothesis_failed: bool = False
+    opens: bool = False
 
 
 class Step(NamedTuple):
@@ -330,7 +366,8 @@ class Collected(NamedTuple):
     """`errors` are by node id. `overridden` options were ignored.
 
     Unless it `can_jump`, only a new session can run the tests as pytest would.
-    In a traced run, each test has its `locations`, unless it is neither a function nor a doctest.
+    In a traced run, each test has its `locations`, unless it is neither a function nor a doctest. The session has set
+    the environment `variables`.
     """
 
     step: Step
@@ -342,6 +379,7 @@ class Collected(NamedTuple):
     uses_hypothesis: bool
     overridden: tuple[str, ...]
     locations: tuple[Location | None, ...]
+    variables: frozenset[str]
 
 
 class Finished(NamedTuple):
@@ -358,6 +396,7 @@ class Ended(NamedTuple):
     failure: Raised | None
     modules: dict[str, str]
     peak_memory: int
+    migrated: Mapping[str, Migrated]
 
 
 class OwnError(NamedTuple):

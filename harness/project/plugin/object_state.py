@@ -56,6 +56,8 @@ _NOTES = ("_abc_impl", "_hypothesis", "_class_cleanups", "_classSetupFailed", "t
 # The test runner's state changes all the time. `interpreter_state` has what matters of the others'.
 _UNWATCHED = {"_pytest", "pytest", "pluggy", "hypothesis", "logging", "sys", "tempfile", "threading", "warnings"}
 _UNWATCHED.add(__name__.partition(".")[0])
+# Their classes are mere containers, whose state is that of whoever holds them.
+_PLAIN = {"builtins", "collections", "functools", "types", "_io", "array", "numpy"}
 _OWN, _LIBRARY_STEPS = sys.maxsize, 4
 _GROUP_SIZE, _MOST_OBJECTS, _CHANGES_BETWEEN_WALKS = 200, 300_000, 50
 _BETWEEN, _BETWEEN_DICTS = (object(),), {object(): None}
@@ -98,10 +100,10 @@ def _names_in(code: CodeType) -> Iterator[str]:
 class _Group:
     """Containers that are compared together. `contents` is what they held, and `steps` how far to follow that."""
 
-    def __init__(self, containers: Sequence[Any], steps: int, *, of_dicts: bool) -> None:
+    def __init__(self, containers: Sequence[Any], steps: int, *, of_dicts: bool, counts_modules: bool) -> None:
         between = _BETWEEN_DICTS if of_dicts else _BETWEEN
         self._containers: list[Any] = list(chain.from_iterable(zip(containers, repeat(between))))
-        self.steps, self._of_dicts = steps, of_dicts
+        self.steps, self._of_dicts, self._counts_modules = steps, of_dicts, counts_modules
         self._look()
 
     def _look(self) -> None:
@@ -113,8 +115,8 @@ class _Group:
         if self._of_dicts:
             pairs = zip(self._keys, chain.from_iterable(map(dict.values, self._containers)), strict=False)
             kept = (pair for pair in pairs if not _is_note(pair[0], self.steps))
-            # A library's package gains an attribute when a module of it is first imported.
-            kept = (pair for pair in kept if self.steps == _OWN or type(pair[1]) is not ModuleType)
+            # A package gains an attribute when a module of it is first imported.
+            kept = (pair for pair in kept if self._counts_modules or type(pair[1]) is not ModuleType)
             self.contents = list(chain.from_iterable(kept))
 
     def _keys_now(self) -> list[object]:
@@ -151,10 +153,13 @@ def _reading(read: Callable[[], object]) -> object:
 
 
 class ObjectState:
-    """`copy` is the project's folder. Its modules are watched, and so are the tests' `parameters`."""
+    """`copy` is the project's folder. Its modules are watched, and so are the tests' `parameters`.
 
-    def __init__(self, copy: str, parameters: Sequence[object]) -> None:
-        self._copy = copy + os.sep
+    Where it `trusts_libraries`, it does not look into their objects, and a module that is imported late is no change.
+    """
+
+    def __init__(self, copy: str, parameters: Sequence[object], *, trusts_libraries: bool) -> None:
+        self._copy, self._trusts_libraries = copy + os.sep, trusts_libraries
         self._own: set[str] = set()
         # The names that the project's code uses, of which some are those of libraries.
         self._named: set[str] = set()
@@ -202,15 +207,19 @@ class ObjectState:
                     with suppress(Exception):
                         for further, inner in self._look_into(thing, steps, watched, dicts, others):
                             waiting.setdefault(further, []).extend(inner)
+            counts_modules = steps == _OWN and not self._trusts_libraries
             for found in (dicts, others):
                 for start in range(0, len(found), _GROUP_SIZE):
-                    group = _Group(found[start : start + _GROUP_SIZE], steps, of_dicts=found is dicts)
+                    some = found[start : start + _GROUP_SIZE]
+                    group = _Group(some, steps, of_dicts=found is dicts, counts_modules=counts_modules)
                     watched.groups.append(group)
                     waiting.setdefault(_one_less(steps), []).extend(group.contents)
             waiting.pop(0, None)
             self._is_too_large = len(watched.met) > _MOST_OBJECTS
 
     def _libraries(self, names: Iterable[str]) -> tuple[int, list[object]]:
+        if self._trusts_libraries:
+            return _LIBRARY_STEPS, []
         self._named.update(names := set(names) - self._own)
         wanted = sorted(name for name in names & self._modules.keys() if name.partition(".")[0] not in _UNWATCHED)
         return _LIBRARY_STEPS, [_namespace(self._modules[name]) for name in wanted]
@@ -225,6 +234,8 @@ class ObjectState:
         module = str(thing.__module__) if is_function else _module_of(thing if is_class else kind)
         is_own = module in self._own
         if module.partition(".")[0] in _UNWATCHED:
+            return
+        if self._trusts_libraries and not is_own and (is_class or module not in _PLAIN):
             return
         if issubclass(kind, ModuleType):
             if steps == _OWN:
@@ -277,7 +288,7 @@ class ObjectState:
         if has_new_modules or (has_changed and not next(self._changes) % _CHANGES_BETWEEN_WALKS):
             for owner, watched in list(self._watched.items()):
                 self.watch(owner, watched.roots)
-        return has_changed or has_new_modules or self._is_too_large
+        return has_changed or (has_new_modules and not self._trusts_libraries) or self._is_too_large
 
 
 def _one_less(steps: int) -> int:

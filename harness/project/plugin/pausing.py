@@ -1,4 +1,4 @@
-"""A session that waits to be forked: just before it imports the source, or between two tests."""
+"""A session that waits to be forked: just before it imports a source file, or between two tests."""
 
 import gc
 import os
@@ -6,10 +6,13 @@ import random
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import pytest
 
 from .forkability import Forkability
+from .line_tracer import STARTS_A_PROCESS
+from .messages import Imports
 
 
 class Paused:
@@ -30,28 +33,42 @@ class Paused:
         self._forkability.empty_captures()
 
 
-class BeforeImport:
-    """An import hook and a pytest plugin, which calls `pause` once, before any of `top_names` is imported."""
+def _module_path(file: str) -> str:
+    """Return the same for a source file and for its bytecode."""
+    folder, name = os.path.split(file)
+    return os.path.join(os.path.realpath(folder.removesuffix("/__pycache__")), name.partition(".")[0])
 
-    def __init__(self, top_names: frozenset[str], pause: Callable[[], None]) -> None:
-        self._top_names, self._pauses = top_names, [pause]
+
+class BeforeImport:
+    """An import hook and a pytest plugin, which calls `pause` once: before one of these `imports`, or else once the
+    tests are collected. It tells `pause` whether their files are sure not to have been read yet.
+    """
+
+    def __init__(self, imports: Imports, copy: str, pause: Callable[[bool], None]) -> None:
+        self._names, self._pauses, self._is_unread = imports.names, [pause], True
+        self._paths = {_module_path(os.path.join(copy, file)) for file in imports.files}
+        sys.addaudithook(self._watch)
 
     def go_first(self) -> None:
         sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if finder is not self)]
 
+    def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self._pauses and event == "open" and str(arguments[0]).endswith((".py", ".pyc")):
+            self._is_unread &= _module_path(str(arguments[0])) not in self._paths
+        self._is_unread &= event not in STARTS_A_PROCESS
+
     def _pause(self) -> None:
         if self._pauses:
-            self._pauses.pop()()
+            self._pauses.pop()(self._is_unread)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name.partition(".")[0] in self._top_names:
+        if name in self._names:
             self._pause()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self) -> None:
         self.go_first()
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        if isinstance(collector, pytest.File):
-            self._pause()
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self) -> None:
+        self._pause()

@@ -12,10 +12,12 @@ import pytest
 from ...runtime.confinement.journal import Journal
 from . import hypothesis_settings, pytest_internals
 from .added_file import AddedFile
+from .django.databases import DjangoDatabases
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
+from .interpreter_state import variables
 from .locations import location_of
-from .messages import Collect, Collected, Ended, Pause, Raised, Resume, RunTests, Setup, Swap, SwapBack, WarmUp
+from .messages import Collect, Collected, Ended, Pause, Raised, Resume, RunTests, Settle, Setup, Swap, SwapBack, WarmUp
 from .node_ids import stable_ids
 from .outcomes import Outcomes, Wrapper
 from .overrides import TemporaryOverrides, Timeouts, override
@@ -26,6 +28,7 @@ from .server import Server
 from .steps import Steps, loaded_files, peak_memory
 from .suite import Suite
 from .swapping import LiveFunctions
+from .worker_ids import WorkerIds
 
 
 class _LoopEnded(BaseException):
@@ -39,6 +42,10 @@ class Session:
         self._steps = Steps(setup, order, journal, self._forkability)
         self._outcomes = Outcomes(server, setup, self._steps)
         self._functions = LiveFunctions(setup)
+        self._databases = DjangoDatabases(setup, order, journal)
+        self._worker_ids = WorkerIds(order.worker, setup.copy, journal)
+        self._worker_ids.install()
+        self._variables = variables()
         self._overridden: set[str] = set()
         self._errors: dict[str, Raised] = {}
         self._status = 0
@@ -49,12 +56,15 @@ class Session:
         order, steps = self._order, self._steps
         overrides = TemporaryOverrides(self._setup.basetemp, captures=not order.explain)
         plugins = [steps, steps.state, self._outcomes, self, overrides, Timeouts(traced=order.traced)]
+        plugins.append(self._worker_ids)
+        if self._setup.database_suffix:
+            plugins.append(self._databases)
         if order.added:
             plugins.append(AddedFile(order.added))
         if order.explain:
             plugins.append(Printing(self._setup.roots[0]))
-        if order.top_names:
-            plugins.append(pausing := BeforeImport(order.top_names, self._pause_before_import))
+        if order.pause_before:
+            plugins.append(pausing := BeforeImport(order.pause_before, self._setup.copy, self._pause_before_import))
             pausing.go_first()
         return plugins
 
@@ -85,9 +95,9 @@ class Session:
             self._note_session_failure(error)
         return self._status
 
-    def _pause_before_import(self) -> None:
+    def _pause_before_import(self, is_unread: bool) -> None:
         paused = Paused(self._forkability)
-        self._server.answer(self._forkability.holds())
+        self._server.answer(is_unread and self._forkability.holds())
         order: Resume = self._server.next_order()
         paused.resume()
         self._steps.forget_uses()
@@ -96,7 +106,8 @@ class Session:
 
     def _end(self) -> None:
         modules = loaded_files(self._setup.copy) if self._order.lists_modules else {}
-        self._server.answer(Ended(self._steps.take(), self._status, self._session_failure, modules, peak_memory()))
+        step, migrated = self._steps.take(), self._databases.copies.made
+        self._server.answer(Ended(step, self._status, self._session_failure, modules, peak_memory(), migrated))
         if self._order.is_checkpoint:
             os._exit(self._status)
 
@@ -169,6 +180,7 @@ class Session:
             any(map(hypothesis_settings.is_property, items)),
             tuple(sorted(self._overridden)),
             tuple(location_of(item, self._setup.copy) for item in items) if self._order.recordings else (),
+            frozenset(os.fsdecode(name) for name, _ in variables().items() - self._variables.items()),
         )
 
     def _collect(self, session: pytest.Session, *, can_jump: bool) -> Suite:
@@ -214,11 +226,11 @@ class Session:
             elif isinstance(order, WarmUp):
                 hypothesis_settings.warm_up()
                 self._server.answer(None)
-            elif isinstance(order, Pause):
+            elif isinstance(order, Settle | Pause):
                 self._functions.find_new()
                 self._steps.state.start(session.items)
                 self._steps.state.accept()
-                paused = Paused(self._forkability)
+                paused = Paused(self._forkability) if isinstance(order, Pause) else None
                 self._server.answer(None)
             elif isinstance(order, Swap):
                 self._server.answer(self._functions.swap(order))

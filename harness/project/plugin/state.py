@@ -22,11 +22,12 @@ class LeakedState:
     """A pytest plugin. It watches from `start` on.
 
     A process `is_spent` once it can no longer stand in for a new one. `sets_up` says that the current test has set up
-    one of the project's fixtures that other tests share.
+    one of the project's fixtures that other tests share. Where it `trusts_libraries`, it looks neither into their
+    objects nor at files, since a database driver or a web framework changes those in every test.
     """
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+    def __init__(self, setup: Setup, *, trusts_libraries: bool) -> None:
+        self._setup, self._trusts_libraries = setup, trusts_libraries
         self._objects: ObjectState | None = None
         self._files = WrittenFiles(setup.roots, setup.lasting, setup.basetemp)
         self._interpreter: object = None
@@ -39,9 +40,11 @@ class LeakedState:
     def start(self, items: Sequence[pytest.Item]) -> None:
         if not self._objects:
             parameters = [item.callspec.params for item in items if hasattr(item, "callspec")]
-            self._objects = ObjectState(self._setup.copy, [value for each in parameters for value in each.values()])
-            self._interpreter = interpreter_state()
-            self._files.start()
+            values = [value for each in parameters for value in each.values()]
+            self._objects = ObjectState(self._setup.copy, values, trusts_libraries=self._trusts_libraries)
+            self._interpreter = interpreter_state(trusts_libraries=self._trusts_libraries)
+            if not self._trusts_libraries:
+                self._files.start()
 
     def accept(self) -> None:
         """Take the present state for the one that each mutant is to start from."""
@@ -62,7 +65,7 @@ class LeakedState:
         assert self._objects
         has_leaked = self._has_changed_fixture or self._sizes[0] != _node_sizes(item)
         if looks:
-            before, self._interpreter = self._interpreter, interpreter_state()
+            before, self._interpreter = self._interpreter, interpreter_state(trusts_libraries=self._trusts_libraries)
             has_leaked |= self._objects.has_changed() | self._files.have_changed() | (before != self._interpreter)
         self._leaks += has_leaked
         self.is_spent |= has_leaked or self._sizes[1] != len(item.own_markers)

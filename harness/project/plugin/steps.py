@@ -48,7 +48,7 @@ class Steps:
 
     def __init__(self, setup: Setup, order: Collect, journal: Journal, forkability: Forkability) -> None:
         self._setup, self._order, self._journal, self._forkability = setup, order, journal, forkability
-        self.state, self.replay = LeakedState(setup), Replay()
+        self.state, self.replay = LeakedState(setup, trusts_libraries=order.trusts_libraries), Replay()
         self.hypothesis = SteadySettings(order.seed, order.examples)
         self._children = Children(setup.roots[0])
         self._children.install()
@@ -58,6 +58,7 @@ class Steps:
         self._uses = Uses(setup, journal, may_compile=order.may_compile) if order.notes_uses else None
         self._looks: Looks | None = None
         self._last: pytest.Item | None = None
+        self._opens = False
         self._cpu = _cpu_so_far()
 
     def forget_uses(self) -> None:
@@ -122,12 +123,16 @@ class Steps:
         lines, shared_lines, unseen = self._tracer.take()
         slowest_example, examples = self._examples.save(test) if self._examples else (0, "")
         is_forkable = bool(self._order.recordings) and self._forkability.holds()
-        failed = bool(self.replay.failed_on)
-        return Trace(lines, shared_lines, unseen, is_forkable, self.state.sets_up, slowest_example, examples, failed)
+        failed, sets_up = bool(self.replay.failed_on), self.state.sets_up
+        opens, self._opens = self._opens, False
+        return Trace(lines, shared_lines, unseen, is_forkable, sets_up, slowest_example, examples, failed, opens)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
         if not self._tracer or fixturedef.scope == "function":
             return (yield)
+        was_forkable = self._forkability.holds()
         with self._tracer.in_shared_fixture():
-            return (yield)
+            value = yield
+        self._opens |= was_forkable and not self._forkability.holds()
+        return value

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from itertools import pairwise
 from typing import Any
 
@@ -50,6 +51,11 @@ class Suite:
         """Each test ends as it does in the whole suite or, if the order `is_last`, in a suite of just these tests."""
         session, items = self._session, [item for _, item in self.named(order.tests)]
         following = dict(pairwise(items)) if order.is_last else self._next
+        if order.fixtures == "kept":
+            # pytest tears down only what the next test does not share, and a twin shares all but the test's own.
+            following = {item: copy(item) for item in items}
+        elif order.fixtures == "renewed":
+            tear_down_for(session, None)
         for item in items:
             tear_down_for(session, item)
             self._renew(item)

@@ -66,7 +66,9 @@ class LiveFunctions:
         """While the files on disk are the originals."""
         for thing in gc.get_objects():
             if type(type(thing)) is type and (attribute := SUSPENDED.get(type(thing))):
-                self._suspended[getattr(thing, attribute)].add(thing)
+                # One that has ended has no frame.
+                if getattr(thing, attribute.replace("code", "frame")):
+                    self._suspended[getattr(thing, attribute)].add(thing)
             elif type(thing) is FunctionType and (path := self._paths[(code := thing.__code__).co_filename]):
                 # A mutant's closures are garbage by now.
                 if code in self._mutated:

@@ -5,10 +5,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from harness.mutants.mutant import Mutant
-from harness.project.clean_run.coverage import Stage
+from harness.project.clean_run.coverage import Stage, Start
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.runs import FIRST_BUDGET
-from harness.project.plugin.messages import END_SESSION, Collect, Pause, Replayed, Resume, RunTests
+from harness.project.plugin.messages import END_SESSION, Collect, Imports, Pause, Replayed, Resume, RunTests
 from harness.project.running.judge import Unsuited
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.processes import PytestProcess
@@ -88,13 +88,15 @@ def at_start(sandbox: Sandbox, plan: Plan) -> Checkpoint:
 
 
 @contextmanager
-def before_import(sandbox: Sandbox, plan: Plan, *, starts_pytest: bool) -> Iterator[Checkpoint]:
-    """If it `starts_pytest`, it has done all that comes before the source."""
+def before_import(sandbox: Sandbox, plan: Plan, imports: Imports | None) -> Iterator[Checkpoint]:
+    """It has done all that comes before these `imports` or, without any, has not started pytest."""
     order = plan.order(sandbox, is_checkpoint=True)
     with sandbox.fork(sandbox.zygote, is_server=True) as process:
-        checkpoint = Checkpoint(sandbox, plan, process, Resume() if starts_pytest else order)
+        checkpoint = Checkpoint(sandbox, plan, process, Resume() if imports else order)
         with checkpoint.going_on() as recorder:
-            if starts_pytest and recorder.ask(order._replace(top_names=plan.top_names)) is not True:
+            is_fit = not imports or recorder.ask(order._replace(pause_before=imports)) is True
+            # A fork might take down what has been set up outside for all of them.
+            if not is_fit or any(event.is_outside for event in sandbox.journal.everything()):
                 raise CheckpointFailed(COLLECTION)
         yield checkpoint
 
@@ -127,21 +129,26 @@ class Checkpoints(ExitStack):
         self._sandbox, self._plan = sandbox, plan
         self._before_import = self.enter_context(Restartable(self._latest_before_import))
         self._before_tests = self.enter_context(Restartable(partial(before_tests, sandbox, plan)))
-        self._unreachable = len(plan.suite) + 1
+        self._unreachable, self._file = len(plan.suite) + 1, ""
         self.not_replayed: frozenset[str] = frozenset()
 
     def drop(self) -> None:
         self._before_tests.close()
         self._before_import.close()
 
-    def get(self, stage: Stage, position: int) -> Checkpoint:
+    def get(self, start: Start) -> Checkpoint:
         """Raises Unsuited if the original cannot be brought there."""
         sandbox, plan = self._sandbox, self._plan
         if not sandbox.has_bytecode and Shortcut.KEPT_BYTECODE.is_on:
             self._compile()
-        if stage is Stage.START:
+        if start.stage is Stage.START:
             return at_start(sandbox, plan)
-        return self._before_import.get() if stage is Stage.IMPORT else self._before_test(position)
+        if start.stage is Stage.TEST:
+            return self._before_test(start.position)
+        if start.file != self._file:
+            self._before_import.close()
+            self._file = start.file
+        return self._before_import.get()
 
     def _compile(self) -> None:
         sandbox, plan = self._sandbox, self._plan
@@ -156,14 +163,16 @@ class Checkpoints(ExitStack):
 
     @contextmanager
     def _latest_before_import(self) -> Iterator[Checkpoint]:
-        start = partial(before_import, self._sandbox, self._plan)
+        """A connection or a thread may have been opened before the file is imported, or even before its package."""
+        plan, start = self._plan, partial(before_import, self._sandbox, self._plan)
+        latest = plan.imports_of([self._file] if self._file else self._sandbox.config.sources)
+        packages = latest._replace(names=frozenset(name.partition(".")[0] for name in latest.names))
         with ExitStack() as stack:
-            try:
-                # Otherwise a fork might take down what pytest's start has set up for all of them.
-                checkpoint = stack.enter_context(start(starts_pytest=self._plan.footprint.keeps_to_itself))
-            except CheckpointFailed:
-                checkpoint = stack.enter_context(start(starts_pytest=False))
-            yield checkpoint
+            checkpoint = None
+            for imports in dict.fromkeys((latest, packages)):
+                with suppress(CheckpointFailed):
+                    checkpoint = checkpoint or stack.enter_context(start(imports))
+            yield checkpoint or stack.enter_context(start(None))
 
     def _before_test(self, position: int) -> Checkpoint:
         held = self._before_tests

@@ -13,13 +13,16 @@ from harness.project.clean_run.coverage import Candidate, Stage, TestCoverage
 from harness.project.clean_run.estimate import warning_of_time
 from harness.project.clean_run.plan import Plan
 from harness.project.running.forecast import Forecast
-from harness.project.running.judge import Unsuited, judge
+from harness.project.running.judge import Unsuited
 from harness.project.running.records import Rules
+from harness.project.running.recovery import Recovery
 from harness.project.running.results import results_of
 from harness.project.running.runner import Runner
 from harness.project.running.schedule import Passed
+from harness.project.running.session_runner import SessionRunner
+from harness.project.running.shared_session import judge_in_one_session
 from harness.project.running.survivors import Survivor, are_reached_as_before, groups_of
-from harness.project.running.trial import Basis
+from harness.project.running.trial import Basis, Purpose, Trial
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
 from harness.results.record import Record
@@ -29,7 +32,6 @@ from harness.wording import counted
 
 _MOST_TO_A_BATCH, _FEWEST_BATCHES = 32, 16
 T = TypeVar("T")
-R = TypeVar("R")
 _log = getLogger(__name__)
 
 
@@ -44,21 +46,31 @@ class Ready:
     suite_seconds: float
 
 
-_Found = tuple[Record | Passed, Basis | None]
+_Found = tuple[Record | Passed | Candidate, Basis | None]
+"""A candidate has come back from a shared session."""
 
 
-def _with_bases(runner: Runner, outcomes: Iterable[Record | Passed]) -> list[_Found]:
-    found = list(outcomes)
-    runner.end_process()
-    return [(each, runner.bases.pop(_record(each).mutant_id, None)) for each in found]
+def _with_bases(runner: Runner, outcomes: Iterable[Record | Passed | Candidate]) -> list[_Found]:
+    ids = ((each, each.mutant.id if isinstance(each, Candidate) else _record(each).mutant_id) for each in outcomes)
+    return [(each, runner.bases.pop(id, None)) for each, id in ids]
 
 
 def _record(outcome: Record | Passed) -> Record:
     return outcome.record if isinstance(outcome, Passed) else outcome
 
 
-def _judge_batch(runner: Runner, candidates: Sequence[Candidate]) -> list[_Found]:
-    return _with_bases(runner, judge(candidates, runner, runner.rules))
+def _judge_batch(runner: Runner, candidates: Sequence[Candidate]) -> Iterator[list[_Found]]:
+    for outcomes in Recovery(runner, runner.rules).judge(candidates):
+        yield _with_bases(runner, outcomes)
+
+
+def _share_session(runner: Runner, candidates: Sequence[Candidate]) -> Iterator[list[_Found]]:
+    recovery = Recovery(runner, runner.rules)
+    session = SessionRunner(runner, recovery)
+    with recovery.turn(always_controls=True):
+        for outcome in judge_in_one_session(candidates, session, runner.rules):
+            yield _with_bases(runner, [outcome])
+        session.end()
 
 
 def _passes_whole_suite(runner: Runner, group: Sequence[Survivor]) -> bool:
@@ -72,19 +84,31 @@ def _passes_whole_suite(runner: Runner, group: Sequence[Survivor]) -> bool:
     return len(group) == 1 or (runner.plan.is_as_usual(run) and are_reached_as_before(group, traces))
 
 
-def _confirm_survivors(runner: Runner, group: Sequence[Survivor]) -> list[_Found]:
+def _confirm_survivors(runner: Runner, group: Sequence[Survivor]) -> Iterator[list[_Found]]:
     """A group that shows anything is halved, until it is known whose that is. That mutant is judged anew."""
-    if _passes_whole_suite(runner, group):
-        return _with_bases(runner, (each.record for each in group))
+    recovery = Recovery(runner, runner.rules)
+    with recovery.turn():
+        recovery.note([each.candidate.mutant for each in group], Trial(Purpose.SEARCH, ()))
+        if passes := _passes_whole_suite(runner, group):
+            yield _with_bases(runner, (each.record for each in group))
+    if passes:
+        return
     if len(group) == 1:
-        return _judge_batch(runner, [group[0].candidate._replace(leaks_unseen=True).earlier()])
-    return _confirm_survivors(runner, group[: len(group) // 2]) + _confirm_survivors(runner, group[len(group) // 2 :])
+        yield from _judge_batch(runner, [group[0].candidate._replace(leaks_unseen=True).earlier()])
+    else:
+        yield from _confirm_survivors(runner, group[: len(group) // 2])
+        yield from _confirm_survivors(runner, group[len(group) // 2 :])
 
 
-def _batched(items: Sequence[T]) -> list[Sequence[T]]:
+def _batched(items: Sequence[T]) -> Sequence[Sequence[T]]:
     """Their size does not depend on the number of workers, so neither does which mutants share a process."""
     size = min(len(items) // _FEWEST_BATCHES + 1, _MOST_TO_A_BATCH)
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _dealt(items: Sequence[T], hands: int) -> Sequence[Sequence[T]]:
+    """Each shared session costs a run of the suite, so there is only one for each worker."""
+    return [items[first::hands] for first in range(min(hands, len(items)))]
 
 
 class Dispatcher:
@@ -103,6 +127,9 @@ class Dispatcher:
         self._candidates = {mutant.id: self._coverage.candidate(mutant) for mutant in mutants}
         candidates = list(self._not_cached(list(self._candidates.values())))
         ready = self._ready
+        if ready.plan.shares_session:
+            # There a mutant costs little more than its recheck would.
+            candidates = [each._replace(recheck=None) if each.stage is Stage.TEST else each for each in candidates]
         if warning := warning_of_time(candidates, ready.plan, ready.pool.jobs, first_kill=ready.rules.first_kill):
             _log.warning("%s", warning)
         for each in candidates:
@@ -114,17 +141,15 @@ class Dispatcher:
             key=lambda each: each.start,
         )
         imported = [each for each in candidates if each.stage is not Stage.TEST]
-        # Those that run the same tests again can share a control.
-        imported.sort(key=lambda each: each.recheck.tests if each.recheck else ())
-        for name, share, after in (
-            ("mutants swapped in", swapped, imported),
-            ("mutants imported afresh", imported, ()),
-        ):
-            for outcome, basis in self._spread(name, _judge_batch, _batched(share), len(after)):
-                self._take(outcome, basis)
-        for outcome, basis in self._spread("survivors confirmed", _confirm_survivors, groups_of(self._survivors())):
-            self._forecast.survivors -= 1
-            self._take(outcome, basis)
+        if ready.plan.shares_session:
+            task, batches = _share_session, _dealt(swapped, 1 if ready.plan.is_serial else ready.pool.jobs)
+        else:
+            task, batches = _judge_batch, _batched(swapped)
+        imported += self._spread("mutants swapped in", task, batches, len(imported))
+        # Those that have one checkpoint, and run the same tests again, can share a control.
+        imported.sort(key=lambda each: (each.start, each.recheck.tests if each.recheck else ()))
+        self._spread("mutants imported afresh", _judge_batch, _batched(imported))
+        self._spread("survivors confirmed", _confirm_survivors, groups_of(self._survivors()))
         if self._cache:
             self._cache.save()
 
@@ -148,21 +173,26 @@ class Dispatcher:
     def _spread(
         self,
         name: str,
-        task: Callable[[Runner, Sequence[T]], list[R]],
+        task: Callable[[Runner, Sequence[T]], Iterator[list[_Found]]],
         batches: Sequence[Sequence[T]],
         sessions_after: int = 0,
-    ) -> Iterator[R]:
-        """`sessions_after` is how many runs of the suite are known to follow."""
-        ready, total = self._ready, sum(map(len, batches))
+    ) -> list[Candidate]:
+        """Return those that came back without a result. `sessions_after` runs of the suite are known to follow."""
+        ready, total, returned = self._ready, sum(map(len, batches)), []
         if batches:
             _log.info("%s: %s, in %s", name.capitalize(), f"{total:,}", counted(len(batches), "group"))
             self._forecast.begin(name, total, sessions_after)
             ready.pool.watch = self._forecast.show
             for found in ready.pool.within(partial(Runner, ready.plan, ready.rules), task, batches):
                 self._forecast.done += len(found)
-                yield from found
+                for outcome, basis in found:
+                    if isinstance(outcome, Candidate):
+                        returned.append(outcome)
+                    else:
+                        self._take(outcome, basis)
                 if self._cache:
                     self._cache.save()
+        return returned
 
     def _take(self, outcome: Record | Passed, basis: Basis | None = None) -> None:
         record = _record(outcome)
@@ -172,7 +202,7 @@ class Dispatcher:
         # Mutants of one line met the same tests, which may be thousands.
         ran = self._test_lists.setdefault(record.ran, record.ran)
         record = replace(record, ran=ran, reached=None if is_refuted else reached)
-        self._forecast.survivors += record.verdict is Verdict.SURVIVED
+        self._forecast.survivors += (record.verdict is Verdict.SURVIVED) - (record.mutant_id in self._passed)
         if isinstance(outcome, Passed):
             self._passed[record.mutant_id] = outcome = outcome._replace(record=record)
         else:

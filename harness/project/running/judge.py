@@ -39,7 +39,7 @@ def judge(candidates: Sequence[Candidate], runner: Running, rules: Rules) -> Ite
     for candidate in candidates:
         groups[candidate.start].append(candidate)
     while groups:
-        for outcome in _judge_together(groups.pop(min(groups, key=lambda start: (-start[0], start[1]))), runner, rules):
+        for outcome in _judge_together(groups.pop(min(groups, key=lambda start: (-start.stage, start))), runner, rules):
             if isinstance(outcome, Candidate):
                 groups[outcome.start].append(outcome)
             else:
@@ -60,7 +60,7 @@ def _judge_together(group: Sequence[Candidate], runner: Running, rules: Rules) -
         waiting.sort(key=_priority)
         first, advanced = waiting.pop(0), []
         try:
-            trial = _run(first.candidate, first.request, runner)
+            trial = _run(first.candidate, first.request, runner, rules)
         except Unsuited:
             yield first.candidate.earlier()
             continue
@@ -92,12 +92,12 @@ def _serves(done: Request, trial: Trial, wanted: Request) -> bool:
     return done.tests == wanted.tests or (not trial.failures and _starts_with(done.tests, wanted.tests))
 
 
-def _run(candidate: Candidate, request: Request, runner: Running) -> Trial:
+def _run(candidate: Candidate, request: Request, runner: Running, rules: Rules) -> Trial:
     trial = runner.run(candidate, request)
     if request.purpose is not Purpose.CONTROL or not trial.failures:
         return trial
     failure = trial.failures[0]
-    if failure.verdict is Verdict.KILLED:
+    if failure.verdict is Verdict.KILLED and not rules.spoilable:
         again = [runner.run(candidate, request._replace(needs_new_process=True)) for _ in range(_CONTROL_REPEATS)]
         # New processes all start alike, so if only some of them fail, that is chance.
         if len({bool(each.failures) for each in (trial, *again) if each.was_new}) > 1:

@@ -16,6 +16,8 @@ class Rules:
     """What holds for every mutant. The original passes the `passing` tests of the `suite`.
 
     In its run the `leaking` ones leave state behind, and those in `setting_up` set up a fixture that others share.
+    In a shared session, only the `repeatable` ones can run again. `spoilable` names the servers and paths on which what
+    a mutant does outlasts its session.
     """
 
     suite: tuple[str, ...]
@@ -23,6 +25,8 @@ class Rules:
     leaking: frozenset[str]
     setting_up: frozenset[str]
     first_kill: bool
+    repeatable: frozenset[str] = frozenset()
+    spoilable: tuple[str, ...] = ()
 
     @cached_property
     def positions(self) -> dict[str, int]:

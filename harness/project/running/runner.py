@@ -1,26 +1,30 @@
 """The runner: a mutant and some tests in, a trial out. One process serves many while nothing is left behind in it."""
 
+import fcntl
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import count
 
 from harness.mutants.mutant import Mutant
-from harness.project.clean_run.coverage import Candidate, Stage
+from harness.project.clean_run.coverage import Candidate, Stage, Start
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.swaps import swap_of
-from harness.project.plugin.messages import END_SESSION, Looks, RunTests, SwapBack
+from harness.project.plugin.messages import END_SESSION, Looks, RunTests, Settle, SwapBack
 from harness.project.running.checkpoint import Checkpoint, Checkpoints
 from harness.project.running.judge import Unsuited
 from harness.project.running.records import Rules
 from harness.project.running.results import own_uses, result_of, results_of
 from harness.project.running.trial import Basis, Purpose, Request, Tests, Trial
 from harness.project.shortcuts import Shortcut
+from harness.project.workspace.reset import run_reset
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect, recorded, serially
 from harness.project.workspace.suite_run import SESSION_END, StepRun, SuiteRun
 from harness.results.verdict import Verdict
 from harness.runtime.budget import Budget
+from harness.runtime.pool import in_parent
 from harness.runtime.supervision import WorkerLost
 
 _numbers = count(1)
@@ -65,24 +69,47 @@ class Process(ExitStack):
         self._recorder.lose(lost)
         self.is_alive = False
 
+    def _take_out(self) -> None:
+        self._recorder.run = SuiteRun()
+        self._lock_for(())
+        self._sandbox.workspace.write(self._mutants, mutated=False)
+
+    def _put_in(self, mutants: Sequence[Mutant]) -> None:
+        self._sandbox.workspace.write(mutants)
+        self._mutants = mutants
+
     def load(self, mutants: Sequence[Mutant], *, traced: bool = False) -> None:
         """Put these mutants in place of any others: by importing them, or by swapping their functions in."""
-        workspace, recorder = self._sandbox.workspace, self._recorder
-        recorder.run = SuiteRun()
-        self._lock_for(())
+        if not self._resume:
+            self.swap(mutants)
+            return
+        self._take_out()
+        self._put_in(mutants)
         try:
-            if self._mutants:
-                workspace.write(self._mutants, mutated=False)
-            if not self.is_new:
-                recorder.process.send(SwapBack())
-            workspace.write(mutants)
-            self._mutants = mutants
-            if self._resume:
-                resume = self._resume._replace(traced=True) if traced else self._resume
-                self.is_alive = collect(self._sandbox, recorder, resume, mutants)
-            elif not all(recorder.ask(swap_of(each, self._plan.imported_files)) for each in mutants):
+            resume = self._resume._replace(traced=True) if traced else self._resume
+            self.is_alive = collect(self._sandbox, self._recorder, resume, mutants)
+        except WorkerLost as lost:
+            self._lose(lost)
+
+    def swap(self, mutants: Sequence[Mutant]) -> None:
+        """Put these mutants in place of any others, in a session that has collected its tests."""
+        self._take_out()
+        try:
+            if self.is_alive and (self._resume or not self.is_new):
+                self._recorder.process.send(SwapBack())
+            self._put_in(mutants)
+            if self.is_alive and not all(
+                self._recorder.ask(swap_of(each, self._plan.imported_files)) for each in mutants
+            ):
                 self.is_spent = True
                 raise Unsuited
+        except WorkerLost as lost:
+            self._lose(lost)
+
+    def settle(self) -> None:
+        """Take the state that the original has left for the one that mutants start from."""
+        try:
+            self._recorder.ask(Settle())
         except WorkerLost as lost:
             self._lose(lost)
 
@@ -114,7 +141,8 @@ class Runner(ExitStack):
         self._checkpoints = self.enter_context(Checkpoints(sandbox, plan))
         self._held = self.enter_context(ExitStack())
         self._process: Process | None = None
-        self._start = Stage.START, 0
+        self._start = Start(Stage.START)
+        self._turn = self.enter_context((sandbox.workspace.folder.parent / "servers").open("wb"))
         self.bases: dict[str, Basis] = {}
 
     def end_process(self) -> None:
@@ -126,15 +154,39 @@ class Runner(ExitStack):
         self._checkpoints.drop()
         self._checkpoints.not_replayed |= {test or ""}
 
-    def _process_for(self, stage: Stage, position: int, *, needs_new: bool) -> Process:
-        held = self._process
-        if held and held.is_alive and not (held.is_spent or needs_new) and self._start == (stage, position):
-            return held
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Workers with ids need only keep out of a reset's way."""
+        fcntl.flock(self._turn, fcntl.LOCK_EX if self.plan.is_serial else fcntl.LOCK_SH)
+        try:
+            yield
+        finally:
+            fcntl.flock(self._turn, fcntl.LOCK_UN)
+
+    def reset(self) -> bool:
+        """The rest of this turn is taken alone, since the command may wipe what other workers use."""
+        if command := self._sandbox.config.reset:
+            self.end_process()
+            fcntl.flock(self._turn, fcntl.LOCK_EX)
+            in_parent(partial(run_reset, command))
+        return bool(command)
+
+    def new_process(self, start: Start) -> Process:
         self.end_process()
-        checkpoint = self._checkpoints.get(stage, position)
-        self._process = self._held.enter_context(Process(self._sandbox, self.plan, checkpoint))
-        self._start = stage, position
+        self._process = self._held.enter_context(Process(self._sandbox, self.plan, self._checkpoints.get(start)))
+        self._start = start
         return self._process
+
+    def _process_for(self, start: Start, *, needs_new: bool) -> Process:
+        held = self._process
+        is_usable = held and held.is_alive and not (held.is_spent or needs_new) and self._start == start
+        return held if held and is_usable else self.new_process(start)
+
+    def run_original(self, stage: Stage, tests: Tests) -> Trial:
+        process = self.new_process(self._start if stage is self._start.stage else Start(stage))
+        process.load([])
+        process.run_tests(RunTests(tests, first_kill=True))
+        return Trial(Purpose.CONTROL, tuple(results_of(process.run.steps, self.plan)))
 
     def _looks(self, candidate: Candidate, purpose: Purpose) -> Looks | None:
         if candidate.stage is Stage.START or purpose is Purpose.CONTINUE:
@@ -164,6 +216,8 @@ class Runner(ExitStack):
             replay=None if is_plain else replay,
             example_seconds=plan.budgets.of_examples(request.tests or plan.suite, hung_before=request.hung),
             expects_loss=request.hung or purpose is Purpose.CONTINUE,
+            # If an earlier mutant has spoiled the server, their teardown may clear that up before the control sees it.
+            fixtures="renewed" if purpose is Purpose.REPEAT and self.rules.spoilable else "as usual",
         )
 
     def run(self, candidate: Candidate, request: Request) -> Trial:
@@ -174,7 +228,7 @@ class Runner(ExitStack):
             process.run.steps.clear()
         else:
             needs_new = request.needs_new_process or not Shortcut.PROCESS_REUSE.is_on
-            process = self._process_for(*candidate.start, needs_new=needs_new)
+            process = self._process_for(candidate.start, needs_new=needs_new)
             process.request = request
             process.load([] if purpose is Purpose.CONTROL else [candidate.mutant])
         process.run_tests(order)
@@ -186,10 +240,10 @@ class Runner(ExitStack):
         trial = self._trial(process, candidate, request, time.monotonic() - began)
         process.is_new = False
         if purpose is not Purpose.CONTROL:
-            self._note_basis(candidate, process.run, has_looked=bool(order.looks), expects_loss=order.expects_loss)
+            self.note_basis(candidate, process.run, has_looked=bool(order.looks), expects_loss=order.expects_loss)
         return trial
 
-    def _note_basis(self, candidate: Candidate, run: SuiteRun, *, has_looked: bool, expects_loss: bool) -> None:
+    def note_basis(self, candidate: Candidate, run: SuiteRun, *, has_looked: bool, expects_loss: bool) -> None:
         basis = self.bases.setdefault(candidate.mutant.id, Basis(candidate.stage))
         basis.stage = min(basis.stage, candidate.stage)
         basis.uses |= own_uses(run, self.plan, expects_loss=expects_loss)
@@ -239,12 +293,12 @@ class Runner(ExitStack):
     def run_whole_suite(self, candidates: Sequence[Candidate]) -> SuiteRun:
         """Run it once, after importing all of these mutants together. If there are several, the run is traced."""
         plan, each = self.plan, [candidate.lines for candidate in candidates]
-        process = self._process_for(Stage.IMPORT, 0, needs_new=True)
+        process = self.new_process(Start(Stage.IMPORT))
         process.load([candidate.mutant for candidate in candidates], traced=len(candidates) > 1)
         if replay := plan.replay(self._checkpoints.not_replayed):
             replay = replay._replace(lines=tuple(line for own in each for line in own or ()), rebuilds=None in each)
         seconds = plan.budgets.of_examples(plan.suite, hung_before=False)
         process.run_tests(RunTests(None, first_kill=True, replay=replay, example_seconds=seconds))
         for candidate in candidates:
-            self._note_basis(candidate, process.run, has_looked=False, expects_loss=False)
+            self.note_basis(candidate, process.run, has_looked=False, expects_loss=False)
         return process.run

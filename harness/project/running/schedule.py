@@ -141,8 +141,7 @@ def failed_control(candidate: Candidate, failure: Result) -> HarnessError:
     if failure.verdict is Verdict.KILLED:
         return BaselineError(
             f"{name} is flaky, so no verdict can be trusted. It passed on the unmutated code, and failed on it after "
-            f"mutant {mutant}: {failure.evidence}\n"
-            f"If it uses a server or a path under --allow-write, which are not put back, a mutant may have spoilt that."
+            f"mutant {mutant}: {failure.evidence}"
         )
     return IncompleteError(
         f"after mutant {mutant} the unmutated code {failure.evidence} too, in {name}, so that proves nothing; "

@@ -8,9 +8,10 @@ from harness.project.workspace.template import HOME
 from harness.runtime.scratch import MARK
 
 _HOME_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_OF_OUTER_PYTEST = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER", "PYTEST_XDIST_TESTRUNUID")
 
 
-def environment_of(workspace: Workspace, seed: int) -> dict[str, str]:
+def environment_of(workspace: Workspace, seed: int, database_suffix: str) -> dict[str, str]:
     folder, home, temporary = workspace.folder, Path.home(), str(workspace.temporary)
     moved = {
         name: str(folder / HOME / Path(os.environ[name]).relative_to(home))
@@ -18,8 +19,9 @@ def environment_of(workspace: Workspace, seed: int) -> dict[str, str]:
         if Path(os.environ.get(name, "")).is_relative_to(home)
     }
     return {
-        # An outer pytest sets this one, and the first test would seem to have removed it.
-        **{name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"},
+        **{name: value for name, value in os.environ.items() if not name.startswith(_OF_OUTER_PYTEST)},
+        # This is pytest-django's public way to tell one run's databases from another's.
+        **({"TOX_PARALLEL_ENV": os.environ.get("TOX_PARALLEL_ENV", "") + database_suffix} if database_suffix else {}),
         **moved,
         **{name: temporary for name in ("TEMP", "TMP", "PYTEST_DEBUG_TEMPROOT") if name in os.environ},
         "HOME": str(folder / HOME),

@@ -29,6 +29,7 @@ from harness.runtime.confinement.journal import Journal
 from harness.runtime.confinement.launch import answer_hooks, launch
 from harness.runtime.confinement.monitor import Monitor, wake_up
 from harness.runtime.confinement.policy import Policy
+from harness.runtime.pool import worker_number
 from harness.runtime.processes import descendants, end_orphans, reap_orphans, remove_segments_of, stop_descendants
 from harness.runtime.signals import uninterrupted
 from harness.runtime.supervision import Process
@@ -51,7 +52,10 @@ main(int(sys.argv[2]), bytecode)
 
 @dataclass(frozen=True)
 class SandboxConfig:
-    """`sources` are the paths of the files that may be mutated. The rest is as in `Collect` and `Policy`."""
+    """`sources` are the paths of the files that may be mutated. The rest is as in `Collect` and `Policy`.
+
+    With a `database_mark`, each worker has test databases of its own under Django. `reset` is the user's command.
+    """
 
     layout: Layout
     python: Python
@@ -66,6 +70,8 @@ class SandboxConfig:
     pytest_args: tuple[str, ...]
     keeping_environment: frozenset[str]
     notes_uses: bool
+    database_mark: str
+    reset: str | None
 
 
 class Sandbox(ExitStack):
@@ -88,6 +94,7 @@ class Sandbox(ExitStack):
         self.enter_context(self.output.errors)
         self._servers: list[int] = []
         self.has_bytecode = False
+        self._database_suffix = config.database_mark and f"{config.database_mark}w{worker_number()}"
         self._kept_bytecode, self._new_bytecode = folder.parent / "bytecode", folder / LASTING / "bytecode"
         self.zygote = self._launch(config.seed)
         self._other_zygotes: dict[int, PytestProcess] = {}
@@ -121,7 +128,7 @@ class Sandbox(ExitStack):
         def start() -> subprocess.Popen[bytes]:
             return subprocess.Popen(
                 [self.config.python.executable, "-c", _BOOTSTRAP, *arguments],
-                env=self.config.python.activated(environment_of(self.workspace, hash_seed)),
+                env=self.config.python.activated(environment_of(self.workspace, hash_seed, self._database_suffix)),
                 stderr=self.output.errors,
                 pass_fds=(far.fileno(), self.journal.descriptor),
                 start_new_session=True,
@@ -136,7 +143,9 @@ class Sandbox(ExitStack):
         basetemp = str(self.workspace.temporary / "p")
         line = None if self.protection.monitor else self._line
         try:
-            zygote.ask(Setup(*place, basetemp, self.workspace.roots, self.journal.descriptor, line))
+            zygote.ask(
+                Setup(*place, basetemp, self.workspace.roots, self.journal.descriptor, line, self._database_suffix)
+            )
         except IncompleteError:
             errors = self.output.take_errors()
             raise IncompleteError(f"{self.config.python} ended before it had loaded pytest:\n{errors}") from None

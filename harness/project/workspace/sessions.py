@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from harness.mutants.mutant import Mutant
-from harness.project.plugin.messages import Collect, Limit, Resume, WarmUp
+from harness.project.plugin.messages import Collect, Limit, Resume, WarmUp, WorkerId
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.processes import PytestProcess
 from harness.project.workspace.sandbox import Sandbox
@@ -15,6 +15,7 @@ from harness.project.workspace.suite_run import Recorder, SuiteRun
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Access, Journal
 from harness.runtime.confinement.policy import Policy
+from harness.runtime.pool import worker_number
 from harness.runtime.scratch import remove_tree
 from harness.runtime.supervision import WorkerLost
 from harness.runtime.usage import COUNTS_WRITES
@@ -22,8 +23,10 @@ from harness.runtime.usage import COUNTS_WRITES
 Budgets = Callable[[str, SuiteRun], Budget]
 
 
-def collect_order(sandbox: Sandbox) -> Collect:
+def collect_order(sandbox: Sandbox, workers: int = 0) -> Collect:
+    """Given a number of `workers`, the project is told which of them this is."""
     config = sandbox.config
+    worker = WorkerId(f"gw{worker_number()}", workers, sandbox.workspace.folder.parent.name.replace("-", ""))
     tests = [os.path.relpath(config.layout.root / test, config.layout.start) for test in config.layout.tests]
     return Collect(
         (*tests, *config.pytest_args),
@@ -31,6 +34,7 @@ def collect_order(sandbox: Sandbox) -> Collect:
         config.examples,
         keeping_environment=config.keeping_environment,
         rewrites_plugins=not Shortcut.PLAIN_PLUGIN_ASSERTS.is_on,
+        worker=worker if workers else None,
     )
 
 

@@ -1,11 +1,11 @@
 """What happened in one pytest process, step by step."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from harness.project.plugin.messages import Collected, Ended, Finished, Raised, RunTests, Step, Trace, Watch
+from harness.project.plugin.messages import Collected, Ended, Finished, Migrated, Raised, RunTests, Step, Trace, Watch
 from harness.project.workspace.processes import PytestProcess
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Event, Journal
@@ -46,8 +46,8 @@ class StepRun(NamedTuple):
 class SuiteRun:
     """`planned` tests are those of the last order, of which the `untried` came after a loss.
 
-    `modules` is as in `Ended`. `recordings` is the folder in which it kept Hypothesis's examples, if it did. `errors`
-    is the end of its standard error. `may_compile` is as in its order.
+    `modules` and `migrated` are as in `Ended`. `recordings` is the folder in which it kept Hypothesis's examples, if it
+    did. `errors` is the end of its standard error. `may_compile` is as in its order.
     """
 
     collected: Collected | None = None
@@ -55,6 +55,7 @@ class SuiteRun:
     untried: tuple[str, ...] = ()
     steps: list[StepRun] = field(default_factory=list)
     modules: dict[str, str] = field(default_factory=dict)
+    migrated: Mapping[str, Migrated] = field(default_factory=dict)
     peak_memory: int = 0
     written: int = 0
     has_failure: bool = False
@@ -160,7 +161,7 @@ class Recorder:
     def _end(self, ended: Ended) -> None:
         self._current, run = SESSION_END, self.run
         status = self.process.wait_for_exit(self._budget(SESSION_END, run))
-        run.modules, run.written = ended.modules, self.process.written
+        run.modules, run.migrated, run.written = ended.modules, ended.migrated, self.process.written
         run.peak_memory = max(ended.peak_memory, self.process.peak_memory)
         failure = ended.failure or Raised(f"pytest's exit status {status}", "")
         is_news = status != 0 and not run.has_failure

@@ -114,8 +114,9 @@ class Guard:
         # Nothing listens on port 0.
         if not port or addresses.is_system_service(protocol, host, port):
             return True
-        is_allowed = addresses.is_among(self.policy.servers, host, port)
-        if is_allowed or (owner := self.listeners.owner(protocol, host, port)) in (Owner.TESTS, Owner.NOBODY):
+        if addresses.is_among(self.policy.servers, host, port):
+            return self._permit(Access.SERVER, addresses.shared_as(host, port))
+        if (owner := self.listeners.owner(protocol, host, port)) in (Owner.TESTS, Owner.NOBODY):
             return self._permit(Access.ADDRESS, addresses.shared_as(host, port))
         # This sends nothing. The C library does it to rank a name's addresses, and does as well when it is refused.
         asks_for_route = owner is Owner.UNKNOWN and protocol == "udp" and not sends
@@ -131,7 +132,7 @@ class Guard:
         if is_within(name, self.policy.own):
             return True
         if name in self.policy.servers or name in self.made:
-            return self._permit(Access.ADDRESS, name)
+            return self._permit(Access.ADDRESS if name in self.made else Access.SERVER, name)
         return self.listeners.owner_of_name(name) is not Owner.OTHERS or self.refuse(Access.REFUSED_CONNECTION, name)
 
 

@@ -2,6 +2,9 @@
 
 import json
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum
 from os import fstat
 from typing import NamedTuple
@@ -18,6 +21,9 @@ class Access(str, Enum):
     ALLOWED_WRITE = "wrote to"
     SHARED_MEMORY = "made"
     ADDRESS = "used"
+    SERVER = "connected to"
+    PRIVATE_DATABASE = "used a database of its own on"
+    WORKER_ID = "asked for its worker's id through"
     USE = "had a use for"
     RESOLVED_LINK = "followed a link to"
 
@@ -33,10 +39,28 @@ class Event(NamedTuple):
     @property
     def is_shared(self) -> bool:
         """Whether it used something that other workers can use too."""
-        return self.access in (Access.ALLOWED_WRITE, Access.SHARED_MEMORY, Access.ADDRESS)
+        return self.access in (Access.ALLOWED_WRITE, Access.SHARED_MEMORY, Access.ADDRESS, Access.SERVER)
+
+    @property
+    def is_lasting(self) -> bool:
+        """Whether a later session may find what it did."""
+        return self.access in (Access.ALLOWED_WRITE, Access.SERVER)
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether it used something that is not put back with the workspace."""
+        return self.is_shared or self.access is Access.PRIVATE_DATABASE
 
     def __str__(self) -> str:
         return f"{self.access.value} {self.target}"
+
+
+_BEGIN, _END = b"private\n", b"shared\n"
+_PRIVATE = re.compile(b"^%b(.*?)^%b" % (_BEGIN, _END), re.MULTILINE | re.DOTALL)
+
+
+def _as_private(found: re.Match[bytes]) -> bytes:
+    return found[1].replace(Access.SERVER.value.encode(), Access.PRIVATE_DATABASE.value.encode())
 
 
 class Journal:
@@ -49,6 +73,15 @@ class Journal:
     def add(self, access: Access, target: str) -> None:
         os.write(self.descriptor, json.dumps([access, target]).encode() + b"\n")
 
+    @contextmanager
+    def private_connection(self) -> Iterator[None]:
+        """A connection to a server in this block leads to a database that no other worker has."""
+        os.write(self.descriptor, _BEGIN)
+        try:
+            yield
+        finally:
+            os.write(self.descriptor, _END)
+
     def size(self) -> int:
         return fstat(self.descriptor).st_size
 
@@ -57,9 +90,12 @@ class Journal:
         end = self.size() if until is None else until
         if end <= self._read:
             return ()
-        lines = os.pread(self.descriptor, end - self._read, self._read).split(b"\n")
-        self._read = end - len(lines.pop())
-        return tuple(Event(Access(access), target) for access, target in map(json.loads, dict.fromkeys(lines)))
+        *lines, unfinished = _PRIVATE.sub(_as_private, os.pread(self.descriptor, end - self._read, self._read)).split(
+            b"\n"
+        )
+        self._read = end - len(unfinished)
+        events = (json.loads(line) for line in dict.fromkeys(lines) if line.startswith(b"["))
+        return tuple(Event(Access(access), target) for access, target in events)
 
     def everything(self) -> tuple[Event, ...]:
         """Since it was last cleared, whether taken or not."""

@@ -1,0 +1,1 @@
+"""What only a project with pytest-django needs. Django is imported once the tests have set it up."""

@@ -1,0 +1,77 @@
+"""Django's test databases, of which each worker has its own: pytest-django adds our suffix to their names."""
+
+import json
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pytest
+
+from ....runtime.confinement.journal import Journal
+from ..messages import Collect, Setup
+from .dropping import ENGINES, drop
+from .migrated import MigratedCopies
+
+FOLDER = "databases"
+"""In the lasting folder, it has a file for each database that was made, so that the audit can drop it."""
+# PostgreSQL cuts a name off after 63 bytes, and that of a copy has one more.
+_LONGEST_NAME = 62
+
+
+def _plain(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if isinstance(value, str | int)}
+
+
+class DjangoDatabases:
+    """A pytest plugin. Each session gets its databases anew, and connections to them count as private."""
+
+    def __init__(self, setup: Setup, order: Collect, journal: Journal) -> None:
+        self._suffix, self._folder, self._journal = setup.database_suffix, Path(setup.lasting, FOLDER), journal
+        self.copies = MigratedCopies(setup.copy, order.migrated)
+        self._makes_copies, self._is_installed = order.copies_migrated, False
+        self._names: set[str] = set()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> None:
+        if fixturedef.argname == "django_db_setup" and not self._is_installed:
+            self._is_installed = True
+            self._watch_connections(import_module("django.db.backends.base.base"))
+            self._watch_creation(import_module("django.db.backends.base.creation").BaseDatabaseCreation)
+
+    def _watch_connections(self, base: Any) -> None:
+        real = base.BaseDatabaseWrapper.connect
+
+        def connect(connection: Any) -> Any:
+            # Without an alias, it serves only to make and drop databases.
+            if connection.alias != base.NO_DB_ALIAS and connection.settings_dict["NAME"] not in self._names:
+                return real(connection)
+            with self._journal.private_connection():
+                return real(connection)
+
+        base.BaseDatabaseWrapper.connect = connect
+
+    def _watch_creation(self, kind: Any) -> None:
+        real = kind.create_test_db
+
+        def create_test_db(creation: Any, *arguments: Any, **options: Any) -> Any:
+            connection, name = creation.connection, str(creation._get_test_db_name())
+            if connection.vendor not in ENGINES or self._suffix not in name or len(name.encode()) > _LONGEST_NAME:
+                return real(creation, *arguments, **options)
+            self._claim(connection, name)
+            if self._makes_copies:
+                self._claim(connection, f"{name}m")
+            with self.copies.making(connection, f"{name}m") if self._makes_copies else self.copies.using(connection):
+                return real(creation, *arguments, **options)
+
+        kind.create_test_db = create_test_db
+
+    def _claim(self, connection: Any, name: str) -> None:
+        """Drop what an earlier session has left, and note how to reach the server."""
+        drop(connection, name)
+        settings = connection.settings_dict
+        note = _plain(settings) | {"ENGINE": ENGINES[connection.vendor], "OPTIONS": _plain(settings["OPTIONS"])}
+        self._names.add(name)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if not (file := self._folder / quote(name, safe="")).exists():
+            file.write_text(json.dumps(note), "utf-8")

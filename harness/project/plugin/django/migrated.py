@@ -1,0 +1,103 @@
+"""A copy of a PostgreSQL test database as its migrations left it, from which later sessions start.
+
+What follows the migrations, such as making the models' permissions, is still done in each session.
+"""
+
+import ast
+import hashlib
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from importlib.util import resolve_name
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from ..messages import Migrated
+
+
+def _imports(module: Any) -> Iterator[str]:
+    """Yield the names of all that it may import."""
+    yield module.__name__.rpartition(".")[0]
+    for node in ast.walk(ast.parse(Path(module.__file__).read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                yield (base := resolve_name("." * node.level + (node.module or ""), module.__package__))
+                yield from (f"{base}.{alias.name}" for alias in node.names)
+
+
+def _declaring_modules(plan: Iterable[tuple[object, bool]]) -> Iterator[str]:
+    """Yield the names of those that shape the database without any of their functions being called."""
+    apps = import_module("django.apps").apps
+    migrations = [migration for migration, _ in plan]
+    yield from (type(each).__module__ for each in (*migrations, *apps.get_app_configs()))
+    yield import_module("django.conf").settings.SETTINGS_MODULE
+    # An app without migrations gets its tables straight from its models, and from those that they refer to.
+    if {model._meta.app_label for model in apps.get_models()} - {vars(each)["app_label"] for each in migrations}:
+        yield from (model.__module__ for model in apps.get_models())
+
+
+class MigratedCopies:
+    """`made` has them by their connection's alias. `copy` is the project's folder."""
+
+    def __init__(self, copy: str, made: Mapping[str, Migrated]) -> None:
+        self._folder, self.made = copy + os.sep, dict(made)
+
+    def _files_behind(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Return the project's files among these modules, and among all that those import."""
+        waiting, files = list(names), set()
+        while waiting:
+            module = sys.modules.get(waiting.pop())
+            file = getattr(module, "__file__", None) or ""
+            if file.startswith(self._folder) and file.endswith(".py") and file not in files:
+                files.add(file)
+                waiting += _imports(module)
+        return tuple(sorted(file.removeprefix(self._folder) for file in files))
+
+    def _digest(self, files: Iterable[str]) -> str:
+        return hashlib.sha256(b"\0".join(Path(self._folder, file).read_bytes() for file in files)).hexdigest()
+
+    @contextmanager
+    def using(self, connection: Any) -> Iterator[None]:
+        """In this block the test database is made from the copy, unless a mutant lies in a file behind that."""
+        settings, copy = connection.settings_dict["TEST"], self.made.get(connection.alias)
+        before = settings.get("TEMPLATE")
+        if copy and self._digest(copy.files) == copy.digest:
+            settings["TEMPLATE"] = copy.name
+        try:
+            yield
+        finally:
+            settings["TEMPLATE"] = before
+
+    @contextmanager
+    def making(self, connection: Any, name: str) -> Iterator[None]:
+        """In this block the test database is copied under that name, as soon as it is migrated."""
+        command: Any = import_module("django.core.management.commands.migrate")
+        go_on, tracer, called = command.emit_post_migrate_signal, sys.gettrace(), set[str]()
+
+        def note_call(frame: FrameType, event: str, argument: object) -> None:
+            called.add(frame.f_globals.get("__name__", ""))
+
+        def copy_and_go_on(*arguments: Any, **options: Any) -> None:
+            sys.settrace(tracer)
+            source, target = map(connection.ops.quote_name, (connection.settings_dict["NAME"], name))
+            connection.close()
+            # It fails if something else is still connected, and then each session runs the migrations.
+            with suppress(import_module("django.db").Error), connection._nodb_cursor() as cursor:
+                cursor.execute(f"CREATE DATABASE {target} TEMPLATE {source}")
+                files = self._files_behind([*called, *_declaring_modules(options["plan"])])
+                self.made[connection.alias] = Migrated(name, files, self._digest(files))
+            go_on(*arguments, **options)
+
+        if connection.vendor == "postgresql":
+            command.emit_post_migrate_signal = copy_and_go_on
+            sys.settrace(note_call)
+        try:
+            yield
+        finally:
+            sys.settrace(tracer)
+            command.emit_post_migrate_signal = go_on
