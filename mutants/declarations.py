@@ -1,4 +1,4 @@
-"""What an application declares only for people to read, and the migrations that its tools have generated."""
+"""An application's declarations: which of them decide what it does, which only describe, and which were generated."""
 
 import ast
 import re
@@ -14,12 +14,28 @@ _DESCRIBING = {
 _DECLARING = re.compile(
     r"\w*Field|ForeignKey|Column|mapped_column|FastAPI|APIRouter|include_router|Query|Path|Body|Header|Cookie|Form|File"
 )
-_ROUTES = {"get", "post", "put", "patch", "delete", "head", "options", "api_route"}
+_ROUTE = re.compile(r".+\.(get|post|put|patch|delete|head|options|route|api_route|websocket)|action|api_view")
+_GUARD = re.compile(r"(.+\.)?(\w+_required|requires?_\w+|\w+_classes|user_passes_test)")
 # The first argument of any other field of a Django model is its verbose name.
 _RELATIONS = {"ManyToManyField", "OneToOneField"}
 _BY_HAND = re.compile("RunPython|RunSQL|SeparateDatabaseAndState")
 _ALEMBIC_NAMES = {"revision", "down_revision", "branch_labels", "depends_on"}
 _CHANGING_DATA = {"execute", "bulk_insert", "get_bind"}
+
+
+def decides_access(decorator: str) -> bool:
+    """Return whether a decorator of that name sets up a route or a permission. Others' arguments only tune them."""
+    return bool(_ROUTE.fullmatch(decorator) or _GUARD.fullmatch(decorator))
+
+
+def parts_of_type(annotation: ast.expr) -> list[ast.expr]:
+    """In `Annotated[int, Query(ge=1)]`, the call is no part of the type."""
+    match annotation:
+        case ast.Subscript(generic, ast.Tuple(parts)) if last_name(generic) == "Annotated":
+            return [
+                each for each in parts if not (isinstance(each, ast.Call) and _DECLARING.fullmatch(last_name(each)))
+            ]
+    return [annotation]
 
 
 def _is_description(node: ast.expr) -> bool:
@@ -38,7 +54,7 @@ def _assigned_names(node: ast.AST) -> set[str]:
 def _declares(call: ast.Call, syntax: Syntax) -> bool:
     """In a function's body, the same names may be data."""
     if call in getattr(syntax.parents[call], "decorator_list", ()):
-        return last_name(call) in _ROUTES
+        return bool(_ROUTE.fullmatch(dotted_name(call)))
     statement = next(each for each in syntax.ancestors(call) if isinstance(each, ast.stmt))
     return bool(_DECLARING.fullmatch(last_name(call))) and not syntax.function_of(statement)
 

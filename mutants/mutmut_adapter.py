@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import libcst as cst
 from libcst._nodes.internal import CodegenState
+from libcst.helpers import get_full_name_for_node
 from libcst.metadata import MetadataWrapper, PositionProvider
 from mutmut.configuration import config, reset_config
 from mutmut.mutation.file_mutation import NEVER_MUTATE_FUNCTION_CALLS, NEVER_MUTATE_FUNCTION_NAMES, MutationVisitor
 from mutmut.mutation.mutators import mutation_operators
 from mutmut.mutation.pragma_handling import IgnoredCode, PragmaParseError, get_ignored_lines
 
+from harness.mutants.declarations import decides_access
 from harness.mutants.mutant import EditError, Source
 from harness.mutants.syntax import Change
 
@@ -60,9 +62,10 @@ class _Collector(MutationVisitor):
             self._statements.append(node)
         if not self._skipped and self._skip_node_and_children(node):
             self._skipped = node
-        # A decorator's arguments only tune it, and `len` raises at any change to the call itself.
         if isinstance(node, cst.Decorator):
-            return False
+            self._skipped = self._skipped or node
+            return decides_access(get_full_name_for_node(node.decorator) or "")
+        # `len` raises at any change to the call itself.
         if (
             isinstance(node, cst.Call)
             and isinstance(node.func, cst.Name)

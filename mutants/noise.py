@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from enum import StrEnum
 
-from harness.mutants.declarations import descriptions_in, migrations_in
+from harness.mutants.declarations import descriptions_in, migrations_in, parts_of_type
 from harness.mutants.messages import is_logging, messages_in
 from harness.mutants.syntax import (
     Function,
@@ -108,7 +108,8 @@ class _Finder:
     def _parts(self, node: ast.AST) -> Iterator[tuple[Noise, Placed | None]]:
         if isinstance(node, ast.stmt) and (reason := self._of_statement(node)):
             yield reason, node
-        yield Noise.TYPING, getattr(node, "annotation", None) or getattr(node, "returns", None)
+        if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
+            yield from ((Noise.TYPING, each) for each in parts_of_type(annotation))
         match node:
             case ast.If(test, body) if last_name(test) == "TYPE_CHECKING":
                 yield Noise.TYPING, test

@@ -31,6 +31,16 @@ def mutated_lines(code, *words, **skips):
             "logging",
             "log = logging.getLogger('a')\ndef f():\n    self._LOG.debug('%d', a + 1)\n    warnings.warn('b', c=2)",
         ),
+        (
+            "migrations",
+            "class Migration(migrations.Migration):\n    operations = [migrations.AddField('a', 'b', f(1))]",
+        ),
+        (
+            "migrations",
+            "revision = 'b'\ndown_revision: str = 'a'\ndef upgrade():\n    op.drop_table('t')\n"
+            "    with op.batch_alter_table('u') as batch_op:\n        batch_op.drop_column('c')",
+        ),
+        ("descriptions", "class Meta:\n    verbose_name = 'a'\n    verbose_name_plural = _('b')"),
         ("main-guard", "if __name__ == '__main__':\n    main(1)"),
         ("no-cover", "if a:  # pragma: no cover\n    # why\n    b = 1\nc = (2,  # PRAGMA NO COVER\n     3)"),
         ("no-cover", "@a  # pragma: no cover\n# why\n@b\ndef f():\n    return 1"),
@@ -174,3 +184,29 @@ def test_settings_skip_calls_and_lines():
     skipping = made(code, "number", "statement", skip_calls=["stats.*"], skip_lines=[r"DEBUG\)$"])
     assert [mutant.replacement for mutant in skipping.mutants] == ["5", "3"]
     assert {each.reason for each in skipping.left_out} == {"skipped"}
+
+
+@pytest.mark.parametrize(
+    ("code", "kept"),
+    [
+        ("a = models.CharField('NO', help_text=_('NO'), default='yes')", {"yes"}),
+        ("a = models.OneToOneField('yes', verbose_name='NO')", {"yes"}),
+        ("a = forms.RegexField('yes', label='NO')", {"yes"}),
+        ("a: int = Field(description='NO', examples=['NO'], alias='yes')", {"yes"}),
+        ("def app():\n    @router.get('yes', summary='NO', tags=['NO'])\n    def f(q=g('too')): pass", {"yes", "too"}),
+        ("def f(q=Query(title='NO')):\n    return Field(title='yes')", {"yes"}),
+        ("a = Item(description='yes')\n@mark('NO')\n@permission_required('too')\ndef f(): pass", {"yes", "too"}),
+        ("def f(q: Annotated['NO', Query(alias='yes', title='NO'), Doc('NO')]): pass", {"yes"}),
+        ("a = Field(description=load('yes'))", {"yes"}),
+        ("class Word:\n    verbose_name = 'yes'", {"yes"}),
+        (
+            "def fill(): go('yes')\nclass Migration(migrations.Migration):\n"
+            "    operations = [migrations.AddField('NO'), migrations.RunSQL('too')]",
+            {"yes", "too"},
+        ),
+        ("down_revision = 'NO'\ndef upgrade():\n    op.drop_table('NO')\n    op.execute('yes')", {"yes"}),
+        ("def upgrade():\n    op.drop_table('yes')", {"yes"}),
+    ],
+)
+def test_of_declarations_only_what_describes_or_was_generated_is_left_out(code, kept):
+    assert {each.diff().split("XX")[1] for each in made(code, "string.wrap").mutants} == kept

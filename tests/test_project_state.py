@@ -119,3 +119,24 @@ def test_only_tests_that_leave_files_or_state_are_kept_for_later_ones(tmp_path):
     """
     facts = audited(tmp_path, "def f():\n    return 0\n", tests)
     assert [test.partition("::test_")[2] for test in facts["minimal_set"]] == ["file", "program", "note", "kills"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_seen"),
+    [
+        ("FIRST.append(1)", True),
+        ("PLAIN.value = 1", True),
+        ("Case.count += 1", True),
+        ("Case.rows.append(1)", True),
+        ("Case.client = pytest.MonkeyPatch()", False),
+        ("PATCH.setenv('A', 'b'); PATCH.undo(); CHANCE.random()", False),
+        ("TABLE.add_row('a')", False),
+    ],
+)
+def test_where_libraries_are_trusted_only_the_projects_own_objects_are_watched(statement, is_seen, watched, tmp_path):
+    names, _ = watched
+    exec("import pytest, rich.table\nclass Case(rich.table.Table): count, rows = 0, []", names)
+    exec("PATCH, TABLE = pytest.MonkeyPatch(), rich.table.Table()", names)
+    state = ObjectState(str(tmp_path), [], trusts_libraries=True)
+    exec(statement, names)
+    assert state.has_changed() == is_seen

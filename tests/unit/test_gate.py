@@ -4,6 +4,7 @@ import pytest
 
 from harness.results.gate import Gate
 from harness.results.verdict import Verdict, gravest
+from records import audit, record
 
 
 def gate(least=100, **counts):
@@ -63,3 +64,10 @@ def test_the_survivors_of_a_baseline_do_not_count():
 def test_a_change_with_nothing_to_mutate_passes():
     unchanged = Gate(Counter(), 100, is_narrowed=True)
     assert (unchanged.passed, unchanged.summary) == (True, "the change holds nothing to mutate")
+
+
+@pytest.mark.parametrize(("untested", "told"), [(0, "0 mutants"), (1, "1 mutant")])
+def test_an_audit_that_stopped_is_incomplete_whatever_its_kill_rate(untested, told):
+    stopped = audit(record("m"), record("n", "survived"), min_kill_rate=0, stopped="why", untested=untested)
+    assert (stopped.gate.passed, stopped.gate.state, stopped.is_partial) == (False, "incomplete", bool(untested))
+    assert stopped.gate.summary == f"{told} not tested, and 1 of 2 detected"

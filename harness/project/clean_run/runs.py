@@ -133,7 +133,11 @@ def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
         recorded(sandbox, sandbox.zygote, lambda *_: budget) as recorder,
     ):
         recorder.process.on_wait = partial(_stop_soon_after_refusal, sandbox.journal, recorder.process.on_wait, [])
-        if collect(sandbox, recorder, order, edits) and (collected := recorder.run.collected):
+        try:
+            collect(sandbox, recorder, order, edits)
+        except WorkerLost as lost:
+            recorder.lose(lost)
+        if collected := recorder.run.collected:
             has_company = len(sandbox.family()) > 1 or any(each.is_outside for _, each in recorder.run.events())
             if has_company:
                 recorder.run.collected = collected._replace(is_forkable=False)

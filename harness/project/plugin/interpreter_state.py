@@ -80,7 +80,7 @@ def _working_state() -> object:
     )
 
 
-def interpreter_state(*, trusts_libraries: bool) -> object:
+def interpreter_state(*, trusts_libraries: bool = False) -> object:
     """Return a value that equals the last one unless a setting has changed. What cannot be read equals nothing."""
     try:
         return _settings(), trusts_libraries or _working_state()

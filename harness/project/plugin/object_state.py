@@ -8,7 +8,7 @@ import gc
 import os
 import sys
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from ctypes import string_at
 from functools import lru_cache, partial
@@ -146,6 +146,10 @@ class _Watched:
         return before != self.readings
 
 
+def _atoms_among(attributes: Mapping[str, object]) -> object:
+    return {key: value for key, value in attributes.items() if type(value) in _ATOMS and not _is_note(key, _OWN)}
+
+
 def _reading(read: Callable[[], object]) -> object:
     with suppress(Exception):
         return read()
@@ -158,7 +162,7 @@ class ObjectState:
     Where it `trusts_libraries`, it does not look into their objects, and a module that is imported late is no change.
     """
 
-    def __init__(self, copy: str, parameters: Sequence[object], *, trusts_libraries: bool) -> None:
+    def __init__(self, copy: str, parameters: Sequence[object], *, trusts_libraries: bool = False) -> None:
         self._copy, self._trusts_libraries = copy + os.sep, trusts_libraries
         self._own: set[str] = set()
         # The names that the project's code uses, of which some are those of libraries.
@@ -224,6 +228,11 @@ class ObjectState:
         wanted = sorted(name for name in names & self._modules.keys() if name.partition(".")[0] not in _UNWATCHED)
         return _LIBRARY_STEPS, [_namespace(self._modules[name]) for name in wanted]
 
+    def _is_managed(self, kind: type) -> bool:
+        """Return whether one of its bases is a library's."""
+        modules = set(map(_module_of, _OF_CLASS["__mro__"].__get__(kind))) - self._own
+        return any(module.partition(".")[0] not in sys.stdlib_module_names for module in modules)
+
     def _look_into(
         self, thing: Any, steps: int, watched: _Watched, dicts: list[object], others: list[object]
     ) -> Iterator[tuple[int, Iterable[object]]]:
@@ -237,7 +246,12 @@ class ObjectState:
             return
         if self._trusts_libraries and not is_own and (is_class or module not in _PLAIN):
             return
-        if issubclass(kind, ModuleType):
+        if self._trusts_libraries and is_own and not is_function and self._is_managed(thing if is_class else kind):
+            # Its library keeps objects of its own among these, as Django does its client on a test class.
+            attributes = _OF_CLASS["__dict__"].__get__(thing) if is_class else _namespace(thing)
+            watched.readings.append((read := partial(_atoms_among, attributes), _reading(read)))
+            yield _OWN, [value for key, value in attributes.items() if not _is_note(key, _OWN)]
+        elif issubclass(kind, ModuleType):
             if steps == _OWN:
                 yield self._libraries([str(_namespace(thing).get("__name__"))])
         elif is_function or is_class:

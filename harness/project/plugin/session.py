@@ -227,7 +227,9 @@ class Session:
                 hypothesis_settings.warm_up()
                 self._server.answer(None)
             elif isinstance(order, Settle | Pause):
-                self._functions.find_new()
+                # Nothing is swapped into a traced session.
+                if not self._order.traced:
+                    self._functions.find_new()
                 self._steps.state.start(session.items)
                 self._steps.state.accept()
                 paused = Paused(self._forkability) if isinstance(order, Pause) else None

@@ -15,14 +15,14 @@ from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.running.judge import Running, judge
 from harness.project.running.records import Rules
 from harness.project.running.schedule import Passed
-from harness.project.running.trial import Purpose, Request, Result, Tests, Trial
+from harness.project.running.trial import Purpose, Request, Result, Trial
 from harness.results.record import Record
 from harness.wording import some
 
 
 class Recovering(Running, Protocol):
-    def run_original(self, stage: Stage, tests: Tests) -> Trial:
-        """Run them in a new session."""
+    def run_original(self, stage: Stage) -> Trial:
+        """Run the whole suite in a new session."""
 
     def end_process(self) -> None: ...
 
@@ -75,7 +75,7 @@ class Recovery:
             raise self._stopped(failure, "The command of --reset did not put that back")
 
     def _failure(self, stage: Stage) -> Result | None:
-        self.note([], trial := self._runner.run_original(stage, None))
+        self.note([], trial := self._runner.run_original(stage))
         return next(iter(trial.failures), None)
 
     def _stopped(self, failure: Result, advice: str) -> StoppedError:

@@ -182,10 +182,10 @@ class Runner(ExitStack):
         is_usable = held and held.is_alive and not (held.is_spent or needs_new) and self._start == start
         return held if held and is_usable else self.new_process(start)
 
-    def run_original(self, stage: Stage, tests: Tests) -> Trial:
+    def run_original(self, stage: Stage) -> Trial:
         process = self.new_process(self._start if stage is self._start.stage else Start(stage))
         process.load([])
-        process.run_tests(RunTests(tests, first_kill=True))
+        process.run_tests(RunTests(None, first_kill=True))
         return Trial(Purpose.CONTROL, tuple(results_of(process.run.steps, self.plan)))
 
     def _looks(self, candidate: Candidate, purpose: Purpose) -> Looks | None:

@@ -1,0 +1,137 @@
+"""Services with Django and FastAPI, on a real PostgreSQL."""
+
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import time
+
+import psycopg
+import pytest
+from plain_pytest import truth
+
+from support import COMMAND, ROOT, require, verdicts, with_json, write_files
+
+pytestmark = pytest.mark.long
+
+
+class Server:
+    """A user of its own, so that other tests' databases do not show."""
+
+    def __init__(self, admin, port):
+        self.admin, self.user = admin, f"user{secrets.token_hex(4)}"
+        admin.execute(f"create user {self.user} createdb")
+        self.variables = {"PGHOST": "127.0.0.1", "PGPORT": port, "PGUSER": self.user}
+        self.options = ("--allow-connect", f"localhost:{port}", "--first-kill", "--jobs", "2")
+
+    def databases(self):
+        query = "select datname from pg_database where datdba::regrole::text = %s"
+        return [name for [name] in self.admin.execute(query, [self.user])]
+
+    def audit(self, folder, *options):
+        return with_json("audit", *self.options, *options, cwd=folder, **self.variables)
+
+
+@pytest.fixture
+def server():
+    require(port := os.environ.get("HARNESS_POSTGRES_PORT"), "PostgreSQL, by way of .ci/with-postgres,")
+    with psycopg.connect(host="127.0.0.1", port=port, user="postgres", autocommit=True) as admin:
+        yield Server(admin, port)
+
+
+@pytest.mark.parametrize(("name", "note"), [("django", "its own test database"), ("fastapi", "its own id")])
+def test_an_example_gets_the_verdicts_of_plain_pytest_and_leaves_no_database(name, note, server, tmp_path):
+    project = shutil.copytree(ROOT / "examples" / f"{name}-service", tmp_path / name)
+    done, facts = server.audit(project)
+    assert (done.returncode, server.databases()) == (0, [])
+    assert f"Each worker had {note}" in facts["notes"][3]
+    # benchmarks/pytest_agreement.py compares them all.
+    for number, mutant in enumerate(facts["mutants"]):
+        if mutant["verdict"] == "survived" or not number % 16:
+            assert truth(project, mutant, ["-x"], environment=server.variables).agrees_with(mutant["verdict"]), mutant
+
+
+def notes_app(folder, tests, options=""):
+    """Its migration stores a random number, and makes the title as long as `limits.py` says."""
+    files = {
+        "pytest.ini": f"[pytest]\nDJANGO_SETTINGS_MODULE = config\npythonpath = .\naddopts = {options}",
+        "config.py": """
+            import os
+            INSTALLED_APPS = ["notes"]
+            DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "NAME": os.environ["PGUSER"]}}
+        """,
+        "notes/__init__.py": "",
+        "notes/limits.py": "LONGEST = 3",
+        "notes/models.py": """
+            from django.db import models
+            class Note(models.Model):
+                id = models.AutoField(primary_key=True)
+                title = models.CharField(max_length=3, default="a")
+            def pause(): return 0
+        """,
+        "notes/migrations/__init__.py": "",
+        "notes/migrations/0001_first.py": """
+            from django.db import migrations, models
+            from notes.limits import LONGEST
+            class Migration(migrations.Migration):
+                operations = [
+                    migrations.CreateModel("Note", [
+                        ("id", models.AutoField(primary_key=True)), ("title", models.CharField(max_length=LONGEST))
+                    ]),
+                    migrations.RunSQL("create table origin as select random()"),
+                ]
+        """,
+        "test_it.py": "import os, pytest\nfrom django.db import connection\nfrom notes.models import *\n" + tests,
+    }
+    write_files(folder, files)
+
+
+def test_migrations_run_again_only_for_a_mutant_that_they_import(server, tmp_path):
+    tests = """
+def test_it(db):
+    Note.objects.create(title="abc")
+    with connection.cursor() as cursor:
+        cursor.execute("select * from origin")
+        assert Note._meta.get_field("title").max_length == 3 and Note().title == "a", cursor.fetchall()
+"""
+    notes_app(tmp_path, tests, "--reuse-db")
+    _, facts = server.audit(
+        tmp_path, "--source", "notes", "--exclude", "migrations", "--operators", "number.lowered,string.wrap"
+    )
+    killed = [(each["file"], *each["kills"].values()) for each in facts["mutants"] if each["kills"]]
+    assert [file for file, _ in killed] == ["notes/limits.py", "notes/models.py", "notes/models.py"]
+    assert "too long" in killed[0][1]["evidence"]
+    assert killed[1][1]["evidence"] == killed[2][1]["evidence"]
+    assert server.databases() == []
+
+
+def test_after_ctrl_c_no_database_is_left_even_if_a_query_is_running(server, tmp_path):
+    notes_app(tmp_path, "def test_it(db): connection.cursor().execute('select pg_sleep(%s)', [600 * pause()])")
+    words = ["audit", "--source", "notes/models.py", "--operators", "number", "--no-cache", *server.options]
+    with subprocess.Popen(
+        [*COMMAND, *words], cwd=tmp_path, env=os.environ | server.variables, process_group=0
+    ) as audit:
+        query = "select from pg_stat_activity where usename = %s and query like '%%pg_sleep(600)'"
+        while audit.poll() is None and server.admin.execute(query, [server.user]).fetchone() is None:
+            time.sleep(0.05)
+        assert server.databases()
+        os.killpg(audit.pid, signal.SIGINT)
+    assert (audit.returncode, server.databases()) == (130, [])
+
+
+def test_a_user_who_may_not_create_databases_keeps_the_one_that_is_there(server, tmp_path):
+    notes_app(tmp_path, "def test_it(db): assert Note.objects.count() == pause()", "--reuse-db")
+    server.admin.execute(f"alter user {server.user} nocreatedb")
+    server.admin.execute(f"create database test_{server.user} owner {server.user}")
+    done, facts = server.audit(tmp_path, "--source", "notes/models.py", "--operators", "number.lowered")
+    assert (verdicts(facts), server.databases()) == (["survived", "killed"], [f"test_{server.user}"])
+    assert "one at a time" in done.stdout
+
+
+def test_a_connection_beside_djangos_own_makes_the_workers_take_turns(server, tmp_path):
+    notes_app(
+        tmp_path, "import psycopg\ndef test_it(db): psycopg.connect(dbname='postgres').close(); assert not pause()"
+    )
+    done, _ = server.audit(tmp_path, "--source", "notes/models.py", "--operators", "number.lowered")
+    assert "one at a time" in done.stdout

@@ -1,0 +1,94 @@
+"""Mutants in one session, which only pretends to run tests."""
+
+import pytest
+
+from harness.project.clean_run.coverage import Candidate, Stage
+from harness.project.running.judge import Unsuited
+from harness.project.running.records import Rules
+from harness.project.running.schedule import Passed
+from harness.project.running.shared_session import judge_in_one_session
+from harness.project.running.trial import Purpose, Result, Trial
+from harness.results.verdict import Verdict
+from records import mutant
+
+SUITE = tuple("abcd")
+KILLED, SURVIVED = Verdict.KILLED, Verdict.SURVIVED
+
+
+class FakeSession:
+    """`script` has, for a mutant's name and a test, what its runs give in turn. The original's name is `-`."""
+
+    def __init__(self, script):
+        self._script, self.log = {key: list(runs) for key, runs in script.items()}, []
+
+    def _next(self, step):
+        self.log.append(step)
+        found = self._script[step].pop(0) if self._script.get(step) else SURVIVED
+        if found is Unsuited:
+            raise Unsuited
+        return found
+
+    def advance_past(self, test):
+        self._next(f">{test}")
+
+    def run_mutant(self, candidate, test):
+        found = self._next(candidate.mutant.id + test)
+        result = Result(test, SURVIVED if found == "leak" else found, "why")
+        return Trial(Purpose.SEARCH, (result,), is_reusable=found != "leak", seconds=1)
+
+    def original_passes(self, test):
+        return self._next(f"-{test}") is SURVIVED
+
+    def end(self):
+        self.log.append("end")
+
+
+def judged(script, first_kill=True, leaking="", repeatable=SUITE, **tests):
+    candidates = [Candidate(mutant(name), Stage.TEST, 0, tuple(own), lines=()) for name, own in tests.items()]
+    rules = Rules(SUITE, SUITE, frozenset(leaking), frozenset(), first_kill, frozenset(repeatable))
+    session = FakeSession(script)
+    return list(judge_in_one_session(candidates, session, rules)), " ".join(session.log)
+
+
+def test_the_suite_is_gone_through_once_and_a_kill_is_repeated_and_controlled():
+    [killed, passed], log = judged({"mb": [KILLED] * 2}, n="bd", m="abc")
+    assert log == ">a ma >b nb >b mb mb -b >d nd"
+    assert (killed.mutant_id, killed.verdict, killed.ran, killed.seconds) == ("m", KILLED, ("a", "b"), 2)
+    assert killed.needs == (("b",),)
+    assert passed == Passed(passed.record, may_share=True)
+    assert (passed.record.verdict, passed.record.ran) == (SURVIVED, ("b", "d"))
+
+
+def test_the_matrix_goes_on_after_a_kill():
+    [record], log = judged({"ma": [KILLED] * 2, "mc": [KILLED] * 2}, first_kill=False, m="acd")
+    assert (list(record.kills), record.tried) == (["a", "c"], 3)
+    assert log == ">a ma ma -a >c mc mc -c >d md"
+
+
+@pytest.mark.parametrize(
+    ("script", "log"),
+    [
+        ({"mb": [KILLED, SURVIVED]}, ">b mb mb -b"),
+        ({"mb": [KILLED, KILLED], "-b": [KILLED]}, ">b mb mb -b end"),
+        ({"mb": [KILLED, "leak"]}, ">b mb mb end"),
+        ({"mb": ["leak"]}, ">b mb end"),
+        ({"mb": [Verdict.HUNG]}, ">b mb end"),
+        ({"mb": [Verdict.BLOCKED]}, ">b mb end"),
+        ({"mb": [Unsuited]}, ">b mb"),
+        ({">b": [Unsuited]}, ">b"),
+    ],
+)
+def test_after_anything_unusual_the_mutant_gets_its_own_session_and_the_others_go_on(script, log):
+    [returned, passed], whole_log = judged(script, m="bc", n="c")
+    assert returned == Candidate(mutant("m"), Stage.IMPORT)
+    assert (passed.record.mutant_id, whole_log) == ("n", f"{log} >c nc")
+
+
+def test_a_test_that_leaves_state_behind_can_be_passed_but_proves_no_kill():
+    [returned, killed], _ = judged({"ma": [KILLED] * 2, "nb": [KILLED] * 2}, leaking="a", m="ab", n="ab")
+    assert (returned.stage, killed.verdict) == (Stage.IMPORT, KILLED)
+
+
+def test_a_test_that_cannot_run_twice_meets_no_mutant():
+    [killed, returned], log = judged({"ma": [KILLED] * 2}, repeatable="a", m="ab", n="ab")
+    assert (killed.verdict, returned.stage, log) == (KILLED, Stage.IMPORT, ">a ma ma -a >a na")
