@@ -45,7 +45,9 @@ class IncompleteError(HarnessError):
 
 
 class StoppedError(IncompleteError):
-    """No more mutants can be judged, but the verdicts so far stand."""
+    """No more mutants can be judged. The verdicts so far stand, but for those of the `suspects`, by their ids."""
+
+    suspects: Collection[str] = ()
 
 
 def require_known(name: str, known: Collection[str], kind: str) -> None:

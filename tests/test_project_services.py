@@ -135,3 +135,29 @@ def test_a_connection_beside_djangos_own_makes_the_workers_take_turns(server, tm
     )
     done, _ = server.audit(tmp_path, "--source", "notes/models.py", "--operators", "number.lowered")
     assert "one at a time" in done.stdout
+
+
+SEEDING = """
+    from django.apps import apps
+    from django.db import migrations
+    class Migration(migrations.Migration):
+        dependencies = [("notes", "0001_first")]
+        operations = [migrations.RunPython(lambda *_: apps.get_model("notes.Note").objects.create())]
+"""
+
+
+def test_a_migration_that_uses_a_real_model_runs_again_for_its_mutants(server, tmp_path):
+    notes_app(tmp_path, "def test_it(db): assert Note.objects.get().title == 'a'")
+    write_files(tmp_path, {"notes/migrations/0002_seed.py": SEEDING})
+    _, facts = server.audit(tmp_path, "--source", "notes/models.py", "--operators", "string.wrap")
+    assert [each["verdict"] != "survived" for each in facts["mutants"]] == [True]
+
+
+def test_what_the_migrations_of_one_database_write_in_another_is_there(server, tmp_path):
+    mark = "@pytest.mark.django_db(databases='__all__')"
+    notes_app(tmp_path, f"{mark}\ndef test_it(): assert Note.objects.count() != 2 + (not pause())")
+    write_files(tmp_path, {"notes/migrations/0002_seed.py": SEEDING})
+    with (tmp_path / "config.py").open("a") as settings:
+        settings.write("DATABASES['other'] = {**DATABASES['default'], 'NAME': os.environ['PGUSER'] + 'b'}")
+    _, facts = server.audit(tmp_path, "--source", "notes/models.py", "--operators", "number.lowered")
+    assert (verdicts(facts), server.databases()) == (["survived", "killed"], [])

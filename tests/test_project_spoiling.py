@@ -126,6 +126,30 @@ def test_a_teardown_that_clears_up_does_not_hide_that_the_server_was_spoiled(sto
     assert verdicts(store.audit(tmp_path, tests, source=source)[1]) == ["killed", "survived"]
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("is_reseeded", [True, False], ids=["seeded for each session", "seeded once"])
+def test_a_mutant_that_spoils_what_only_another_test_notices_kills_no_other(is_reseeded, store, tmp_path):
+    source = """
+        from client import ask
+        def purge():
+            ask("remove", "seed", 9 * (5 > 5))
+            return ask("add", "seed", 0) or 7
+    """
+    tests = f"""
+        import mine, pytest
+        from client import ask
+        @pytest.fixture(scope="session", autouse=True)
+        def seed():
+            if {is_reseeded}: ask("clear", "seed", 0); ask("add", "seed", 2)
+        def test_seeded(): assert ask("add", "seed", 0) == 2
+        def test_purge(): assert mine.purge() != 6
+    """
+    store.rows["seed"] = 2
+    reset = f"""{sys.executable} -c 'from client import ask; ask("clear", "seed", 0); ask("add", "seed", 2)'"""
+    _, facts = store.audit(tmp_path, tests, "--reset", reset, source=source)
+    assert [each["verdict"] for each in facts["mutants"] if "or 6" in each["diff"]] == ["survived"]
+
+
 def test_a_reset_that_fails_is_told_with_its_output(store, tmp_path):
     done = store.audit(tmp_path, THOROUGH, "--reset", "echo no such table; exit 7", run=harness)
     assert_refused(done, "--reset failed with exit status 7", "no such table", code=4)

@@ -4,17 +4,19 @@ import hashlib
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from logging import getLogger
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.errors import BaselineError, UsageError
+from harness.errors import BaselineError
 from harness.mutants.mutant import Source
 from harness.progress import Progress
 from harness.project.clean_run.budgets import Budgets
 from harness.project.clean_run.coverage import TestCoverage, Traces
 from harness.project.clean_run.footprint import Footprint
+from harness.project.clean_run.imported import require_imported
 from harness.project.clean_run.notes import notes, slowdowns, warning_of
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.refusals import require_no_servers, stopped_by_refusals
@@ -44,12 +46,10 @@ from harness.results.scope import Scope
 from harness.runtime.confinement import addresses
 from harness.runtime.confinement.journal import Access
 from harness.runtime.confinement.launch import Protection
-from harness.runtime.imports import import_root, module_name
 from harness.runtime.pool import Pool
 from harness.runtime.scratch import with_short_path
 from harness.wording import some
 
-_SHADOW_ADVICE = "Have them import the source itself: `pip install -e .`, or `pythonpath` in your pytest settings."
 _MOST_FIRST_RUNS = 10
 _log = getLogger(__name__)
 
@@ -145,7 +145,12 @@ class Preparation(ExitStack):
                 keeping |= upset
             elif runs_left and may_reset and may_have_spoiled(run):
                 may_reset = False
-            elif runs_left and mark and run.problems and Footprint.of([run]).private_databases:
+            elif (
+                runs_left
+                and mark
+                and run.problems
+                and any(each.access is Access.USUAL_DATABASE for _, each in run.events())
+            ):
                 _log.info("They fail, so their databases get their usual names")
                 mark = ""
             else:
@@ -184,7 +189,7 @@ class Preparation(ExitStack):
             "plainly" if self._traced else "traced",
         )
         try:
-            clean = CleanRuns.after(earliest, self._watched, pool, self._count)
+            clean = CleanRuns.after(earliest, self._watched, pool, self._count, is_traced=bool(self._traced))
         except BaselineError as error:
             raise BaselineError(
                 f"{str(error).rstrip()}\nThe tests ran on {self._python}; --python names another."
@@ -201,14 +206,14 @@ class Preparation(ExitStack):
             [repeats] = pool.map(run_repeats, [wanted_repeats(clean, self._watched)])
         traces = traces_of(clean, footprint, repeats)
         coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in clean.textual], traces)
-        self._require_imported(clean, coverage, pool)
+        require_imported(self._watched, self._layout.root, settings.source, clean, coverage, pool)
         plan = self._plan(clean, traces, coverage, footprint, repeats, workers)
         for line in slowdowns(traces, plan):
             _log.info("%s", line)
-        repeatable, spoilable = frozenset(traces.repeated or ()), (*footprint.servers, *footprint.allowed_paths)
-        rules = Rules(
-            plan.suite, plan.passing, plan.leaking, clean.setting_up, settings.first_kill, repeatable, spoilable
-        )
+        rules = Rules(plan.suite, plan.passing, plan.leaking, clean.setting_up, settings.first_kill)
+        rules = replace(rules, spoilable=(*footprint.servers, *footprint.allowed_paths))
+        if repeats:
+            rules = replace(rules, repeatable=frozenset(repeats.lines), passing_again=repeats.passing_again)
         ready = Ready(pool, plan, coverage, rules, sum(step.wall for step in first.steps))
         return Prepared(self._scope(clean, plan, protection), ready, clean.runs[Variant.TRACED])
 
@@ -258,36 +263,8 @@ class Preparation(ExitStack):
             uses,
             workers,
             shares_session=bool(repeats),
-            migrated=repeats.migrated if repeats else {},
+            migrated=repeats.migrated if repeats else None,
         )
-
-    def _require_imported(self, clean: CleanRuns, coverage: TestCoverage, pool: Pool[Sandbox]) -> None:
-        modules, root = clean.first.modules, self._layout.root
-        names = {
-            source.path: module_name(root / source.path, import_root(root / source.path, root))
-            for source in self._watched
-        }
-        by_file = {file: name for name, file in modules.items()}
-        for path, usual_name in names.items():
-            original = os.path.realpath(root / path)
-            name = by_file.get(original, usual_name)
-            file = modules.get(name, "")
-            # A lone module may share its name with an unrelated one. A package's modules hardly do.
-            is_packaged = (root / path).with_name("__init__.py").exists()
-            is_copy = is_packaged and file not in ("", path) and path not in coverage.files
-            if is_copy or file == original:
-                raise UsageError(
-                    f"the tests import {name} from {file}, not from the {path} that is mutated. {_SHADOW_ADVICE}"
-                )
-        if coverage.files:
-            return
-        elsewhere = next(
-            (f" They import {name} from {modules[name]}." for name in names.values() if name in modules), ""
-        )
-        # If a program that the tests start runs the source, breaking it will show.
-        broken = CleanRun(Variant.BROKEN, self._watched, clean.first)
-        if elsewhere or coverage.sees_everything or not pool.map(run_unmutated, [broken])[0].problems:
-            raise UsageError(f"the tests never import {', '.join(self._settings.source)}.{elsewhere} {_SHADOW_ADVICE}")
 
     def digest_of_tests(self, first: SuiteRun) -> str:
         assert first.collected

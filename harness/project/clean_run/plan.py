@@ -45,7 +45,7 @@ class Plan:
     uses: Mapping[str, frozenset[str]]
     workers: int
     shares_session: bool
-    migrated: Mapping[str, Migrated]
+    migrated: Migrated | None
     explain: bool = False
 
     @cached_property
@@ -83,7 +83,7 @@ class Plan:
             shortens_reports=is_checkpoint and Shortcut.SHORT_REPORTS.is_on,
             is_checkpoint=is_checkpoint,
             trusts_libraries=self.shares_session,
-            migrated=self.migrated if is_checkpoint else {},
+            migrated=self.migrated if is_checkpoint else None,
         )
 
     def replay(self, excepted: frozenset[str] = frozenset()) -> Replayed | None:

@@ -1,4 +1,4 @@
-"""Each test run twice in a row, for a suite whose mutants are to share a session."""
+"""Each test run twice in a row, and then the suite again, for a suite whose mutants are to share a session."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -19,12 +19,13 @@ from harness.project.workspace.suite_run import Recorder, StepRun
 class Repeats(NamedTuple):
     """`lines` has what each repeatable test ran the second time. The `leaking` tests change the project's own objects.
 
-    `migrated` are the copies that the run has made of Django's databases.
+    Some are `passing_again` after the last. `migrated` is the copy that the run has made of Django's database.
     """
 
     lines: Mapping[str, Lines]
     leaking: frozenset[str]
-    migrated: Mapping[str, Migrated]
+    passing_again: tuple[str, ...]
+    migrated: Migrated | None
 
 
 def needs_shared_session(clean: CleanRuns, footprint: Footprint) -> bool:
@@ -52,8 +53,16 @@ def _run_once(recorder: Recorder, test: str) -> list[StepRun]:
     """Several tests may share an id. There is no step if the session has ended."""
     done = len(recorder.run.steps)
     recorder.ask(Settle())
-    is_alive = recorder.run_tests(RunTests((test,), is_last=False, looks=Looks(), fixtures="kept"))
+    is_alive = recorder.run_tests(RunTests((test,), is_last=False, looks=Looks(), keeps_fixtures=True))
     return recorder.run.steps[done:] if is_alive else []
+
+
+def _passing(recorder: Recorder, tests: Sequence[str]) -> tuple[str, ...]:
+    done = len(recorder.run.steps)
+    recorder.run_tests(RunTests(tuple(tests), is_last=False, keeps_fixtures=True))
+    steps = recorder.run.steps[done:]
+    failed = {step.name for step in steps if step.problem}
+    return tuple(dict.fromkeys(step.name for step in steps if step.name not in failed))
 
 
 def _is_like(again: StepRun, first: StepRun) -> bool:
@@ -64,7 +73,7 @@ def run_repeats(sandbox: Sandbox, wanted: tuple[CleanRun, Sequence[str], frozens
     """It takes the run, the tests in order, and those of them to repeat."""
     run, tests, repeated = wanted
     lines: dict[str, Lines] = {}
-    leaking = set(tests)
+    leaking, passing_again = set(tests), tuple[str, ...]()
     with unmutated_session(sandbox, run) as recorder:
         for test in tests if recorder.run.collected else ():
             if not (first := _run_once(recorder, test)):
@@ -80,8 +89,9 @@ def run_repeats(sandbox: Sandbox, wanted: tuple[CleanRun, Sequence[str], frozens
                 if all(map(_is_like, again, first)):
                     lines[test] = again[-1].measured.trace.lines
         else:
+            passing_again = _passing(recorder, [test for test in tests if test in lines or test not in repeated])
             recorder.run_tests(END_SESSION)
-    return Repeats(lines, frozenset(leaking), recorder.run.migrated)
+    return Repeats(lines, frozenset(leaking), passing_again, recorder.run.migrated)
 
 
 def wanted_repeats(clean: CleanRuns, sources: Sequence[Source]) -> tuple[CleanRun, Sequence[str], frozenset[str]]:

@@ -109,7 +109,7 @@ def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
         known=known,
         traced=is_traced,
         notes_uses=notes_uses,
-        lists_modules=True,
+        is_unmutated=True,
         may_compile=may_compile(wanted.first) if wanted.first else wanted.may_compile,
         recordings=str(sandbox.workspace.folder / LASTING / "examples") if wanted.variant is Variant.TRACED else None,
         seeds_chance=is_traced,
@@ -222,11 +222,13 @@ class CleanRuns:
         sources: Sequence[Source],
         pool: Pool[Sandbox],
         on_done: Callable[[SuiteRun], None],
+        *,
+        is_traced: bool,
     ) -> "CleanRuns":
-        """The `earliest` run is the plain one, or else a traced one that has passed."""
+        """The `earliest` run is the plain one or, if it `is_traced`, one that has passed."""
         run_all = partial(pool.map, run_unmutated, on_done=on_done)
         first, both = earliest, []
-        if earliest.recordings:
+        if is_traced:
             wanted = (Variant.PLAIN, Variant.BACKWARDS_REFORMATTED)
             first, backwards = run_all([CleanRun(variant, sources, earliest) for variant in wanted])
             both = [earliest, backwards]

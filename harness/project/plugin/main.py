@@ -35,8 +35,8 @@ def _prepare(server: Server, bytecode: LibraryBytecode) -> Session:
     gc.freeze()
     server.answer(None)
     order: Collect = server.next_order()
-    # Only the unmutated runs list their modules, and only they may write bytecode that others trust.
-    if not order.lists_modules:
+    # Only the unmutated runs may write bytecode that others trust.
+    if not order.is_unmutated:
         bytecode.new = None
     return Session(server, setup, order, journal, seeding)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from struct import Struct
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 Lines = dict[str, bytes]
 """By source, how often each statement began, `packed`. At minus a function's first line, its defaults were read."""
@@ -95,7 +95,7 @@ class Collect(NamedTuple):
     given; "" stands for collection. Given imports to `pause_before`, the session says there whether it is fit to be
     forked, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the `added` file are
     collected too, whatever the arguments select. Where it `trusts_libraries`, state counts as left behind only in the
-    project's own objects. Django's databases start from the `migrated` copies, which one run makes.
+    project's own objects. Django's database starts from the `migrated` copy, which one run makes.
     """
 
     arguments: tuple[str, ...]
@@ -108,7 +108,7 @@ class Collect(NamedTuple):
     seeds_chance: bool = True
     traced: bool = False
     notes_uses: bool = False
-    lists_modules: bool = False
+    is_unmutated: bool = False
     may_compile: bool = False
     recordings: str | None = None
     explain: bool = False
@@ -122,7 +122,7 @@ class Collect(NamedTuple):
     trusts_libraries: bool = False
     worker: WorkerId | None = None
     copies_migrated: bool = False
-    migrated: Mapping[str, Migrated] = {}
+    migrated: Migrated | None = None
 
 
 class Resume(NamedTuple):
@@ -205,7 +205,7 @@ class RunTests(NamedTuple):
     """Run these tests or, with None, all. The first answer lists them, and a `Finished` follows for each.
 
     If it `is_last`, the session then ends. `example_seconds` gives Hypothesis's tests a CPU budget for each example.
-    The `fixtures` that tests share are "kept" so that a test can run again, or "renewed" by tearing them down first.
+    If it `keeps_fixtures`, those that tests share outlast each test, so that it can run again.
     """
 
     tests: tuple[str, ...] | None
@@ -215,7 +215,7 @@ class RunTests(NamedTuple):
     replay: Replayed | None = None
     example_seconds: Mapping[str, float] = {}
     expects_loss: bool = False
-    fixtures: Literal["as usual", "kept", "renewed"] = "as usual"
+    keeps_fixtures: bool = False
 
     def stops_after(self, test: str, step: "Step", failure: Raised | None) -> bool:
         has_new_leak = bool(self.looks and self.looks.stops and step.leaks and test not in self.looks.known)
@@ -396,7 +396,7 @@ class Ended(NamedTuple):
     failure: Raised | None
     modules: dict[str, str]
     peak_memory: int
-    migrated: Mapping[str, Migrated]
+    migrated: Migrated | None
 
 
 class OwnError(NamedTuple):

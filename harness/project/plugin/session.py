@@ -105,8 +105,8 @@ class Session:
             self._steps.trace()
 
     def _end(self) -> None:
-        modules = loaded_files(self._setup.copy) if self._order.lists_modules else {}
-        step, migrated = self._steps.take(), self._databases.copies.made
+        modules = loaded_files(self._setup.copy) if self._order.is_unmutated else {}
+        step, migrated = self._steps.take(), self._databases.copy.made
         self._server.answer(Ended(step, self._status, self._session_failure, modules, peak_memory(), migrated))
         if self._order.is_checkpoint:
             os._exit(self._status)

@@ -51,11 +51,9 @@ class Suite:
         """Each test ends as it does in the whole suite or, if the order `is_last`, in a suite of just these tests."""
         session, items = self._session, [item for _, item in self.named(order.tests)]
         following = dict(pairwise(items)) if order.is_last else self._next
-        if order.fixtures == "kept":
+        if order.keeps_fixtures:
             # pytest tears down only what the next test does not share, and a twin shares all but the test's own.
             following = {item: copy(item) for item in items}
-        elif order.fixtures == "renewed":
-            tear_down_for(session, None)
         for item in items:
             tear_down_for(session, item)
             self._renew(item)

@@ -1,5 +1,6 @@
 """Mutants handed to the pool in batches: first each to its verdict or a pass, then the survivors to the whole suite."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -30,7 +31,7 @@ from harness.results.verdict import Verdict
 from harness.runtime.pool import Pool
 from harness.wording import counted
 
-_MOST_TO_A_BATCH, _FEWEST_BATCHES = 32, 16
+_MOST_TO_A_BATCH, _FEWEST_BATCHES, _MOST_TO_A_SESSION = 32, 16, 64
 T = TypeVar("T")
 _log = getLogger(__name__)
 
@@ -67,10 +68,9 @@ def _judge_batch(runner: Runner, candidates: Sequence[Candidate]) -> Iterator[li
 def _share_session(runner: Runner, candidates: Sequence[Candidate]) -> Iterator[list[_Found]]:
     recovery = Recovery(runner, runner.rules)
     session = SessionRunner(runner, recovery)
-    with recovery.turn(always_controls=True):
+    with recovery.turn():
         for outcome in judge_in_one_session(candidates, session, runner.rules):
             yield _with_bases(runner, [outcome])
-        session.end()
 
 
 def _passes_whole_suite(runner: Runner, group: Sequence[Survivor]) -> bool:
@@ -106,8 +106,9 @@ def _batched(items: Sequence[T]) -> Sequence[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def _dealt(items: Sequence[T], hands: int) -> Sequence[Sequence[T]]:
-    """Each shared session costs a run of the suite, so there is only one for each worker."""
+def _dealt(items: Sequence[T], workers: int, tests: int) -> Sequence[Sequence[T]]:
+    """A shared session costs two runs of the suite, so a long suite takes more mutants to a session."""
+    hands = workers * math.ceil(len(items) / workers / max(tests, _MOST_TO_A_SESSION))
     return [items[first::hands] for first in range(min(hands, len(items)))]
 
 
@@ -142,7 +143,8 @@ class Dispatcher:
         )
         imported = [each for each in candidates if each.stage is not Stage.TEST]
         if ready.plan.shares_session:
-            task, batches = _share_session, _dealt(swapped, 1 if ready.plan.is_serial else ready.pool.jobs)
+            workers = 1 if ready.plan.is_serial else ready.pool.jobs
+            task, batches = _share_session, _dealt(swapped, workers, len(ready.plan.suite))
         else:
             task, batches = _judge_batch, _batched(swapped)
         imported += self._spread("mutants swapped in", task, batches, len(imported))

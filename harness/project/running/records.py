@@ -16,8 +16,8 @@ class Rules:
     """What holds for every mutant. The original passes the `passing` tests of the `suite`.
 
     In its run the `leaking` ones leave state behind, and those in `setting_up` set up a fixture that others share.
-    In a shared session, only the `repeatable` ones can run again. `spoilable` names the servers and paths on which what
-    a mutant does outlasts its session.
+    In a shared session, the `repeatable` ones can run twice in a row, and some are `passing_again` after the last.
+    `spoilable` names the servers and paths on which what a mutant does outlasts its session.
     """
 
     suite: tuple[str, ...]
@@ -26,6 +26,7 @@ class Rules:
     setting_up: frozenset[str]
     first_kill: bool
     repeatable: frozenset[str] = frozenset()
+    passing_again: tuple[str, ...] = ()
     spoilable: tuple[str, ...] = ()
 
     @cached_property

@@ -1,7 +1,7 @@
 """Keeping verdicts true where mutants can spoil what is not put back: a server, or an allowed path.
 
-No mutant may start on what another has spoiled. So there, mutants are judged one at a time, and a control follows each.
-If that fails, the whole suite gets a new session, and if it fails there too, the user's `--reset` is run.
+No mutant may start on what another has spoiled. So there, mutants are judged one at a time, and the original runs the
+whole suite after each. If that fails, it gets a new session, and if it fails there too, `--reset` is run.
 """
 
 from collections.abc import Iterator, Sequence
@@ -47,14 +47,21 @@ class Recovery:
         """These mutants have had this trial or, if there are none, the original has."""
         if self._rules.spoilable:
             self._history += [mutant.id for mutant in mutants]
-            self._awaits_control = bool(mutants or trial.failures)
-            if not self._awaits_control:
-                self._passed_after.update(dict.fromkeys((None, *trial.tests), len(self._history)))
+            self._awaits_control |= bool(mutants)
+            passed = () if mutants or trial.failures else trial.tests
+            self._passed_after.update(dict.fromkeys(passed, len(self._history)))
+
+    def note_sound(self) -> None:
+        """The original has just passed the whole suite."""
+        self._awaits_control = False
 
     def run(self, candidate: Candidate, request: Request) -> Trial:
-        trial, is_control = self._runner.run(candidate, request), request.purpose is Purpose.CONTROL
-        self.note([] if is_control else [candidate.mutant], trial)
-        if is_control or candidate.stage is not Stage.START or not self._rules.spoilable:
+        if not self._rules.spoilable:
+            return self._runner.run(candidate, request)
+        if request.purpose is Purpose.CONTROL:
+            return self._controlled(self._runner.run(candidate, request._replace(tests=None)))
+        self.note([candidate.mutant], trial := self._runner.run(candidate, request))
+        if candidate.stage is not Stage.START:
             return trial
         # A mutant that spoils ends up at this stage, where each of its runs must start from a sound server.
         self._restore()
@@ -74,26 +81,32 @@ class Recovery:
         if failure and (failure := self._failure(Stage.START)):
             raise self._stopped(failure, "The command of --reset did not put that back")
 
+    def _controlled(self, control: Trial) -> Trial:
+        self.note([], control)
+        if not control.failures:
+            self.note_sound()
+        return control
+
     def _failure(self, stage: Stage) -> Result | None:
-        self.note([], trial := self._runner.run_original(stage))
-        return next(iter(trial.failures), None)
+        return next(iter(self._controlled(self._runner.run_original(stage)).failures), None)
 
     def _stopped(self, failure: Result, advice: str) -> StoppedError:
         since = self._history[self._passed_after.get(failure.test, 0) :] or self._history
-        suspects = list(dict.fromkeys(reversed(since)))
+        suspects = list(dict.fromkeys(since))
         who = f"mutant {suspects[0]}" if len(suspects) == 1 else f"one of the mutants {some(suspects, 5)}"
-        return StoppedError(
+        error = StoppedError(
             f"{who if suspects else 'a mutant'} has spoiled {some(self._rules.spoilable, 3)}: since it ran, the "
             f"unmutated code fails {failure.test or 'the suite'}, in a new session too ({failure.evidence}). {advice}"
         )
+        error.suspects = suspects
+        return error
 
     @contextmanager
-    def turn(self, *, always_controls: bool = False) -> Iterator[None]:
-        """Mutants may run in this block. Afterwards the original must pass the suite, unless a control came last."""
+    def turn(self) -> Iterator[None]:
+        """Mutants may run in this block. Afterwards the original must pass the suite, unless it just has."""
         with self._runner.turn() if self._rules.spoilable else nullcontext():
             yield
-            is_due = self._rules.spoilable and (self._awaits_control or always_controls)
-            if is_due and (failure := self._failure(Stage.IMPORT)):
+            if self._awaits_control and (failure := self._failure(Stage.IMPORT)):
                 self.distrust(failure.test)
             self._runner.end_process()
 

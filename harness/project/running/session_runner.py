@@ -7,9 +7,10 @@ from harness.mutants.mutant import Mutant
 from harness.project.clean_run.coverage import Candidate, Stage, Start
 from harness.project.plugin.messages import Looks, RunTests
 from harness.project.running.judge import Unsuited
+from harness.project.running.process import Process
 from harness.project.running.recovery import Recovery
 from harness.project.running.results import results_of
-from harness.project.running.runner import Process, Runner
+from harness.project.running.runner import Runner
 from harness.project.running.trial import Purpose, Trial
 
 
@@ -35,10 +36,17 @@ class SessionRunner:
         began, process = time.monotonic(), self._process
         seconds = self._plan.budgets.of_examples(tests, hung_before=False)
         process.swap(mutants)
-        process.run_tests(RunTests(tuple(tests), True, False, Looks(), example_seconds=seconds, fixtures="kept"))
+        order = RunTests(tuple(tests), first_kill=True, is_last=False, looks=Looks(), keeps_fixtures=True)
+        process.run_tests(order._replace(example_seconds=seconds))
         is_reusable = process.is_alive and not any(step.measured.is_spent for step in process.run.steps)
         results, taken = tuple(results_of(process.run.steps, self._plan)), time.monotonic() - began
-        trial = Trial(Purpose.SEARCH if mutants else Purpose.CONTROL, results, is_reusable=is_reusable, seconds=taken)
+        trial = Trial(
+            Purpose.SEARCH if mutants else Purpose.CONTROL,
+            results,
+            process=process.number,
+            is_reusable=is_reusable,
+            seconds=taken,
+        )
         self._recovery.note(mutants, trial)
         return trial
 
@@ -72,6 +80,20 @@ class SessionRunner:
         trial = self._run([candidate.mutant], [test])
         self._runner.note_basis(candidate, self._process.run, has_looked=True, expects_loss=False)
         return trial
+
+    def end_and_check(self) -> int | None:
+        if not self._process:
+            return None
+        number, again = self._process.number, self._runner.rules.passing_again
+        has_finished = self._advance_to(len(self._plan.suite)) is None
+        is_sound = has_finished and not self._run([], again).failures and self._process.is_alive
+        self.end()
+        self._has_served = False
+        if is_sound:
+            self._recovery.note_sound()
+        else:
+            self._recovery.distrust(None)
+        return number if is_sound else None
 
     def original_passes(self, test: str) -> bool:
         trial = self._run([], [test])

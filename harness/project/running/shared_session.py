@@ -3,12 +3,16 @@
 The original runs the suite in order. After each test, the mutants that reach it are swapped in and run it too. So each
 meets a test with all earlier ones run, no later one, and its fixtures set up. A failure counts if it repeats, and if
 the original then passes the test again. If anything else happens, the mutant gets a session of its own instead.
+
+A mutant may spoil something that only other tests notice, and so make later mutants fail. So a kill stands only once
+the original has passed the suite again in the same session. Otherwise the killed mutants are tried again, in halves.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from harness.errors import StoppedError
 from harness.project.clean_run.coverage import Candidate
 from harness.project.running.judge import Unsuited
 from harness.project.running.records import Rules, record_of
@@ -27,8 +31,19 @@ class Session(Protocol):
 
     def original_passes(self, test: str) -> bool: ...
 
+    def end_and_check(self) -> int | None:
+        """Have the original finish the suite and run it again. If that passes, return the number of the process."""
+
     def end(self) -> None:
         """The next advance starts a new session."""
+
+
+class _Kill(NamedTuple):
+    """Its failures were seen in the processes of these `sessions`."""
+
+    candidate: Candidate
+    record: Record
+    sessions: set[int]
 
 
 def _is_clean(trial: Trial) -> bool:
@@ -50,17 +65,17 @@ def _trial_of(candidate: Candidate, test: str, session: Session, rules: Rules) -
     return trial
 
 
-def _outcome(candidate: Candidate, trials: Sequence[Trial], rules: Rules) -> Record | Passed:
+def _outcome(candidate: Candidate, trials: Sequence[Trial], rules: Rules) -> _Kill | Passed:
     results = tuple(result for trial in trials for result in trial.results)
     search = Trial(Purpose.SEARCH, results, seconds=sum(trial.seconds for trial in trials))
     record = record_of(candidate, [search], search, rules)
-    return record if search.failures else Passed(record, may_share=True)
+    sessions = {trial.process for trial in trials if trial.failures}
+    return _Kill(candidate, record, sessions) if sessions else Passed(record, may_share=True)
 
 
-def judge_in_one_session(
+def _test_by_test(
     candidates: Sequence[Candidate], session: Session, rules: Rules
-) -> Iterator[Record | Passed | Candidate]:
-    """Each candidate has some `tests`. One that comes back needs a session of its own."""
+) -> Iterator[_Kill | Passed | Candidate]:
     trials: dict[str, list[Trial]] = {each.mutant.id: [] for each in candidates}
     waiting: defaultdict[str, list[Candidate]] = defaultdict(list)
     for candidate in candidates:
@@ -81,3 +96,29 @@ def judge_in_one_session(
                 yield _outcome(candidate, so_far, rules)
             else:
                 trials[candidate.mutant.id] = so_far
+
+
+def judge_in_one_session(
+    candidates: Sequence[Candidate], session: Session, rules: Rules
+) -> Iterator[Record | Passed | Candidate]:
+    """Each candidate has some `tests`. One that comes back needs a session of its own."""
+    kills: list[_Kill] = []
+    try:
+        for outcome in _test_by_test(candidates, session, rules):
+            if isinstance(outcome, _Kill):
+                kills.append(outcome)
+            else:
+                yield outcome
+        sound = session.end_and_check() if kills else None
+    except StoppedError as error:
+        yield from (each.record for each in kills if each.record.mutant_id not in error.suspects)
+        raise
+    session.end()
+    yield from (each.record for each in kills if each.sessions == {sound})
+    unproven = [each.candidate for each in kills if each.sessions != {sound}]
+    if len(candidates) == 1:
+        yield from (each.earlier() for each in unproven)
+    else:
+        half = len(candidates) // 2 if len(unproven) == len(candidates) else 0
+        for part in filter(None, (unproven[:half], unproven[half:])):
+            yield from judge_in_one_session(part, session, rules)

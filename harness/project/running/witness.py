@@ -7,8 +7,8 @@ from harness.mutants.mutant import Mutant
 from harness.project.clean_run.plan import Plan
 from harness.project.plugin.messages import RunTests
 from harness.project.running.checkpoint import at_start
+from harness.project.running.process import Process
 from harness.project.running.results import result_of, results_of
-from harness.project.running.runner import Process
 from harness.project.running.trial import Purpose, Request
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.suite_run import StepRun

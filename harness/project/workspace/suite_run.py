@@ -1,7 +1,7 @@
 """What happened in one pytest process, step by step."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -55,7 +55,7 @@ class SuiteRun:
     untried: tuple[str, ...] = ()
     steps: list[StepRun] = field(default_factory=list)
     modules: dict[str, str] = field(default_factory=dict)
-    migrated: Mapping[str, Migrated] = field(default_factory=dict)
+    migrated: Migrated | None = None
     peak_memory: int = 0
     written: int = 0
     has_failure: bool = False

@@ -26,7 +26,7 @@ class FakeServer:
     def __init__(self, resets=None, heals=None, flaky=()):
         self._resets, self._heals, self._flaky = resets, heals, flaky
         self._numbers, self._failed_since = count(1), 0
-        self.is_dirty, self.log = False, []
+        self.is_dirty, self.log, self.controlled = False, [], []
 
     def _trial(self, name, purpose, stage):
         self.log.append(f"{name or '-'}{'!' * (stage is Stage.START)}")
@@ -38,6 +38,7 @@ class FakeServer:
 
     def run(self, candidate, request):
         name = "" if request.purpose is Purpose.CONTROL else candidate.mutant.id
+        self.controlled += [] if name else [request.tests]
         self.log += ["again"] * (request.purpose is Purpose.REPEAT)
         return self._trial(name, request.purpose, candidate.stage)
 
@@ -82,8 +83,10 @@ def test_without_anything_to_spoil_a_failing_control_is_a_flaky_test():
     assert "-!" not in server.log
 
 
-def test_a_control_follows_each_mutant():
-    assert judged(FakeServer(), "k", "p") == ({"k": KILLED, "p": SURVIVED}, "turn k again k - | turn p - |")
+def test_a_control_of_the_whole_suite_follows_each_mutant():
+    verdicts, log = judged(server := FakeServer(), "k", "p")
+    assert (verdicts, server.controlled) == ({"k": KILLED, "p": SURVIVED}, [None])
+    assert log == "turn k again k - | turn p - |"
 
 
 def test_a_survivor_that_spoils_keeps_its_verdict_and_kills_no_other():
@@ -128,7 +131,7 @@ def test_a_control_that_fails_on_a_server_that_was_just_sound_is_a_flaky_test():
         ("", "a mutant has"),
         ("m-", "mutant m has"),
         ("m-non", "one of the mutants n, o has"),
-        ("m+n", "mutants n, m has"),
+        ("m+n", "mutants m, n has"),
     ],
 )
 def test_the_suspects_are_those_since_the_original_last_passed_that_test(ran, who):
@@ -137,5 +140,6 @@ def test_the_suspects_are_those_since_the_original_last_passed_that_test(ran, wh
         passed = Result("t" if name == "-" else "other", SURVIVED)
         recovery.note([] if name in "-+" else [mutant(name)], Trial(Purpose.SEARCH, (passed,)))
     server.is_dirty = True
-    with pytest.raises(StoppedError, match=who), recovery.turn(always_controls=True):
-        pass
+    with pytest.raises(StoppedError, match=who) as raised:
+        recovery.distrust("t")
+    assert all(name in who for name in raised.value.suspects)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.errors import StoppedError
 from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.running.judge import Unsuited
 from harness.project.running.records import Rules
@@ -20,39 +21,49 @@ class FakeSession:
 
     def __init__(self, script):
         self._script, self.log = {key: list(runs) for key, runs in script.items()}, []
+        self._number, self._is_running = 0, False
 
     def _next(self, step):
         self.log.append(step)
         found = self._script[step].pop(0) if self._script.get(step) else SURVIVED
-        if found is Unsuited:
-            raise Unsuited
+        if found is Unsuited or isinstance(found, StoppedError):
+            raise found
         return found
 
     def advance_past(self, test):
         self._next(f">{test}")
+        self._number += not self._is_running
+        self._is_running = True
 
     def run_mutant(self, candidate, test):
         found = self._next(candidate.mutant.id + test)
         result = Result(test, SURVIVED if found == "leak" else found, "why")
-        return Trial(Purpose.SEARCH, (result,), is_reusable=found != "leak", seconds=1)
+        return Trial(Purpose.SEARCH, (result,), process=self._number, is_reusable=found != "leak", seconds=1)
 
     def original_passes(self, test):
         return self._next(f"-{test}") is SURVIVED
 
     def end(self):
-        self.log.append("end")
+        self.log += ["end"] * self._is_running
+        self._is_running = False
+
+    def end_and_check(self):
+        is_sound, self._is_running = self._next("check") is SURVIVED, False
+        return self._number if is_sound else None
 
 
-def judged(script, first_kill=True, leaking="", repeatable=SUITE, **tests):
+def judged(script, into=None, first_kill=True, leaking="", repeatable=SUITE, **tests):
     candidates = [Candidate(mutant(name), Stage.TEST, 0, tuple(own), lines=()) for name, own in tests.items()]
     rules = Rules(SUITE, SUITE, frozenset(leaking), frozenset(), first_kill, frozenset(repeatable))
     session = FakeSession(script)
-    return list(judge_in_one_session(candidates, session, rules)), " ".join(session.log)
+    outcomes = [] if into is None else into
+    outcomes.extend(judge_in_one_session(candidates, session, rules))
+    return outcomes, " ".join(session.log)
 
 
 def test_the_suite_is_gone_through_once_and_a_kill_is_repeated_and_controlled():
-    [killed, passed], log = judged({"mb": [KILLED] * 2}, n="bd", m="abc")
-    assert log == ">a ma >b nb >b mb mb -b >d nd"
+    [passed, killed], log = judged({"mb": [KILLED] * 2}, n="bd", m="abc")
+    assert log == ">a ma >b nb >b mb mb -b >d nd check"
     assert (killed.mutant_id, killed.verdict, killed.ran, killed.seconds) == ("m", KILLED, ("a", "b"), 2)
     assert killed.needs == (("b",),)
     assert passed == Passed(passed.record, may_share=True)
@@ -62,7 +73,7 @@ def test_the_suite_is_gone_through_once_and_a_kill_is_repeated_and_controlled():
 def test_the_matrix_goes_on_after_a_kill():
     [record], log = judged({"ma": [KILLED] * 2, "mc": [KILLED] * 2}, first_kill=False, m="acd")
     assert (list(record.kills), record.tried) == (["a", "c"], 3)
-    assert log == ">a ma ma -a >c mc mc -c >d md"
+    assert log == ">a ma ma -a >c mc mc -c >d md check"
 
 
 @pytest.mark.parametrize(
@@ -81,7 +92,7 @@ def test_the_matrix_goes_on_after_a_kill():
 def test_after_anything_unusual_the_mutant_gets_its_own_session_and_the_others_go_on(script, log):
     [returned, passed], whole_log = judged(script, m="bc", n="c")
     assert returned == Candidate(mutant("m"), Stage.IMPORT)
-    assert (passed.record.mutant_id, whole_log) == ("n", f"{log} >c nc")
+    assert (passed.record.mutant_id, whole_log) == ("n", f"{log} >c nc end")
 
 
 def test_a_test_that_leaves_state_behind_can_be_passed_but_proves_no_kill():
@@ -90,5 +101,31 @@ def test_a_test_that_leaves_state_behind_can_be_passed_but_proves_no_kill():
 
 
 def test_a_test_that_cannot_run_twice_meets_no_mutant():
-    [killed, returned], log = judged({"ma": [KILLED] * 2}, repeatable="a", m="ab", n="ab")
-    assert (killed.verdict, returned.stage, log) == (KILLED, Stage.IMPORT, ">a ma ma -a >a na")
+    [returned, killed], log = judged({"ma": [KILLED] * 2}, repeatable="a", m="ab", n="ab")
+    assert (killed.verdict, returned.stage, log) == (KILLED, Stage.IMPORT, ">a ma ma -a >a na check")
+
+
+def test_kills_from_a_session_that_ended_early_are_shown_again():
+    [returned, *killed], log = judged({"ma": [KILLED] * 4, "na": ["leak"], "oa": [KILLED] * 2}, m="a", n="a", o="a")
+    assert (returned.mutant.id, [each.mutant_id for each in killed]) == ("n", ["o", "m"])
+    assert log == ">a ma ma -a >a na end >a oa oa -a check >a ma ma -a check"
+
+
+def test_a_kill_that_a_passing_mutant_has_caused_does_not_stand():
+    outcomes, log = judged({"na": [KILLED] * 2, "check": [KILLED]}, m="a", n="a")
+    assert [each.record.verdict for each in outcomes] == [SURVIVED] * 2
+    assert log == ">a ma >a na na -a check >a na end"
+
+
+def test_killed_mutants_are_halved_until_the_one_that_spoils_is_alone():
+    script = {f"{name}a": [KILLED] * 8 for name in "mnop"} | {"check": [KILLED, SURVIVED, KILLED, KILLED]}
+    [*first, returned, last], log = judged(script, m="a", n="a", o="a", p="a")
+    assert ([each.mutant_id for each in (*first, last)], log.count("check")) == (["m", "n", "p"], 5)
+    assert returned == Candidate(mutant("o"), Stage.IMPORT)
+
+
+def test_when_the_audit_stops_the_kills_from_before_the_damage_are_kept():
+    (error := StoppedError()).suspects = ["n"]
+    with pytest.raises(StoppedError):
+        judged({"ma": [KILLED] * 2, "nb": [KILLED] * 2, "check": [error]}, into := [], m="a", n="b")
+    assert [each.mutant_id for each in into] == ["m"]

@@ -1,6 +1,7 @@
 """Django's test databases, of which each worker has its own: pytest-django adds our suffix to their names."""
 
 import json
+from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,10 @@ from urllib.parse import quote
 
 import pytest
 
-from ....runtime.confinement.journal import Journal
+from ....runtime.confinement.journal import Access, Journal
 from ..messages import Collect, Setup
 from .dropping import ENGINES, drop
-from .migrated import MigratedCopies
+from .migrated import MigratedCopy, can_be_copied
 
 FOLDER = "databases"
 """In the lasting folder, it has a file for each database that was made, so that the audit can drop it."""
@@ -28,8 +29,8 @@ class DjangoDatabases:
 
     def __init__(self, setup: Setup, order: Collect, journal: Journal) -> None:
         self._suffix, self._folder, self._journal = setup.database_suffix, Path(setup.lasting, FOLDER), journal
-        self.copies = MigratedCopies(setup.copy, order.migrated)
-        self._makes_copies, self._is_installed = order.copies_migrated, False
+        self.copy = MigratedCopy(setup.copy, order.migrated)
+        self._makes_copy, self._is_installed = order.copies_migrated, False
         self._names: set[str] = set()
 
     @pytest.hookimpl(tryfirst=True)
@@ -58,13 +59,23 @@ class DjangoDatabases:
             connection, name = creation.connection, str(creation._get_test_db_name())
             if connection.vendor not in ENGINES or self._suffix not in name or len(name.encode()) > _LONGEST_NAME:
                 return real(creation, *arguments, **options)
-            self._claim(connection, name)
-            if self._makes_copies:
-                self._claim(connection, f"{name}m")
-            with self.copies.making(connection, f"{name}m") if self._makes_copies else self.copies.using(connection):
-                return real(creation, *arguments, **options)
+            if options.get("keepdb"):
+                self._journal.add(Access.USUAL_DATABASE, name)
+            try:
+                with self._prepared(connection, name):
+                    return real(creation, *arguments, **options)
+            except BaseException:
+                self._journal.add(Access.USUAL_DATABASE, name)
+                raise
 
         kind.create_test_db = create_test_db
+
+    def _prepared(self, connection: Any, name: str) -> AbstractContextManager[None]:
+        self._claim(connection, name)
+        if not (self._makes_copy and can_be_copied(connection)):
+            return self.copy.using(connection)
+        self._claim(connection, f"{name}m")
+        return self.copy.making(connection, f"{name}m")
 
     def _claim(self, connection: Any, name: str) -> None:
         """Drop what an earlier session has left, and note how to reach the server."""

@@ -7,7 +7,7 @@ import ast
 import hashlib
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import resolve_name
@@ -41,11 +41,23 @@ def _declaring_modules(plan: Iterable[tuple[object, bool]]) -> Iterator[str]:
         yield from (model.__module__ for model in apps.get_models())
 
 
-class MigratedCopies:
-    """`made` has them by their connection's alias. `copy` is the project's folder."""
+def _class_of(thing: Any) -> type:
+    """Asked in this way, a lazy object is not woken."""
+    kind: type = thing if issubclass(type(thing), type) else type(thing)
+    return kind
 
-    def __init__(self, copy: str, made: Mapping[str, Migrated]) -> None:
-        self._folder, self.made = copy + os.sep, dict(made)
+
+def can_be_copied(connection: Any) -> bool:
+    """With several databases, the migrations of one may write in another."""
+    databases = import_module("django.db").connections.settings.values()
+    return connection.vendor == "postgresql" and sum(not each["TEST"].get("MIRROR") for each in databases) == 1
+
+
+class MigratedCopy:
+    """`folder` is the project's."""
+
+    def __init__(self, folder: str, made: Migrated | None) -> None:
+        self._folder, self.made = folder + os.sep, made
 
     def _files_behind(self, names: Iterable[str]) -> tuple[str, ...]:
         """Return the project's files among these modules, and among all that those import."""
@@ -64,7 +76,7 @@ class MigratedCopies:
     @contextmanager
     def using(self, connection: Any) -> Iterator[None]:
         """In this block the test database is made from the copy, unless a mutant lies in a file behind that."""
-        settings, copy = connection.settings_dict["TEST"], self.made.get(connection.alias)
+        settings, copy = connection.settings_dict["TEST"], self.made
         before = settings.get("TEMPLATE")
         if copy and self._digest(copy.files) == copy.digest:
             settings["TEMPLATE"] = copy.name
@@ -78,9 +90,12 @@ class MigratedCopies:
         """In this block the test database is copied under that name, as soon as it is migrated."""
         command: Any = import_module("django.core.management.commands.migrate")
         go_on, tracer, called = command.emit_post_migrate_signal, sys.gettrace(), set[str]()
+        classes: dict[int, type] = {}
 
         def note_call(frame: FrameType, event: str, argument: object) -> None:
             called.add(frame.f_globals.get("__name__", ""))
+            # `loaddata` uses a real model, with its defaults, although none of its module's code runs.
+            classes.update({id(kind): kind for kind in map(_class_of, frame.f_locals.values())})
 
         def copy_and_go_on(*arguments: Any, **options: Any) -> None:
             sys.settrace(tracer)
@@ -89,13 +104,13 @@ class MigratedCopies:
             # It fails if something else is still connected, and then each session runs the migrations.
             with suppress(import_module("django.db").Error), connection._nodb_cursor() as cursor:
                 cursor.execute(f"CREATE DATABASE {target} TEMPLATE {source}")
-                files = self._files_behind([*called, *_declaring_modules(options["plan"])])
-                self.made[connection.alias] = Migrated(name, files, self._digest(files))
+                modules = [each.__module__ for each in classes.values()]
+                files = self._files_behind([*called, *modules, *_declaring_modules(options["plan"])])
+                self.made = Migrated(name, files, self._digest(files))
             go_on(*arguments, **options)
 
-        if connection.vendor == "postgresql":
-            command.emit_post_migrate_signal = copy_and_go_on
-            sys.settrace(note_call)
+        command.emit_post_migrate_signal = copy_and_go_on
+        sys.settrace(note_call)
         try:
             yield
         finally:
