@@ -177,13 +177,14 @@ class Pool(ExitStack, Generic[C]):
             on_done(results[index])
         return [results[index] for index in range(len(items))]
 
+    @contextmanager
     def within(
-        self,
-        open_inner: Callable[[C], AbstractContextManager[D]],
-        task: Callable[[D, T], Iterable[R]],
-        items: Sequence[T],
-    ) -> Iterator[R]:
-        """All that the tasks yield, as it comes. Each process opens an inner context once, and gives it to them."""
+        self, open_inner: Callable[[C], AbstractContextManager[D]]
+    ) -> Iterator[Callable[[Callable[[D, Any], Iterable[Any]], Sequence[Any]], Iterator[Any]]]:
+        """In this block each process has an inner context open, and gives that to its tasks.
+
+        What this yields takes a task and its items, and gives all that the task yields for them, as it comes.
+        """
         entered: list[Worker] = []
 
         def enter(worker: Worker) -> None:
@@ -191,7 +192,7 @@ class Pool(ExitStack, Generic[C]):
                 entered.append(worker)
                 _send(worker.channel, _Enter(open_inner))
 
-        yield from (result for _, result in self._run(task, items, enter))
+        yield lambda task, items: (result for _, result in self._run(task, items, enter))
         for worker in entered:
             _send(worker.channel, _Enter(None))
             _send(worker.channel, (_nothing, None))

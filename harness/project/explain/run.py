@@ -57,9 +57,10 @@ def explanations(
     forecast.survivors = len(requests)
     forecast.begin("survivors explained", len(rest), 0)
     ready.pool.watch = forecast.show
-    for id, explanation in ready.pool.within(partial(Explainer, ready.plan), Explainer.explain, _batches(rest)):
-        forecast.done += 1
-        if explanation.is_firm:
-            cache.put(keys[id], versions[id], explanation)
-            cache.save()
-        yield id, explanation
+    with ready.pool.within(partial(Explainer, ready.plan)) as spread:
+        for id, explanation in spread(Explainer.explain, _batches(rest)):
+            forecast.done += 1
+            if explanation.is_firm:
+                cache.put(keys[id], versions[id], explanation)
+                cache.save()
+            yield id, explanation

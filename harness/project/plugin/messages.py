@@ -126,9 +126,10 @@ class Collect(NamedTuple):
 
 
 class Resume(NamedTuple):
-    """Go on to import the source."""
+    """Go on to import the source, and perhaps pause again as for `Collect`."""
 
     traced: bool = False
+    pause_before: Imports | None = None
 
 
 class WarmUp(NamedTuple):

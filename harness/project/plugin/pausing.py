@@ -40,30 +40,36 @@ def _module_path(file: str) -> str:
 
 
 class BeforeImport:
-    """An import hook and a pytest plugin, which calls `pause` once: before one of these `imports`, or else once the
-    tests are collected. It tells `pause` whether their files are sure not to have been read yet.
+    """An import hook and a pytest plugin, which calls `pause` before one of these `imports`, or else once the tests are
+    collected. It tells `pause` whether their files are sure not to have been read yet, and is told where to pause next.
     """
 
-    def __init__(self, imports: Imports, copy: str, pause: Callable[[bool], None]) -> None:
-        self._names, self._pauses, self._is_unread = imports.names, [pause], True
-        self._paths = {_module_path(os.path.join(copy, file)) for file in imports.files}
+    def __init__(self, imports: Imports, copy: str, pause: Callable[[bool], Imports | None]) -> None:
+        self._imports: Imports | None = imports
+        self._copy, self._pause = copy, pause
+        self._opened: set[str] = set()
+        self._has_started_program = False
         sys.addaudithook(self._watch)
 
     def go_first(self) -> None:
         sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if finder is not self)]
 
     def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self._pauses and event == "open" and str(arguments[0]).endswith((".py", ".pyc")):
-            self._is_unread &= _module_path(str(arguments[0])) not in self._paths
-        self._is_unread &= event not in STARTS_A_PROCESS
+        if not self._imports:
+            return
+        self._has_started_program |= event in STARTS_A_PROCESS
+        if event == "open" and str(arguments[0]).endswith((".py", ".pyc")):
+            self._opened.add(_module_path(str(arguments[0])))
 
-    def _pause(self) -> None:
-        if self._pauses:
-            self._pauses.pop()(self._is_unread)
+    def _pause_before(self, name: str | None) -> None:
+        while (imports := self._imports) and (name is None or name in imports.names):
+            paths = (_module_path(os.path.join(self._copy, file)) for file in imports.files)
+            # Our own forks, which are made during the pause, do not count.
+            self._imports = None
+            self._imports = self._pause(self._opened.isdisjoint(paths) and not self._has_started_program)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name in self._names:
-            self._pause()
+        self._pause_before(name)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self) -> None:
@@ -71,4 +77,4 @@ class BeforeImport:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self) -> None:
-        self._pause()
+        self._pause_before(None)

@@ -17,7 +17,21 @@ from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
 from .interpreter_state import variables
 from .locations import location_of
-from .messages import Collect, Collected, Ended, Pause, Raised, Resume, RunTests, Settle, Setup, Swap, SwapBack, WarmUp
+from .messages import (
+    Collect,
+    Collected,
+    Ended,
+    Imports,
+    Pause,
+    Raised,
+    Resume,
+    RunTests,
+    Settle,
+    Setup,
+    Swap,
+    SwapBack,
+    WarmUp,
+)
 from .node_ids import stable_ids
 from .outcomes import Outcomes, Wrapper
 from .overrides import TemporaryOverrides, Timeouts, override
@@ -95,7 +109,7 @@ class Session:
             self._note_session_failure(error)
         return self._status
 
-    def _pause_before_import(self, is_unread: bool) -> None:
+    def _pause_before_import(self, is_unread: bool) -> Imports | None:
         paused = Paused(self._forkability)
         self._server.answer(is_unread and self._forkability.holds())
         order: Resume = self._server.next_order()
@@ -103,6 +117,7 @@ class Session:
         self._steps.forget_uses()
         if order.traced:
             self._steps.trace()
+        return order.pause_before
 
     def _end(self) -> None:
         modules = loaded_files(self._setup.copy) if self._order.is_unmutated else {}

@@ -60,13 +60,16 @@ class LeakedState:
         self._files.is_paused = self._has_changed_fixture = False
         self.sets_up, self._sizes = False, (_node_sizes(item), len(item.own_markers))
 
+    def _has_changed(self) -> bool:
+        assert self._objects
+        before, self._interpreter = self._interpreter, interpreter_state(trusts_libraries=self._trusts_libraries)
+        return self._objects.has_changed() | self._files.have_changed() | (before != self._interpreter)
+
     def after(self, item: pytest.Item, *, looks: bool) -> bool:
         """Return whether something was left behind. Unless it `looks`, it sees only the notes on pytest's nodes."""
-        assert self._objects
         has_leaked = self._has_changed_fixture or self._sizes[0] != _node_sizes(item)
         if looks:
-            before, self._interpreter = self._interpreter, interpreter_state(trusts_libraries=self._trusts_libraries)
-            has_leaked |= self._objects.has_changed() | self._files.have_changed() | (before != self._interpreter)
+            has_leaked |= self._has_changed()
         self._leaks += has_leaked
         self.is_spent |= has_leaked or self._sizes[1] != len(item.own_markers)
         return has_leaked
@@ -83,6 +86,9 @@ class LeakedState:
             self.is_spent = True
             raise
         self._files.accept_new_folders()
+        if self._trusts_libraries:
+            # A test that runs again finds this set-up just as it did the first time.
+            self._has_changed()
         if self._objects.is_own(fixturedef.func):
             self.sets_up = True
             self._objects.watch(fixturedef, [value])

@@ -1,7 +1,7 @@
 """A checkpoint: the original, paused at some point of its session, from which a mutant's process is forked."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 
 from harness.mutants.mutant import Mutant
@@ -11,6 +11,7 @@ from harness.project.clean_run.runs import FIRST_BUDGET
 from harness.project.plugin.messages import END_SESSION, Collect, Imports, Pause, Replayed, Resume, RunTests
 from harness.project.running.judge import Unsuited
 from harness.project.shortcuts import Shortcut
+from harness.project.workspace.files import Snapshot
 from harness.project.workspace.processes import PytestProcess
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect, recorded, remove_shared_memory, serially
@@ -39,10 +40,11 @@ class Checkpoint:
         process: PytestProcess,
         resume: Collect | Resume | None,
         mutants: Sequence[Mutant] = (),
+        files: Snapshot | None = None,
     ) -> None:
         self._sandbox, self._plan, self._mutants = sandbox, plan, mutants
         self.process, self.resume, self.position = process, resume, 0
-        self._files = sandbox.workspace.pristine
+        self._files = files or sandbox.workspace.pristine
         self._recorder = Recorder(
             process, sandbox.journal, lambda step, run: FIRST_BUDGET if step == COLLECTION else plan.budget(step, run)
         )
@@ -70,6 +72,22 @@ class Checkpoint:
         sandbox.workspace.write(self._mutants, mutated=False)
         self._files = sandbox.workspace.snapshot()
 
+    @contextmanager
+    def before(self, imports: Imports) -> Iterator["Checkpoint"]:
+        """Yield a fork of this that has gone on to these imports or, if that cannot be forked, this one."""
+        assert self.resume
+        sandbox = self._sandbox
+        with sandbox.fork(self.process, is_server=True) as process:
+            later, is_fit = Checkpoint(sandbox, self._plan, process, Resume(), files=self._files), False
+            with suppress(CheckpointFailed), later.going_on() as recorder:
+                is_fit = recorder.ask(self.resume._replace(pause_before=imports)) is True
+                # A fork might take down what has been set up outside for all of them.
+                is_fit &= not any(event.is_outside for event in sandbox.journal.everything())
+            if is_fit:
+                yield later
+                return
+        yield self
+
     def advance_to(self, position: int, replay: Replayed | None) -> None:
         if tests := self._plan.suite[self.position : position]:
             seconds = self._plan.budgets.of_examples(tests, hung_before=False)
@@ -83,22 +101,8 @@ class Checkpoint:
             self.position = position
 
 
-def at_start(sandbox: Sandbox, plan: Plan) -> Checkpoint:
-    return Checkpoint(sandbox, plan, sandbox.zygote, plan.order(sandbox, is_checkpoint=False))
-
-
-@contextmanager
-def before_import(sandbox: Sandbox, plan: Plan, imports: Imports | None) -> Iterator[Checkpoint]:
-    """It has done all that comes before these `imports` or, without any, has not started pytest."""
-    order = plan.order(sandbox, is_checkpoint=True)
-    with sandbox.fork(sandbox.zygote, is_server=True) as process:
-        checkpoint = Checkpoint(sandbox, plan, process, Resume() if imports else order)
-        with checkpoint.going_on() as recorder:
-            is_fit = not imports or recorder.ask(order._replace(pause_before=imports)) is True
-            # A fork might take down what has been set up outside for all of them.
-            if not is_fit or any(event.is_outside for event in sandbox.journal.everything()):
-                raise CheckpointFailed(COLLECTION)
-        yield checkpoint
+def at_start(sandbox: Sandbox, plan: Plan, *, is_checkpoint: bool = False) -> Checkpoint:
+    return Checkpoint(sandbox, plan, sandbox.zygote, plan.order(sandbox, is_checkpoint=is_checkpoint))
 
 
 @contextmanager
@@ -127,14 +131,16 @@ class Checkpoints(ExitStack):
     def __init__(self, sandbox: Sandbox, plan: Plan) -> None:
         super().__init__()
         self._sandbox, self._plan = sandbox, plan
-        self._before_import = self.enter_context(Restartable(self._latest_before_import))
+        self._before_packages = self.enter_context(Restartable(self._start_before_packages))
+        self._before_file = self.enter_context(Restartable(self._start_before_file))
         self._before_tests = self.enter_context(Restartable(partial(before_tests, sandbox, plan)))
         self._unreachable, self._file = len(plan.suite) + 1, ""
         self.not_replayed: frozenset[str] = frozenset()
 
     def drop(self) -> None:
         self._before_tests.close()
-        self._before_import.close()
+        self._before_file.close()
+        self._before_packages.close()
 
     def get(self, start: Start) -> Checkpoint:
         """Raises Unsuited if the original cannot be brought there."""
@@ -145,10 +151,12 @@ class Checkpoints(ExitStack):
             return at_start(sandbox, plan)
         if start.stage is Stage.TEST:
             return self._before_test(start.position)
+        if not start.file:
+            return self._before_packages.get()
         if start.file != self._file:
-            self._before_import.close()
+            self._before_file.close()
             self._file = start.file
-        return self._before_import.get()
+        return self._before_file.get()
 
     def _compile(self) -> None:
         sandbox, plan = self._sandbox, self._plan
@@ -161,18 +169,13 @@ class Checkpoints(ExitStack):
                 recorder.run_tests(END_SESSION)
         sandbox.keep_bytecode()
 
-    @contextmanager
-    def _latest_before_import(self) -> Iterator[Checkpoint]:
-        """A connection or a thread may have been opened before the file is imported, or even before its package."""
-        plan, start = self._plan, partial(before_import, self._sandbox, self._plan)
-        latest = plan.imports_of([self._file] if self._file else self._sandbox.config.sources)
-        packages = latest._replace(names=frozenset(name.partition(".")[0] for name in latest.names))
-        with ExitStack() as stack:
-            checkpoint = None
-            for imports in dict.fromkeys((latest, packages)):
-                with suppress(CheckpointFailed):
-                    checkpoint = checkpoint or stack.enter_context(start(imports))
-            yield checkpoint or stack.enter_context(start(None))
+    def _start_before_packages(self) -> AbstractContextManager[Checkpoint]:
+        imports = self._plan.imports_of(self._sandbox.config.sources)
+        packages = imports._replace(names=frozenset(name.partition(".")[0] for name in imports.names))
+        return at_start(self._sandbox, self._plan, is_checkpoint=True).before(packages)
+
+    def _start_before_file(self) -> AbstractContextManager[Checkpoint]:
+        return self._before_packages.get().before(self._plan.imports_of([self._file]))
 
     def _before_test(self, position: int) -> Checkpoint:
         held = self._before_tests

@@ -88,7 +88,7 @@ def _confirm_survivors(runner: Runner, group: Sequence[Survivor]) -> Iterator[li
     """A group that shows anything is halved, until it is known whose that is. That mutant is judged anew."""
     recovery = Recovery(runner, runner.rules)
     with recovery.turn():
-        recovery.note([each.candidate.mutant for each in group], Trial(Purpose.SEARCH, ()))
+        recovery.note([each.candidate.mutant for each in group], Trial(Purpose.SEARCH, (), may_spoil=True))
         if passes := _passes_whole_suite(runner, group):
             yield _with_bases(runner, (each.record for each in group))
     if passes:
@@ -147,11 +147,13 @@ class Dispatcher:
             task, batches = _share_session, _dealt(swapped, workers, len(ready.plan.suite))
         else:
             task, batches = _judge_batch, _batched(swapped)
-        imported += self._spread("mutants swapped in", task, batches, len(imported))
-        # Those that have one checkpoint, and run the same tests again, can share a control.
-        imported.sort(key=lambda each: (each.start, each.recheck.tests if each.recheck else ()))
-        self._spread("mutants imported afresh", _judge_batch, _batched(imported))
-        self._spread("survivors confirmed", _confirm_survivors, groups_of(self._survivors()))
+        ready.pool.watch = self._forecast.show
+        with ready.pool.within(partial(Runner, ready.plan, ready.rules)) as spread:
+            imported += self._gather("mutants swapped in", partial(spread, task), batches, len(imported))
+            # Those that have one checkpoint, and run the same tests again, can share a control.
+            imported.sort(key=lambda each: (each.start, each.recheck.tests if each.recheck else ()))
+            self._gather("mutants imported afresh", partial(spread, _judge_batch), _batched(imported))
+            self._gather("survivors confirmed", partial(spread, _confirm_survivors), groups_of(self._survivors()))
         if self._cache:
             self._cache.save()
 
@@ -172,20 +174,19 @@ class Dispatcher:
                     candidate, reached_by, passed.may_share and Shortcut.SHARED_SURVIVORS.is_on, passed.record
                 )
 
-    def _spread(
+    def _gather(
         self,
         name: str,
-        task: Callable[[Runner, Sequence[T]], Iterator[list[_Found]]],
+        work: Callable[[Sequence[Sequence[T]]], Iterator[list[_Found]]],
         batches: Sequence[Sequence[T]],
         sessions_after: int = 0,
     ) -> list[Candidate]:
         """Return those that came back without a result. `sessions_after` runs of the suite are known to follow."""
-        ready, total, returned = self._ready, sum(map(len, batches)), []
+        total, returned = sum(map(len, batches)), []
         if batches:
             _log.info("%s: %s, in %s", name.capitalize(), f"{total:,}", counted(len(batches), "group"))
             self._forecast.begin(name, total, sessions_after)
-            ready.pool.watch = self._forecast.show
-            for found in ready.pool.within(partial(Runner, ready.plan, ready.rules), task, batches):
+            for found in work(batches):
                 self._forecast.done += len(found)
                 for outcome, basis in found:
                     if isinstance(outcome, Candidate):

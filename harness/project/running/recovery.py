@@ -1,7 +1,7 @@
 """Keeping verdicts true where mutants can spoil what is not put back: a server, or an allowed path.
 
 No mutant may start on what another has spoiled. So there, mutants are judged one at a time, and the original runs the
-whole suite after each. If that fails, it gets a new session, and if it fails there too, `--reset` is run.
+whole suite after each that has been there. If that fails, it gets a new session. If it fails there too, `--reset` runs.
 """
 
 from collections.abc import Iterator, Sequence
@@ -47,7 +47,7 @@ class Recovery:
         """These mutants have had this trial or, if there are none, the original has."""
         if self._rules.spoilable:
             self._history += [mutant.id for mutant in mutants]
-            self._awaits_control |= bool(mutants)
+            self._awaits_control |= bool(mutants) and trial.may_spoil
             passed = () if mutants or trial.failures else trial.tests
             self._passed_after.update(dict.fromkeys(passed, len(self._history)))
 
@@ -56,7 +56,7 @@ class Recovery:
         self._awaits_control = False
 
     def run(self, candidate: Candidate, request: Request) -> Trial:
-        if not self._rules.spoilable:
+        if not self._rules.spoilable or (request.purpose is Purpose.CONTROL and not self._awaits_control):
             return self._runner.run(candidate, request)
         if request.purpose is Purpose.CONTROL:
             return self._controlled(self._runner.run(candidate, request._replace(tests=None)))

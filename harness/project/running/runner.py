@@ -164,6 +164,8 @@ class Runner(ExitStack):
             is_alive=process.is_alive,
             is_reusable=process.is_alive and not process.is_spent and Shortcut.PROCESS_REUSE.is_on,
             seconds=seconds,
+            may_spoil=bool(self.rules.spoilable)
+            and any(each.is_lasting for each in self._sandbox.journal.everything()),
         )
 
     def _is_in_order(self, steps: Sequence[StepRun], candidate: Candidate) -> bool:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from harness.mutants.mutant import Mutant
 from harness.project.clean_run.coverage import Candidate, Stage, Start
@@ -47,7 +48,7 @@ class SessionRunner:
             is_reusable=is_reusable,
             seconds=taken,
         )
-        self._recovery.note(mutants, trial)
+        self._recovery.note(mutants, replace(trial, may_spoil=True))
         return trial
 
     def _advance_to(self, position: int) -> int | None:

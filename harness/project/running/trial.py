@@ -73,7 +73,7 @@ class Trial:
 
     It `is_in_order` if, up to the first failure, no test was skipped and it is known which have left state behind.
     `process` tells its process from others. That `was_new` if it had run no trial before, and `is_reusable`
-    if it may run another mutant.
+    if it may run another mutant. It `may_spoil` if that process has used a server or an allowed path.
     """
 
     purpose: Purpose
@@ -86,6 +86,7 @@ class Trial:
     is_alive: bool = False
     is_reusable: bool = False
     seconds: float = 0
+    may_spoil: bool = False
 
     @cached_property
     def failures(self) -> list[Result]:

@@ -19,8 +19,9 @@ KILLED, SURVIVED = Verdict.KILLED, Verdict.SURVIVED
 class FakeServer:
     """A runner of the one test `t`, which fails on a dirty server.
 
-    A mutant whose name has `k` fails it anyway, and one with `s` leaves the server dirty. A server that `heals` is
-    clean after so many sessions of the original. `resets` says what the user's command does, if there is one.
+    A mutant whose name has `k` fails it anyway, and one with `s` leaves the server dirty. One with `x` stays
+    away from it. A server that `heals` is clean after so many sessions of the original.
+    `resets` says what the user's command does, if there is one.
     """
 
     def __init__(self, resets=None, heals=None, flaky=()):
@@ -34,7 +35,7 @@ class FakeServer:
         self._failed_since = 0 if name else self._failed_since + 1
         self.is_dirty = "s" in name or (self.is_dirty and self._failed_since != self._heals)
         result = Result("t", KILLED if fails else SURVIVED, "a row too many")
-        return Trial(purpose, (result,), process=next(self._numbers), is_alive=True)
+        return Trial(purpose, (result,), process=next(self._numbers), is_alive=True, may_spoil="x" not in name)
 
     def run(self, candidate, request):
         name = "" if request.purpose is Purpose.CONTROL else candidate.mutant.id
@@ -87,6 +88,11 @@ def test_a_control_of_the_whole_suite_follows_each_mutant():
     verdicts, log = judged(server := FakeServer(), "k", "p")
     assert (verdicts, server.controlled) == ({"k": KILLED, "p": SURVIVED}, [None])
     assert log == "turn k again k - | turn p - |"
+
+
+def test_a_mutant_that_stays_away_from_the_server_needs_only_the_usual_control():
+    _, log = judged(server := FakeServer(), "kx", "x")
+    assert (log, server.controlled) == ("turn kx again kx - | turn x |", [("t",)])
 
 
 def test_a_survivor_that_spoils_keeps_its_verdict_and_kills_no_other():
