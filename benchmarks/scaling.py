@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -43,7 +44,7 @@ def test_fee_{number}_for_others():
 def write_project(folder: Path, modules: int) -> None:
     """Each module has 500 lines and 50 tests."""
     for name in ("shop", "tests"):
-        (folder / name).mkdir()
+        (folder / name).mkdir(parents=True)
     (folder / "shop" / "__init__.py").touch()
     for module in range(modules):
         numbers = range(module * _FUNCTIONS_IN_A_MODULE + 10, (module + 1) * _FUNCTIONS_IN_A_MODULE + 10)
@@ -53,13 +54,19 @@ def write_project(folder: Path, modules: int) -> None:
 
 
 def measure(modules: int, options: list[str]) -> Timing:
+    """Return the time of the first audit. Two more follow: with nothing changed, and after an edit to one function."""
     with TemporaryDirectory() as scratch:
-        write_project(folder := Path(scratch), modules)
-        words = ("--source", "shop", "--tests", "tests", "--json", "audit.json", *options)
-        timing = timed("-m", "harness", "audit", *words, cwd=folder, exits=(0, 1))
-        mutants = len(json.loads((folder / "audit.json").read_text())["mutants"])
-    tests = modules * _FUNCTIONS_IN_A_MODULE * _TESTS_OF_A_FUNCTION
-    print(f"{500 * modules:7,} lines {tests:6,} tests {mutants:7,} mutants {timing}", flush=True)
+        write_project(folder := Path(scratch, "project"), modules)
+        words = ("--source", "shop", "--tests", "tests", "--json", "../audit.json", "--cache", "../cache", *options)
+        audit = partial(timed, "-m", "harness", "audit", *words, cwd=folder, exits=(0, 1))
+        timing = audit()
+        mutants = len(json.loads(Path(scratch, "audit.json").read_text())["mutants"])
+        tests = modules * _FUNCTIONS_IN_A_MODULE * _TESTS_OF_A_FUNCTION
+        print(f"{500 * modules:7,} lines {tests:6,} tests {mutants:7,} mutants {timing}", flush=True)
+        print(f"{'with nothing changed':>42} {audit()}", flush=True)
+        file = folder / "shop" / f"part_{modules // 2}.py"
+        file.write_text(file.read_text().replace("amount + 7", "7 + amount", 1))
+        print(f"{'after an edit to one function':>42} {audit()}", flush=True)
     return timing
 
 

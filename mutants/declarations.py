@@ -10,6 +10,8 @@ from harness.mutants.syntax import Function, Placed, Syntax, dotted_name, last_n
 _DESCRIBING = {
     *("verbose_name", "verbose_name_plural", "help_text", "label", "db_comment", "comment", "doc"),
     *("title", "summary", "description", "response_description", "example", "examples", "tags"),
+    # These only tell the database how to be fast.
+    *("db_index", "index"),
 }
 _DECLARING = re.compile(
     r"\w*Field|ForeignKey|Column|mapped_column|FastAPI|APIRouter|include_router|Query|Path|Body|Header|Cookie|Form|File"

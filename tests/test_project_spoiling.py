@@ -6,10 +6,11 @@ import socketserver
 import sys
 import threading
 from collections import defaultdict
+from functools import partial
 
 import pytest
 
-from support import assert_refused, audited, harness, linux_only, verdicts, with_json, write_files
+from support import assert_refused, audited, harness, linux_only, verdicts, with_json, without, write_files
 
 pytestmark = linux_only
 CLIENT = """
@@ -86,6 +87,7 @@ def test_a_spoiled_server_ends_the_audit_as_incomplete_with_the_verdicts_so_far(
     assert "PYTEST_XDIST_WORKER" in done.stdout
 
 
+@pytest.mark.long
 def test_with_a_reset_each_mutant_gets_its_own_verdict_and_the_server_is_left_sound(store, tmp_path):
     store.rows["a"] = 5
     _, facts = store.audit(tmp_path, THOROUGH, *RESET)
@@ -202,10 +204,17 @@ def test_no_test_runs_with_an_id_if_only_the_controller_would_have_chosen_its_da
     assert list(store.rows) == ["for tests"]
 
 
-def test_copying_the_environment_is_not_asking_for_an_id(store, tmp_path):
-    tests = "import os, mine\ndef test_it(): dict(os.environ); os.environ.copy(); mine.is_big('a')"
-    write_files(tmp_path, {"conftest.py": "import os\nos.environ['PYTEST_XDIST' + '_WORKER'.strip()] = 'x'"})
+def test_a_library_that_reads_the_id_does_not_make_the_suite_support_it(store, tmp_path):
+    library = "exec(compile('os.getenv(\"PYTEST_XDIST_WORKER\")', 'library.py', 'exec'))"
+    tests = f"import os, mine\ndef test_it(): {library}; mine.is_big('a')"
     assert "since the tests share" in store.audit(tmp_path, tests, "--jobs", 2)[0].stdout
+
+
+@pytest.mark.long
+def test_where_connections_cannot_be_seen_an_allowed_server_counts_as_used(store, tmp_path):
+    run = partial(with_json, prefix=without("seccomp"))
+    done, _ = store.audit(tmp_path, "import mine\ndef test_it(): assert mine.f()", source="def f(): return 1", run=run)
+    assert "one at a time" in done.stdout
 
 
 THREAD = """

@@ -196,10 +196,14 @@ class Preparation(ExitStack):
             ) from None
         require_no_servers(clean.distinct_runs)
         first, footprint, workers = clean.first, Footprint.of(clean.distinct_runs), 0
+        if not (protection.monitor or footprint.servers):
+            # A driver in C may have connected unseen.
+            footprint = replace(footprint, servers=settings.allow_connect)
         if footprint.servers and footprint.asks_for_worker_id and pool.jobs > 1:
             _log.info("Running them in each worker at once, with pytest-xdist's ids")
             if pass_side_by_side(first, pool):
-                footprint, workers = Footprint.of(clean.distinct_runs, has_worker_ids=True), pool.jobs
+                sharing = Footprint.of(clean.distinct_runs, has_worker_ids=True).sharing
+                footprint, workers = replace(footprint, sharing=sharing), pool.jobs
         repeats = None
         if needs_shared_session(clean, footprint):
             _log.info("Running each of them twice in a row, since mutants are to share a session")

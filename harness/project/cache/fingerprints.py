@@ -122,7 +122,7 @@ class Fingerprints:
 
     def _tests(self, traced: SuiteRun) -> dict[str, TestPrint]:
         locations = dict(zip(self._collected.tests, self._collected.locations, strict=True))
-        has_server = any(event.is_shared for _, event in traced.events())
+        has_server = any(event.is_outside for _, event in traced.events())
         of_names, left_before, prints = cache(self.code.of_names), "", dict[str, TestPrint]()
         for step in traced.tests:
             uses = sorted(filter(None, map(self.named, step.measured.uses)))

@@ -223,6 +223,9 @@ class TestCoverage:
         # It lies in a module that a test imports.
         is_outside_functions = not site_of(mutant).functions and lines == self._statement(mutant)
         is_remembered = self._is_remembered(lines) or (is_outside_functions and self._is_run(lines))
-        if is_remembered and self._traces.repeated is not None:
+        position, tests, preparing = self._tests_for(lines, is_remembered)
+        # An import then runs the same tests, and its survivors need no further run.
+        is_as_good_imported = is_outside_functions and not position
+        if is_remembered and (is_as_good_imported or self._traces.repeated is not None):
             return Candidate(mutant, Stage.IMPORT)
-        return Candidate(mutant, stage, *self._tests_for(lines, is_remembered), None if is_remembered else lines)
+        return Candidate(mutant, stage, position, tests, preparing, None if is_remembered else lines)

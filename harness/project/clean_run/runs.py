@@ -122,13 +122,12 @@ def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
     # In another order a test may wait for ever for one that comes after it.
     whole = sum(step.wall for step in wanted.first.steps) if wanted.first else FIRST_BUDGET.wall
     budget = replace(FIRST_BUDGET, wall=min(FIRST_BUDGET.wall, 30 + 100 * whole), idle=2 + 10 * whole)
-    uses_machine = bool(
-        wanted.first and not wanted.workers and any(event.is_shared for _, event in wanted.first.events())
-    )
+    uses_machine = bool(wanted.first and any(event.is_shared for _, event in wanted.first.events()))
+    uses_machine |= bool(sandbox.config.servers) and not sandbox.protection.monitor
     sandbox.workspace.restore(sandbox.workspace.pristine)
     sandbox.workspace.write(edits)
     with (
-        serially(sandbox, is_needed=uses_machine),
+        serially(sandbox, is_needed=uses_machine and not wanted.workers),
         ExitStack() as afterwards,
         recorded(sandbox, sandbox.zygote, lambda *_: budget) as recorder,
     ):

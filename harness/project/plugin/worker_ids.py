@@ -2,6 +2,7 @@
 
 import os
 import sys
+from traceback import walk_stack
 from typing import Any
 
 import pytest
@@ -30,14 +31,18 @@ class WorkerIds:
         get = environment.__getitem__
 
         def get_one(own: object, name: object) -> Any:
-            # Python interns a literal, but not the names that copying the whole environment asks for.
-            if name is _VARIABLE:
+            if name == _VARIABLE and self._is_named_by_project():
                 self._journal.add(Access.WORKER_ID, _VARIABLE)
             return get(own, name)
 
         environment.__getitem__ = get_one
         config: Any = pytest.Config
         config.workerinput = self
+
+    def _is_named_by_project(self) -> bool:
+        """A plugin may read the variable for itself, and so does whoever copies the whole environment."""
+        codes = (frame.f_code for frame, _ in walk_stack(sys._getframe()))
+        return any(code.co_filename.startswith(self._copy) and _VARIABLE in code.co_consts for code in codes)
 
     def pytest_collection(self) -> None:
         """Until now the project's hooks have done the controller's part."""

@@ -21,7 +21,7 @@ from harness.project.running.results import results_of
 from harness.project.running.runner import Runner
 from harness.project.running.schedule import Passed
 from harness.project.running.session_runner import SessionRunner
-from harness.project.running.shared_session import judge_in_one_session
+from harness.project.running.shared_session import judge_in_shared_sessions
 from harness.project.running.survivors import Survivor, are_reached_as_before, groups_of
 from harness.project.running.trial import Basis, Purpose, Trial
 from harness.project.shortcuts import Shortcut
@@ -69,7 +69,7 @@ def _share_session(runner: Runner, candidates: Sequence[Candidate]) -> Iterator[
     recovery = Recovery(runner, runner.rules)
     session = SessionRunner(runner, recovery)
     with recovery.turn():
-        for outcome in judge_in_one_session(candidates, session, runner.rules):
+        for outcome in judge_in_shared_sessions(candidates, session, runner.rules):
             yield _with_bases(runner, [outcome])
 
 

@@ -1,4 +1,4 @@
-"""Mutants that share one session, because its set-up cannot be forked. Nothing here runs anything.
+"""Mutants that share a session, because its set-up cannot be forked. Nothing here runs anything.
 
 The original runs the suite in order. After each test, the mutants that reach it are swapped in and run it too. So each
 meets a test with all earlier ones run, no later one, and its fixtures set up. A failure counts if it repeats, and if
@@ -9,7 +9,7 @@ the original has passed the suite again in the same session. Otherwise the kille
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from harness.errors import StoppedError
@@ -98,10 +98,10 @@ def _test_by_test(
                 trials[candidate.mutant.id] = so_far
 
 
-def judge_in_one_session(
+def _in_one_session(
     candidates: Sequence[Candidate], session: Session, rules: Rules
-) -> Iterator[Record | Passed | Candidate]:
-    """Each candidate has some `tests`. One that comes back needs a session of its own."""
+) -> Generator[Record | Passed | Candidate, None, list[Candidate]]:
+    """Return those whose kill is not proven."""
     kills: list[_Kill] = []
     try:
         for outcome in _test_by_test(candidates, session, rules):
@@ -115,10 +115,21 @@ def judge_in_one_session(
         raise
     session.end()
     yield from (each.record for each in kills if each.sessions == {sound})
-    unproven = [each.candidate for each in kills if each.sessions != {sound}]
-    if len(candidates) == 1:
-        yield from (each.earlier() for each in unproven)
-    else:
-        half = len(candidates) // 2 if len(unproven) == len(candidates) else 0
-        for part in filter(None, (unproven[:half], unproven[half:])):
-            yield from judge_in_one_session(part, session, rules)
+    return [each.candidate for each in kills if each.sessions != {sound}]
+
+
+def judge_in_shared_sessions(
+    candidates: Sequence[Candidate], session: Session, rules: Rules
+) -> Iterator[Record | Passed | Candidate]:
+    """Each candidate has some `tests`. One that comes back needs a session of its own."""
+    # With more rounds than this, sessions of their own would have cost less.
+    waiting, rounds_left = [candidates], 2 + len(candidates) // 8
+    while waiting:
+        group = waiting.pop(0)
+        unproven = yield from _in_one_session(group, session, rules)
+        if unproven and rounds_left and len(group) > 1:
+            half = len(group) // 2 if len(unproven) == len(group) else 0
+            waiting[:0] = filter(None, (unproven[:half], unproven[half:]))
+            rounds_left -= 1
+        else:
+            yield from (each.earlier() for each in unproven)

@@ -117,8 +117,24 @@ def test_work_that_a_cache_or_a_shared_fixture_may_keep_meets_every_later_test(f
 
 
 def test_a_statement_of_a_module_that_a_test_imports_is_remembered():
-    assert [traced(run).candidate(at("1")).is_remembered for run in ({"b": [1]}, {})] == [True, False]
+    assert [traced(run, forkable="a").candidate(at("1")).is_remembered for run in ({"b": [1]}, {})] == [True, False]
+    assert traced({"b": [1]}).candidate(at("1")) == coverage.Candidate(at("1"), Stage.IMPORT)
     assert met(traced({"b": [1], "c": [3]}, forkable="a"), "1") == ("bcdef", "cdef")
+
+
+def test_in_a_shared_session_a_mutant_meets_only_the_tests_that_reach_it_or_need_earlier_ones():
+    found = traced({"b": [3], "d": [3]}, repeated={}, dependent="abe", unskippable="c", forkable="a")
+    assert (met(found), found.candidate(at("2")).position) == (("bde", ""), 0)
+
+
+def test_a_line_that_a_test_runs_only_the_first_time_cannot_be_tried_in_a_shared_session():
+    found = traced({"b": [3, 4]}, repeated={"b": {"m.py": packed({4: 1})}})
+    assert [found.candidate(at(text)).stage for text in "24"] == [Stage.IMPORT, Stage.TEST]
+
+
+def test_a_mutant_that_is_imported_starts_before_its_own_file():
+    starts = [coverage.Candidate(at("1"), stage, 2).start for stage in (Stage.IMPORT, Stage.TEST)]
+    assert starts == [(Stage.IMPORT, 2, "m.py"), (Stage.TEST, 2, "")]
 
 
 def test_a_line_that_runs_only_backwards_is_out_of_reach_but_not_surely_so():
@@ -192,7 +208,7 @@ def test_a_default_meets_the_tests_that_call_its_function_or_read_its_signature(
     assert found.candidate(default)[3:6] == (("b", "d"), frozenset(), (("m.py", 2), ("m.py", 3), ("m.py", -1)))
     assert [found.needs_import(mutant_of(DEFAULTS, *edit)) for edit in (("7", "X"), ("8", "0"))] == [True, True]
     assert [traced({}, outside=[1, line]).needs_import(default) for line in (2, -1)] == [True, True]
-    assert traced({"b": [1], "c": [3]}).candidate(default).is_remembered
+    assert traced({"b": [1], "c": [3]}, forkable="a").candidate(default).is_remembered
 
 
 def test_a_method_lies_in_its_classes():

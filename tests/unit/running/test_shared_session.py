@@ -7,7 +7,7 @@ from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.running.judge import Unsuited
 from harness.project.running.records import Rules
 from harness.project.running.schedule import Passed
-from harness.project.running.shared_session import judge_in_one_session
+from harness.project.running.shared_session import judge_in_shared_sessions
 from harness.project.running.trial import Purpose, Result, Trial
 from harness.results.verdict import Verdict
 from records import mutant
@@ -57,7 +57,7 @@ def judged(script, into=None, first_kill=True, leaking="", repeatable=SUITE, **t
     rules = Rules(SUITE, SUITE, frozenset(leaking), frozenset(), first_kill, frozenset(repeatable))
     session = FakeSession(script)
     outcomes = [] if into is None else into
-    outcomes.extend(judge_in_one_session(candidates, session, rules))
+    outcomes.extend(judge_in_shared_sessions(candidates, session, rules))
     return outcomes, " ".join(session.log)
 
 
@@ -129,3 +129,11 @@ def test_when_the_audit_stops_the_kills_from_before_the_damage_are_kept():
     with pytest.raises(StoppedError):
         judged({"ma": [KILLED] * 2, "nb": [KILLED] * 2, "check": [error]}, into := [], m="a", n="b")
     assert [each.mutant_id for each in into] == ["m"]
+
+
+@pytest.mark.parametrize(("count", "sessions"), [(7, 5), (8, 7)])
+def test_if_the_check_keeps_failing_the_halving_ends_soon(count, sessions):
+    names = "mnopqrst"[:count]
+    script = {f"{name}a": [KILLED] * 20 for name in names} | {"check": [KILLED] * 20}
+    outcomes, log = judged(script, **dict.fromkeys(names, "a"))
+    assert ([each.mutant.id for each in outcomes], log.count("check")) == (list(names), sessions)
