@@ -9,7 +9,7 @@ from harness.errors import BaselineError, StoppedError
 from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.running.records import Rules
 from harness.project.running.recovery import Recovery
-from harness.project.running.trial import Purpose, Result, Trial
+from harness.project.running.trial import Purpose, Request, Result, Trial
 from harness.results.verdict import Verdict
 from records import mutant
 
@@ -106,6 +106,12 @@ def test_a_killed_mutant_that_spoils_fails_twice_on_a_sound_server():
     restored = "-! -! reset -!"
     assert verdicts == {"ks": KILLED, "p": SURVIVED}
     assert log == f"turn ks again ks - distrust:t {restored} ks! {restored} ks! {restored} -! | turn p - |"
+
+
+def test_at_the_first_stage_a_kill_is_not_repeated_in_its_process():
+    recovery = recovery_of(FakeServer())
+    trials = [recovery.run(Candidate(mutant("k"), stage), Request(Purpose.SEARCH, None)) for stage in Stage]
+    assert [each.is_alive for each in trials] == [False, True, True]
 
 
 def test_a_mutant_that_met_a_spoiled_server_is_judged_again():

@@ -137,3 +137,9 @@ def test_if_the_check_keeps_failing_the_halving_ends_soon(count, sessions):
     script = {f"{name}a": [KILLED] * 20 for name in names} | {"check": [KILLED] * 20}
     outcomes, log = judged(script, **dict.fromkeys(names, "a"))
     assert ([each.mutant.id for each in outcomes], log.count("check")) == (list(names), sessions)
+
+
+def test_kills_that_a_restart_has_left_unproven_are_not_halved():
+    script = {f"{name}a": [KILLED] * 4 for name in "mno"} | {"pa": ["leak"]}
+    _, log = judged(script, m="a", n="a", o="a", p="a")
+    assert log.endswith("pa end check >a ma ma -a >a na na -a >a oa oa -a check")
