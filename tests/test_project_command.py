@@ -80,17 +80,20 @@ def test_a_copy_that_shadows_the_source_is_named(tmp_path):
         ("import absent", "No module named 'absent'"),
         ("import os\ndef test_bad(): os._exit(0)", "in test_it.py::test_bad"),
         ("def test_bad():\n    with open(LOG, 'a') as log: assert log.write('x') and log.tell() % 2", "flaky: test_it"),
-        # Far too seldom for the first runs to see.
-        (
-            "def test_a_bad():\n    with open(LOG, 'a') as log:\n"
-            "        log.write('x' * (f(1) != 2))\n        assert not log.tell()",
-            "test_it.py::test_a_bad is flaky",
-        ),
     ],
 )
 def test_failing_and_flaky_tests_are_exit_3_by_name(test, phrase, project):
     write_files(project, {"test_it.py": f"from mine import f\nLOG = {str(project.parent / 'log')!r}\n{test}"})
     assert_refused(harness(*OWN, "--allow-write", project.parent / "log", cwd=project), phrase, code=3)
+
+
+@pytest.mark.long
+def test_a_mutant_that_spoils_an_allowed_path_is_named_and_the_test_is_not_called_flaky(project):
+    test = "def test_a():\n    with open(LOG, 'a') as log: log.write('x' * (f(1) != 2)); assert not log.tell()"
+    write_files(project, {"test_it.py": f"from mine import f\nLOG = {str(project.parent / 'log')!r}\n{test}"})
+    done = harness(*OWN, "--allow-write", project.parent / "log", cwd=project)
+    assert_refused(done, "mutant f-", f"has spoiled {project.parent / 'log'}", code=4)
+    assert "is flaky" not in done.stderr
 
 
 @pytest.mark.long

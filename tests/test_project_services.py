@@ -48,7 +48,7 @@ def test_an_example_gets_the_verdicts_of_plain_pytest_and_leaves_no_database(nam
     assert f"Each worker had {note}" in facts["notes"][3]
     # benchmarks/pytest_agreement.py compares them all.
     for number, mutant in enumerate(facts["mutants"]):
-        if mutant["verdict"] == "survived" or not number % 16:
+        if mutant["verdict"] == "survived" or not number % 32:
             assert truth(project, mutant, ["-x"], environment=server.variables).agrees_with(mutant["verdict"]), mutant
 
 

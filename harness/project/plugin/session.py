@@ -53,12 +53,13 @@ class Session:
     def __init__(self, server: Server, setup: Setup, order: Collect, journal: Journal, seeding: Seeding) -> None:
         self._server, self._setup, self._order, self._seeding = server, setup, order, seeding
         self._forkability = Forkability()
+        self._worker_ids = WorkerIds(order.worker, setup.copy, journal)
+        # The steps note who reads a variable, so their wrapper must be the outer one.
+        self._worker_ids.install()
         self._steps = Steps(setup, order, journal, self._forkability)
         self._outcomes = Outcomes(server, setup, self._steps)
         self._functions = LiveFunctions(setup)
         self._databases = DjangoDatabases(setup, order, journal)
-        self._worker_ids = WorkerIds(order.worker, setup.copy, journal)
-        self._worker_ids.install()
         self._variables = variables()
         self._overridden: set[str] = set()
         self._errors: dict[str, Raised] = {}

@@ -48,6 +48,8 @@ class FakeSession:
         self._is_running = False
 
     def end_and_check(self):
+        if not self._is_running:
+            return None
         is_sound, self._is_running = self._next("check") is SURVIVED, False
         return self._number if is_sound else None
 
@@ -142,4 +144,4 @@ def test_if_the_check_keeps_failing_the_halving_ends_soon(count, sessions):
 def test_kills_that_a_restart_has_left_unproven_are_not_halved():
     script = {f"{name}a": [KILLED] * 4 for name in "mno"} | {"pa": ["leak"]}
     _, log = judged(script, m="a", n="a", o="a", p="a")
-    assert log.endswith("pa end check >a ma ma -a >a na na -a >a oa oa -a check")
+    assert log.endswith("pa end >a ma ma -a >a na na -a >a oa oa -a check")
