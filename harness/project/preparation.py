@@ -39,6 +39,7 @@ from harness.project.workspace.databases import drop_databases, new_mark
 from harness.project.workspace.files import snapshot_of
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import Python
+from harness.project.workspace.reset import run_reset
 from harness.project.workspace.sandbox import Sandbox, SandboxConfig
 from harness.project.workspace.suite_run import COLLECTION, SuiteRun
 from harness.project.workspace.template import Template
@@ -74,6 +75,10 @@ def _meddled_with(run: SuiteRun) -> set[str]:
     return {
         "" if step.name == COLLECTION else step.name for step in run.steps if step.measured.has_meddled and step.failure
     }
+
+
+def _may_need_usual_database(run: SuiteRun) -> bool:
+    return bool(run.problems) and any(event.access is Access.USUAL_DATABASE for _, event in run.events())
 
 
 class Prepared(NamedTuple):
@@ -145,12 +150,7 @@ class Preparation(ExitStack):
                 keeping |= upset
             elif runs_left and may_reset and may_have_spoiled(run):
                 may_reset = False
-            elif (
-                runs_left
-                and mark
-                and run.problems
-                and any(each.access is Access.USUAL_DATABASE for _, each in run.events())
-            ):
+            elif runs_left and mark and _may_need_usual_database(run):
                 _log.info("They fail, so their databases get their usual names")
                 mark = ""
             else:
@@ -204,6 +204,8 @@ class Preparation(ExitStack):
             if pass_side_by_side(first, pool):
                 sharing = Footprint.of(clean.distinct_runs, has_worker_ids=True).sharing
                 footprint, workers = replace(footprint, sharing=sharing), pool.jobs
+            elif settings.reset:
+                run_reset(settings.reset)
         repeats = None
         if needs_shared_session(clean, footprint):
             _log.info("Running each of them twice in a row, since mutants are to share a session")

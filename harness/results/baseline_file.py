@@ -75,7 +75,7 @@ def _entry(line: str, id: str = "") -> Entry:
 
 def _from_lines(text: str) -> Baseline:
     entries = []
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, re.split("\r\n?|\n", text)), 1):
         try:
             entries += [_entry(line)] if line and not line.startswith("#") else []
         except ValueError as error:

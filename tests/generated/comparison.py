@@ -4,6 +4,7 @@ import ast
 import json
 from functools import cache
 
+from hypothesis import assume
 from plain_pytest import pytest_in, truth
 
 from support import harness, write_files
@@ -17,7 +18,8 @@ def files_of(project, folder):
     """Run a generated project once, to learn what its tests are to expect."""
     write_files(folder / "learning", project.learning())
     (folder / "learnt").write_text("")
-    assert pytest_in(folder / "learning", [], environment=_NO_PLUGINS).status == 0
+    # An edit may leave a project that cannot pass, such as one without tests.
+    assume(pytest_in(folder / "learning", [], environment=_NO_PLUGINS).status == 0)
     values = {}
     for key, value in map(ast.literal_eval, dict.fromkeys((folder / "learnt").read_text().splitlines())):
         values.setdefault(key, []).append(value)

@@ -134,7 +134,7 @@ def test_todays_writer_gives_the_stored_format_byte_for_byte():
     assert baseline_text(map(Entry.of, mutants), Extent([mutants[0].source]).places) == STORED.read_text()
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", " \r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", " \r\n"), ("utf-16", "\r")])
 def test_a_stored_baseline_is_read_however_it_was_saved(encoding, newline, tmp_path):
     (tmp_path / "old").write_bytes(STORED.read_text().replace("\n", newline).encode(encoding))
     expected = {Entry.of(each)._replace(id="") for each in stored_mutants()}

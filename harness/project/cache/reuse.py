@@ -172,6 +172,10 @@ def reuse_of(
         is_stale = doubted or has_doubt or has_lost_tests or needs_import or not own_uses_hold
         return Reuse(cause=cause) if is_stale else Reuse(record)
 
+    # A hook at the end of the session may find other state now, and only a whole run comes to that.
+    is_end_changed = changes.is_common or changes.is_of_state or not rules.leaking.isdisjoint(doubted)
+    if candidate.tests is None and not killer and is_end_changed:
+        return Reuse(cause=cause)
     record = _for_todays_tests(record, candidate, tests, rules)
     if not (doubted or has_doubt or needs_import):
         return Reuse(record) if own_uses_hold else Reuse(cause=cause)

@@ -174,3 +174,16 @@ def test_the_cause_is_told_and_a_result_that_was_only_made_sure_of_counts_as_reu
     found = [reused(KILLED, **now) for now in changes]
     assert [each.cause for each in found] == [Cause.COMMON, Cause.OWN_USES, Cause.TESTS, Cause.DOUBT]
     assert [each.recheck.record.reused for each in found] == [False, False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("now", "expected"),
+    [
+        ({"common": "other"}, "anew"),
+        ({"then": {"leaking": "f"}, "tests": "abcde"}, "anew"),
+        ({"changed": "c", "leaking": "c"}, "anew"),
+        ({"changed": "c", "leaking": "a"}, "0ac"),
+    ],
+)
+def test_an_imported_survivor_meets_the_end_of_the_session_again_if_that_may_find_other_state(now, expected):
+    assert outcome(record("m", "survived"), IMPORTED, **now) == expected
