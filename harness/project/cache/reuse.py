@@ -134,7 +134,7 @@ def _recheck(
     positions, start = sorted(rules.positions[test] for test in wanted), candidate.position
     if candidate.stage is Stage.TEST and rules.first_kill and record.failures:
         start = coverage.checkpoint_before(positions[0])
-    span = rules.suite[start : positions[-1] + 1] if positions else ()
+    span = rules.suite[start : positions[-1] + 1]
     kept = (test for test in span if test in wanted or test in edited or test in rules.unskippable)
     return Recheck(record, tuple(kept), start)
 
@@ -172,9 +172,8 @@ def reuse_of(
         is_stale = doubted or has_doubt or has_lost_tests or needs_import or not own_uses_hold
         return Reuse(cause=cause) if is_stale else Reuse(record)
 
-    # A hook at the end of the session may find other state now, and only a whole run comes to that.
-    is_end_changed = changes.is_common or changes.is_of_state or not rules.leaking.isdisjoint(doubted)
-    if candidate.tests is None and not killer and is_end_changed:
+    # It is not known which tests leave state for an imported survivor, or clear it before others or a hook see it.
+    if candidate.tests is None and not killer and (doubted or changes.gone or needs_import):
         return Reuse(cause=cause)
     record = _for_todays_tests(record, candidate, tests, rules)
     if not (doubted or has_doubt or needs_import):

@@ -93,14 +93,12 @@ def test_a_first_kill_rests_on_its_killer_and_on_edits_before_that(now, expected
         ({"edited": "ace", "around": "other"}, "holds"),
         ({"changed": "f"}, "1f"),
         ({"changed": "c", "leaking": "bd"}, "1bc"),
-        ({"candidate": IMPORTED, "changed": "c", "leaking": "a"}, "0ac"),
         ({"common": "other"}, "1bdf"),
         ({"changed": "f", "leaking": "c"}, "1cf"),
         ({"changed": "ce", "leaking": "d"}, "1de"),
         ({"changed": "e", "leaking": "d", "candidate": SWAPPED._replace(preparing=frozenset("d"))}, "holds"),
         ({"changed": "f", "earlier": {"is_final": False}}, "anew"),
-        ({"candidate": IMPORTED, "at_import": "other"}, "0"),
-        ({"candidate": IMPORTED, "uses_hold": False}, "0abcdef"),
+        ({"candidate": IMPORTED, "uses_hold": False}, "anew"),
         ({"candidate": SWAPPED._replace(tests=()), "common": "other"}, "holds"),
         ({"candidate": SWAPPED._replace(tests=()), "uses_hold": False}, "anew"),
     ],
@@ -178,12 +176,7 @@ def test_the_cause_is_told_and_a_result_that_was_only_made_sure_of_counts_as_reu
 
 @pytest.mark.parametrize(
     ("now", "expected"),
-    [
-        ({"common": "other"}, "anew"),
-        ({"then": {"leaking": "f"}, "tests": "abcde"}, "anew"),
-        ({"changed": "c", "leaking": "c"}, "anew"),
-        ({"changed": "c", "leaking": "a"}, "0ac"),
-    ],
+    [({}, "holds"), ({"changed": "c"}, "anew"), ({"tests": "abcde"}, "anew"), ({"at_import": "other"}, "anew")],
 )
-def test_an_imported_survivor_meets_the_end_of_the_session_again_if_that_may_find_other_state(now, expected):
+def test_an_imported_survivor_meets_the_whole_suite_again_after_any_change_to_it(now, expected):
     assert outcome(record("m", "survived"), IMPORTED, **now) == expected
