@@ -24,9 +24,7 @@ def _runs_with(runs: Sequence[SuiteRun]) -> Counter[Event]:
 
 def steady_target(event: Event, runs: Sequence[SuiteRun]) -> str:
     """A file that only one of several runs named had a name by chance, so its folder stands for it."""
-    is_by_chance = (
-        event.access in (Access.REFUSED_WRITE, Access.ALLOWED_WRITE) and len(runs) > 1 and _runs_with(runs)[event] == 1
-    )
+    is_by_chance = event.access is Access.REFUSED_WRITE and len(runs) > 1 and _runs_with(runs)[event] == 1
     return _in_folder(event).target if is_by_chance else event.target
 
 
@@ -55,13 +53,15 @@ class Footprint:
         randomly_named = {event for event in refused & by_chance if event.access is Access.REFUSED_WRITE}
         fixed = {event for event in counts.keys() - by_chance if event.access in _EXCLUSIVE}
         servers, accesses = {each for each in fixed if each.access is Access.SERVER}, {each.access for each in counts}
+        allowed = (each for each in counts if each.access is Access.ALLOWED_WRITE)
+        paths = {(_in_folder(each) if each in by_chance and len(runs) > 1 else each).target for each in allowed}
         return cls(
             not accesses.isdisjoint((Access.ADDRESS, *_SERVERS)),
             frozenset(refused - randomly_named),
             frozenset(map(_in_folder, randomly_named)),
             _sharing(runs, fixed - servers if has_worker_ids else fixed),
             tuple(sorted(event.target for event in servers)),
-            tuple(sorted({steady_target(each, runs) for each in counts if each.access is Access.ALLOWED_WRITE})),
+            tuple(sorted(paths)),
             Access.PRIVATE_DATABASE in accesses,
             Access.WORKER_ID in accesses,
         )

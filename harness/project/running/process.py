@@ -1,7 +1,7 @@
 """A process: a fork of a checkpoint, into which mutants are imported or swapped, and which runs their tests."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
 from harness.mutants.mutant import Mutant
@@ -56,9 +56,14 @@ class Process(ExitStack):
             self._lock.enter_context(serially(self._sandbox, is_needed=True))
             self._is_locked = True
 
-    def _lose(self, lost: WorkerLost) -> None:
-        self._recorder.lose(lost)
-        self.is_alive = False
+    @contextmanager
+    def _noting_loss(self) -> Iterator[None]:
+        """If the process is lost, that ends this block and is noted in its run."""
+        try:
+            yield
+        except WorkerLost as lost:
+            self._recorder.lose(lost)
+            self.is_alive = False
 
     def _take_out(self) -> None:
         self._recorder.run = SuiteRun()
@@ -76,16 +81,14 @@ class Process(ExitStack):
             return
         self._take_out()
         self._put_in(mutants)
-        try:
+        with self._noting_loss():
             resume = self._resume._replace(traced=True) if traced else self._resume
             self.is_alive = collect(self._sandbox, self._recorder, resume, mutants)
-        except WorkerLost as lost:
-            self._lose(lost)
 
     def swap(self, mutants: Sequence[Mutant]) -> None:
         """Put these mutants in place of any others, in a session that has collected its tests."""
         self._take_out()
-        try:
+        with self._noting_loss():
             if self.is_alive and (self._resume or not self.is_new):
                 self._recorder.process.send(SwapBack())
             self._put_in(mutants)
@@ -94,24 +97,18 @@ class Process(ExitStack):
             ):
                 self.is_spent = True
                 raise Unsuited
-        except WorkerLost as lost:
-            self._lose(lost)
 
     def settle(self) -> None:
         """Take the state that the original has left for the one that mutants start from."""
-        try:
+        with self._noting_loss():
             self._recorder.ask(Settle())
-        except WorkerLost as lost:
-            self._lose(lost)
 
     def run_tests(self, order: RunTests) -> None:
         if not self.is_alive:
             return
         self._lock_for(order.tests)
-        try:
+        with self._noting_loss():
             self.is_alive = self._recorder.run_tests(order, self._plan.footprint.is_new_refusal)
-        except WorkerLost as lost:
-            self._lose(lost)
         self.is_spent |= any(step.measured.is_spent for step in self.run.steps[-1:])
         self.is_spent |= self._sandbox.workspace.may_have_changed
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 
 from harness.mutants.mutant import Mutant
 from harness.project.clean_run.coverage import Candidate, Stage, Start
@@ -47,8 +46,9 @@ class SessionRunner:
             process=process.number,
             is_reusable=is_reusable,
             seconds=taken,
+            may_spoil=True,
         )
-        self._recovery.note(mutants, replace(trial, may_spoil=True))
+        self._recovery.note(mutants, trial)
         return trial
 
     def _advance_to(self, position: int) -> int | None:
