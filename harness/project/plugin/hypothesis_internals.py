@@ -39,6 +39,16 @@ def adjust_each_run(adjusted: Callable[[Any, bool], Any], seed: int) -> bool:
     return False
 
 
+def allow_another_instance(method: Any) -> None:
+    """pytest makes a new instance for each run of a method, and Hypothesis would fail all runs after the first."""
+    with suppress(*_CHANGED):
+        hypothesis, function = sys.modules["hypothesis"], method.__func__
+        given = function._hypothesis_internal_use_settings
+        if (check := hypothesis.HealthCheck.differing_executors) not in given.suppress_health_check:
+            suppressed = [*given.suppress_health_check, check]
+            function._hypothesis_internal_use_settings = hypothesis.settings(given, suppress_health_check=suppressed)
+
+
 def write_no_patches() -> None:
     """Without this module, its pytest plugin does not load libcst to write a patch for every failure."""
     sys.modules["hypothesis.extra._patching"] = None  # type: ignore[assignment]

@@ -9,6 +9,8 @@ from typing import Any
 
 import pytest
 
+from .hypothesis_internals import allow_another_instance
+from .hypothesis_settings import is_property
 from .messages import RunTests
 from .outcomes import Outcomes
 from .pytest_internals import tear_down_for
@@ -43,6 +45,8 @@ class Suite:
         """Put back what a test has kept on its instance, or a doctest in its globals, from an earlier run here."""
         if item not in self._as_collected:
             self._as_collected[item] = [(each, dict(each)) for each in _namespaces(item)]
+        elif is_property(item):
+            allow_another_instance(item.obj)
         for namespace, before in self._as_collected[item]:
             namespace.clear()
             namespace.update(before)
