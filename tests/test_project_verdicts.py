@@ -12,7 +12,7 @@ import pytest
 
 from harness.mutants.generator import generate
 from harness.project.workspace.layout import read_source
-from support import FIXTURES, audited, contents, harness, with_json
+from support import FIXTURES, audited, contents, harness, mostly_long, verdicts, with_json
 
 TRICKY = FIXTURES / "projects" / "tricky"
 
@@ -163,6 +163,21 @@ def test_hangs_and_deaths_end_one_test_only(tmp_path):
             "audit", "--source", "mine.py", "--tests", f"test_it.py::test_{name}", "--operators", "mutmut", cwd=tmp_path
         )
         assert [(each["verdict"], each["killed_by"]) for each in facts["mutants"]] == [(verdict, [])]
+
+
+@pytest.mark.parametrize(
+    "wait",
+    mostly_long(
+        [
+            "signal.signal(signal.SIGALRM, lambda *_: event.set()); signal.setitimer(0, 0.5); event.wait()",
+            "threading.Timer(0.5, event.set).start(); event.wait()",
+        ]
+    ),
+    ids=["alarm", "thread"],
+)
+def test_a_wait_for_a_lock_is_no_deadlock_while_something_may_end_it(wait, tmp_path):
+    tests = f"import signal, threading, mine\nevent = threading.Event()\ndef test_it():\n    if mine.f(): {wait}"
+    assert verdicts(audited(tmp_path, "def f():\n    return 0\n", tests)) == ["survived"]
 
 
 def test_a_program_that_a_test_starts_runs_the_mutant(tmp_path):

@@ -1,5 +1,6 @@
 """A worker watched from outside, and held to its budget."""
 
+import math
 import os
 import select
 import signal
@@ -10,9 +11,11 @@ from enum import Enum, auto
 from typing import Any, Protocol
 
 from harness.runtime.budget import MIB, Budget
-from harness.runtime.usage import Usage, memory_of, usage_of, waits_for_ever
+from harness.runtime.usage import Usage, Wait, memory_of, usage_of, wait_of
 
 _TICK = 0.05
+# Threads that all wait for each other's locks never go on. They are not looked at in one instant, so this is not 0.
+_LOCKED_SECONDS = 0.12
 _supervisor: int | None = None
 
 
@@ -107,7 +110,7 @@ class Worker:
 
     def _wait(self, budget: Budget, is_ready: Callable[[], bool]) -> None:
         """Until `is_ready`, which waits for one tick at most, or until the worker has ended."""
-        waited = idle = 0.0
+        waited = idle = locked = 0.0
         first: Usage | None = None
         last: Usage | None = None
         while True:
@@ -118,14 +121,15 @@ class Worker:
                 first = first or usage
                 if not ready and usage.cpu - first.cpu > budget.cpu:
                     raise WorkerLost(Cause.CPU, "ran past its CPU budget")
-                is_idle = last and usage.cpu == last.cpu and waits_for_ever(family)
-                idle, last = idle + _TICK if is_idle else 0, usage
+                wait, last = wait_of(family) if last and usage.cpu == last.cpu else Wait.NONE, usage
+                idle = idle + _TICK if wait >= Wait.UNTIMED else 0
+                locked = locked + _TICK if wait is Wait.LOCK else 0
             if ready or self._process.exitcode is not None:
                 return
             # Counting ticks leaves out any time for which the machine was suspended.
             waited += _TICK
             self.on_wait(waited)
-            if idle > budget.idle:
+            if idle > budget.idle or (locked > _LOCKED_SECONDS and math.isfinite(budget.idle)):
                 raise WorkerLost(Cause.DEADLOCK, "waited for something that never came")
             if waited > budget.wall:
                 raise WorkerLost(Cause.WALL_CLOCK, "stalled past its wall-clock limit")

@@ -1,8 +1,11 @@
 """What a family of processes has used, and whether it is deadlocked."""
 
 import os
+import re
+import signal
 from collections.abc import Sequence
 from contextlib import suppress
+from enum import IntEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +26,19 @@ _TIMEOUT_POINTER = {
     "epoll_pwait2": 3,
 }
 _TIMEOUT_NUMBER = {"poll": 2, "epoll_wait": 3, "epoll_pwait": 3}
+
+_FUTEX_IS_PRIVATE = 128
+
+
+class Wait(IntEnum):
+    """What can end a thread's wait. The later ones leave it less hope."""
+
+    NONE = auto()
+    """It is running, or has a time limit."""
+    UNTIMED = auto()
+    """Something from outside, such as an answer or a signal."""
+    LOCK = auto()
+    """Only another thread of its process."""
 
 
 class Usage(NamedTuple):
@@ -53,33 +69,40 @@ def memory_of(pids: Sequence[int]) -> int:
     return total
 
 
-def _will_wake(syscall: str) -> bool:
+def _wait_in(syscall: str) -> Wait:
     number, *words = syscall.split()
     if number in ("running", "-1"):
-        return True
+        return Wait.NONE
     name, arguments = NAMES.get(int(number)), [int(word, 16) for word in words]
-    # This is `pause`, where there is no such call.
-    if name == "ppoll" and arguments[1] == 0:
-        return True
-    if name in _TIMEOUT_POINTER:
-        return arguments[_TIMEOUT_POINTER[name]] != 0
-    if name in _TIMEOUT_NUMBER:
-        return as_int(arguments[_TIMEOUT_NUMBER[name]]) >= 0
-    return name in _ALWAYS_TIMED
+    # Where there is no call `pause`, it is a `ppoll` of nothing.
+    if name in _ALWAYS_TIMED or (name == "ppoll" and arguments[1] == 0):
+        return Wait.NONE
+    if name in _TIMEOUT_POINTER and arguments[_TIMEOUT_POINTER[name]] != 0:
+        return Wait.NONE
+    if name in _TIMEOUT_NUMBER and as_int(arguments[_TIMEOUT_NUMBER[name]]) >= 0:
+        return Wait.NONE
+    return Wait.LOCK if name == "futex" and arguments[1] & _FUTEX_IS_PRIVATE else Wait.UNTIMED
 
 
-def waits_for_ever(pids: Sequence[int]) -> bool:
-    """Whether every thread is in a wait with no time limit. False where the system does not tell."""
+def _handles_alarms(pid: int) -> bool:
+    [handled] = re.findall(r"^SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_text(errors="replace"), re.MULTILINE)
+    return bool(int(handled, 16) >> (signal.SIGALRM - 1) & 1)
+
+
+def wait_of(pids: Sequence[int]) -> Wait:
+    """Return that of the thread with the most hope, or `NONE` where the system does not tell."""
     if not NAMES:
-        return False
+        return Wait.NONE
+    waits = []
     for pid in pids:
         # A process that has ended waits for nothing.
         with suppress(psutil.NoSuchProcess):
             try:
                 if psutil.Process(pid).memory_info().rss:
                     threads = os.listdir(f"/proc/{pid}/task")
-                    if any(_will_wake(Path(f"/proc/{pid}/task/{each}/syscall").read_text()) for each in threads):
-                        return False
+                    waits += [_wait_in(Path(f"/proc/{pid}/task/{each}/syscall").read_text()) for each in threads]
+                    # A timer's handler may raise an exception in a thread that waits for a lock.
+                    waits += [Wait.UNTIMED] if _handles_alarms(pid) else []
             except (OSError, psutil.AccessDenied):
-                return False
-    return True
+                return Wait.NONE
+    return min(waits, default=Wait.UNTIMED)
