@@ -101,30 +101,37 @@ class _Group:
     """Containers that are compared together. `contents` is what they held, and `steps` how far to follow that."""
 
     def __init__(self, containers: Sequence[Any], steps: int, *, of_dicts: bool, counts_modules: bool) -> None:
-        between = _BETWEEN_DICTS if of_dicts else _BETWEEN
-        self._containers: list[Any] = list(chain.from_iterable(zip(containers, repeat(between))))
+        self._containers = containers
         self.steps, self._of_dicts, self._counts_modules = steps, of_dicts, counts_modules
         self._look()
 
+    def _apart(self, containers: Iterable[Any]) -> list[Any]:
+        """Return them with a mark after each, so that it shows when something moves from one to the next."""
+        between = _BETWEEN_DICTS if self._of_dicts else _BETWEEN
+        return list(chain.from_iterable(zip(containers, repeat(between))))
+
     def _look(self) -> None:
+        # Most are functions' attributes, and it is much faster to see that those are still empty.
+        self._empty = [each for each in self._containers if type(each) is dict and not each]
+        self._filled = self._apart(each for each in self._containers if type(each) is not dict or each)
         # Holding them keeps other objects from getting their addresses.
-        self._held = gc.get_referents(*self._containers)
+        self._held = gc.get_referents(*self._filled)
         self._addresses = _addresses(self._held)
         self._keys = self._keys_now()
         self.contents: list[object] = self._held
         if self._of_dicts:
-            pairs = zip(self._keys, chain.from_iterable(map(dict.values, self._containers)), strict=False)
-            kept = (pair for pair in pairs if not _is_note(pair[0], self.steps))
+            pairs = chain.from_iterable(map(dict.items, self._apart(self._containers)))
+            kept = (pair for pair in list(pairs) if not _is_note(pair[0], self.steps))
             # A package gains an attribute when a module of it is first imported.
             kept = (pair for pair in kept if self._counts_modules or type(pair[1]) is not ModuleType)
             self.contents = list(chain.from_iterable(kept))
 
     def _keys_now(self) -> list[object]:
-        return list(chain.from_iterable(map(dict.keys, self._containers))) if self._of_dicts else []
+        return list(chain.from_iterable(map(dict.keys, self._filled))) if self._of_dicts else []
 
     def has_changed(self) -> bool:
+        is_same = not any(self._empty) and self._addresses == _addresses(gc.get_referents(*self._filled))
         # The garbage collector passes over keys that are strings. In a library they are not worth the time.
-        is_same = self._addresses == _addresses(gc.get_referents(*self._containers))
         if is_same and (self.steps != _OWN or self._keys == self._keys_now()):
             return False
         before = self.contents

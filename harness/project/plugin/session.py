@@ -214,7 +214,7 @@ class Session:
         """Get ready for these tests, and say which will run."""
         assert self._suite
         tests = self._suite.named(order.tests)
-        self._steps.expect(order, list(self._outcomes.ids), tests[-1][1] if tests else None)
+        self._steps.expect(order, self._outcomes.ids, tests[-1][1] if tests else None)
         self._outcomes.order = order
         self._server.answer(tuple(test for test, _ in tests))
 

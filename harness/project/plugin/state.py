@@ -1,6 +1,6 @@
 """Whether a test has left state behind that a later one could find: in objects, the interpreter or files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import pytest
@@ -37,7 +37,7 @@ class LeakedState:
         self._inherited: set[object] = set()
         self.is_spent = self.sets_up = self._has_new_fixtures = self._has_changed_fixture = False
 
-    def start(self, items: Sequence[pytest.Item]) -> None:
+    def start(self, items: Iterable[pytest.Item]) -> None:
         if not self._objects:
             parameters = [item.callspec.params for item in items if hasattr(item, "callspec")]
             values = [value for each in parameters for value in each.values()]

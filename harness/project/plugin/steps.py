@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from typing import Any
@@ -78,7 +78,7 @@ class Steps:
             self.replay.install()
         return self.take()
 
-    def expect(self, order: RunTests, items: Sequence[pytest.Item], last: pytest.Item | None) -> None:
+    def expect(self, order: RunTests, items: Iterable[pytest.Item], last: pytest.Item | None) -> None:
         """`items` are all of the suite's, and `last` is the last that the order runs."""
         if self._tracer and self._order.recordings and self.replay.is_installed:
             self._examples = ExampleRecorder(self._tracer, self._order.recordings)
