@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import assert_refused, audited, harness, verdicts, with_json, write_files
+from support import assert_refused, audited, harness, mostly_long, verdicts, with_json, write_files
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
 ZERO = "def f():\n    return 0\n"
@@ -61,6 +61,36 @@ def test_a_test_that_runs_again_in_one_process_starts_with_a_new_instance_and_it
     write_files(tmp_path, {"mine.py": source, "test_it.py": tests, "pytest.ini": "[pytest]\naddopts=--doctest-modules"})
     _, facts = with_json("audit", "--source", "mine.py", "--operators", "number", cwd=tmp_path)
     assert [(len(each["killed_by"]), each["tried"]) for each in facts["mutants"] if each["killed_by"]] == [(2, 2)] * 3
+
+
+@pytest.mark.parametrize("base", mostly_long(["object", "unittest.TestCase"], "object"))
+def test_a_property_in_a_class_can_run_again_in_one_process(base, tmp_path):
+    tests = f"""
+        import unittest, mine
+        from hypothesis import given, strategies as st
+        def test_other(): pass
+        class TestIt({base}):
+            @given(st.booleans())
+            def test_it(self, flag): assert not mine.f()
+    """
+    # One that had to be imported afresh would have met the other test too.
+    [mutant] = audited(tmp_path, ZERO, tests)["mutants"]
+    assert (mutant["verdict"], mutant["tried"]) == ("killed", 1)
+
+
+def test_a_late_killer_is_repeated_after_the_original_has_run_the_tests_before_it(tmp_path):
+    source = "def hidden():\n    return 0\ndef plain():\n    return 0\n"
+    tests = """
+        import os, resource, pytest, mine
+        def test_first(): mine.hidden(), mine.plain()
+        @pytest.mark.parametrize("n", range(4))
+        def test_leaves_what_no_look_finds(n): resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300))
+        def test_last():
+            assert not mine.plain() and (not mine.hidden() or resource.getrlimit(resource.RLIMIT_NOFILE)[0] == 300)
+    """
+    write_files(tmp_path, {"mine.py": source, "test_it.py": tests})
+    done, facts = with_json(*OWN, "--first-kill", "--verbose", cwd=tmp_path)
+    assert (verdicts(facts), "Kills confirmed: 2" in done.stderr) == (["survived", "killed"], True)
 
 
 def test_a_failing_test_is_reported_without_a_second_run_of_the_others(tmp_path):

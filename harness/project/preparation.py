@@ -217,7 +217,9 @@ class Preparation(ExitStack):
         for line in slowdowns(traces, plan):
             _log.info("%s", line)
         rules = Rules(plan.suite, plan.passing, plan.leaking, clean.setting_up, settings.first_kill)
-        rules = replace(rules, spoilable=(*footprint.servers, *footprint.allowed_paths))
+        rules = replace(
+            rules, spoilable=(*footprint.servers, *footprint.allowed_paths), checkpoints=coverage.checkpoints
+        )
         if repeats:
             rules = replace(rules, repeatable=frozenset(repeats.lines), passing_again=repeats.passing_again)
         ready = Ready(pool, plan, coverage, rules, sum(step.wall for step in first.steps))

@@ -9,6 +9,7 @@ class Shortcut(StrEnum):
     SWAPPING = "swapping"
     SWAPPED_DEFAULTS = "swapped-defaults"
     LATE_CHECKPOINTS = "late-checkpoints"
+    LATE_REPEATS = "late-repeats"
     SKIPPING = "skipping"
     PROCESS_REUSE = "process-reuse"
     SHARED_SESSION = "shared-session"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from harness.mutants.mutant import Mutant
 from harness.project.cache.fingerprints import Fingerprints, SuitePrint
 from harness.project.cache.reuse import Cause, Changes, Earlier, Reuse, at_stage, reuse_of
-from harness.project.clean_run.coverage import Candidate, TestCoverage
+from harness.project.clean_run.coverage import Candidate
 from harness.project.running.records import Rules
 from harness.project.running.schedule import Passed
 from harness.project.running.trial import Basis
@@ -78,28 +78,24 @@ class ResultCache:
         self._cache.mark_used(used)
 
     def _options(
-        self, candidate: Candidate, found: Iterable[tuple[str, _Kept]], rules: Rules, coverage: TestCoverage
+        self, candidate: Candidate, found: Iterable[tuple[str, _Kept]], rules: Rules
     ) -> Iterator[tuple[Reuse, _Kept]]:
         """Yield what can be made of the results of each branch, until one of them holds."""
         for version, kept in found:
             if kept.environment == self._prints.environment and (changes := self._changes_since(version)):
-                reuse = reuse_of(
-                    self._numbered(kept), candidate, changes, rules, coverage, own_uses_hold=self._uses_hold(kept)
-                )
+                reuse = reuse_of(self._numbered(kept), candidate, changes, rules, own_uses_hold=self._uses_hold(kept))
             else:
                 reuse = Reuse(cause=Cause.ENVIRONMENT)
             yield reuse, kept
             if reuse.record:
                 return
 
-    def after_changes(
-        self, candidates: Sequence[Candidate], rules: Rules, coverage: TestCoverage
-    ) -> Iterator[Record | Passed | Candidate]:
+    def after_changes(self, candidates: Sequence[Candidate], rules: Rules) -> Iterator[Record | Passed | Candidate]:
         """Yield for each its result if that still holds, and otherwise the candidate, perhaps with a `recheck`."""
         causes, rechecks, keys = Counter[Cause](), Counter[Cause](), [self._key(each.mutant) for each in candidates]
         found = self._cache.get(keys, _Kept)
         for candidate, key in zip(candidates, keys, strict=True):
-            options = self._options(candidate, found.pop(key), rules, coverage)
+            options = self._options(candidate, found.pop(key), rules)
             (record, cause, recheck), kept = min(options, key=lambda pair: _cost(pair[0]), default=(Reuse(), None))
             if kept and (record or recheck):
                 self._bases[candidate.mutant.id] = kept

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from harness.project.cache.fingerprints import SuitePrint
-from harness.project.clean_run.coverage import Candidate, Recheck, Stage, TestCoverage
+from harness.project.clean_run.coverage import Candidate, Recheck, Stage, checkpoint_before
 from harness.project.running.records import Rules
 from harness.results.record import Record
 from harness.results.verdict import Verdict
@@ -127,13 +127,11 @@ def at_stage(candidate: Candidate, stage: Stage) -> Candidate:
     return candidate
 
 
-def _recheck(
-    record: Record, candidate: Candidate, wanted: Set[str], edited: Set[str], rules: Rules, coverage: TestCoverage
-) -> Recheck:
+def _recheck(record: Record, candidate: Candidate, wanted: Set[str], edited: Set[str], rules: Rules) -> Recheck:
     """For a first kill, the original may run the tests before the `wanted` ones."""
     positions, start = sorted(rules.positions[test] for test in wanted), candidate.position
     if candidate.stage is Stage.TEST and rules.first_kill and record.failures:
-        start = coverage.checkpoint_before(positions[0])
+        start = checkpoint_before(positions[0], rules.checkpoints)
     span = rules.suite[start : positions[-1] + 1]
     kept = (test for test in span if test in wanted or test in edited or test in rules.unskippable)
     return Recheck(record, tuple(kept), start)
@@ -144,7 +142,6 @@ def reuse_of(
     candidate: Candidate,
     changes: Changes,
     rules: Rules,
-    coverage: TestCoverage,
     *,
     own_uses_hold: bool,
 ) -> Reuse:
@@ -179,5 +176,5 @@ def reuse_of(
     if not (doubted or has_doubt or needs_import):
         return Reuse(record) if own_uses_hold else Reuse(cause=cause)
     wanted = {*doubted, *filter(None, [killer])}
-    recheck = _recheck(replace(record, reused=not doubted), candidate, wanted, edited, rules, coverage)
+    recheck = _recheck(replace(record, reused=not doubted), candidate, wanted, edited, rules)
     return Reuse(cause=Cause.DOUBT if has_doubt and not doubted else cause, recheck=recheck)

@@ -39,11 +39,17 @@ class Start(NamedTuple):
 
 
 class Recheck(NamedTuple):
-    """An earlier audit's `record`, which holds if these `tests` go as it says, after `position` others have run."""
+    """A `record` that holds if these `tests` go as it says, after the original has run `position` others.
+
+    It is from an earlier audit or, if it `is_of_search`, from a search in this one. A killer that `leaks` leaves no
+    process fit for a control.
+    """
 
     record: Record
     tests: tuple[str, ...]
     position: int
+    is_of_search: bool = False
+    leaks: bool = False
 
 
 class Candidate(NamedTuple):
@@ -105,6 +111,10 @@ class Traces:
     repeated: Mapping[str, Lines] | None = None
 
 
+def checkpoint_before(position: int, checkpoints: Sequence[int]) -> int:
+    return checkpoints[bisect_right(checkpoints, position) - 1]
+
+
 def _counts(lines: Lines) -> dict[_Line, int]:
     return {(path, line): count for path, packed in lines.items() for line, count in unpacked(packed)}
 
@@ -137,7 +147,7 @@ class TestCoverage:
             for group in (traces.unseen, traces.dependent, traces.unskippable, traces.forkable)
         )
         self._outside = {line for lines in traces.outside_tests for line in _counts(lines)}
-        self._fork_points = (0, *sorted(test + 1 for test in forkable if Shortcut.LATE_CHECKPOINTS.is_on))
+        self.checkpoints = (0, *sorted(test + 1 for test in forkable if Shortcut.LATE_CHECKPOINTS.is_on))
         self.imported_files = frozenset(path for path, _ in self._outside)
         self.files = self.imported_files | {path for path, _ in self._forwards}
         self.sees_everything = not (traces.unseen or traces.unseen_outside_tests)
@@ -195,9 +205,6 @@ class TestCoverage:
     def _named(self, tests: Iterable[int]) -> tuple[str, ...]:
         return tuple(self._tests[test] for test in tests)
 
-    def checkpoint_before(self, position: int) -> int:
-        return self._fork_points[bisect_right(self._fork_points, position) - 1]
-
     def _find_tests(self, lines: tuple[_Line, ...], is_remembered: bool) -> tuple[int, tuple[str, ...], frozenset[str]]:
         """Return the checkpoint's position, the tests to run from there, and those of them that do not reach it."""
         if not (reaching := self._running(lines) | self._unseen):
@@ -206,7 +213,7 @@ class TestCoverage:
         if self._traces.repeated is not None:
             # The original runs all the others. A dependent test is not repeatable, and so ends the sharing.
             return 0, self._named(sorted(reaching | {test for test in self._dependent if test >= first})), frozenset()
-        start = self.checkpoint_before(first)
+        start = checkpoint_before(first, self.checkpoints)
         # A dependent test may see what the mutant did, and needs all the tests before it.
         needed = set(range(start, max((test + 1 for test in self._dependent if test >= first), default=0)))
         if is_remembered or not Shortcut.SKIPPING.is_on:

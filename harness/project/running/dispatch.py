@@ -48,7 +48,7 @@ class Ready:
 
 
 _Found = tuple[Record | Passed | Candidate, Basis | None]
-"""A candidate has come back from a shared session."""
+"""A candidate has come back for a recheck, or from a shared session."""
 
 
 def _with_bases(runner: Runner, outcomes: Iterable[Record | Passed | Candidate]) -> list[_Found]:
@@ -122,6 +122,7 @@ class Dispatcher:
         self._forecast = Forecast(progress, ready.suite_seconds / ready.pool.jobs)
         self._candidates: dict[str, Candidate] = {}
         self._passed: dict[str, Passed] = {}
+        self._search_bases: dict[str, Basis | None] = {}
         self._test_lists: dict[tuple[str, ...] | None, tuple[str, ...] | None] = {}
 
     def work_through(self, mutants: Sequence[Mutant]) -> None:
@@ -149,7 +150,10 @@ class Dispatcher:
             task, batches = _judge_batch, _batched(swapped)
         ready.pool.watch = self._forecast.show
         with ready.pool.within(partial(Runner, ready.plan, ready.rules)) as spread:
-            imported += self._gather("mutants swapped in", partial(spread, task), batches, len(imported))
+            returned = self._gather("mutants swapped in", partial(spread, task), batches, len(imported))
+            killed = sorted((each for each in returned if each.recheck), key=lambda each: each.start)
+            self._gather("kills confirmed", partial(spread, _judge_batch), _batched(killed), len(imported))
+            imported += [each for each in returned if not each.recheck]
             # Those that have one checkpoint, and run the same tests again, can share a control.
             imported.sort(key=lambda each: (each.start, each.recheck.tests if each.recheck else ()))
             self._gather("mutants imported afresh", partial(spread, _judge_batch), _batched(imported))
@@ -158,9 +162,7 @@ class Dispatcher:
             self._cache.save()
 
     def _not_cached(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
-        for each in (
-            self._cache.after_changes(candidates, self._ready.rules, self._coverage) if self._cache else candidates
-        ):
+        for each in self._cache.after_changes(candidates, self._ready.rules) if self._cache else candidates:
             if isinstance(each, Candidate):
                 yield each
             else:
@@ -191,6 +193,7 @@ class Dispatcher:
                 for outcome, basis in found:
                     if isinstance(outcome, Candidate):
                         returned.append(outcome)
+                        self._search_bases[outcome.mutant.id] = basis
                     else:
                         self._take(outcome, basis)
                 if self._cache:
@@ -211,5 +214,7 @@ class Dispatcher:
         else:
             outcome = record
             self._on_done(record)
+        if (earlier := self._search_bases.pop(record.mutant_id, None)) and basis:
+            basis = Basis(basis.stage, basis.uses | earlier.uses, basis.leaking | earlier.leaking)
         if self._cache:
             self._cache.keep(candidate, outcome, basis)

@@ -33,14 +33,17 @@ class _Waiting(NamedTuple):
     request: Request
 
 
-def judge(candidates: Sequence[Candidate], runner: Running, rules: Rules) -> Iterator[Record | Passed]:
-    """Those with the same checkpoint are judged together, from the latest stage to the earliest."""
+def judge(candidates: Sequence[Candidate], runner: Running, rules: Rules) -> Iterator[Record | Passed | Candidate]:
+    """Those with the same checkpoint are judged together, from the latest stage to the earliest.
+
+    One that has been given a `recheck` comes back, since it needs a later checkpoint than those still to be searched.
+    """
     groups = defaultdict(list)
     for candidate in candidates:
         groups[candidate.start].append(candidate)
     while groups:
         for outcome in _judge_together(groups.pop(min(groups, key=lambda start: (-start.stage, start))), runner, rules):
-            if isinstance(outcome, Candidate):
+            if isinstance(outcome, Candidate) and not outcome.recheck:
                 groups[outcome.start].append(outcome)
             else:
                 yield outcome

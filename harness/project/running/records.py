@@ -17,7 +17,8 @@ class Rules:
 
     In its run the `leaking` ones leave state behind, and those in `setting_up` set up a fixture that others share.
     In a shared session, the `repeatable` ones can run twice in a row, and some are `passing_again` after the last.
-    `spoilable` names the servers and paths on which what a mutant does outlasts its session.
+    `spoilable` names the servers and paths on which what a mutant does outlasts its session. The session can be forked
+    after each number of tests in `checkpoints`.
     """
 
     suite: tuple[str, ...]
@@ -28,6 +29,7 @@ class Rules:
     repeatable: frozenset[str] = frozenset()
     passing_again: tuple[str, ...] = ()
     spoilable: tuple[str, ...] = ()
+    checkpoints: tuple[int, ...] = (0,)
 
     @cached_property
     def positions(self) -> dict[str, int]:

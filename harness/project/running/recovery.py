@@ -110,7 +110,7 @@ class Recovery:
                 self.distrust(failure.test)
             self._runner.end_process()
 
-    def judge(self, candidates: Sequence[Candidate]) -> Iterator[list[Record | Passed]]:
+    def judge(self, candidates: Sequence[Candidate]) -> Iterator[list[Record | Passed | Candidate]]:
         """Yield the outcomes of as many together as may share their controls."""
         for group in [[each] for each in candidates] if self._rules.spoilable else [candidates]:
             with self.turn():

@@ -9,7 +9,9 @@
 If step 2 or 3 goes otherwise, the mutant starts again from an earlier stage. At the first stage, which is plain pytest,
 a failure that does not show again is no kill, and a control that fails ends the audit.
 
-A mutant with a `recheck` first runs only those tests, with a control. If they go as before, its earlier record stands.
+A mutant with a `recheck` runs only those tests, with a control. If they go as before, its record stands. That is how a
+cached result is checked. It also takes the place of steps 2 and 3 where a first killer lies far from the checkpoint:
+the original then runs the tests in between, once for all mutants.
 """
 
 from collections.abc import Sequence
@@ -17,12 +19,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harness.errors import BaselineError, HarnessError, IncompleteError, UsageError
-from harness.project.clean_run.coverage import Candidate, Recheck, Stage
+from harness.project.clean_run.coverage import Candidate, Recheck, Stage, checkpoint_before
 from harness.project.running.records import Rules, failures_in, flaky_record, record_of
 from harness.project.running.trial import Purpose, Request, Result, Tests, Trial
+from harness.project.shortcuts import Shortcut
 from harness.results.record import Record
 from harness.results.verdict import DETECTED, Verdict
 from harness.runtime.budget import MOST_LOSSES, MOST_STALLS
+
+# Fewer tests than this cost less than a fork and a control.
+_FEWEST_TESTS_SAVED = 4
 
 
 class Passed(NamedTuple):
@@ -51,29 +57,53 @@ def next_step(candidate: Candidate, trials: Sequence[Trial], rules: Rules) -> De
     if not rules.first_kill and candidate.stage is not Stage.START and _is_worth_continuing(searches):
         has_hung = any(each.verdict is Verdict.HUNG for trial in searches for each in trial.failures)
         return Request(Purpose.CONTINUE, searches[-1].untried, hung=has_hung, needs_new_process=True)
+    if recheck := _recheck_of_search(candidate, searches[0], rules):
+        return candidate._replace(recheck=recheck)
     return _confirming_step(candidate, searches, trials[len(searches) :], rules)
+
+
+def _recheck_of_search(candidate: Candidate, search: Trial, rules: Rules) -> Recheck | None:
+    """The original can run the tests before the killer, unless the mutant was seen to leave more behind in them."""
+    failure = search.failures[0]
+    if not rules.first_kill or candidate.stage is not Stage.TEST or candidate.is_remembered or rules.spoilable:
+        return None
+    if failure.verdict not in DETECTED or failure.test not in rules.positions or failure.in_teardown:
+        return None
+    earlier = search.results[: search.results.index(failure)]
+    if any(each.leaks and each.test not in rules.leaking for each in earlier):
+        return None
+    can_repeat = search.is_in_order and search.is_reusable
+    position = checkpoint_before(rules.positions[failure.test], rules.checkpoints)
+    if can_repeat or position - candidate.position < _FEWEST_TESTS_SAVED or not Shortcut.LATE_REPEATS.is_on:
+        return None
+    record = record_of(candidate, [search], search, rules)
+    return Recheck(record, rules.between(position, failure.test), position, is_of_search=True, leaks=failure.leaks)
 
 
 def _rechecking_step(candidate: Candidate, recheck: Recheck, trials: Sequence[Trial], rules: Rules) -> Decision:
     """One that has hung before gets the shorter time in which any hang is shown again."""
     record, tests = recheck.record, recheck.tests
+    request = Request(Purpose.RECHECK, tests, next(iter(record.failures), None), record.has_hung)
     if not trials:
-        needs_new = record.has_hung or not rules.leaking.isdisjoint(tests)
-        return Request(Purpose.RECHECK, tests, next(iter(record.failures), None), record.has_hung, needs_new)
-    trial, last, failures = trials[0], trials[-1], failures_in(trials[0].failures)
-    leaking = (
-        {each.test for each in trial.results if each.leaks} - rules.leaking - {*(failures if rules.first_kill else ())}
-    )
+        needs_new = record.has_hung or recheck.leaks or not rules.leaking.isdisjoint(tests)
+        return request._replace(needs_new_process=needs_new)
+    trial, last = [each for each in trials if each.purpose is Purpose.RECHECK][-1], trials[-1]
+    failures = failures_in(trial.failures)
+    leaking = {each.test for each in trial.results if each.leaks} - rules.leaking
+    if rules.first_kill:
+        leaking -= failures.keys()
     fails_as_before = all(each.test and each.verdict is record.verdict for each in trial.failures)
-    is_as_before = (
-        fails_as_before and not leaking and list(failures) == [test for test in tests if test in record.failures]
-    )
-    if is_as_before and failures and last is trial:
+    has_same_killers = list(failures) == [test for test in tests if test in record.failures]
+    has_failed_control = last is not trial and bool(last.failures)
+    if leaking or has_failed_control or not (fails_as_before and has_same_killers):
+        return candidate.earlier() if recheck.is_of_search else candidate._replace(recheck=None)
+    if failures and last is trial:
         return Request(Purpose.CONTROL, _tests_to_control([trial]))
-    is_proven = not failures or (not last.failures and (trial.was_new or trial.process == last.process))
-    if is_as_before and is_proven:
-        return replace(record, failures=record.failures | failures)
-    return candidate._replace(recheck=None)
+    if failures and not trial.was_new and trial.process != last.process:
+        # The process had served others, and ended before the control could run in it.
+        return request._replace(needs_new_process=True)
+    # A search has seen more of a failure than its repeat, such as the number of the example.
+    return record if recheck.is_of_search else replace(record, failures=record.failures | failures)
 
 
 def _is_worth_continuing(searches: Sequence[Trial]) -> bool:

@@ -6,13 +6,11 @@ import pytest
 
 from harness.project.cache import fingerprints
 from harness.project.cache.reuse import Cause, Changes, Earlier, reuse_of
-from harness.project.clean_run import coverage
 from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.running.records import Rules
 from records import mutant, record
 
 SUITE = tuple("abcdef")
-COVERAGE = coverage.TestCoverage(SUITE, coverage.Traces({}, {}, forkable=frozenset("ac")))
 SWAPPED = Candidate(mutant("m"), Stage.TEST, 1, tuple("bdf"), frozenset(), ())
 IMPORTED = Candidate(mutant("m"), Stage.IMPORT)
 KILLED, SURVIVED = record("m", killed="d", ran=("b", "d")), record("m", "survived", ran=tuple("bdf"))
@@ -32,10 +30,10 @@ def suite(tests="abcdef", changed="", edited="", leaking="", setting_up="", comm
 def reused(kept, candidate=SWAPPED, then=None, first_kill=True, uses_hold=True, skipped="", earlier=None, **now):
     tests, state = tuple(now.get("tests", SUITE)), {key: now.get(key, "") for key in ("leaking", "setting_up")}
     passing = tuple(test for test in tests if test not in skipped)
-    rules = Rules(tests, passing, *map(frozenset, state.values()), first_kill)
+    rules = Rules(tests, passing, *map(frozenset, state.values()), first_kill, checkpoints=(0, 1, 3))
     changes = Changes.between(suite(**state if then is None else then), suite(**now))
     found = Earlier(kept, candidate.stage, (), True)._replace(**earlier or {})
-    return reuse_of(found, candidate, changes, rules, COVERAGE, own_uses_hold=uses_hold)
+    return reuse_of(found, candidate, changes, rules, own_uses_hold=uses_hold)
 
 
 def outcome(*arguments, **options):

@@ -78,10 +78,10 @@ def imported(name="m", stage=Stage.IMPORT):
     return Candidate(mutant(name), stage)
 
 
-def judged(behaviour, *candidates, first_kill=True, leaking="", setting_up="", suite=SUITE):
+def judged(behaviour, *candidates, first_kill=True, leaking="", setting_up="", suite=SUITE, **more):
     runner = behaviour if isinstance(behaviour, FakeRunner) else FakeRunner(behaviour, suite)
     runner.first_kill = first_kill
-    rules = Rules(suite, suite, frozenset(leaking), frozenset(setting_up), first_kill)
+    rules = Rules(suite, suite, frozenset(leaking), frozenset(setting_up), first_kill, **more)
     return list(judge(candidates or [swapped()], runner, rules)), runner
 
 
@@ -516,15 +516,6 @@ def test_a_control_that_needs_the_process_goes_before_a_trial_that_ends_it():
     assert runner.log[3:5] == ["- control bd #1", "r search bd #2"]
 
 
-def test_a_recheck_in_a_used_process_needs_its_control_there():
-    def behaviour(name, test, process):
-        return name and test == "d" and (leak("d", KILLED) if name == "n" else KILLED)
-
-    found, runner = judged(behaviour, rechecked("d"), rechecked("d", name="n"))
-    assert [line[0] for line in runner.log if "search" in line] == ["n"]
-    assert {each.verdict for each in found} == {KILLED}
-
-
 @settings(derandomize=True, database=None, deadline=None, max_examples=40)
 @given(
     st.dictionaries(st.tuples(st.sampled_from("mno"), st.sampled_from("bd")), st.sampled_from([KILLED, HUNG])),
@@ -534,3 +525,70 @@ def test_each_mutant_gets_the_verdict_of_its_own_tests_whatever_its_neighbours_d
     found, _ = judged(lambda name, test, _: table.get((name, test)), *map(swapped, "mno"), first_kill=first_kill)
     detected = {each.mutant_id for each in found if not isinstance(each, Passed)}
     assert (len(found), detected) == (3, {name for name, _ in table})
+
+
+def test_a_recheck_whose_process_ends_before_its_control_runs_again_in_a_new_one():
+    def behaviour(name, test, process):
+        return test == "d" and name and (leak("d", KILLED) if name == "n" else KILLED)
+
+    found, runner = judged(behaviour, rechecked("d", "d"), rechecked("d", "d", name="n"))
+    assert runner.log == ["m recheck d #1", "n recheck d #1", "- control d #2", "n recheck d #3", "- control d #4"]
+    assert [(each.mutant_id, each.verdict) for each in found] == [("m", KILLED), ("n", KILLED)]
+
+
+LONG = {"suite": tuple("abcdefgh"), "checkpoints": (0, 1, 4, 5)}
+
+
+def test_a_first_kill_far_from_its_checkpoint_is_repeated_from_a_later_one():
+    behaviour = mutants_do(g=Result("g", KILLED, "it failed", examples=(7, 9)))
+    [returned], runner = judged(behaviour, swapped(tests="bgh"), **LONG)
+    assert (runner.log, returned.start) == (["m search bg #1"], (Stage.TEST, 5, ""))
+    [found], runner = judged(mutants_do(g=KILLED), returned, **LONG)
+    assert runner.log == ["m recheck fg #1", "- control fg #1"]
+    assert (found.failures, found.ran) == ({"g": Failure(KILLED, "it failed", 1, (7, 9))}, ("b", "g"))
+    assert not runner.requests[0].needs_new_process
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "tests", "options", "needs_new"),
+    [
+        (mutants_do(g=HUNG), "bg", {}, True),
+        (mutants_do(g=leak("g", KILLED)), "bcdefg", {}, True),
+        (mutants_do(b=leak("b"), g=KILLED), "bg", {"leaking": "b"}, False),
+    ],
+)
+def test_so_is_one_that_has_spent_its_process(behaviour, tests, options, needs_new):
+    [returned], _ = judged(behaviour, swapped(tests=tests), **LONG, **options)
+    [found], runner = judged(behaviour, returned, **LONG, **options)
+    assert (list(found.failures), runner.requests[0].needs_new_process) == (["g"], needs_new)
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "candidate", "options"),
+    [
+        (mutants_do(e=KILLED), swapped(tests="be"), {}),
+        (mutants_do(g=KILLED), swapped(tests="bcdefg"), {}),
+        (mutants_do(g=KILLED), swapped(tests="bg"), {"first_kill": False}),
+        (mutants_do(g=KILLED), swapped(tests="bg"), {"spoilable": ("a server",)}),
+        (mutants_do(g=KILLED), swapped(tests="bg", lines=None), {}),
+        (mutants_do(g=KILLED), imported(), {}),
+        (mutants_do(g=BLOCKED), swapped(tests="bg"), {}),
+        (mutants_do(g=Result("g", KILLED, in_teardown=True)), swapped(tests="bg"), {}),
+        (mutants_do(b=leak("b"), g=KILLED), swapped(tests="bg"), {}),
+        (lambda name, test, _: name and not test and CRASHED, swapped(tests="bg"), {}),
+    ],
+)
+def test_otherwise_the_mutant_itself_runs_the_tests_before_its_killer(behaviour, candidate, options):
+    [found], runner = judged(behaviour, candidate, **LONG, **options)
+    assert (found.verdict is Verdict.SURVIVED, any("recheck" in line for line in runner.log)) == (False, False)
+
+
+def test_a_late_repeat_can_be_turned_off(monkeypatch):
+    monkeypatch.setenv("HARNESS_WITHOUT", "late-repeats")
+    assert judged(mutants_do(g=KILLED), swapped(tests="bg"), **LONG)[1].log[1] == "m in_order bcdefg #1"
+
+
+def test_a_kill_that_the_later_checkpoint_does_not_show_is_imported_afresh():
+    [returned], _ = judged(mutants_do(g=KILLED), swapped(tests="bg"), **LONG)
+    [found], runner = judged(mutants_do(), returned, **LONG)
+    assert (found.verdict, runner.log) == (Verdict.SURVIVED, ["m recheck fg #1", "m search abcdefgh #2"])
