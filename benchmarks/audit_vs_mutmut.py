@@ -4,17 +4,18 @@ The other tools run their mutants unconfined, and one of tinydb's makes folders 
 """
 
 import argparse
-import ast
 import json
 import os
 import shutil
 from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from mutmut_agreement import compare
+from phases import MARK
 from timing import Timing, timed
 
 from harness.mutants.registry import reference_source
@@ -68,18 +69,17 @@ def run_audit(
     """With each test's `seconds` it gives the floor too: what the pairs of a mutant and a test cost by themselves."""
     with TemporaryDirectory() as scratch:
         report, pairs = Path(scratch, "audit.json"), Path(scratch, "stryker.json")
-        timing = timed(
-            "-m", "harness", "audit", *options, "--json", report, "--stryker", pairs, cwd=folder, exits=(0, 1)
-        )
+        timing = timed(HERE / "phases.py", *options, "--json", report, "--stryker", pairs, cwd=folder, exits=(0, 1))
         mutants, files = json.loads(report.read_text())["mutants"], json.loads(pairs.read_text())["files"]
     met = [test for file in files.values() for mutant in file["mutants"] for test in mutant["coveredBy"]]
-    reused = f", {sum(mutant['reused'] for mutant in mutants):,} reused"
-    floor = f", floor {sum(seconds.get(test, 0) for test in met):.1f} s CPU" if seconds else reused
+    floor = f", floor {sum(seconds.get(test, 0) for test in met):.1f} s CPU" if seconds else ""
     show(label, timing, Counter(mutant["verdict"] for mutant in mutants), floor)
+    if seconds:
+        print(*(line.replace(MARK, " " * 16) for line in timing.output.splitlines() if MARK in line), sep="\n")
     return timing, mutants
 
 
-def reference(scratch: Path, examples: int, jobs: int) -> str:
+def reference(scratch: Path, examples: int, jobs: int) -> float:
     print(f"The reference stabilizer, {examples} examples, {jobs} workers")
     (scratch / "src").mkdir()
     (scratch / "src" / "stabilizer.py").write_text(reference_source().text)
@@ -89,28 +89,21 @@ def reference(scratch: Path, examples: int, jobs: int) -> str:
     os.environ["EXAMPLES"] = str(examples)
     theirs, _ = run_mutmut(scratch, jobs)
     options = ("--only", "generated", "--operators", "mutmut", "--examples", examples, "--jobs", jobs)
-    return f"the reference: {theirs.wall / run_audit('full matrix', scratch, *options)[0].wall:.1f}"
+    return theirs.wall / run_audit("full matrix", scratch, *options)[0].wall
 
 
-def edit_one_function(file: Path, line: int) -> None:
-    """The first that ends at or after this line gets a statement more."""
-    functions = [node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.FunctionDef)]
-    last = min(functions, key=lambda node: ((node.end_lineno or 0) < line, abs(node.lineno - line))).body[-1]
-    lines = file.read_text().split("\n")
-    lines.insert(last.lineno - 1, " " * last.col_offset + "pass")
-    file.write_text("\n".join(lines))
+def measure(scratch: Path, project: Project, jobs: int, shards: int) -> dict[str, float]:
+    """Return mutmut's time over that of each audit. The matrix's is that of one of the `shards`, times their number."""
 
-
-def measure(scratch: Path, project: Project, jobs: int) -> str:
     def copy(name: str) -> Path:
         return shutil.copytree(project.folder, scratch / name, ignore=shutil.ignore_patterns(".git"))
 
     print(f"{project.folder.name}: {project.source} against {project.tests}, {jobs} workers")
     seconds, ours, mutmuts = own_times(copy("plain"), project.tests), copy("ours"), copy("mutmut")
-    options = ("--source", project.source, "--tests", project.tests, "--jobs", jobs, "--cache")
-    quick, whole = (*options, scratch / "cache-1", "--first-kill"), (*options, scratch / "cache-2")
-    first_kill, _ = run_audit("--first-kill", ours, *quick, seconds=seconds)
-    full, mutants = run_audit("full matrix", ours, *whole, seconds=seconds)
+    options = ("--source", project.source, "--tests", project.tests, "--jobs", jobs, "--no-cache")
+    first_kill, mutants = run_audit("--first-kill", ours, *options, "--first-kill", seconds=seconds)
+    same_mutants, _ = run_audit("mutmut's own", ours, *options, "--first-kill", "--operators", "mutmut")
+    matrix, _ = run_audit("full matrix", ours, *options, "--shard", f"1/{shards}", seconds=seconds)
     also = [path.name for path in mutmuts.iterdir() if path.name != Path(project.source).parts[0]]
     with (mutmuts / "pyproject.toml").open("a") as settings:
         settings.write(f"\n[tool.mutmut]\nsource_paths = {[project.source]}\nalso_copy = {also}\n")
@@ -119,37 +112,38 @@ def measure(scratch: Path, project: Project, jobs: int) -> str:
     if find_spec("moonbuggy"):
         run_moonbuggy(copy("moonbuggy"), project, jobs)
     compare(mutmuts, mutants, verdicts)
-    edited = mutants[len(mutants) * 3 // 4]
-    for title in ("Again, with nothing changed", f"Again, after an edit near {edited['file']}:{edited['line']}"):
-        print(f" {title}")
-        run_audit("--first-kill", ours, *quick)
-        run_mutmut(mutmuts, jobs)
-        for folder in (ours, mutmuts):
-            edit_one_function(folder / edited["file"], edited["line"])
-    ratios = theirs.wall / first_kill.wall, theirs.wall / full.wall
-    return "{}: {:.2f} with --first-kill, {:.2f} for the full matrix".format(project.folder.name, *ratios)
+    times = {"--first-kill": first_kill.wall, "mutmut's own": same_mutants.wall, "full matrix": shards * matrix.wall}
+    return {name: theirs.wall / wall for name, wall in times.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--examples", type=int, default=200, help="for the reference stabilizer")
     parser.add_argument("--jobs", type=int, default=available_cores())
+    parser.add_argument("--shards", type=int, default=1, help="estimate the full matrix from one of so many")
     parser.add_argument(
         "--project",
         nargs=3,
         action="append",
         metavar=("FOLDER", "SOURCE", "TESTS"),
-        help="measure this project, in place of the reference and the two Hypothesis suites; repeatable",
+        help="measure this project, in place of the reference and the Hypothesis suites; repeatable",
     )
-    options, ratios = parser.parse_args(), []
+    options, ratios = parser.parse_args(), {}
+    # An audit turns a project's coverage off, so mutmut should not pay for it either.
+    os.environ["PYTEST_ADDOPTS"] = "--no-cov" if find_spec("pytest_cov") else ""
     own = [(folder, "src", "tests") for folder in sorted((HERE / "subjects").iterdir())]
     for folder, source, tests in options.project or own:
         with TemporaryDirectory() as scratch:
-            ratios.append(measure(Path(scratch), Project(Path(folder).resolve(), source, tests), options.jobs))
+            project = Project(Path(folder).resolve(), source, tests)
+            ratios[project.folder.name] = measure(Path(scratch), project, options.jobs, options.shards)
+    rows = list(ratios.values())
+    ratios["geometric mean"] = {audit: geometric_mean(row[audit] for row in rows) for audit in rows[0]}
     if not options.project:
         with TemporaryDirectory() as scratch:
-            ratios.append(reference(Path(scratch), options.examples, options.jobs))
-    print("mutmut's time over the audit's:", *ratios, sep="\n  ")
+            ratios["the reference"] = {"full matrix": reference(Path(scratch), options.examples, options.jobs)}
+    print("mutmut's time over the audit's:")
+    for name, row in ratios.items():
+        print(f"  {name:16}" + ", ".join(f"{audit} {ratio:.2f}" for audit, ratio in row.items()))
 
 
 if __name__ == "__main__":
