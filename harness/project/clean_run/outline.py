@@ -13,12 +13,14 @@ syntax_of = cache(Syntax.of)
 class Site(NamedTuple):
     """The mutated code runs only if one of `lines` does. `functions` holds it in their bodies, outermost first.
 
-    `blocks` are the classes and other statements around the outermost function.
+    `blocks` are the classes and other statements around the outermost function. It `is_in_while` if it is such a loop,
+    or lies in one.
     """
 
     lines: range
     functions: tuple[Function, ...] = ()
     blocks: tuple[ast.stmt, ...] = ()
+    is_in_while: bool = False
 
     @property
     def function_body(self) -> range:
@@ -52,21 +54,24 @@ def _inner_statements(node: ast.AST) -> list[ast.stmt]:
 def _sites(source: Source) -> dict[int, Site]:
     sites: dict[int, Site] = {}
 
-    def visit(statement: ast.stmt, functions: tuple[Function, ...], blocks: tuple[ast.stmt, ...]) -> None:
+    def visit(
+        statement: ast.stmt, functions: tuple[Function, ...], blocks: tuple[ast.stmt, ...], *, loops: bool
+    ) -> None:
+        loops |= isinstance(statement, ast.While)
         inner, whole = _inner_statements(statement), lines_of(statement)
         # A block's own lines, such as its condition or an `except`, run only if its heading does.
         heading = range(whole.start, max(first_line(inner[0]), statement.lineno + 1)) if inner else whole
-        sites.update(dict.fromkeys(whole, Site(heading, functions, blocks)))
+        sites.update(dict.fromkeys(whole, Site(heading, functions, blocks, loops)))
         if isinstance(statement, Function):
             functions = (*functions, statement)
         for child in inner:
-            visit(child, functions, blocks if functions else (*blocks, statement))
+            visit(child, functions, blocks if functions else (*blocks, statement), loops=loops)
             # With the body on the heading's line, a mutant there may be in either.
             if (shared := first_line(child)) in heading or _shares_its_line(source, child):
                 sites[shared] = sites[shared]._replace(lines=range(whole.start, lines_of(child).stop))
 
     for statement in syntax_of(source).tree.body:
-        visit(statement, (), ())
+        visit(statement, (), (), loops=False)
     return sites
 
 

@@ -12,6 +12,7 @@ from harness.progress import Progress
 from harness.project.cache.results import ResultCache
 from harness.project.clean_run.coverage import Candidate, Stage, TestCoverage
 from harness.project.clean_run.estimate import warning_of_time
+from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.plan import Plan
 from harness.project.running.forecast import Forecast
 from harness.project.running.judge import Unsuited
@@ -31,7 +32,7 @@ from harness.results.verdict import Verdict
 from harness.runtime.pool import Pool
 from harness.wording import counted
 
-_MOST_TO_A_BATCH, _FEWEST_BATCHES, _MOST_TO_A_SESSION = 32, 16, 64
+_MOST_TO_A_BATCH, _FEWEST_BATCHES, _MOST_IN_LOOPS, _MOST_TO_A_SESSION = 32, 16, 4, 64
 T = TypeVar("T")
 _log = getLogger(__name__)
 
@@ -100,10 +101,19 @@ def _confirm_survivors(runner: Runner, group: Sequence[Survivor]) -> Iterator[li
         yield from _confirm_survivors(runner, group[len(group) // 2 :])
 
 
-def _batched(items: Sequence[T]) -> Sequence[Sequence[T]]:
+def _batched(candidates: Sequence[Candidate]) -> Sequence[Sequence[Candidate]]:
     """Their size does not depend on the number of workers, so neither does which mutants share a process."""
-    size = min(len(items) // _FEWEST_BATCHES + 1, _MOST_TO_A_BATCH)
-    return [items[start : start + size] for start in range(0, len(items), size)]
+    size = min(len(candidates) // _FEWEST_BATCHES + 1, _MOST_TO_A_BATCH)
+    batches: list[list[Candidate]] = []
+    room = 0.0
+    for candidate in candidates:
+        if room <= 0:
+            batches.append([])
+            room = size
+        batches[-1].append(candidate)
+        # A loop's mutants may each hang for a second, and in one batch they would leave the other workers idle.
+        room -= max(size / _MOST_IN_LOOPS, 1) if site_of(candidate.mutant).is_in_while else 1
+    return batches
 
 
 def _dealt(items: Sequence[T], workers: int, tests: int) -> Sequence[Sequence[T]]:
