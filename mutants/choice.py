@@ -12,6 +12,8 @@ MUTMUT_OPERATORS = (
     *("match", "if_expression"),
 )
 GIT_IGNORED = "git-ignored"
+# Nearly all of its mutants survive, and hardly any of those is worth a test.
+_ONLY_ON_REQUEST = ("except.widened",)
 _NAMES = (*MUTMUT_OPERATORS, *(operator.name for operator in OPERATORS))
 _FAMILIES = tuple(dict.fromkeys(name.partition(".")[0] for name in _NAMES))
 _LEFT_OUT = (*map(str, Noise), GIT_IGNORED)
@@ -28,15 +30,16 @@ class Choice:
     skip_lines: Sequence[str] = ()
 
     @property
-    def _has_every_operator(self) -> bool:
-        return "default" in self.words or "all" in self.words or set(self.words) <= set(_LEFT_OUT)
+    def _has_default(self) -> bool:
+        return "default" in self.words or set(self.words) <= set(_LEFT_OUT)
 
     @property
     def is_only_mutmut(self) -> bool:
         return set(self.words) - {GIT_IGNORED} == {"mutmut"}
 
     def has_operator(self, name: str) -> bool:
-        return self._has_every_operator or name in self.words or name.partition(".")[0] in self.words
+        is_named = not {"all", name, name.partition(".")[0]}.isdisjoint(self.words)
+        return is_named or (self._has_default and name not in _ONLY_ON_REQUEST)
 
     def brings_back(self, reason: str) -> bool:
         return reason in self.words or "all" in self.words

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from harness.mutants.messages import is_wording
-from harness.mutants.syntax import Function, Placed, Syntax, dotted_name, last_name, statements_of
+from harness.mutants.syntax import Function, Placed, Syntax, assigned_names, dotted_name, last_name, statements_of
 
 _DESCRIBING = {
     *("verbose_name", "verbose_name_plural", "help_text", "label", "db_comment", "comment", "doc"),
@@ -44,15 +44,6 @@ def _is_description(node: ast.expr) -> bool:
     return is_wording(node) or isinstance(node, ast.List | ast.Dict | ast.Constant)
 
 
-def _assigned_names(node: ast.AST) -> set[str]:
-    match node:
-        case ast.Assign(targets):
-            return set(map(dotted_name, targets))
-        case ast.AnnAssign(target):
-            return {dotted_name(target)}
-    return set()
-
-
 def _declares(call: ast.Call, syntax: Syntax) -> bool:
     """In a function's body, the same names may be data."""
     if call in getattr(syntax.parents[call], "decorator_list", ()):
@@ -68,7 +59,7 @@ def descriptions_in(syntax: Syntax) -> Iterator[Placed]:
             if re.fullmatch(r"models\.\w+Field", dotted_name(node)) and last_name(node) not in _RELATIONS:
                 yield from filter(is_wording, node.args[:1])
         elif isinstance(node, ast.ClassDef) and node.name.endswith(("Meta", "Config")):
-            yield from (each for each in node.body if _assigned_names(each) & {"verbose_name", "verbose_name_plural"})
+            yield from (each for each in node.body if assigned_names(each) & {"verbose_name", "verbose_name_plural"})
 
 
 def _changes_schema(statement: ast.stmt) -> bool:
@@ -96,8 +87,8 @@ def migrations_in(syntax: Syntax) -> Iterator[Placed]:
     for statement in body:
         if isinstance(statement, ast.ClassDef) and "migrations.Migration" in map(dotted_name, statement.bases):
             yield from (part for each in statement.body for part in _generated_parts(each))
-    if any("down_revision" in _assigned_names(each) for each in body):
-        yield from (each for each in body if _assigned_names(each) & _ALEMBIC_NAMES)
+    if any("down_revision" in assigned_names(each) for each in body):
+        yield from (each for each in body if assigned_names(each) & _ALEMBIC_NAMES)
         for function in (each for each in body if isinstance(each, Function)):
             generated = list(filter(_changes_schema, statements_of(function)))
             yield from [function] if generated == statements_of(function) else generated

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from harness.mutants.bytecode import UNCHANGED, Bytecode
 from harness.mutants.choice import Choice
 from harness.mutants.compiler import Compiler, compiler_of
+from harness.mutants.equivalents import equivalent_changes
 from harness.mutants.ids import ids_of
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.mutants.noise import Noise
@@ -67,8 +68,11 @@ def _candidates(syntax: Syntax) -> Iterator[_Candidate]:
 
 
 class _Sifting:
-    def __init__(self, syntax: Syntax, choice: Choice, compiler: Compiler) -> None:
-        self._choice, self.sieve, self._bytecode = choice, Sieve(syntax, choice), Bytecode(syntax, compiler)
+    def __init__(self, syntax: Syntax, choice: Choice, compiler: Compiler, python_version: str) -> None:
+        self._choice, self.sieve = choice, Sieve(syntax, choice, python_version)
+        self._bytecode = Bytecode(syntax, compiler)
+        equivalents = () if choice.brings_back(Noise.EQUIVALENT) else equivalent_changes(syntax)
+        self._equivalents = set(map(self._bytecode.key, equivalents)) - {UNCHANGED}
         self.kept: dict[str, Mutant] = {}
         self.left_out: list[LeftOut] = []
         self._first_of_code: dict[object, Mutant] = {}
@@ -94,7 +98,9 @@ class _Sifting:
                 return
             # It goes by the id of the first that compiles alike, whether or not that one's operator is chosen.
             first = self._first_of_code.setdefault(code, mutant)
-            if not is_unfiltered and not choice.brings_back(Noise.SAME_CODE):
+            if not is_unfiltered and code in self._equivalents:
+                reason = Noise.EQUIVALENT
+            elif not is_unfiltered and not choice.brings_back(Noise.SAME_CODE):
                 if code == UNCHANGED or first.id in self.kept:
                     reason = Noise.SAME_CODE
                 else:
@@ -105,12 +111,17 @@ class _Sifting:
             self.kept[mutant.id] = mutant
 
 
-def generate(source: Source, choice: Choice = Choice(), python: str = sys.executable) -> Generated:  # noqa: B008
+def generate(
+    source: Source,
+    choice: Choice = Choice(),  # noqa: B008
+    python: str = sys.executable,
+    python_version: str = sys.version,
+) -> Generated:
     """`python` is the one that will run the mutants, and so decides which of them compile, and which alike."""
     syntax = Syntax.of(source)
     candidates = list(_candidates(syntax))
     with compiler_of(python) as compiler:
-        sifting = _Sifting(syntax, choice, compiler)
+        sifting = _Sifting(syntax, choice, compiler, python_version)
         for candidate in candidates:
             sifting.add(candidate)
     mutated = {mutant.line for mutant in sifting.kept.values()}

@@ -1,6 +1,7 @@
 """Ids made from content, so that they outlast edits elsewhere in the file. Users' acceptances depend on them."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
@@ -16,6 +17,10 @@ def _content(source: Source, change: Change) -> tuple[str, ...]:
     line_start, line_end = source.line_offsets[first - 1], source.line_offsets[last] - 1
     parts = (text[line_start:start], text[start:end], text[end:line_end], replacement)
     return tuple(" ".join(part.split()) for part in parts)
+
+
+def looks_like_id(text: str) -> bool:
+    return bool(re.fullmatch(r"\S*-[0-9a-f]{10}", text))
 
 
 def ids_of(

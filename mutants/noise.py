@@ -7,11 +7,13 @@ from enum import StrEnum
 
 from harness.mutants.declarations import descriptions_in, migrations_in, parts_of_type
 from harness.mutants.messages import is_logging, messages_in
+from harness.mutants.platforms import platform_code_in
 from harness.mutants.syntax import (
     Function,
     Placed,
     Span,
     Syntax,
+    assigned_names,
     dotted_name,
     is_placeholder,
     last_name,
@@ -29,6 +31,8 @@ class Noise(StrEnum):
     MESSAGES = "messages"
     DESCRIPTIONS = "descriptions"
     MIGRATIONS = "migrations"
+    PLATFORM = "platform"
+    EQUIVALENT = "equivalent"
     MAIN_GUARD = "main-guard"
     NO_COVER = "no-cover"
     SAME_STRING = "same-string"
@@ -44,15 +48,11 @@ _BEHAVING_IN_A_MODULE = {"__getattr__", "__dir__", "__path__"}
 _METADATA_ANYWHERE = {"__doc__", "__module__", "__qualname__", "__slots__"}
 
 
-def _targets(statement: ast.AST) -> list[ast.expr]:
+def _changed_names(statement: ast.AST) -> set[str]:
     match statement:
-        case ast.Assign(targets):
-            return targets
-        case ast.AnnAssign(target) | ast.AugAssign(target):
-            return [target]
         case ast.Expr(ast.Call(ast.Attribute(target))):
-            return [target]
-    return []
+            return {last_name(target)}
+    return {name.rpartition(".")[2] for name in assigned_names(statement)}
 
 
 class _Finder:
@@ -75,7 +75,7 @@ class _Finder:
         return isinstance(node, ast.Call) and last_name(node) in _TYPE_MAKERS
 
     def _of_statement(self, node: ast.stmt) -> Noise | None:
-        names, is_global = {last_name(each) for each in _targets(node)}, self._syntax.parents[node] is self._syntax.tree
+        names, is_global = _changed_names(node), self._syntax.parents[node] is self._syntax.tree
         match node:
             case ast.Expr(ast.Constant()):
                 return Noise.DOCSTRINGS
@@ -93,6 +93,8 @@ class _Finder:
             map(_DUNDER.fullmatch, names - _BEHAVING_IN_A_MODULE)
         )
         is_in_class = not is_global and any(isinstance(each, ast.ClassDef) for each in self._syntax.ancestors(node))
+        if names == {"TYPE_CHECKING"}:
+            return Noise.TYPING
         if names & _METADATA_ANYWHERE or (is_module_dunder and not is_in_class):
             return Noise.METADATA
         return Noise.TYPING if type(node).__name__ == "TypeAlias" else None
@@ -128,8 +130,9 @@ class _Finder:
                 yield self._of_statement(body[0]) or Noise.LOGGING, syntax.span(body[0], body[-1])
 
 
-def noise_in(syntax: Syntax) -> Iterator[tuple[Noise, Span]]:
+def noise_in(syntax: Syntax, python_version: str) -> Iterator[tuple[Noise, Span]]:
     yield from _Finder(syntax).spans()
     yield from ((Noise.MESSAGES, syntax.span(node)) for node in messages_in(syntax))
     yield from ((Noise.DESCRIPTIONS, syntax.span(node)) for node in descriptions_in(syntax))
     yield from ((Noise.MIGRATIONS, syntax.span(node)) for node in migrations_in(syntax))
+    yield from ((Noise.PLATFORM, syntax.span(node)) for node in platform_code_in(syntax, python_version))

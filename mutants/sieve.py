@@ -43,12 +43,12 @@ def _altered(text: str, change: Change) -> list[Span]:
 
 
 class Sieve:
-    def __init__(self, syntax: Syntax, choice: Choice) -> None:
+    def __init__(self, syntax: Syntax, choice: Choice, python_version: str) -> None:
         self._text = text = syntax.source.text
         pragmas = Pragmas(syntax)
         self._pragmas = _Marked(text, pragmas.no_mutate())
         self._skipped = _Marked(text, pragmas.skipped(choice.skip_calls, choice.skip_lines))
-        found = [*noise_in(syntax), *((Noise.NO_COVER, span) for span in pragmas.no_cover())]
+        found = [*noise_in(syntax, python_version), *((Noise.NO_COVER, span) for span in pragmas.no_cover())]
         self._noise = {
             noise: _Marked(text, (span for reason, span in found if reason is noise))
             for noise in Noise

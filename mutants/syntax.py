@@ -111,6 +111,16 @@ def last_name(node: ast.AST) -> str:
     return dotted_name(node).rpartition(".")[2]
 
 
+def assigned_names(node: ast.AST) -> set[str]:
+    """Return the dotted names that it assigns to, if it is an assignment."""
+    match node:
+        case ast.Assign(targets):
+            return set(map(dotted_name, targets))
+        case ast.AnnAssign(target) | ast.AugAssign(target):
+            return {dotted_name(target)}
+    return set()
+
+
 def is_text(node: ast.AST) -> bool:
     return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str))
 

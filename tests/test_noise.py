@@ -24,7 +24,7 @@ def mutated_lines(code, *words, **skips):
         ("typing", "T = TypeVar('T', bound=A)\nB: TypeAlias = A | None\nC = dict[str, 'A']\nD = A | int"),
         ("typing", "import typing as t\nfrom typing import Literal as L\nA = t.Literal[1]\nB = A | L[2]"),
         ("typing", "def f(a: Literal[1]) -> 'A': pass\nb: 'B'"),
-        ("typing", "if typing.TYPE_CHECKING:\n    a = 1"),
+        ("typing", "TYPE_CHECKING = False\nif typing.TYPE_CHECKING:\n    a = 1"),
         ("typing", "@overload\ndef f(a=1): ...\n@final\nclass A(Protocol[T]):\n    def g(b=2): ..."),
         ("typing", "class A:\n    @abc.abstractmethod\n    def f(): raise NotImplementedError"),
         (
@@ -41,6 +41,9 @@ def mutated_lines(code, *words, **skips):
             "    with op.batch_alter_table('u') as batch_op:\n        batch_op.drop_column('c')",
         ),
         ("descriptions", "class Meta:\n    verbose_name = 'a'\n    verbose_name_plural = _('b')"),
+        ("platform", "if sys.version_info < (3, 8):\n    a = 1\nelif os.name == 'java':\n    def f(): return 2"),
+        ("platform", "OLD = sys.version_info[0] == 2\nif OLD and a > 1:\n    b = 1"),
+        ("platform", "if platform.system().lower().startswith('plan'):\n    a = 1"),
         ("main-guard", "if __name__ == '__main__':\n    main(1)"),
         ("no-cover", "if a:  # pragma: no cover\n    # why\n    b = 1\nc = (2,  # PRAGMA NO COVER\n     3)"),
         ("no-cover", "@a  # pragma: no cover\n# why\n@b\ndef f():\n    return 1"),
@@ -131,7 +134,7 @@ def test_only_the_type_of_a_cast_is_noise():
 
 
 def test_one_string_gets_one_mutant():
-    code = "f('Ab' 'Cd', f'{e}' 'g')"
+    code = "f('Ab' 'Cd', f'h' 'g')"
     assert changes(code, "string") == ["'XXAbXX'", "'XXgXX'"]
     assert changes("'Ab' + c", "string.upper") == ["'AB'"]
     assert len(changes("'Ab' + c", "string", "same-string")) == len(changes("'Ab' + c", "mutmut")) - 1 == 3
@@ -210,3 +213,60 @@ def test_settings_skip_calls_and_lines():
 )
 def test_of_declarations_only_what_describes_or_was_generated_is_left_out(code, kept):
     assert {each.diff().split("XX")[1] for each in made(code, "string.wrap").mutants} == kept
+
+
+@pytest.mark.parametrize(
+    ("code", "version", "lines"),
+    [
+        ("if sys.version_info >= (3, 11):\n    a = 1\nelse:\n    a = 2", "3.11.0", [2]),
+        ("if sys.version_info >= (3, 11):\n    a = 1\nelse:\n    a = 2", "3.10.12 (main)", [4]),
+        ("if sys.hexversion > 0x030B0000 or b:\n    a = 1\nelse:\n    a = 2", "3.11.0", [2]),
+        ("if sys.version_info.minor > 10 and b:\n    a = 1\nelse:\n    a = 2", "3.11.0", [1, 2, 4]),
+        ("if os.name != 'java':\n    raise a\nb = 1", "3.11.0", [2]),
+        ("OLD = sys.version_info < (3,)\nOLD = 1\nif OLD:\n    a = 1", "3.11.0", [2, 3, 4]),
+        ("if sys.platform.startswith(os.remove('a')):\n    a = 1", "3.11.0", [1, 2]),
+    ],
+)
+def test_only_what_the_tests_python_cannot_run_is_dead(code, version, lines):
+    mutants = generate(Source("a.py", code), python_version=version).mutants
+    assert sorted({mutant.line for mutant in mutants}) == lines
+
+
+def left_out_as_equivalent(code):
+    assert not any(each.reason == "equivalent" for each in made(code, "equivalent").left_out)
+    edits = (each.mutant.diff(0).rpartition("\n+")[2] for each in made(code).left_out if each.reason == "equivalent")
+    return sorted({" ".join(edit.split()) for edit in edits})
+
+
+@pytest.mark.parametrize(
+    ("code", "edits"),
+    [
+        ("def f():\n    done = False\n    while not done or a: go()", ["done = None"]),
+        ("class A:\n    def f(self): self.on = None\n    def g(self): return 1 if self.on else 2", None),
+        ("def f():\n    done = False\n    if done: return done", []),
+        ("def f():\n    done = False\n    if done: print(f'{done}')", []),
+        ("def f():\n    n = 0\n    if n: n += 1", []),
+        ("def f():\n    global on\n    on = False\n    if on: go()\ndef g(): return on", []),
+        ("def f(a, loud=True):\n    if loud: go()\nf(1, loud=False)", ["f(1, loud=None)"]),
+        ("def f(a, b=2): pass\nf(1, 2)", ["f(1, )"]),
+        ("def f(a=1, b=2): pass\nf(1, 3)\nother.f(1, 2)", []),
+        ("class A:\n    def f(self, a, b=1): pass\n    def g(self):\n        self.f(2, 1)", ["self.f(2, )"]),
+        ("a = b.get(c, None)", ["a = b.get(c, )"]),
+        ("a = b.pop(c, None)", []),
+        ("a = range(0, b)", ["a = range(b)"]),
+        ("a = b.rstrip(b'=')", ["a = b.rstrip(b'XX=XX')"]),
+        ("a = b if b < c else c", ["a = b if b <= c else c"]),
+        ("if a > top:\n    a = top", ["if a >= top:"]),
+        ("if a > top:\n    b = top", []),
+        ("def f():\n    if a < 0:\n        return -a\n    return a", ["if a <= 0:"]),
+        ("def f():\n    if a < 1:\n        return -a\n    return a", []),
+    ],
+)
+def test_edits_that_are_seen_to_change_nothing_are_left_out(code, edits):
+    assert left_out_as_equivalent(code) == (['def f(self): self.on = ""'] if edits is None else edits)
+
+
+def test_an_except_is_widened_only_on_request():
+    code = "try: go()\nexcept A: pass"
+    found = ({each.description for each in made(code, *words).mutants} for words in ((), ("except",), ("all",)))
+    assert ["except.widened" in each for each in found] == [False, True, True]

@@ -26,8 +26,8 @@ def _edit(mutant: Mutant) -> _Edit:
     return mutant.id, mutant.description, mutant.start, mutant.end, mutant.replacement
 
 
-def _generate(source: Source, choice: Choice, python: str) -> _Kept:
-    made = generate(source, choice, python)
+def _generate(source: Source, choice: Choice, python: str, version: str) -> _Kept:
+    made = generate(source, choice, python, version)
     left_out = [(_edit(mutant), str(reason)) for mutant, reason in made.left_out]
     return _Kept(list(map(_edit, made.mutants)), left_out, made.unchosen, made.unmutated)
 
@@ -41,7 +41,8 @@ def _restored(kept: _Kept, source: Source) -> Generated:
 
 
 def generated(sources: Sequence[Source], choice: Choice, jobs: int, subject: Subject) -> list[Generated]:
-    cache, make = subject.cache, partial(_generate, choice=choice, python=subject.interpreter)
+    cache = subject.cache
+    make = partial(_generate, choice=choice, python=subject.interpreter, version=subject.interpreter_version)
     made_by = [own_digest(), sys.version, subject.interpreter_version, repr(choice)] if cache.is_on else []
     keys = {source: digest(["mutants", source.path, source.text, made_by]) for source in sources}
     found = cache.get(keys.values(), _Kept)

@@ -2,7 +2,9 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 from harness.mutants.operators.operator import operator
@@ -46,6 +48,25 @@ def f_string_changed(node: ast.JoinedStr, syntax: Syntax) -> Iterator[Change]:
     text = syntax.text(node)
     if opening := _OPENING.match(text):
         yield syntax.replace(node, f"{opening[0]}XX{text[opening.end() :]}")
+
+
+def _pieces(text: str) -> list[str | None]:
+    """Return an f-string's pieces of text, with None for each placeholder."""
+    with suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
+        parts = getattr(ast.parse(f"({text})", mode="eval").body, "values", ())
+        return [str(each.value) if isinstance(each, ast.Constant) else None for each in parts]
+    return []
+
+
+@operator("string.piece", ast.JoinedStr, 'size = f"{n} kB"', 'size = f"{n}XX kB"')
+def later_text_changed(node: ast.JoinedStr, syntax: Syntax) -> Iterator[Change]:
+    text, start = syntax.text(node), syntax.span(node).start
+    pieces = _pieces(text)
+    wanted = [[*pieces[:at], f"XX{piece}", *pieces[at + 1 :]] for at, piece in enumerate(pieces) if at and piece]
+    # Python 3.11 does not say where the pieces are, so each closing brace is tried.
+    for end in (brace.end() for brace in re.finditer("}", text)):
+        if _pieces(f"{text[:end]}XX{text[end:]}") in wanted:
+            yield Change(start + end, start + end, "XX")
 
 
 @operator("string.regex", ast.Call, r're.match(r"\d+$", s)', r're.match(r"\d+", s)')
