@@ -97,11 +97,22 @@ def pytest_in(
         return Truth(status, frozenset(_FAILED.findall(output.read())), time.perf_counter() - began)
 
 
+def offered_assert_holds(project: Path, mutant: Mapping[str, Any]) -> bool:
+    """Whether the file with the report's `assertion` added passes on the original, and fails on the mutant."""
+    assertion = mutant["explanation"]["assertion"]
+    lines = (project / assertion["file"]).read_text("utf-8").split("\n")
+    lines.insert(assertion["line"], assertion["text"])
+    return _kills(project, mutant, assertion["file"], "\n".join(lines))
+
+
 def offered_test_holds(project: Path, mutant: Mapping[str, Any]) -> bool:
     """Whether the report's `test` passes on the original and fails on the mutant, with strings hashed by chance."""
-    file = f"{mutant['explanation']['test_folder']}/test_pasted.py"
+    return _kills(project, mutant, f"{mutant['explanation']['test_folder']}/test_pasted.py", mutant["test"])
+
+
+def _kills(project: Path, mutant: Mapping[str, Any], file: str, text: str) -> bool:
     original, mutated = (
-        truth(project, each, [file], environment={"PYTHONHASHSEED": "random"}, added={file: mutant["test"]})
+        truth(project, each, [file], environment={"PYTHONHASHSEED": "random"}, added={file: text})
         for each in (None, mutant)
     )
     return original.status == 0 and bool(mutated.failed)

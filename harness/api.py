@@ -13,6 +13,7 @@ from harness.audit.subject import Subject
 from harness.errors import UsageError
 from harness.model.limits import MAX_GRAINS, MAX_SIDE
 from harness.mutants.code_digest import code_digest
+from harness.mutants.ids import looks_like_id
 from harness.mutants.mutant import EditError, Mutant, Origin
 from harness.options.loading import PYPROJECT, command_for, options_of
 from harness.options.table import Role
@@ -23,6 +24,7 @@ from harness.results.audit import Audit
 from harness.results.baseline import Extent, compare
 from harness.results.baseline_file import Baseline, Entry, baseline_text, read_baseline
 from harness.results.scope import Shard
+from harness.results.verdict import Verdict
 from harness.runtime.output import write_texts
 from harness.runtime.scratch import scratch_folder
 from harness.sandpile.reference.settings import ReferenceSettings
@@ -71,12 +73,27 @@ def _compared(result: Audit, baseline: Baseline | None, extent: Extent, settings
     return replace(result, comparison=comparison)
 
 
+def _explained(result: Audit, subject: Subject, settings: Settings, progress: Progress) -> Audit:
+    skips_old = result.comparison and not (settings.explains_old or settings.save_baseline)
+    survivors = [each for each in result.outcomes if each.record.verdict is Verdict.SURVIVED]
+    wanted = [each.mutant for each in survivors if not skips_old or result.is_new(each)]
+    if not (settings.explain and wanted) or result.stopped:
+        return result
+    found = subject.explain(wanted, progress)
+    outcomes = (
+        replace(each, record=each.record.explained_by(found[each.mutant.id])) if each.mutant.id in found else each
+        for each in result.outcomes
+    )
+    return replace(result, outcomes=tuple(outcomes))
+
+
 def run_audit(settings: Settings, progress: Progress = unwatched, *, with_witness: bool = False) -> Audit:
     """`with_witness` asks for the example or the messages behind every verdict."""
     command = command_for(settings, Role.SUBJECT, Role.SELECTION, Role.GATE)
     baseline = _baseline(settings)
     with _subject(settings, with_witness=with_witness) as subject:
         result = _compared(audit(subject, settings, command, progress), baseline, subject.extent, settings)
+        result = _explained(result, subject, settings, progress)
     return replace(result, subject_options=tuple(options_of(settings, Role.SUBJECT)))
 
 
@@ -107,11 +124,11 @@ def merge_shards(paths: Sequence[Path], settings: Settings) -> Audit:
     return _compared(result, baseline, Extent(list(sources), Path() if result.is_partial else None), settings)
 
 
-def accept_mutant(mutant_id: str, reason: str, settings: Settings) -> Mutant:
-    from harness.options.writing import write_acceptance
+def accept_mutants(ids: Sequence[str], reason: str, settings: Settings) -> Sequence[Mutant]:
+    from harness.options.writing import write_acceptances
 
-    if mutant_id in tuple(Origin) or not reason.strip():
-        raise UsageError("accept takes one mutant's id, and a written reason why it is harmless")
+    if not set(ids).isdisjoint(Origin) or not reason.strip() or looks_like_id(reason):
+        raise UsageError("accept takes mutants' ids, and then a written reason why they are harmless")
     if isinstance(settings, ProjectSettings):
         from harness.project.workspace.layout import Layout
 
@@ -122,9 +139,11 @@ def accept_mutant(mutant_id: str, reason: str, settings: Settings) -> Mutant:
                 f"there is no pyproject.toml here, and a new one would rename every mutant; run this in {root}"
             )
     with _subject(settings) as subject:
-        [mutant] = catalogue(subject, replace(settings, only=(mutant_id,))).chosen
-    write_acceptance(PYPROJECT, mutant_id, Acceptance(reason, code_digest(mutant)))
-    return mutant
+        mutants = catalogue(subject, replace(settings, only=tuple(ids))).chosen
+        if reason in (each.id for each in subject.deliberate):
+            raise UsageError(f"{reason} is a mutant; end with a written reason why they are harmless")
+    write_acceptances(PYPROJECT, {each.id: Acceptance(reason, code_digest(each)) for each in mutants})
+    return mutants
 
 
 def assert_stabilizer(

@@ -1,4 +1,4 @@
-"""Survivors as GitHub Actions annotations, which a pull request shows on their lines."""
+"""Findings as GitHub Actions annotations, which a pull request shows on their lines."""
 
 import os
 import secrets
@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from harness.reports.wording import account, printable
+from harness.reports.wording import printable, with_others
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.triage import triaged
+from harness.results.triage import Group
 from harness.wording import counted
 
 # GitHub shows no more of one level for a step.
@@ -28,11 +28,11 @@ def _in_repository(path: str, sources: Sequence[str]) -> str:
     return os.path.relpath(file, os.path.realpath(os.environ.get("GITHUB_WORKSPACE", "."))) if file else path
 
 
-def _most_useful_first(survivors: Sequence[Outcome]) -> list[Outcome]:
-    """Each function gets its turn, the most worrying first, and no line comes twice before all have come once."""
+def _most_useful_first(groups: Sequence[Group]) -> list[Outcome]:
+    """Return the first of each finding. Functions alternate, and no line comes twice before all have come once."""
     by_function: defaultdict[tuple[str, str], list[Outcome]] = defaultdict(list)
-    for group in triaged(survivors):
-        by_function[group.path, group.function] += group.outcomes
+    for group in groups:
+        by_function[group.path, group.function] += (finding[0] for finding in group.findings)
     ranked, on_line = [], Counter[str]()
     for outcomes in by_function.values():
         lines: dict[int, int] = {}
@@ -49,12 +49,12 @@ def annotate(show_report: Callable[[], None], audit: Audit, sources: Sequence[st
     show_report()
     print(f"::{token}::")
     level = "warning" if audit.gate.passed else "error"
-    survivors = _most_useful_first([each for each in audit.survivors if audit.is_new(each) is not False])
+    survivors = _most_useful_first([each for each in audit.groups if audit.is_new(each.outcomes[0]) is not False])
     for outcome in survivors[:_MOST_ANNOTATIONS]:
         mutant = outcome.mutant
         file, title = _in_repository(mutant.source.path, sources), f"Mutant {mutant.id} {outcome.verdict}"
         place = f"file={_escaped(file, ':,')},line={mutant.line},title={_escaped(title, ':,')}"
         diff = mutant.diff(context=0).partition("\n")[2]
-        print(f"::{level} {place}::{_escaped(account(audit, outcome))}%0A{_escaped(diff)}")
+        print(f"::{level} {place}::{_escaped(with_others(audit, outcome))}%0A{_escaped(diff)}")
     if (more := len(survivors) - _MOST_ANNOTATIONS) > 0:
-        print(f"::notice title=More survivors::{counted(more, 'more survivor')} than GitHub can show; see the report")
+        print(f"::notice title=More findings::{counted(more, 'more finding')} than GitHub can show; see the report")

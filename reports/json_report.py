@@ -22,6 +22,8 @@ def _explanation(explanation: Explanation, text: str) -> dict[str, Any]:
         "calls": explanation.calls,
         "obstacle": explanation.obstacle,
         "test_folder": explanation.pin and explanation.pin.folder,
+        "assertion": explanation.assertion and vars(explanation.assertion),
+        "has_other_value": explanation.has_other_value,
     }
 
 
@@ -80,6 +82,7 @@ def render(audit: Audit) -> str:
             "mended": audit.comparison and audit.comparison.mended,
             "stale_accepted": audit.stale,
             "unmutated_functions": audit.unmutated,
+            "findings": [[each.mutant.id for each in finding] for finding in audit.findings],
             "mutants": [_mutant(audit, outcome) for outcome in audit.outcomes],
             "shard": audit.shard and encode_shard(audit, audit.shard),
         }

@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from harness.reports.wording import account, printable
+from harness.reports.wording import printable, with_others
 from harness.results.audit import Audit
 from harness.results.verdict import UNDETECTED, Verdict
 
@@ -25,7 +25,7 @@ def render(audit: Audit) -> str:
     root = ElementTree.Element("testsuites", totals)
     suite = _element(root, "testsuite", "", name=f"Audit of {audit.scope.subject}", **totals)
     for outcome in audit.outcomes:
-        mutant, told = outcome.mutant, f"{outcome.verdict}: {account(audit, outcome)}"
+        mutant, told = outcome.mutant, f"{outcome.verdict}: {with_others(audit, outcome)}"
         path, line = mutant.source.path, str(mutant.line)
         case = _element(
             suite,

@@ -4,10 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.reports.wording import accepting_command, account, minimal_set_title, notes, printable, survivor_groups
-from harness.results.acceptance import Outcome
+from harness.reports.wording import (
+    accepting_command,
+    account,
+    minimal_set_title,
+    notes,
+    place_of,
+    printable,
+    survivor_groups,
+)
 from harness.results.audit import Audit
 from harness.results.explanation import Pin
+from harness.results.findings import Finding
 from harness.results.verdict import Verdict
 
 # GitHub refuses a comment of more than 65,536 characters.
@@ -43,16 +51,22 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return table + (f"\n\nAnd {len(body) - _MOST_ROWS} more." if len(body) > _MOST_ROWS else "")
 
 
-def _survivor(audit: Audit, outcome: Outcome) -> str:
+def _finding(audit: Audit, finding: Finding) -> Iterator[str]:
+    outcome, *others = finding
     mutant = outcome.mutant
     # These may hold a path, a test's name or a value.
     has_outside_text = outcome.record.detail or outcome.record.explanation
     told = f"{outcome.verdict}, {_code(account(audit, outcome))}" if has_outside_text else account(audit, outcome)
     example = f" Smallest example: {_code(outcome.record.witness.example)}." if outcome.record.witness else ""
-    return (
+    yield (
         f"{_code(mutant.id)} at {_code(mutant.place)}: {told}.{example} "
-        f"To accept it: {_code(accepting_command(audit, outcome))}\n\n{_block(mutant.diff(1), 'diff')}"
+        f"To accept it: {_code(accepting_command(audit, finding))}\n\n{_block(mutant.diff(1), 'diff')}"
     )
+    if others:
+        rows = ((_code(each.mutant.id), str(each.mutant.line), _code(each.mutant.on_one_line(100))) for each in others)
+        yield _table(("In the same finding", "Line", "Edit"), rows)
+    if assertion := outcome.record.explanation and outcome.record.explanation.assertion:
+        yield f"This assert kills it, {_code(place_of(assertion))}:\n\n{_block(assertion.text.strip(), 'python')}"
 
 
 def _checks(audit: Audit) -> Iterator[str]:
@@ -72,19 +86,21 @@ def _checks(audit: Audit) -> Iterator[str]:
 
 
 def _survivors(audit: Audit) -> Iterator[str]:
-    for title, survivors in survivor_groups(audit):
+    for title, groups in survivor_groups(audit):
         yield f"### {title}"
-        is_old = audit.is_new(survivors[0]) is False
+        findings = [finding for group in groups for finding in group.findings]
+        is_old = audit.is_new(findings[0][0]) is False
         pins: set[Pin] = set()
-        for outcome in survivors[: 0 if is_old else _MOST_IN_FULL]:
-            yield _survivor(audit, outcome)
+        for finding in findings[: 0 if is_old else _MOST_IN_FULL]:
+            outcome = finding[0]
+            yield from _finding(audit, finding)
             if (pin := outcome.record.explanation and outcome.record.explanation.pin) and pin in pins:
                 yield "A test above kills it too."
             elif pin:
                 pins.add(pin)
                 test = _block(pin.text.rstrip(), "python")
                 yield f"<details><summary>A test that kills it</summary>\n\n{test}\n\n</details>"
-        if rest := survivors[0 if is_old else _MOST_IN_FULL :]:
+        if rest := [each for finding in findings[0 if is_old else _MOST_IN_FULL :] for each in finding]:
             files = Counter(outcome.mutant.source.path for outcome in rest)
             header = "File", "Survivors" if is_old else "More survivors"
             yield _table(header, ((_code(path), str(count)) for path, count in files.most_common()))

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from harness.mutants.mutant import Origin, Position, Source
-from harness.reports.wording import account
+from harness.reports.wording import with_others
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.verdict import Verdict
@@ -38,7 +38,7 @@ def _mutant(audit: Audit, outcome: Outcome) -> dict[str, Any]:
         "location": {"start": start, "end": end},
         "replacement": mutant.replacement,
         "status": "NoCoverage" if status == "Survived" and outcome.record.reached is False else status,
-        "statusReason": f"{outcome.verdict}: {outcome.reason or account(audit, outcome)}",
+        "statusReason": f"{outcome.verdict}: {outcome.reason or with_others(audit, outcome)}",
         "coveredBy": audit.scope.checks if outcome.record.ran is None else outcome.record.ran,
         "killedBy": audit.matrix.killed_by(outcome.record),
         "testsCompleted": outcome.record.tried,

@@ -2,13 +2,13 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.explanation import Answer, Difference, Explanation
-from harness.results.triage import Concern, Group, triaged
+from harness.results.explanation import Answer, Assertion, Difference, Explanation
+from harness.results.triage import Concern, Group
 from harness.results.verdict import Verdict
 from harness.wording import counted, some
 
@@ -25,6 +25,11 @@ CONCERNS = {
     Concern.EMPTIED: "In functions that can be emptied unnoticed",
     Concern.DIFFERS: "Shown to differ from the original",
     Concern.OTHER: "The rest",
+}
+_VALUES = {
+    True: ": the edited expression had another value, but the difference was lost before the call ended",
+    False: ": no input was found on which the edited expression has another value",
+    None: "",
 }
 PIN_WARNING = (
     "Such a test has passed on the original and failed on the mutant. It pins what the code does today, "
@@ -56,9 +61,11 @@ def _explained(explanation: Explanation, *, is_brief: bool) -> str:
     if found:
         return f"your tests never tried the input: {_contrast(found)}"
     if explanation.answer is Answer.NOT_COMPARED:
-        return f"could not be compared: {explanation.obstacle}"
+        lead = "the edited expression had another value, but that " if explanation.has_other_value else ""
+        return f"{lead}could not be compared: {explanation.obstacle}"
     others = f"; others could not be compared: {explanation.obstacle}" if explanation.obstacle else ""
-    return f"no difference on {counted(explanation.calls, 'call')}{others}"
+    calls = f"{counted(explanation.calls, 'call')} that reached the edit"
+    return f"no difference on {calls}{_VALUES[explanation.has_other_value]}{others}"
 
 
 def account(audit: Audit, outcome: Outcome, *, is_brief: bool = False) -> str:
@@ -91,9 +98,19 @@ def no_test_because(outcome: Outcome) -> str | None:
     explanation = outcome.record.explanation
     return (
         f"no test is offered: {explanation.obstacle}"
-        if explanation and explanation.differs and explanation.obstacle
+        if explanation and explanation.differs and explanation.obstacle and not explanation.assertion
         else None
     )
+
+
+def place_of(assertion: Assertion) -> str:
+    return f"after line {assertion.line} of {assertion.file}, in {assertion.test.partition('::')[2].partition('[')[0]}"
+
+
+def with_others(audit: Audit, outcome: Outcome) -> str:
+    """Return its account, and the other survivors of its finding."""
+    others = [each.mutant.id for each in audit.finding_of.get(outcome.mutant.id, ()) if each is not outcome]
+    return account(audit, outcome) + (f"; one finding with {some(others, 8)}" if others else "")
 
 
 def run_by(audit: Audit, outcomes: Sequence[Outcome], most: int = 3) -> str | None:
@@ -127,7 +144,7 @@ def next_step(audit: Audit) -> tuple[str, str] | None:
     survivors = [each for each in audit.survivors if audit.is_new(each) is not False]
     if not survivors:
         return None
-    first = triaged(survivors)[0].outcomes[0]
+    first = audit.findings[0][0]
     if not first.record.explanation:
         more = "; `audit --explain` does so for all" if audit.scope.steps_are_checks and survivors[1:] else ""
         command = shlex.join(["harness", "explain", first.mutant.id, *audit.subject_options])
@@ -153,19 +170,25 @@ def notes(audit: Audit) -> list[str]:
     return told
 
 
-def accepting_command(audit: Audit, outcome: Outcome) -> str:
+def accepting_command(audit: Audit, outcomes: Sequence[Outcome]) -> str:
     """Its empty reason is refused until someone writes one."""
     words = shlex.split(audit.command)
     pairs = pairwise(words[: words.index("--")] if "--" in words else words)
     naming = [word for pair in pairs if pair[0] in _NAME_MUTANTS for word in pair]
-    return f'harness accept {shlex.quote(outcome.mutant.id)} "" {shlex.join(naming)}'.rstrip()
+    return f'harness accept {shlex.join(each.mutant.id for each in outcomes)} "" {shlex.join(naming)}'.rstrip()
 
 
-def survivor_groups(audit: Audit) -> list[tuple[str, list[Outcome]]]:
-    """Each with its title."""
-    groups = [(is_new, list(group)) for is_new, group in groupby(audit.survivors, audit.is_new)]
+def survivor_groups(audit: Audit) -> Iterator[tuple[str, list[Group]]]:
+    """Yield the new ones and the old ones, each with their title."""
     nouns = {None: "survivor", True: "new survivor", False: "old survivor"}
-    return [(counted(len(group), nouns[is_new]), group) for is_new, group in groups]
+    for is_new, own in groupby(audit.groups, lambda group: audit.is_new(group.outcomes[0])):
+        groups = list(own)
+        survivors, findings = sum(len(each.outcomes) for each in groups), sum(len(each.findings) for each in groups)
+        yield (
+            counted(survivors, nouns[is_new])
+            + (f", in {counted(findings, 'finding')}" if findings < survivors else ""),
+            groups,
+        )
 
 
 def minimal_set_title(audit: Audit) -> str:

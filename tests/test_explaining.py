@@ -5,7 +5,7 @@ import socket
 import textwrap
 
 import pytest
-from plain_pytest import offered_test_holds
+from plain_pytest import offered_assert_holds, offered_test_holds
 
 from harness.api import run_audit
 from harness.mutants.generator import generate
@@ -35,7 +35,7 @@ SHOP = """
         return len(prices)
 
     def at_least(price, floor):
-        return floor if price < floor else price
+        return floor if price - floor < 0 else price
 
     class Size(Enum):
         SMALL = "s"
@@ -135,14 +135,14 @@ ANSWERS = [
     ("total >= 51", "untried", "shipping(50)", "assert shipping(50) == 0"),
     ("FREE_FROM = 21", "untried", "mine.fee(21)", "assert mine.fee(21) == 0"),
     ("-prices.sort()", "unchecked", "prices = [1, 0]; mine.tidy(prices)", "assert prices == [0, 1]"),
-    ("price <= floor", "no-difference", None, None),
+    ("floor <= 0", "no-difference", None, None),
     ("sum(4 if", "untried", "mine.weight([mine.Item(0, size=mine.Size.LARGE)])", "== 3"),
     ("price <= 0", "untried", "Cart().add(0)", "assert Cart().add(0) is None"),
     ("-raise ValueError", "untried", "Cart().add(-1)", "with pytest.raises(ValueError):"),
     ("_visits += 2", "unchecked", "cart = Cart(); cart.add(0)", None),
     ("_prices = [price]", "untried", "cart = Cart(); cart.add(1); cart.add(0); cart.total()", "cart.total() == 1"),
     ("total * 3", "unchecked", "mine.receipt(1)", "assert mine.receipt(1)['tax'] == 2"),
-    ("year + born", "unchecked", "mine.age(1)", None),
+    ("year + born", "unchecked", "at time 1700000000, mine.age(1)", None),
     ("number % 3", "unchecked", "list(mine.evens(3))", "assert list(mine.evens(3)) == [0, 2]"),
     ("delay + 8", "unchecked", "asyncio.run(mine.later(0))", "import asyncio"),
     ("price + rate", "unchecked", "mine.discounter(1)(0)", "assert mine.discounter(1)(0) == -1"),
@@ -171,8 +171,10 @@ def test_each_survivor_gets_its_answer_and_a_test_that_holds(shop):
         "copied": [],
     }
     assert "only private state differs" in mutants["_visits += 2"]["explanation"]["text"]
-    assert "reads the clock" in mutants["year + born"]["explanation"]["obstacle"]
-    assert mutants["price <= floor"]["explanation"]["calls"] > 100
+    assert mutants["floor <= 0"]["explanation"]["has_other_value"] is False
+    assert "def test_shipping_with_50_returns_0():" in mutants["total > 50"]["test"]
+    assert "reads the date" in mutants["year + born"]["explanation"]["obstacle"]
+    assert mutants["floor <= 0"]["explanation"]["calls"] > 50
     assert not mutants["size - 0"]["differs"]
     assert mutants["total > 50"]["test"] == mutants["total >= 51"]["test"]
     assert done.stdout.count("assert shipping(50) == 0") == 1
@@ -180,6 +182,134 @@ def test_each_survivor_gets_its_answer_and_a_test_that_holds(shop):
     assert "equivalent" not in done.stdout
     # The order of a set of strings is not the same tomorrow.
     assert not mutants["[:10]"]["test"] or offered_test_holds(folder, mutants["[:10]"])
+
+
+TIMED = """
+    import asyncio, os, random, sqlite3, time
+    from time import monotonic
+
+    def issue():
+        return int(time.time())
+
+    def is_valid(token, max_age):
+        return int(time.time()) - token < max_age
+
+    class Lease:
+        def __init__(self, seconds):
+            self.ends = monotonic() + seconds
+
+        def has_ended(self):
+            return monotonic() > self.ends
+
+    def back_off(attempt):
+        time.sleep(600 * attempt)
+
+    async def pause(attempt):
+        await asyncio.sleep(700 * attempt)
+
+    def jitter(scale):
+        return scale * random.random()
+
+    class Stock:
+        def __init__(self, db):
+            self.db = db
+
+        def is_low(self, limit):
+            return self.db.execute("select 731").fetchone()[0] < limit
+
+    def delay(factor):
+        if factor == 0:
+            return 0.0
+        return factor * 2
+
+    def link(name):
+        return os.path.relpath("/var/log/" + name)
+
+    def summary(prices):
+        return {"count": len(prices), "total": sum(prices) + 5}
+
+    def never(size):
+        if size * size < 0:
+            return 41
+        return size * size >= -9
+"""
+TIMED_TESTS = """
+    import asyncio, sqlite3, pytest, mine
+
+    @pytest.fixture
+    def stock():
+        return mine.Stock(sqlite3.connect(":memory:"))
+
+    def test_stock(stock):
+        assert stock.is_low(2000)
+
+    def test_summary():
+        found = mine.summary([1, 2])
+        assert found["count"] == 2
+
+    def test_the_rest():
+        assert mine.is_valid(mine.issue() - 55, 400) and not mine.Lease(90).has_ended()
+        mine.back_off(0), asyncio.run(mine.pause(0)), mine.jitter(2), mine.delay(0), mine.link("a"), mine.never(2)
+"""
+# The edit, and a line of its test.
+ON_THE_CLOCK = {
+    "token <= max_age": "monkeypatch.setattr('time.time', lambda: 1700000000.0)",
+    ">= self.ends": "monkeypatch.setattr('mine.monotonic', lambda: 1000.0)",
+    "601 * attempt": "assert sum(sleeps) == 600.0",
+    "701 * attempt": "monkeypatch.setattr('asyncio.sleep', AsyncMock(side_effect=sleeps.append))",
+    "scale / random": "random.seed(0)",
+    "[0] <= limit": "(stock):\n    assert stock.is_low(731) is False",
+}
+
+
+@pytest.mark.long
+def test_the_clock_chance_and_fixtures_are_the_same_on_both_sides(tmp_path):
+    others = ("return 1.0", "if False:", "XX/var/log/", "sum(prices) + 6", "return 42", ">= -10")
+    done, mutants = explained(tmp_path, TIMED, TIMED_TESTS, *ON_THE_CLOCK, *others)
+    for edit, line in ON_THE_CLOCK.items():
+        assert line in (mutants[edit]["test"] or ""), mutants[edit]["explanation"]
+        assert offered_test_holds(tmp_path, mutants[edit]), edit
+    _, equal, located, unchecked, unreached, unchanged = (mutants[edit] for edit in others)
+    assert (equal["explanation"]["answer"], equal["test"]) == ("no-difference", None)
+    assert (located["test"], "in another folder" in located["explanation"]["obstacle"]) == (None, True)
+    assert unchecked["explanation"]["assertion"] == {
+        "test": "tests/test_it.py::test_summary",
+        "file": "tests/test_it.py",
+        "line": 12,
+        "text": "    assert found['total'] == 8",
+    }
+    assert offered_assert_holds(tmp_path, unchecked)
+    assert "after line 12 of tests/test_it.py, in test_summary" in " ".join(done.stdout.split())
+    assert (unreached["explanation"]["answer"], unreached["explanation"]["calls"]) == ("not-compared", 0)
+    assert "no input was found on which the edited expression has another value" in unchanged["explanation"]["text"]
+
+
+@pytest.mark.long
+def test_a_project_that_has_freezegun_gets_tests_that_use_it(tmp_path):
+    source = """
+        from datetime import datetime
+        class Token:
+            def __init__(self):
+                self._made = datetime.now()
+            def is_fresh(self):
+                return (datetime.now() - self._made).total_seconds() < 3600
+    """
+    tests = (
+        "import freezegun, mine\n@freezegun.freeze_time('2020-01-02')\ndef test_it(): assert mine.Token().is_fresh()"
+    )
+    [mutant] = explained(tmp_path, source, tests, "<= 3600")[1].values()
+    assert "with freeze_time('2020-01-02 00:00:00') as frozen:" in mutant["test"], mutant["explanation"]
+    assert ("frozen.tick(3600)" in mutant["test"], offered_test_holds(tmp_path, mutant)) == (True, True)
+
+
+@pytest.mark.long
+def test_with_a_baseline_only_new_survivors_are_explained(tmp_path):
+    old, new = (f"def {name}():\n    return {number}\n" for name, number in (("f", 1), ("g", 5)))
+    tests = "import mine\ndef test_it(): mine.f(), vars(mine).get('g', int)()"
+    audited(tmp_path, old, tests, "--save-baseline", "old.txt")
+    for options, wanted in (((), [False, True]), (("--all",), [True, True])):
+        facts = audited(tmp_path, old + new, tests, "--baseline", "old.txt", "--explain", *options)
+        assert [bool(each["explanation"]) for each in facts["mutants"]] == wanted
 
 
 @pytest.mark.long

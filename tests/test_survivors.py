@@ -74,6 +74,17 @@ def test_the_printed_command_accepts_a_survivor_once_it_has_a_reason(tmp_path):
 
 
 @pytest.mark.long
+def test_accept_takes_several_ids_and_writes_all_or_none(tmp_path):
+    (tmp_path / "pyproject.toml").write_text("")
+    assert_refused(harness("accept", "early-stop", "no-such-mutant", "why", cwd=tmp_path), "no-such-mutant")
+    for last in ("stack-is-queue", "topple-0123456789"):
+        assert_refused(harness("accept", "early-stop", last, cwd=tmp_path), "a written reason")
+    assert (tmp_path / "pyproject.toml").read_text() == ""
+    harness("accept", "early-stop", "stack-is-queue", "why", cwd=tmp_path)
+    assert (tmp_path / "pyproject.toml").read_text().count('reason = "why"') == 2
+
+
+@pytest.mark.long
 def test_entries_that_no_longer_apply_are_reported(tmp_path):
     (tmp_path / "pyproject.toml").write_text('[tool.harness.accepted]\ngone-1 = "x"\nearly-stop = "x"\n')
     done, facts = with_json("audit", "--examples", 40, cwd=tmp_path)

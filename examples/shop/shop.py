@@ -8,7 +8,8 @@ def shipping(total: int) -> int:
 
 
 def capped(discount: int, price: int) -> int:
-    return price if discount > price else discount
+    excess = discount - price
+    return price if excess > 0 else discount
 
 
 def receipt(prices: list[int]) -> dict[str, int]:

@@ -10,7 +10,10 @@ from harness.runtime.cores import available_cores
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`examples` is how many Hypothesis draws, and `reports` gives each report's file by its format."""
+    """`examples` is how many Hypothesis draws, and `reports` gives each report's file by its format.
+
+    With a `baseline`, its own survivors are explained only if it `explains_old`.
+    """
 
     only: tuple[str, ...] = ()
     operators: tuple[str, ...] = ()
@@ -19,6 +22,7 @@ class Settings:
     shard: tuple[int, int] | None = None
     first_kill: bool = False
     explain: bool = False
+    explains_old: bool = False
     examples: int | None = None
     seed: int = 0
     jobs: int = field(default_factory=available_cores)

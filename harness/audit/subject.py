@@ -7,6 +7,7 @@ from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress
 from harness.results.baseline import Extent
 from harness.results.cache import Cache
+from harness.results.explanation import Explanation
 from harness.results.record import Record
 from harness.results.scope import Scope
 
@@ -35,6 +36,9 @@ class Subject(Protocol):
 
     def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
         """Give `on_done` each mutant's record once it is confirmed, in any order."""
+
+    def explain(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
+        """Compare them with the original, if judging them has not done so."""
 
     def first_failure(self, checks: Sequence[str]) -> str | None:
         """The first of these that the unmutated code fails when the others are not there."""

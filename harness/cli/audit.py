@@ -54,7 +54,9 @@ def audit(
     merge: Annotated[bool, Option("--merge", help="Gate and report the shards in FILE... as one.")] = False,
     save_baseline: Annotated[Path | None, Option(metavar="FILE", help="Write the survivors, for --baseline.")] = None,
     lists: Annotated[bool, Option("--list", help="Only list the mutants, and run no test.")] = False,
-    every_mutant: Annotated[bool, Option("--all", help="List every mutant, survivor and test.")] = False,
+    every_mutant: Annotated[
+        bool, Option("--all", help="List every mutant, survivor and test, and explain old survivors too.")
+    ] = False,
     verbose: Verbose = False,
     options: dict[str, Any],
 ) -> None:
@@ -88,7 +90,7 @@ def audit(
     ):
         raise UsageError(f"--list tries no mutant, so drop --{idle[0]}")
     # It is no setting, since with it every audit would pass.
-    settings = replace(load_settings(**options), save_baseline=save_baseline)
+    settings = replace(load_settings(**options), save_baseline=save_baseline, explains_old=every_mutant)
     sources: tuple[str, ...] = getattr(settings, "source", ())
     if lists:
         show_list(Page(), list_mutants(settings))
@@ -142,16 +144,17 @@ def explain(
 
 @with_options(flags(Role.SUBJECT))
 def accept(
-    mutant: Annotated[str, Argument(metavar="ID", help="A survivor's id, as the audit shows it.")],
-    reason: Annotated[str, Argument(metavar="REASON", help="Why it is harmless.")],
+    mutants: Annotated[list[str], Argument(metavar="ID...", help="Survivors' ids, as the audit shows them.")],
+    reason: Annotated[str, Argument(metavar="REASON", help="Why they are harmless.")],
     *,
     options: dict[str, Any],
 ) -> None:
-    """Write in pyproject.toml that a survivor is harmless. That lapses when its function changes."""
-    from harness.api import accept_mutant
+    """Write in pyproject.toml that survivors are harmless. That expires when their function changes."""
+    from harness.api import accept_mutants
     from harness.options.loading import load_settings
     from harness.reports.terminal.page import Page
 
-    accepted, page = accept_mutant(mutant, reason, load_settings(**options)), Page()
-    page.line(f"Accepted {accepted.id} at {accepted.place} in pyproject.toml, until its function changes.")
-    page.diff(accepted.diff(context=0))
+    page = Page()
+    for accepted in accept_mutants(mutants, reason, load_settings(**options)):
+        page.line(f"Accepted {accepted.id} at {accepted.place} in pyproject.toml, until its function changes.")
+        page.diff(accepted.diff(context=0))

@@ -45,7 +45,8 @@ def _require_only_that_changed(before: str, after: str, names: Sequence[str], va
     raise UsageError(f"cannot add to pyproject.toml as it is laid out; give it a [{'.'.join(names)}] heading")
 
 
-def write_acceptance(path: Path, mutant_id: str, acceptance: Acceptance) -> None:
-    entry = tomlkit.inline_table()
-    entry.update(reason=acceptance.reason, code=acceptance.code_digest)
-    write_texts({path: with_values(path, ("tool", "harness", "accepted"), {mutant_id: entry})})
+def write_acceptances(path: Path, acceptances: Mapping[str, Acceptance]) -> None:
+    entries = {id: tomlkit.inline_table() for id in acceptances}
+    for id, acceptance in acceptances.items():
+        entries[id].update(reason=acceptance.reason, code=acceptance.code_digest)
+    write_texts({path: with_values(path, ("tool", "harness", "accepted"), entries)})

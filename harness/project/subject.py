@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from platformdirs import user_cache_path
 
-from harness.errors import StoppedError, UsageError
+from harness.errors import UsageError
 from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress, unwatched
 from harness.project.cache.fingerprints import Fingerprints
@@ -172,32 +172,24 @@ class ProjectSubject(ExitStack):
             ready = self._ready(progress)
             Dispatcher(ready, self._results, on_done, progress).work_through(list(rest.values()))
 
-    def _explanations(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
+    def explain(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
         # It needs Hypothesis, which takes long to import.
+        from harness.project.explain.naming import with_distinct_names
         from harness.project.explain.run import explanations
 
         ready = self._ready(progress)
         requests = Requests(self._watched, self._layout.root, ready)
-        return dict(explanations(list(map(requests.of, survivors)), ready, self.cache, self._prints, progress))
+        found = explanations(list(map(requests.of, survivors)), ready, self.cache, self._prints, progress)
+        return with_distinct_names(dict(found))
 
     def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
-        if not self._settings.explain:
+        if not self._with_witness:
             self._records(mutants, on_done, progress)
             return
         records: dict[str, Record] = {}
-        try:
-            self._records(mutants, lambda record: records.update({record.mutant_id: record}), progress)
-        except StoppedError:
-            for record in records.values():
-                on_done(record)
-            raise
-        survivors = [mutant for mutant in mutants if records[mutant.id].verdict is Verdict.SURVIVED]
-        explained = self._explanations(survivors, progress) if survivors else {}
+        self._records(mutants, lambda record: records.update({record.mutant_id: record}), progress)
         for mutant in mutants:
-            record = records[mutant.id]
-            if record.verdict is Verdict.SURVIVED:
-                record = record.explained_by(explained[mutant.id])
-            elif self._with_witness:
+            if (record := records[mutant.id]).verdict is not Verdict.SURVIVED:
                 _log.info("Running %s once more, for its tests' messages and output", mutant.id)
                 ready = self._ready(progress)
                 record = replace(record, witness=ready.pool.map(partial(witness_of, ready.plan, mutant), [record])[0])

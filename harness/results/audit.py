@@ -8,9 +8,11 @@ from functools import cached_property
 from harness.mutants.mutant import Origin
 from harness.results.acceptance import Outcome
 from harness.results.baseline import Comparison
+from harness.results.findings import Finding
 from harness.results.gate import Gate
 from harness.results.matrix import Matrix
 from harness.results.scope import Scope, Shard
+from harness.results.triage import Group, triaged
 from harness.results.verdict import UNDETECTED, Verdict
 
 
@@ -70,6 +72,20 @@ class Audit:
         """New ones first, and then those that a test ran and missed: a coverage report shows the others."""
         found = self.with_verdict(*UNDETECTED)
         return sorted(found, key=lambda each: (self.is_new(each) is False, each.record.reached is False))
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The survivors' findings by function, the worst first. Old ones follow the new, and share none with them."""
+        ages = ([each for each in self.survivors if (self.is_new(each) is False) is is_old] for is_old in (False, True))
+        return [group for survivors in ages for group in triaged(survivors)]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [finding for group in self.groups for finding in group.findings]
+
+    @cached_property
+    def finding_of(self) -> dict[str, Finding]:
+        return {outcome.mutant.id: finding for finding in self.findings for outcome in finding}
 
     @cached_property
     def deliberate(self) -> list[Outcome]:

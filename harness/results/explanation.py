@@ -36,11 +36,22 @@ class Pin:
     folder: str
 
 
+@dataclass(frozen=True)
+class Assertion:
+    """A line of `text` to add to a `test`, after this `line` of its `file`. With it, the test kills the mutant."""
+
+    test: str
+    file: str
+    line: int
+    text: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
     """`seen` is a difference on a test's own call, and `found` the smallest that the search came to.
 
-    `calls` counts those that were compared. `obstacle` says why others could not be, or why there is no `pin`.
+    `calls` counts those that reached the edit and were compared in full. `obstacle` says why others could not be, or
+    why there is no `pin`. `has_other_value` says whether the edited expression ever had one, if that is known.
     One that is not firm met trouble that the next try may not.
     """
 
@@ -50,6 +61,8 @@ class Explanation:
     obstacle: str | None = None
     pin: Pin | None = None
     is_firm: bool = True
+    assertion: Assertion | None = None
+    has_other_value: bool | None = None
 
     @property
     def difference(self) -> Difference | None:

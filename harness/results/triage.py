@@ -10,6 +10,7 @@ from typing import NamedTuple
 from harness.mutants.mutant import Mutant, Source
 from harness.mutants.syntax import Span, Syntax, named_functions, statements_of
 from harness.results.acceptance import Outcome
+from harness.results.findings import Finding, findings_of
 
 _EMPTY_BODY = re.compile(r"pass|return( None| 0| 0\.0| b?\"\"| \[\]| \{\}| set\(\)|; yield)")
 
@@ -28,7 +29,11 @@ class Group(NamedTuple):
     concern: Concern
     path: str
     function: str
-    outcomes: list[Outcome]
+    findings: list[Finding]
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [outcome for finding in self.findings for outcome in finding]
 
 
 class _Function(NamedTuple):
@@ -69,15 +74,17 @@ def _concern(outcome: Outcome, *, is_emptied: bool) -> Concern:
     return Concern.DIFFERS if outcome.record.differs else Concern.OTHER
 
 
+def _place(outcome: Outcome) -> tuple[str, str]:
+    return outcome.mutant.source.path, function_of(outcome.mutant)
+
+
 def triaged(survivors: Iterable[Outcome]) -> list[Group]:
     """Within one concern the largest group comes first."""
-    by_function: defaultdict[tuple[str, str], list[Outcome]] = defaultdict(list)
-    for outcome in survivors:
-        by_function[outcome.mutant.source.path, function_of(outcome.mutant)].append(outcome)
-    groups: defaultdict[tuple[Concern, str, str], list[Outcome]] = defaultdict(list)
-    for place, outcomes in by_function.items():
-        is_emptied = any(empties_function(each.mutant) for each in outcomes)
-        for outcome in sorted(outcomes, key=lambda each: (not empties_function(each.mutant), each.mutant.line)):
-            groups[_concern(outcome, is_emptied=is_emptied), *place].append(outcome)
-    found = [Group(*key, outcomes) for key, outcomes in groups.items()]
-    return sorted(found, key=lambda group: (group.concern, -len(group.outcomes)))
+    ordered = sorted(survivors, key=lambda each: (not empties_function(each.mutant), each.mutant.line))
+    emptied = {_place(each) for each in ordered if empties_function(each.mutant)}
+    groups: defaultdict[tuple[Concern, str, str], list[Finding]] = defaultdict(list)
+    for finding in findings_of(ordered, [_place(each) if _place(each) in emptied else None for each in ordered]):
+        concern = min(_concern(each, is_emptied=_place(each) in emptied) for each in finding)
+        groups[concern, *_place(finding[0])].append(finding)
+    found = [Group(*key, findings) for key, findings in groups.items()]
+    return sorted(found, key=lambda group: (group.concern, -len(group.outcomes), group.path))

@@ -16,12 +16,13 @@ from harness.reports.wording import (
     account,
     group_name,
     no_test_because,
+    place_of,
     printable,
 )
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.explanation import Pin
-from harness.results.triage import function_of, triaged
+from harness.results.triage import function_of
 from harness.results.verdict import UNDETECTED
 from harness.results.witness import Witness
 
@@ -64,6 +65,7 @@ def _mutant(
 ) -> dict[str, Any]:
     mutant, record = outcome.mutant, outcome.record
     pin, kills = record.explanation and record.explanation.pin, record.kills
+    assertion = record.explanation and record.explanation.assertion
     first_kills = [(sets.positions[check], kills[check]) for check in list(kills)[:_MOST_EVIDENCE]]
     told = {
         "id": mutant.id,
@@ -80,12 +82,13 @@ def _mutant(
         "ran": sets.index(() if record.reached is False else audit.scope.checks if record.ran is None else record.ran),
         "evidence": [[check, printable(kill.evidence), kill.examples] for check, kill in first_kills],
         "pin": pins.setdefault(pin, len(pins)) if pin else None,
+        "assertion": assertion and [printable(place_of(assertion)), printable(assertion.text.strip())],
         "noPin": no_test_because(outcome),
         "witness": record.witness and _witness(record.witness),
         "reason": outcome.reason,
         "age": {None: None, True: "new", False: "old"}[audit.is_new(outcome)],
         "late": audit.matrix.is_late(record) or None,
-        "accept": accepting_command(audit, outcome) if outcome.verdict in UNDETECTED else None,
+        "accept": accepting_command(audit, [outcome]) if outcome.verdict in UNDETECTED else None,
     }
     return {name: value for name, value in told.items() if value is not None}
 
@@ -123,8 +126,8 @@ def data_of(audit: Audit) -> dict[str, Any]:
             {
                 "concern": CONCERNS[group.concern],
                 "name": printable(group_name(group)),
-                "mutants": [indexes[outcome.mutant.id] for outcome in group.outcomes],
+                "findings": [[indexes[each.mutant.id] for each in finding] for finding in group.findings],
             }
-            for group in triaged(audit.survivors)
+            for group in audit.groups
         ],
     }

@@ -77,6 +77,7 @@ function showMutant(mutant) {
     mutant.reason && element("p", {}, `Accepted because: ${mutant.reason}`),
     mutant.noPin && element("p", { className: "muted" }, `${mutant.noPin[0].toUpperCase()}${mutant.noPin.slice(1)}.`),
     ...(mutant.witness ? witnessOf(mutant.witness) : []),
+    ...(mutant.assertion ? [element("h3", {}, `An assert to add ${mutant.assertion[0]}`), element("pre", {}, mutant.assertion[1])] : []),
     ...("pin" in mutant ? pinOf(mutant) : []),
     ...checksOf("Killed by", checksIn(mutant.killers), mutant.evidence),
     ...(mutant.verdict === "killed" ? [] : checksOf("Run by", checksIn(mutant.ran))),

@@ -35,8 +35,8 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
         else:
             _checks(page, audit)
     _accepted(page, audit)
-    for title, survivors in survivor_groups(audit):
-        show_survivors(page, audit, title, survivors, every_mutant)
+    for title, groups in survivor_groups(audit):
+        show_survivors(page, audit, title, groups, every_mutant)
     if audit.comparison and (mended := audit.comparison.mended):
         page.heading(f"{counted(len(mended), 'survivor')} of the baseline now detected or gone")
         for name in mended if every_mutant else mended[:_MOST_MENDED]:

@@ -1,7 +1,7 @@
 """One mutant in full: its diff, its smallest example, and the evidence against it."""
 
 from harness.reports.terminal.page import Page
-from harness.reports.wording import PIN_WARNING, account, no_test_because, run_by
+from harness.reports.wording import PIN_WARNING, account, no_test_because, place_of, run_by
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.witness import Witness
@@ -53,6 +53,9 @@ def _pin(page: Page, audit: Audit, outcome: Outcome) -> None:
     for line in filter(None, (run_by(audit, [outcome], most=10), no_test_because(outcome))):
         page.line()
         page.paragraph(f"{line[0].upper()}{line[1:]}.")
+    if explanation.assertion:
+        page.heading(f"An assert to add {place_of(explanation.assertion)}")
+        page.verbatim(explanation.assertion.text, indent=0)
     if explanation.pin:
         page.heading(f"A test to paste, in {explanation.pin.folder}/")
         page.paragraph(PIN_WARNING)

@@ -13,19 +13,32 @@ from harness.reports.wording import (
     answer_tally,
     group_name,
     no_test_because,
+    place_of,
     run_by,
 )
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.explanation import Pin
-from harness.results.triage import Concern, Group, triaged
+from harness.results.explanation import Assertion, Pin
+from harness.results.findings import Finding
+from harness.results.triage import Concern, Group
 from harness.wording import counted, some
 
 _MOST_IN_FULL = 20
 _MOST_GROUPS, _MOST_OF_A_GROUP, _MOST_PINS = 5, 2, 3
 
 
-def _in_full(page: Page, audit: Audit, outcome: Outcome) -> None:
+def _on_one_line(page: Page, outcome: Outcome, indent: int) -> None:
+    start = f"{' ' * indent}{outcome.mutant.id}  line {outcome.mutant.line}: "
+    page.line(start, outcome.mutant.on_one_line(page.width - len(start)))
+
+
+def _has_offer(outcome: Outcome) -> bool:
+    explanation = outcome.record.explanation
+    return bool(explanation and (explanation.pin or explanation.assertion))
+
+
+def _in_full(page: Page, audit: Audit, finding: Finding) -> None:
+    outcome, *others = finding
     record = outcome.record
     page.line()
     page.line(state(outcome.verdict), ": ", (outcome.mutant.id, "bold"), f" at {outcome.mutant.place}")
@@ -34,18 +47,25 @@ def _in_full(page: Page, audit: Audit, outcome: Outcome) -> None:
         page.paragraph(audit.stale[outcome.mutant.id], indent=2)
     if record.witness:
         page.paragraph(f"smallest example: {record.witness.example}", indent=2)
-    for line in filter(None, (no_test_because(outcome), run_by(audit, [outcome]))):
+    for line in filter(None, (no_test_because(outcome), run_by(audit, finding))):
         page.paragraph(line, indent=2)
     page.diff(outcome.mutant.diff(context=0))
-    page.line("  ", (accepting_command(audit, outcome), "dim"))
+    if others:
+        page.line("  ", "The same test kills:" if _has_offer(outcome) else "In the same place:")
+    for other in others:
+        _on_one_line(page, other, 4)
+        if (other.record.explanation or other.record.detail or other.record.witness) and not _has_offer(other):
+            page.paragraph(account(audit, other, is_brief=True), indent=6)
+    page.line("  ", (accepting_command(audit, finding), "dim"))
 
 
 def _in_brief(page: Page, audit: Audit, group: Group) -> None:
     if ran := run_by(audit, group.outcomes, most=1):
         page.line("  ", (ran, "dim"))
-    for outcome in group.outcomes[:_MOST_OF_A_GROUP]:
-        start = f"  {outcome.mutant.id}  line {outcome.mutant.line}: "
-        page.line(start, outcome.mutant.on_one_line(page.width - len(start)))
+    for outcome, *others in group.findings[:_MOST_OF_A_GROUP]:
+        _on_one_line(page, outcome, 2)
+        if others:
+            page.line((f"    and {len(others):,} more in the same finding", "dim"))
         if outcome.record.differs or outcome.record.detail:
             page.paragraph(account(audit, outcome, is_brief=True), indent=4)
 
@@ -56,13 +76,29 @@ def _concern(page: Page, audit: Audit, concern: Concern, groups: Sequence[Group]
             page.line()
         page.line((group_name(group), "bold cyan"), f" ({len(group.outcomes)})")
         if in_full:
-            for outcome in group.outcomes:
-                _in_full(page, audit, outcome)
+            for finding in group.findings:
+                _in_full(page, audit, finding)
         else:
             _in_brief(page, audit, group)
     if rest := () if in_full else groups[_MOST_GROUPS:]:
         names = [f"{group.function or group.path} ({len(group.outcomes)})" for group in rest]
         page.paragraph(f"Also in {some(names, 8)}")
+
+
+def _assertions(page: Page, survivors: Sequence[Outcome], most: int | None) -> None:
+    killed: dict[Assertion, list[str]] = {}
+    for outcome in survivors:
+        if outcome.record.explanation and (assertion := outcome.record.explanation.assertion):
+            killed.setdefault(assertion, []).append(outcome.mutant.id)
+    if killed:
+        page.heading(f"{counted(len(killed), 'assert')} to add to your tests")
+    for assertion in sorted(killed, key=lambda each: -len(killed[each]))[:most]:
+        page.line()
+        page.paragraph(f"This kills {some(killed[assertion], 4)}. It goes {place_of(assertion)}:", style="bold")
+        page.verbatim(assertion.text, indent=0)
+    if most and len(killed) > most:
+        page.line()
+        page.line(f"{len(killed) - most:,} more are in --html FILE, --json FILE and --all.")
 
 
 def _pins(page: Page, survivors: Sequence[Outcome], most: int | None) -> None:
@@ -94,25 +130,24 @@ def _by_file(page: Page, title: str, survivors: Sequence[Outcome]) -> None:
         page.line(f"  and {counted(len(rest), 'more file')}")
 
 
-def show_survivors(page: Page, audit: Audit, title: str, survivors: Sequence[Outcome], every_mutant: bool) -> None:
+def show_survivors(page: Page, audit: Audit, title: str, groups: Sequence[Group], every_mutant: bool) -> None:
+    survivors = [each for group in groups for each in group.outcomes]
     if audit.is_new(survivors[0]) is False and not every_mutant:
         _by_file(page, title, survivors)
         return
-    in_full = every_mutant or len(survivors) <= _MOST_IN_FULL
+    in_full = every_mutant or sum(len(group.findings) for group in groups) <= _MOST_IN_FULL
     page.heading(title)
     if tally := answer_tally(survivors):
         page.paragraph(tally)
     if in_full:
         page.paragraph(
-            f"Strengthen the {audit.scope.check_noun}s or, if one is harmless, run its last line with the reason."
+            f"Strengthen the {audit.scope.check_noun}s or, if a finding is harmless, run its last line with the reason."
         )
     else:
-        page.paragraph(
-            "The largest groups follow, each with its first survivors. --all and --html FILE show every one."
-        )
-    groups = triaged(survivors)
+        page.paragraph("The largest groups follow, each with its first findings. --all and --html FILE show every one.")
     for concern, own in ((concern, list(own)) for concern, own in groupby(groups, lambda group: group.concern)):
         if len(own) < len(groups) or concern is not Concern.OTHER:
             page.heading(f"{CONCERNS[concern]} ({sum(len(group.outcomes) for group in own):,})")
         _concern(page, audit, concern, own, in_full=in_full)
-    _pins(page, [each for group in groups for each in group.outcomes], None if in_full else _MOST_PINS)
+    _assertions(page, survivors, None if in_full else _MOST_PINS)
+    _pins(page, survivors, None if in_full else _MOST_PINS)

@@ -2,7 +2,7 @@ import pytest
 
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.results.acceptance import Outcome
-from harness.results.explanation import Difference, Explanation, Pin
+from harness.results.explanation import Assertion, Difference, Explanation, Pin
 from harness.results.record import Failure, Record
 from harness.results.triage import Concern, empties_function, function_of, triaged
 from harness.results.verdict import Verdict
@@ -100,12 +100,76 @@ def test_survivors_go_worst_first():
     small, unreached = survivor("[]", "None"), survivor("self.count = 0", "pass", reached=False)
     beside, emptied = survivor("total(self)", "total(me)"), survivor("sum(self.prices)", "0")
     assert triaged([small, more, rest, differing, beside, emptied, unreached]) == [
-        (Concern.UNREACHED, "mine.py", "Cart.clear", [unreached]),
-        (Concern.EMPTIED, "mine.py", "Cart.total", [emptied, beside]),
-        (Concern.DIFFERS, "mine.py", "", [differing]),
-        (Concern.OTHER, "mine.py", "", [rest, more]),
-        (Concern.OTHER, "mine.py", "Cart.clear", [small]),
+        (Concern.UNREACHED, "mine.py", "Cart.clear", [[unreached]]),
+        (Concern.EMPTIED, "mine.py", "Cart.total", [[emptied, beside]]),
+        (Concern.DIFFERS, "mine.py", "", [[more, differing]]),
+        (Concern.OTHER, "mine.py", "", [[rest]]),
+        (Concern.OTHER, "mine.py", "Cart.clear", [[small]]),
     ]
+
+
+BRANCHES = """\
+def f(a):
+    if a > 1:
+        raise A
+    if a > 2:
+        b(3)
+        c(4)
+    else:
+        d(5)
+    try:
+        e(6,
+          7)
+    except E:
+        g(8)
+class K:
+    h = 9
+    i = 10
+j = 11
+k = 12
+"""
+
+
+def grouped(*edits):
+    """Each edit is its old text, its new text, and facts about its record."""
+    outcomes = []
+    for old, new, facts in ((*edit, {})[:3] for edit in edits):
+        start, source = BRANCHES.index(old), Source("mine.py", BRANCHES)
+        mutant = Mutant(new, Origin.GENERATED, "", source, start, start + len(old), new)
+        outcomes.append(Outcome(mutant, record(new, **{"verdict": "survived", **facts})))
+    found = (finding for group in triaged(outcomes) for finding in group.findings)
+    return sorted(" ".join(each.mutant.id for each in finding) for finding in found)
+
+
+UNREACHED = {"reached": False}
+
+
+@pytest.mark.parametrize(
+    ("edits", "findings"),
+    [
+        ([("6", "x"), ("7", "y"), ("5", "z")], ["x y", "z"]),
+        ([("a > 1", "False"), ("raise A", "pass")], ["False pass"]),
+        ([("a > 1", "False"), ("A", "B")], ["B", "False"]),
+        ([("a > 2", "False"), ("b(3)", "pass")], ["False", "pass"]),
+        ([("a > 2", "False"), ("d(5)", "pass")], ["False", "pass"]),
+        ([("a > 2", "False"), ("3", "x", UNREACHED), ("4", "y", UNREACHED), ("8", "z", UNREACHED)], ["False x y", "z"]),
+        ([("E", "()"), ("8", "x", UNREACHED), ("6", "y")], ["() x", "y"]),
+        ([(old, old * 2, UNREACHED) for old in ("9", "10", "11", "12")], ["1010", "1111", "1212", "99"]),
+        ([("6", "x", {"differs": False}), ("7", "y", {"differs": True}), ("e(", "z(")], ["x", "z( y"]),
+        ([("6", "x", {"verdict": "blocked"}), ("7", "y")], ["x", "y"]),
+    ],
+)
+def test_survivors_that_one_test_would_kill_are_one_finding(edits, findings):
+    assert grouped(*edits) == findings
+
+
+def test_an_offered_test_decides_where_there_is_one():
+    def offering(pin, line=None):
+        assertion = line and Assertion("test", "file", line, "assert a")
+        return {"explanation": Explanation(found=FOUND, pin=Pin(pin, "."), assertion=assertion)}
+
+    edits = [("6", "v", offering("one")), ("7", "w", offering("two", 1)), ("3", "x", offering("one", 2))]
+    assert grouped(*edits, ("9", "y", offering("three", 1)), ("e(", "z(")) == ["w y", "x v", "z("]
 
 
 def test_what_is_not_given_is_absent():
@@ -124,5 +188,7 @@ def test_what_is_not_given_is_absent():
         "obstacle": None,
         "pin": None,
         "is_firm": True,
+        "assertion": None,
+        "has_other_value": None,
     }
-    assert len({SEEN, Pin("text", "folder")}) == 2
+    assert len({SEEN, Pin("text", "folder"), Assertion("test", "file", 1, "text")}) == 3

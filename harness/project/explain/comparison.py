@@ -1,15 +1,17 @@
 """The facts on which a mutant is unlike the original, where the original is like itself."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from harness.project.plugin.messages import CUT, MESSAGE, PRINTED, RAISED, RESULT, WARNED, Facts
+from harness.project.plugin.messages import CUT, MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED, Facts
 
 _STRING = re.compile(r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*\"""")
 HANGS = "does not return"
 _LONGEST_TOLD = 120
+_NUMBERS = {"int", "float", "bool"}
 
 
 def kind_of(text: str) -> str:
@@ -31,32 +33,49 @@ class Unlike(NamedTuple):
     def is_private(self) -> bool:
         return bool(re.search(r"\._(?!_name__)", _STRING.sub("", self.key)))
 
-    @property
-    def is_in_type_alone(self) -> bool:
-        """As with 1 and 1.0, or the order of a dictionary."""
-        texts = (self.original, self.mutated or "<")
-        is_literal = not self.key.startswith("<") and not any(text.startswith("<") for text in texts)
-        return is_literal and ast.literal_eval(texts[0]) == ast.literal_eval(texts[1])
+
+def _are_equal(one: Any, other: Any) -> bool:
+    """Return whether `==` holds, but for the last digits of floats."""
+    if isinstance(one, int | float) and isinstance(other, int | float) and float in (type(one), type(other)):
+        return one == other or (max(abs(one), abs(other)) < 1e300 and math.isclose(one, other))
+    if type(one) is type(other) and isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(_are_equal, one, other))
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_are_equal(one[key], other[key]) for key in one)
+    return bool(one == other)
+
+
+def _is_same_fact(key: str, text: str, other: str | None) -> bool:
+    if other is None or text == other or key == RAISED or "<" in (text[:1], other[:1]):
+        return text == other
+    return _are_equal(ast.literal_eval(text), ast.literal_eval(other))
+
+
+def is_seen_in_full(facts: Facts) -> bool:
+    """Return whether nothing of a call was left out. What a returned function would do is not known."""
+    return CUT not in facts and facts.get(RESULT) != "<function>"
 
 
 def _unlike(key: str, originals: Sequence[Facts], mutated: Sequence[Facts]) -> Iterator[Unlike]:
     text, others = originals[0][key], [facts.get(key) for facts in mutated]
     is_unknown = any(key not in facts and CUT in facts for facts in mutated)
-    if text in others or is_unknown or any(key not in facts for facts in originals):
+    is_same = any(_is_same_fact(key, text, each) for each in others)
+    if is_same or is_unknown or any(key not in facts for facts in originals):
         return
     if all(facts[key] == text for facts in originals) and not text.startswith("<"):
         yield Unlike(key, text, others[0])
     elif not key.startswith("<"):
         # Of an object, or of a value that changes from run to run, the type is still a fact.
         kinds = {kind_of(facts[key]) for facts in originals}
-        if len(kinds) == 1 and kinds.isdisjoint(kind_of(each) for each in others if each):
+        equal_kinds = kinds | _NUMBERS if kinds <= _NUMBERS else kinds
+        if len(kinds) == 1 and equal_kinds.isdisjoint(kind_of(each) for each in others if each):
             yield Unlike(key, f"<{kinds.pop()}>", others[0])
 
 
 def unlike(originals: Sequence[Facts], mutated: Sequence[Facts]) -> list[Unlike]:
     """Each holds in every run of the original, and in none of the mutant's. The plainest come first."""
     found = [each for key in originals[0] if key != CUT for each in _unlike(key, originals, mutated)]
-    return sorted(found, key=lambda each: (each.is_private, each.is_in_type_alone))
+    return sorted(found, key=lambda each: each.is_private)
 
 
 def _brief(text: str) -> str:
@@ -73,6 +92,8 @@ def _told(facts: Facts, key: str) -> str:
         return f"returns {_brief(facts[RESULT])}" if RESULT in facts else "raises nothing"
     if key == PRINTED:
         return "prints nothing" if facts[key] == "''" else f"prints {_brief(facts[key])}"
+    if key == SLEPT:
+        return f"sleeps for {float(facts[key]):g} s" if float(facts[key]) else "does not sleep"
     if key == WARNED:
         return f"gives the warnings {facts[key]}" if facts[key] != "[]" else "gives no warning"
     verb = "gives" if names_in(key) & {RESULT, "raised"} else "leaves"

@@ -38,8 +38,10 @@ def discreet(explanation: Explanation, sandbox: Sandbox) -> Explanation:
     pin, obstacle = explanation.pin, explanation.obstacle
     if pin and hidden(pin.text) != pin.text:
         pin, obstacle = None, "the test would hold a path or a variable of this machine"
+    assertion = explanation.assertion
     return replace(
         explanation,
+        assertion=assertion if assertion and hidden(assertion.text) == assertion.text else None,
         seen=of(explanation.seen),
         found=of(explanation.found),
         pin=pin,

@@ -2,42 +2,43 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 
 from harness.errors import HarnessError, describe
 from harness.mutants.mutant import Mutant
 from harness.project.clean_run.plan import Plan
+from harness.project.clean_run.swaps import changed_default
+from harness.project.explain.asserting import missing_asserts
+from harness.project.explain.comparison import names_in
 from harness.project.explain.discretion import discreet
-from harness.project.explain.own_calls import OwnCalls, Seen
+from harness.project.explain.equalizing import with_sides_equal
+from harness.project.explain.freezing import readings
+from harness.project.explain.metering import measures_value, metered
+from harness.project.explain.own_calls import OwnCalls
 from harness.project.explain.pasting import difference_of
 from harness.project.explain.pinning import NoPin, Pinning
 from harness.project.explain.request import Focus, Request
-from harness.project.explain.search import NOISY, Finding, Search, Worth
-from harness.project.explain.variation import at_boundaries, drawn_near, repeated
+from harness.project.explain.search import Finding, Search, Versions, Worth
+from harness.project.explain.tally import Tally
+from harness.project.explain.variation import (
+    at_boundaries,
+    by_shape,
+    drawn_near,
+    repeated,
+    with_fewer_arguments,
+    with_time_passing,
+)
 from harness.project.explain.versions import Obstacle, Version
-from harness.project.plugin.messages import Observed, Scenario
+from harness.project.plugin.messages import SCENARIOS, SCENARIOS_ON_FIXTURES, Observed, Scenario
 from harness.project.running.checkpoint import CheckpointFailed, before_tests
 from harness.project.workspace.sandbox import Sandbox
 from harness.properties.drawing import scratch_storage
-from harness.results.explanation import Explanation, Pin
+from harness.results.explanation import Assertion, Difference, Explanation, Pin
 from harness.runtime.restartable import Restartable
 
-_MOST_SEEDS, _MOST_SHARED = 600, 2
-
-
-def _obstacle(search: Search, seen: Seen) -> str | None:
-    """Where the search has found nothing."""
-    if search.calls and seen.difference:
-        return "the difference did not show outside that test"
-    obstacles = search.obstacles + Counter({NOISY: seen.noisy})
-    # Some test or other mostly has a clock or chance in it, which is not worth a remark.
-    if obstacles[NOISY] < (search.calls + seen.calls) / 10:
-        del obstacles[NOISY]
-    if obstacles:
-        return f"it {obstacles.most_common(1)[0][0]}"
-    return None if search.calls else "no call of it could be written down, copied, or made up from type hints"
+_MOST_SEEDS, _MOST_TESTS_FOR_FIXTURES, _MOST_SHARED, _MOST_LOSSES, _SECONDS_FOR_SEEDS = 300, 40, 2, 4, 1.5
 
 
 class _Comparison:
@@ -45,43 +46,77 @@ class _Comparison:
 
     def __init__(self, sandbox: Sandbox, plan: Plan, original: Version, control: Version, focus: Focus) -> None:
         self._original, self._control, self._focus, self._seed = original, control, focus, sandbox.config.seed
-        self._own_calls = OwnCalls(original, control, plan.seconds, self._seed)
+        self._own_calls = OwnCalls(original, control, self._seed)
         self._pinning = Pinning(sandbox, plan)
         self._known: dict[Scenario, Observed] = {}
         self._pinned: list[tuple[Finding, Pin]] = []
+        self._assertions: dict[tuple[str, int, str], Assertion | None] = {}
 
     @cached_property
     def _seeds(self) -> list[Scenario]:
-        """The tests' own first, and of those the shortest."""
-        carved = self._original.watch(self._focus.tests, self._seed, carves=True) if self._focus.tests else {}
-        scenarios = [*(each for own in carved.values() for each in own), *self._original.made_up_calls()]
+        """The tests' own first, and of those the ones that use their fixtures and the shortest."""
+        tests, scenarios = self._focus.tests, []
+        for wanted, some in ((SCENARIOS_ON_FIXTURES, tests[:_MOST_TESTS_FOR_FIXTURES]), (SCENARIOS, tests)):
+            carved = self._original.watch(some, self._seed, wanted) if some else {}
+            scenarios += [each for own in carved.values() for each in own]
+        scenarios += self._original.made_up_calls()
         distinct: dict[object, Scenario] = {}
         for each in sorted(scenarios, key=lambda each: not each.test):
-            distinct.setdefault((each.code, each.copies), each)
-        ranked = sorted(distinct.values(), key=lambda each: (bool(each.copies), each.code.count("\n")))
+            distinct.setdefault((each.code, each.copies, each.fixtures), each)
+        ranked = sorted(
+            distinct.values(), key=lambda each: (bool(each.copies), not each.fixtures, each.code.count("\n"))
+        )
         recorded, others = ([each for each in ranked if bool(each.test) is is_own] for is_own in (True, False))
         known = [each for each in others if not each.is_guess]
         # What the tests pass is a better guide than a guess, which the function was perhaps never meant for.
         return recorded[:_MOST_SEEDS] + (known if recorded else others)[:_MOST_SEEDS]
 
     @cached_property
+    def _observed_seeds(self) -> dict[Scenario, Observed]:
+        """As many as there is time for, of all shapes. Those on which the original raises come last."""
+        original, seeds, found = self._original, self._seeds, {}
+        most_losses, most_spent = original.losses + _MOST_LOSSES, original.spent + _SECONDS_FOR_SEEDS
+        for each in by_shape(seeds):
+            if original.losses < most_losses and original.spent < most_spent:
+                found[each] = self._known[each] = original.observe(each, self._seed)
+        ranked = sorted(
+            (each for each in seeds if each in found),
+            key=lambda each: (found[each].is_accident, bool(found[each].error)),
+        )
+        return {each: found[each] for each in ranked}
+
+    @cached_property
     def _usable_seeds(self) -> list[Scenario]:
-        """Once the original has run them all. Those on which it raises come last."""
-        known = [(each, self._known[each]) for each in self._seeds if each in self._known]
-        usable = [(each, observed) for each, observed in known if observed.counts and not observed.obstacle]
-        return [each for each, _ in sorted(usable, key=lambda pair: (pair[1].is_accident, bool(pair[1].error)))]
+        return [
+            with_time_passing(each) if readings(seen) else each
+            for each, seen in self._observed_seeds.items()
+            if seen.is_sensible and not seen.obstacle and (seen.ran_target or self._focus.is_at_import)
+        ]
 
     @cached_property
     def _drawn(self) -> list[Scenario]:
         return drawn_near(self._usable_seeds, self._focus.constants, self._seed)
 
-    def _scenarios(self, request: Request) -> Iterator[Scenario]:
-        yield from self._seeds
-        yield from repeated(self._usable_seeds)
-        reaching = set(request.tests)
-        yield from at_boundaries(
-            sorted(self._usable_seeds, key=lambda each: each.test not in reaching), request.constants
+    def _scenarios(self, request: Request, search: Search) -> Iterator[Scenario]:
+        yield from (finding.scenario for finding, _ in self._pinned)
+        yield from self._usable_seeds
+        mutant, tests, reaches = (
+            request.mutant,
+            set(request.tests),
+            {each: search.reach(each) for each in self._usable_seeds},
         )
+        edited = names_in(mutant.source.text[mutant.start : mutant.end]) - names_in(mutant.replacement)
+
+        def promise(seed: Scenario) -> tuple[bool, ...]:
+            passes_edited = any(f"{name}=" in seed.code.rpartition("\n")[2] for name in edited)
+            return reaches[seed].may_differ, reaches[seed].is_reached, passes_edited, seed.test in tests
+
+        seeds = sorted(reaches, key=promise, reverse=True)
+        reaching = [each for each in seeds if reaches[each].is_reached]
+        yield from with_sides_equal(reaching, lambda each: search.reach(each).gap)
+        yield from repeated(seeds)
+        yield from with_fewer_arguments(seeds)
+        yield from at_boundaries(reaching or seeds, request.constants)
         yield from self._drawn
 
     def _shared_pin(self, search: Search, mutant: Mutant) -> tuple[Finding, Pin] | None:
@@ -103,29 +138,48 @@ class _Comparison:
         self._pinned.append((finding, pin := self._pinning.of(finding, mutant)))
         return pin
 
-    def explain(self, request: Request, mutant: Version) -> Explanation:
-        seen = self._own_calls.compare(mutant, request.tests)
-        search = Search(self._original, self._control, mutant, self._known, self._seed)
+    def _assertion(self, seen: Sequence[Difference], version: Version, mutant: Mutant) -> Assertion | None:
+        """The survivors of a function often lack the same one, which then need not pass on the original again."""
+        for test in filter(None, (each.test for each in seen)):
+            for place, text in missing_asserts(test, self._original, self._control, version, self._seed):
+                if (key := (place.file, place.line, text)) not in self._assertions:
+                    self._assertions[key] = self._pinning.assertion(test, place, text)
+                if (assertion := self._assertions[key]) and self._pinning.is_killed_by(assertion, mutant):
+                    return assertion
+        return None
+
+    def explain(self, request: Request, mutant: Version, meter: Version | None) -> Explanation:
         try:
-            earlier = [finding.scenario for finding, _ in self._pinned]
-            finding = search.best_of(each for part in (self._scenarios(request), earlier) for each in part)
+            obstacles = Counter(each.obstacle for each in self._observed_seeds.values() if each.obstacle)
+            tally = Tally(max(obstacles, key=obstacles.__getitem__, default=""))
+            differences = self._own_calls.differences(mutant, meter, request.tests, tally)
+            search = Search(Versions(self._original, self._control, mutant, meter), self._known, self._seed, tally)
+            finding = search.best_of(self._scenarios(request, search))
         except Obstacle as obstacle:
-            return Explanation(seen=seen.difference, calls=seen.calls, obstacle=f"it {obstacle}", is_firm=False)
-        calls = seen.calls + search.calls
-        if seen.difference and search.has_met_secret:
-            seen = seen._replace(difference=replace(seen.difference, original="does one thing", mutant="does another"))
+            seen = next(iter(self._own_calls.differences(mutant, meter, request.tests, Tally())), None)
+            return Explanation(seen=seen, obstacle=f"it {obstacle}", is_firm=False)
+        seen = next(iter(differences), None)
+        is_measured = meter and measures_value(request.mutant) and (tally.may_differ or tally.unchanged)
+        found = Explanation(seen=seen, calls=tally.calls, has_other_value=tally.may_differ if is_measured else None)
+        if seen and search.has_met_secret:
+            found = replace(found, seen=replace(seen, original="does one thing", mutant="does another"))
+        elif seen:
+            found = replace(found, assertion=self._assertion(differences, mutant, request.mutant))
         if not finding:
-            return Explanation(seen=seen.difference, calls=calls, obstacle=_obstacle(search, seen))
-        replayed = search.as_recorded
-        is_better = replayed and (
-            not seen.difference or (seen.difference.is_private and replayed.worth is not Worth.PRIVATE)
-        )
-        own = difference_of(replayed) if replayed and is_better else seen.difference
+            return replace(
+                found,
+                obstacle="the difference did not show outside that test" if seen and tally.compared else tally.obstacle,
+            )
+        # A scenario leaves out an argument that is its default, although the test may have given it.
+        replayed = None if changed_default(request.mutant) else search.as_recorded
+        if replayed and (not seen or (seen.is_private and replayed.worth is not Worth.PRIVATE)):
+            found = replace(found, seen=difference_of(replayed))
+            if not (found.assertion or search.has_met_secret or (seen and seen.test == replayed.scenario.test)):
+                found = replace(found, assertion=self._assertion([difference_of(replayed)], mutant, request.mutant))
         try:
-            pin, why = self._pin(finding, search, request.mutant), None
+            return replace(found, found=difference_of(finding), pin=self._pin(finding, search, request.mutant))
         except NoPin as refusal:
-            pin, why = None, str(refusal)
-        return Explanation(seen=own, found=difference_of(finding), calls=calls, pin=pin, obstacle=why)
+            return replace(found, found=difference_of(finding), obstacle=str(refusal))
 
 
 class Explainer(ExitStack):
@@ -136,24 +190,21 @@ class Explainer(ExitStack):
         self._original = self.enter_context(Restartable(lambda: before_tests(sandbox, plan)))
         self._control = self.enter_context(Restartable(lambda: before_tests(sandbox, plan, is_control=True)))
 
-    @contextmanager
-    def _mutated(self, request: Request) -> Iterator[Version]:
-        sandbox, plan, mutant = self._sandbox, self._plan, request.mutant
-        with Restartable(lambda: before_tests(sandbox, plan, [mutant])) as own:
-            version = (
-                Version(sandbox, plan, self._original.get, request.focus, mutant) if request.is_swappable else None
-            )
-            if not (version and version.takes_swap()):
-                version = Version(sandbox, plan, own.get, request.focus)
-            try:
-                yield version
-            finally:
-                version.restart()
+    def _swapped(self, request: Request, edit: Mutant | None) -> Version | None:
+        version = Version(self._sandbox, self._plan, self._original.get, request.focus, edit)
+        return version if edit and request.is_swappable and version.takes_swap() else None
 
     def _explained(self, request: Request, comparison: _Comparison) -> Explanation:
+        sandbox, plan, mutant = self._sandbox, self._plan, request.mutant
         try:
-            with self._mutated(request) as mutant:
-                return comparison.explain(request, mutant)
+            with ExitStack() as stack:
+                own = stack.enter_context(Restartable(lambda: before_tests(sandbox, plan, [mutant])))
+                swapped = self._swapped(request, mutant)
+                version = swapped or Version(sandbox, plan, own.get, request.focus)
+                meter = swapped and self._swapped(request, metered(mutant))
+                for each in filter(None, (version, meter)):
+                    stack.callback(each.restart)
+                return comparison.explain(request, version, meter)
         except CheckpointFailed:
             obstacle = "the tests could not be collected in several processes at once"
         except HarnessError:

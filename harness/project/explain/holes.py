@@ -3,11 +3,13 @@
 import ast
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, cycle, islice
 from typing import NamedTuple
 
 from harness.project.explain.constants import number_of
 
+LONGEST = 300
+"""The most characters or elements that a hole is given."""
 _BRACKETS = {ast.List: "[{}]", ast.Tuple: "({},)", ast.Set: "{{{}}}", ast.Dict: "{{{}}}"}
 _EMPTY = {ast.List: "[]", ast.Tuple: "()", ast.Set: "set()", ast.Dict: "{}"}
 
@@ -24,6 +26,15 @@ class Hole(NamedTuple):
     def holding(self, elements: Sequence[str]) -> str:
         assert self.kind
         return _BRACKETS[self.kind].format(", ".join(elements)) if elements else _EMPTY[self.kind]
+
+    def resized(self, length: int) -> str:
+        """Return the text of a string or a container like its own, of this length."""
+        if isinstance(self.value, str | bytes):
+            filling = self.value or ("a" if isinstance(self.value, str) else b"a")
+            return repr((filling * length)[:length])
+        if self.kind in (ast.Dict, ast.Set):
+            return self.holding(self.elements[:length])
+        return self.holding(list(islice(cycle(self.elements or ("1",)), length)))
 
     def filled(self, code: str, text: str) -> str:
         encoded = code.encode()

@@ -1,26 +1,17 @@
 """The tests' own calls, compared between the original and a mutant."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from harness.project.explain.comparison import Unlike, outcomes, unlike
+from harness.project.explain.tally import NOISY, Tally
 from harness.project.explain.versions import Version
 from harness.project.plugin.messages import Call
 from harness.results.explanation import Difference
 
 _Run = Mapping[str, Sequence[Call]]
-# A coin must fall one way this often for the original, and the other way as often for the mutant, to mislead.
-_REPEATS, _REPEATS_IF_SLOW, _SLOW_SECONDS = 6, 2, 0.5
-_MOST_CONFIRMED = 3
-
-
-class Seen(NamedTuple):
-    """`noisy` calls were not compared, since the original does not give the same twice."""
-
-    difference: Difference | None = None
-    calls: int = 0
-    noisy: int = 0
+_MOST_CONFIRMED, _MOST_TESTS = 2, 30
 
 
 class _Compared(NamedTuple):
@@ -28,10 +19,8 @@ class _Compared(NamedTuple):
     original: Call
     mutated: Call
     unlike: list[Unlike]
-
-    @property
-    def is_noisy(self) -> bool:
-        return not self.unlike and self.original.after != self.mutated.after
+    position: int
+    is_steady: bool
 
 
 def _is_same_call(originals: Sequence[Call], mutated: Sequence[Call]) -> bool:
@@ -44,46 +33,77 @@ def _is_same_call(originals: Sequence[Call], mutated: Sequence[Call]) -> bool:
 
 def _compared(originals: Sequence[_Run], mutated: Sequence[_Run]) -> Iterator[_Compared]:
     for test in originals[0]:
-        for calls in zip(*(run.get(test, ()) for run in (*originals, *mutated)), strict=False):
+        for index, calls in enumerate(zip(*(run.get(test, ()) for run in (*originals, *mutated)), strict=False)):
             own, others = calls[: len(originals)], calls[len(originals) :]
             if own[0].after and _is_same_call(own, others):
                 # What went in otherwise may well come out otherwise.
                 dropped = {key for key in own[0].before if key not in others[0].before}
                 found = unlike([call.after for call in own], [call.after for call in others])
-                yield _Compared(test, own[0], others[0], [each for each in found if each.key not in dropped])
+                found = [each for each in found if each.key not in dropped]
+                yield _Compared(test, own[0], others[0], found, index, all(each.after == own[0].after for each in own))
+
+
+def _varied(tests: Sequence[str]) -> list[str]:
+    """Return some in their order, with one case of each function before a second of any."""
+    met: Counter[str] = Counter()
+    ranks = {}
+    for test in tests:
+        ranks[test] = met[function := test.partition("[")[0]]
+        met[function] += 1
+    chosen = set(sorted(tests, key=ranks.__getitem__)[:_MOST_TESTS])
+    return [test for test in tests if test in chosen]
 
 
 class OwnCalls:
-    """The `control` is the original in a process with other addresses, string hashes and random numbers."""
+    """The `control` is the original in a process with other addresses and string hashes."""
 
-    def __init__(self, original: Version, control: Version, seconds: Mapping[str, float], seed: int) -> None:
-        self._original, self._control, self._seconds, self._seed = original, control, seconds, seed
-        self._watch_original = cache(original.watch)
-        self._watch_control = cache(control.watch)
+    def __init__(self, original: Version, control: Version, seed: int) -> None:
+        self._original, self._control, self._seed = original, control, seed
+        self._known: dict[tuple[Version, str], Sequence[Call]] = {}
+
+    def _shared(self, version: Version, tests: Sequence[str]) -> _Run:
+        """Return the original's calls, which all survivors of a function share."""
+        if missing := [test for test in tests if (version, test) not in self._known]:
+            found = version.watch(missing, self._seed)
+            self._known.update({(version, test): found.get(test, ()) for test in missing})
+        return {test: self._known[version, test] for test in tests}
 
     def _confirmed(self, test: str, mutant: Version) -> Difference | None:
-        repeats = _REPEATS if self._seconds.get(test, 0) < _SLOW_SECONDS else _REPEATS_IF_SLOW
-        seeds = range(self._seed, self._seed + repeats)
-        # The original runs before the mutant and after it, so that a slow clock shows.
-        originals = [self._original.watch((test,), self._seed)]
-        mutated = [mutant.watch((test,), seed) for seed in seeds]
-        originals += [self._control.watch((test,), seeds[1])]
-        originals += [self._watch_control((test,), seed) for seed in seeds[2:]]
-        differing = [each for each in _compared(originals, mutated) if each.unlike]
+        """It runs alone this time. A library in C may draw random numbers of its own, so the original runs often."""
+        originals: list[_Run] = [each.watch((test,), self._seed) for each in (self._original, self._control)]
+        originals += (self._shared(each, [test]) for each in (self._original, self._control))
+        mutated = mutant.watch((test,), self._seed)
+        differing = [each for each in _compared(originals, [mutated]) if each.unlike]
         if not (first := min(differing, key=lambda each: each.unlike[0].is_private, default=None)):
             return None
         told = outcomes(first.original.after, first.mutated.after, first.unlike[0])
         return Difference(first.original.text, *told, first.unlike[0].is_private, test)
 
-    def compare(self, mutant: Version, tests: tuple[str, ...]) -> Seen:
-        if not tests:
-            return Seen()
-        originals, mutated = [self._watch_original(tests, self._seed)], [mutant.watch(tests, self._seed)]
+    def differences(
+        self, mutant: Version, meter: Version | None, tests: Sequence[str], tally: Tally
+    ) -> list[Difference]:
+        """Return those of up to a few tests, the public ones first."""
+        metered = meter.watch(tests, self._seed) if meter and tests else {}
+        for reach in (call.reach for calls in metered.values() for call in calls if call.after):
+            tally.note_reach(reach)
+        promising = [
+            test for test in tests if test not in metered or any(call.reach.may_differ for call in metered[test])
+        ]
+        if not (tests := _varied(promising)):
+            return []
+        originals, mutated = [self._shared(self._original, tests)], [mutant.watch(tests, self._seed)]
         if originals != mutated:
-            originals.append(self._watch_control(tests, self._seed + 1))
+            originals.append(self._shared(self._control, tests))
         compared = list(_compared(originals, mutated))
+        for each in compared:
+            own = metered.get(each.test, ())[each.position : each.position + 1]
+            if not each.unlike and (each.test not in metered or any(call.reach.may_differ for call in own)):
+                tally.note_comparison(each.original.after, is_steady=each.is_steady)
         differing = sorted((each for each in compared if each.unlike), key=lambda each: each.unlike[0].is_private)
-        showing = list(dict.fromkeys(each.test for each in differing))[:_MOST_CONFIRMED]
-        difference = next(filter(None, (self._confirmed(test, mutant) for test in showing)), None)
-        noisy = sum(each.is_noisy for each in compared) + (0 if difference else len(differing))
-        return Seen(difference, len(compared) - noisy, noisy)
+        found = []
+        for test in list(dict.fromkeys(each.test for each in differing))[:_MOST_CONFIRMED]:
+            if not (difference := self._confirmed(test, mutant)):
+                tally.obstacles[NOISY] += 1
+            else:
+                found.append(difference)
+        return sorted(found, key=lambda each: each.is_private)

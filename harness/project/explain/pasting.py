@@ -1,6 +1,9 @@
 """A finding written out: as a line for the report, and as a test module."""
 
 import ast
+import builtins
+import math
+import os
 import re
 import sys
 from collections import defaultdict
@@ -8,11 +11,16 @@ from collections.abc import Collection, Sequence
 from keyword import iskeyword
 
 from harness.project.explain.comparison import Unlike, kind_of, names_in, outcomes
+from harness.project.explain.freezing import IMPORTS, frozen, readings, without_sleeping
+from harness.project.explain.naming import name_of_test
 from harness.project.explain.search import Finding
-from harness.project.plugin.messages import MESSAGE, PRINTED, RAISED, RESULT, WARNED
+from harness.project.plugin.messages import MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED
 from harness.results.explanation import Difference
 
 _WIDEST = 84
+_WRITTEN_AS_SHOWN = re.compile(r"(datetime\.\w+|Decimal)\([\w\s,.='-]*\)")
+_USUAL = {name: f"import {name}" for name in ("datetime", "decimal", "itertools", "pytest")} | IMPORTS
+_PYTESTS_FIXTURES = {"capsys", "monkeypatch", "recwarn"}
 _HEADING = '"""This pins what the code does today. Keep it only if that is right."""'
 
 
@@ -56,6 +64,18 @@ def _tidied(lines: Sequence[str], kept: Collection[str] = ()) -> str:
     return ast.unparse(_with_plain_keywords(ast.Module(done, [])))
 
 
+def _without_numbers(body: str, kept: Collection[str]) -> str:
+    """A variable such as `value_4` was told from others that the scenario no longer has."""
+    tree = ast.parse(body)
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    for name in dict.fromkeys(node.id for node in names if isinstance(node.ctx, ast.Store)):
+        stem = re.sub(r"_\d+$", "", name)
+        if stem not in {*kept, *vars(builtins), *(node.id for node in names)} and not iskeyword(stem):
+            for node in _uses(tree, name):
+                node.id = stem
+    return ast.unparse(tree)
+
+
 def _statements(finding: Finding) -> list[str]:
     *earlier, last = finding.scenario.code.split("\n")
     return [*earlier, finding.original.wrapping.replace("{}", last)]
@@ -65,13 +85,26 @@ def difference_of(finding: Finding) -> Difference:
     first, scenario = next(iter(finding.unlike), None), finding.scenario
     key = first.key if first else RAISED
     call = "; ".join(_tidied(_statements(finding), names_in(key)).split("\n"))
+    if finding.needs_clock:
+        call = f"at time {scenario.instant:.15g}, {call}"
     told = outcomes(finding.original.facts, finding.mutated.facts, first)
     return Difference(
         call, *told, bool(first and first.is_private), scenario.test or None, tuple(dict(scenario.copies))
     )
 
 
-def _assertion(fact: Unlike) -> str:
+def _expected(fact: Unlike) -> str:
+    """Return the original's value as a test would have it: roughly, if it is a float and that is enough."""
+    texts = (fact.original, fact.mutated or "")
+    if not re.fullmatch(r"-?\d+\.\d{4,}(e.*)?", fact.original):
+        return fact.original
+    is_close = re.fullmatch(r"-?[\d.]+(e.*)?", texts[1]) and math.isclose(
+        *map(float, texts), rel_tol=1e-4, abs_tol=1e-9
+    )
+    return fact.original if is_close else f"pytest.approx({float(fact.original):.7g})"
+
+
+def assertion_of(fact: Unlike) -> str:
     key, text = fact.key, fact.original
     if key == MESSAGE:
         return f"assert str(raised.value) == {text}"
@@ -79,11 +112,19 @@ def _assertion(fact: Unlike) -> str:
         return f"assert capsys.readouterr().out == {text}"
     if key == WARNED:
         return f"assert [each.category.__name__ for each in recwarn] == {text}"
+    if key == SLEPT:
+        return f"assert sum(sleeps) == {_expected(fact)}"
     if text.startswith("<"):
-        return f"assert type({key}).__name__ == {kind_of(text)!r}"
+        return (
+            f"assert {key} is not None"
+            if fact.mutated == "None"
+            else f"assert type({key}).__name__ == {kind_of(text)!r}"
+        )
     if text in ("None", "True", "False"):
         return f"assert {key} is {text}"
-    return f"assert repr({key}) == {text!r}" if fact.is_in_type_alone else f"assert {key} == {text}"
+    if key.startswith("repr(") and _WRITTEN_AS_SHOWN.fullmatch(shown := str(ast.literal_eval(text))):
+        return f"assert {key[5:-1]} == {shown.replace('Decimal', 'decimal.Decimal')}"
+    return f"assert {key} == {_expected(fact)}"
 
 
 def _body(finding: Finding) -> str:
@@ -94,12 +135,18 @@ def _body(finding: Finding) -> str:
         # The mutant may raise a subclass.
         checks = [f"assert raised.type is {error}"] if finding.mutated.error else []
     else:
-        checks = list(map(_assertion, facts[:1]))
+        checks = list(map(assertion_of, facts[:1]))
     if error:
         last = f"with pytest.raises({error}){' as raised' if 'raised' in names_in(''.join(checks)) else ''}: {last}"
     elif isinstance(ast.parse(last).body[0], ast.Expr):
         last = f"{RESULT} = {last}"
-    return _tidied([*earlier, last, *checks])
+    tree = ast.parse(_without_numbers(_tidied([*earlier, last, *checks]), {*_PYTESTS_FIXTURES, "sleeps", "frozen"}))
+    statements = list(map(ast.unparse, tree.body))
+    both = finding.original._replace(clock=tuple(dict(finding.original.clock + finding.mutated.clock).items()))
+    if finding.needs_clock and readings(both):
+        statements = frozen(statements, finding.scenario, both)
+    seeding = [] if finding.seed is None else [f"random.seed({finding.seed})"]
+    return "\n".join([*without_sleeping(both), *seeding, *statements])
 
 
 def _setting_path(tests: str) -> list[str]:
@@ -126,16 +173,18 @@ def _joined(imports: Sequence[str]) -> list[str]:
     return plain + [f"{start} {', '.join(own)}" for start, own in names.items()]
 
 
-def module_of(finding: Finding, name: str, tests: str) -> str:
+def module_of(finding: Finding, tests: str) -> str:
     """For a finding with a public difference and no copies. `tests` is the text of the module that it goes beside."""
-    body = _body(finding)
-    usual = {"itertools": "import itertools", "pytest": "import pytest"}
-    needs = {**usual, **dict(finding.original.error_needs), **dict(finding.scenario.needs)}
+    body, scenario = _body(finding), finding.scenario
+    needs = {**_USUAL, **dict(finding.original.error_needs), **dict(scenario.needs)}
     used = sorted(statement for each, statement in needs.items() if each in names_in(body))
     definitions = [each for each in used if not each.startswith(("import ", "from "))]
     imports = _joined(used)
     groups = ["\n".join(each for each in imports if _origin(each) == group) for group in range(3)]
+    if borrowed := _joined(sorted({each for _, own in scenario.fixtures for each in own})):
+        remark = f"# Leave this out if you paste the test into {os.path.basename(scenario.file)}."
+        groups.append("\n".join([remark, *(f"{each}  # noqa: F401" for each in borrowed)]))
     head = "\n\n".join(filter(None, [_HEADING, "\n".join(_setting_path(tests)), *groups]))
-    fixtures = ", ".join(sorted(names_in(body) & {"capsys", "recwarn"}))
-    signature = f"def test_{re.sub(r'[^0-9A-Za-z]+', '_', name)}({fixtures}):"
-    return "\n\n\n".join([head, *definitions, "\n    ".join([signature, *body.split("\n")])]) + "\n"
+    fixtures = ", ".join([*dict(scenario.fixtures), *sorted(names_in(body) & _PYTESTS_FIXTURES)])
+    name = name_of_test(scenario.code.rpartition("\n")[2], finding.original.facts, finding.unlike[0])
+    return "\n\n\n".join([head, *definitions, "\n    ".join([f"def {name}({fixtures}):", *body.split("\n")])]) + "\n"

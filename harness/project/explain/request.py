@@ -18,7 +18,7 @@ from harness.project.plugin.messages import Target
 from harness.project.running.dispatch import Ready
 from harness.runtime.imports import import_root, module_name
 
-_MOST_TARGETS, _MOST_TESTS, _MOST_SECONDS = 30, 600, 3
+_MOST_TARGETS, _MOST_TESTS, _MOST_SECONDS = 30, 300, 1
 _Defined = Function | ast.ClassDef
 
 
@@ -26,7 +26,7 @@ class Focus(NamedTuple):
     """What the survivors of one function share.
 
     The calls of `targets` are compared, and `tests` give scenarios for them. `sampled` ones get made-up calls.
-    With `is_at_import`, a call may show the mutant without running a target.
+    With `is_at_import`, a call may show the mutant without running a target, but only one that runs a target counts.
     """
 
     targets: frozenset[Target]

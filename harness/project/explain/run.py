@@ -17,7 +17,7 @@ from harness.results.explanation import Explanation
 from harness.wording import counted
 
 # A function's survivors share their scenarios and their tests, but should not leave other cores idle for long.
-_MOST_TO_A_BATCH = 24
+_FEWEST_TO_A_BATCH, _MOST_TO_A_BATCH = 8, 24
 _log = getLogger(__name__)
 
 
@@ -25,7 +25,7 @@ def _batches(requests: Sequence[Request]) -> list[list[Request]]:
     groups: defaultdict[Focus, list[Request]] = defaultdict(list)
     for request in requests:
         groups[request.focus].append(request)
-    size = _MOST_TO_A_BATCH
+    size = min(max(len(requests) // 4, _FEWEST_TO_A_BATCH), _MOST_TO_A_BATCH)
     batches = [group[start : start + size] for group in groups.values() for start in range(0, len(group), size)]
     return sorted(batches, key=len, reverse=True)
 
@@ -60,6 +60,8 @@ def explanations(
     with ready.pool.within(partial(Explainer, ready.plan)) as spread:
         for id, explanation in spread(Explainer.explain, _batches(rest)):
             forecast.done += 1
+            forecast.latest = f"{id}: {explanation.answer}"
+            _log.info("  %s", forecast.latest)
             if explanation.is_firm:
                 cache.put(keys[id], versions[id], explanation)
                 cache.save()

@@ -1,21 +1,22 @@
 """The search for a scenario on which a mutant differs, and for the plainest such."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, auto
 from itertools import chain
 from typing import NamedTuple
 
 from harness.project.explain.comparison import HANGS, Unlike, names_in, unlike
+from harness.project.explain.freezing import can_freeze, readings
+from harness.project.explain.holes import holes_of
 from harness.project.explain.shrinking import shrunk
+from harness.project.explain.tally import NOISY, Tally
 from harness.project.explain.versions import Version
-from harness.project.plugin.messages import MESSAGE, RAISED, Observed, Scenario
+from harness.project.plugin.messages import ADVANCE, MESSAGE, RAISED, Observed, Reach, Scenario
 
-NOISY = "gives results that change from run to run"
-_MOST_SECONDS, _MOST_LOSSES, _MOST_REFUTED = 10, 6, 6
-# What holds so many times over, under as many seeds, is hardly chance.
-_REPEATS, _FEWEST_REPEATS, _REPEATING_SECONDS = 200, 4, 0.5
+_MOST_SECONDS, _MOST_LOSSES, _MOST_REFUTED, _LONGEST_KEPT = 2, 3, 6, 24
+# What holds so many times over, or under as many seeds, is hardly chance.
+_REPEATS, _REPEATS_WITH_CHANCE, _FEWEST_REPEATS, _REPEATING_SECONDS = 20, 200, 4, 0.3
 # Seconds ahead, so that the hour, the weekday, the month and the year each come out in several ways.
 _LATER = tuple(int(86_400 * days) for days in (0.3, 1.6, 2.9, 4.2, 5.45, 45.7, 130.1, 220.8, 400.5, 4_000.2))
 _PRIVATE_NAME = re.compile(r"(?<![\w'\"])_[a-zA-Z_]\w*(?<!__)\(")
@@ -28,7 +29,7 @@ class Worth(IntEnum):
     REFUSAL = auto()
     """The original raises on purpose."""
     SLIGHT = auto()
-    """Only a type, an order or an error's wording."""
+    """Only an error's wording."""
     HANG = auto()
     ACCIDENT = auto()
     """The original cannot use the input at all."""
@@ -36,12 +37,17 @@ class Worth(IntEnum):
 
 
 class Finding(NamedTuple):
-    """With nothing `unlike`, the mutant does not return."""
+    """With nothing `unlike`, the mutant does not return.
+
+    It shows only at the scenario's time if it `needs_clock`, and only under its `seed` if it has one.
+    """
 
     scenario: Scenario
     original: Observed
     mutated: Observed
     unlike: list[Unlike]
+    needs_clock: bool = False
+    seed: int | None = None
 
     @property
     def worth(self) -> Worth:
@@ -52,7 +58,7 @@ class Finding(NamedTuple):
             return Worth.ACCIDENT
         if not first:
             return Worth.HANG
-        if first.is_in_type_alone or first.key == MESSAGE:
+        if first.key == MESSAGE:
             return Worth.SLIGHT
         return Worth.REFUSAL if self.original.error else Worth.PLAIN
 
@@ -71,8 +77,10 @@ class Finding(NamedTuple):
             return "the test would never end on the mutant"
         if self.scenario.copies:
             return "the call needs an object that could be copied, but not written as code"
-        if original.reads_clock:
-            return "the call reads the clock, so its result may not hold tomorrow"
+        if self.needs_clock and not can_freeze(original):
+            return "the call reads the date, and the tests use neither freezegun nor time-machine to freeze it"
+        if self.seed is not None and original.uses_system_chance:
+            return "the result depends on random bytes from the system"
         if original.leaves_state:
             return "the call leaves something behind that other tests would notice"
         if original.may_reach_out or self.mutated.may_reach_out:
@@ -90,7 +98,7 @@ _BEST = (False, False, Worth.PLAIN, False)
 
 
 def _finding(scenario: Scenario, originals: Sequence[Observed], mutated: Sequence[Observed]) -> Finding | None:
-    if not originals[0].counts or any(each.obstacle for each in originals):
+    if not originals[0].is_sensible or any(each.obstacle for each in originals):
         return None
     if all(each.obstacle == HANGS for each in mutated):
         return Finding(scenario, originals[0], mutated[0], [])
@@ -108,101 +116,147 @@ def _followed_up(finding: Finding) -> list[Scenario]:
     return [scenario._replace(code=f"{scenario.code}\n{each}", test="") for each in finding.original.questions]
 
 
-class Search:
-    """`known` has what the original did, for all of one function's survivors. `obstacles` complete "it ..."."""
+class Versions(NamedTuple):
+    """The `control` is the original with other addresses and string hashes. See `metering` for the `meter`."""
 
-    def __init__(
-        self, original: Version, control: Version, mutant: Version, known: dict[Scenario, Observed], seed: int
-    ) -> None:
-        self._original, self._control, self._mutant, self._known, self._seed = original, control, mutant, known, seed
-        self.calls = 0
-        self.obstacles: Counter[str] = Counter()
+    original: Version
+    control: Version
+    mutant: Version
+    meter: Version | None
+
+
+class Search:
+    """`known` has what the original did, for all of one function's survivors."""
+
+    def __init__(self, versions: Versions, known: dict[Scenario, Observed], seed: int, tally: Tally) -> None:
+        self._original, self._control, self._mutant, self._meter = versions
+        self._versions, self._known, self._seed, self._tally = list(filter(None, versions)), known, seed, tally
+        self._metered: dict[Scenario, Observed] = {}
         self.as_recorded: Finding | None = None
-        self.has_met_secret = False
-        self._losses_before, self._spent_before, self._refuted = original.losses, original.spent + control.spent, 0
+        self._losses_before, self._spent_before, self._refuted = *self._costs, 0
+
+    @property
+    def has_met_secret(self) -> bool:
+        return any(each.reads_secret for each in (*self._known.values(), *self._metered.values()))
+
+    @property
+    def _costs(self) -> tuple[int, float]:
+        return sum(each.losses for each in self._versions), sum(each.spent for each in self._versions)
 
     def _of_original(self, scenario: Scenario) -> Observed:
         if scenario not in self._known:
             self._known[scenario] = self._original.observe(scenario, self._seed)
         return self._known[scenario]
 
-    def glance(self, scenario: Scenario, *, is_counted: bool = False) -> Finding | None:
+    def _of_meter(self, scenario: Scenario) -> Observed | None:
+        """Return None if there is no meter, or if it met an obstacle that the original may not."""
+        if self._meter and scenario not in self._metered and not self._is_spent:
+            self._metered[scenario] = self._meter.observe(scenario, self._seed, describes=False)
+        observed = self._metered.get(scenario)
+        return observed if observed and not observed.obstacle else None
+
+    def reach(self, scenario: Scenario) -> Reach:
+        observed = self._of_meter(scenario)
+        return observed.reach if observed else Reach()
+
+    def glance(self, scenario: Scenario, tally: Tally | None = None) -> Finding | None:
         """Earlier scenarios may have left something behind, so this is not proof yet."""
-        original, finding = self._of_original(scenario), None
-        obstacle = original.obstacle
-        self.has_met_secret |= original.reads_secret
-        if original.counts and not obstacle:
-            mutated = self._mutant.observe(scenario, self._seed, original)
-            if (finding := _finding(scenario, [original], [mutated])) and finding.unlike:
-                control = self._control.observe(scenario, self._seed + 1, original)
-                finding = _finding(scenario, [original, control], [mutated])
-                obstacle = "" if finding else NOISY
-            obstacle = obstacle or mutated.obstacle
-            self.calls += is_counted and not obstacle and not original.is_accident
-        if obstacle and is_counted:
-            self.obstacles[obstacle] += 1
+        tally = tally or Tally()
+        if metered := self._of_meter(scenario):
+            if metered.is_sensible and not metered.is_accident:
+                tally.note_reach(metered.reach)
+            if not (metered.is_sensible and metered.reach.may_differ):
+                return None
+        original = self._of_original(scenario)
+        mutated = self._mutant.observe(scenario, self._seed, original) if original.is_sensible else original
+        finding, is_steady = _finding(scenario, [original], [mutated]), original.facts == mutated.facts
+        if not (is_steady or original.obstacle or mutated.obstacle):
+            control = self._control.observe(scenario, self._seed, original)
+            finding, is_steady = _finding(scenario, [original, control], [mutated]), control.facts == original.facts
+        if obstacle := original.obstacle or mutated.obstacle:
+            tally.obstacles[obstacle] += 1
+        elif not finding and original.is_sensible and not original.is_accident and (metered or original.ran_target):
+            tally.note_comparison(original.facts, is_steady=is_steady)
         return finding
 
+    def _under_seeds(self, finding: Finding, seeds: Sequence[int]) -> Finding | None:
+        scenario, original = finding.scenario, finding.original
+        mutated = [self._mutant.observe(scenario, seed, original) for seed in seeds[::10]]
+        # A counter, say, gives something else once other tests have used it.
+        controls = [self._control.observe(scenario, seed, original, is_afresh=False) for seed in seeds]
+        return _finding(scenario, [original, *controls], [finding.mutated, *mutated])
+
     def confirmed(self, scenario: Scenario) -> Finding | None:
-        """As the first call in new processes, and then many times over under other seeds."""
+        """As the first call in new processes, and then many times over."""
         for version in (self._original, self._mutant, self._control):
             version.restart()
         self._known[scenario] = original = self._original.observe(scenario, self._seed)
-        mutated = [self._mutant.observe(scenario, self._seed, original)]
-        if (finding := _finding(scenario, [original], mutated)) and finding.unlike:
-            repeats = min(max(int(_REPEATING_SECONDS / (original.cpu + 1e-4)), _FEWEST_REPEATS), _REPEATS)
-            seeds = range(self._seed + 1, self._seed + repeats)
-            mutated += [self._mutant.observe(scenario, seed, original) for seed in seeds[:: _REPEATS // 10]]
-            # A counter, say, gives something else once other tests have used it.
-            controls = [self._control.observe(scenario, seed, original, is_afresh=False) for seed in seeds]
-            finding = _finding(scenario, [original, *controls], mutated)
-        return self._dated(finding) if finding and finding.unlike and original.reads_clock else finding
-
-    def _dated(self, finding: Finding) -> Finding:
-        """It does not count as reading the clock, if what it shows is the same on other dates."""
-        scenario, original, key = finding.scenario, finding.original, finding.unlike[0].key
-        later = [self._control.observe(scenario, self._seed, original, later=seconds) for seconds in _LATER]
-        still = unlike([each.facts for each in (original, *later)], [finding.mutated.facts])
-        is_timeless = finding.unlike[0] in still and not any(each.reads_clock or each.obstacle for each in later)
-        if not is_timeless or (key == RAISED and not original.error):
+        finding = _finding(scenario, [original], [self._mutant.observe(scenario, self._seed, original)])
+        if not (finding and finding.unlike):
             return finding
-        return finding._replace(original=original._replace(reads_clock=False))
+        affordable = max(int(_REPEATING_SECONDS / (original.cpu + 1e-4)), _FEWEST_REPEATS)
+        finding = self._under_seeds(finding, [self._seed] * min(affordable, _REPEATS))
+        if finding and (original.uses_chance or finding.mutated.uses_chance):
+            others = range(self._seed + 1, self._seed + min(affordable, _REPEATS_WITH_CHANCE))
+            finding = self._under_seeds(finding, others) or finding._replace(seed=self._seed)
+        return finding._replace(needs_clock=self._needs_clock(finding)) if finding else None
+
+    def _needs_clock(self, finding: Finding) -> bool:
+        """It does not, if what it shows is the same on other dates and while the time passes."""
+        scenario, original, fact = finding.scenario, finding.original, finding.unlike[0]
+        if not (readings(original) or readings(finding.mutated)):
+            return False
+        *earlier, last = scenario.code.split("\n")
+        if ADVANCE in names_in(scenario.code) or (fact.key == RAISED and not original.error):
+            return True
+        slow = scenario._replace(code="\n".join([*earlier, f"{ADVANCE}(1.5)", last]))
+        runs = [(slow, 0), *((scenario, seconds) for seconds in _LATER)]
+        originals, mutated = (
+            [version.observe(each, self._seed, original, later=seconds).facts for each, seconds in runs]
+            for version in (self._control, self._mutant)
+        )
+        return fact not in unlike([original.facts, *originals], [finding.mutated.facts, *mutated])
 
     @property
     def _is_spent(self) -> bool:
-        losses = self._original.losses - self._losses_before + self._mutant.losses
-        seconds = self._original.spent + self._control.spent - self._spent_before + self._mutant.spent
+        losses, seconds = self._costs[0] - self._losses_before, self._costs[1] - self._spent_before
         return losses >= _MOST_LOSSES or self._refuted >= _MOST_REFUTED or seconds > _MOST_SECONDS
 
     def _smallest(self, finding: Finding) -> Finding | None:
         scenario = finding.scenario._replace(test="")
 
         def with_code(code: str) -> Scenario:
-            return scenario._replace(
-                code=code, copies=tuple(each for each in scenario.copies if each[0] in names_in(code))
-            )
+            names = names_in(code)
+            copies = tuple(each for each in scenario.copies if each[0] in names)
+            fixtures = tuple(each for each in scenario.fixtures if each[0] in names)
+            return scenario._replace(code=code, copies=copies, fixtures=fixtures)
 
         def still_shows(code: str) -> bool:
             smaller = None if self._is_spent else self.glance(with_code(code))
             return smaller is not None and smaller.rank <= finding.rank
 
-        code = shrunk(scenario.code, still_shows)
+        # The tests' own words say more to a reader than the shortest that would do.
+        values = (hole.value for each in self._known if each.test for hole in holes_of(each.code))
+        code = shrunk(
+            scenario.code,
+            still_shows,
+            {each for each in values if isinstance(each, str | bytes) and len(each) <= _LONGEST_KEPT},
+        )
         return self.confirmed(with_code(code)) or self.confirmed(finding.scenario)
 
     def best_of(self, scenarios: Iterable[Scenario]) -> Finding | None:
         best: Finding | None = None
         met, waiting = set(), iter(scenarios)
         while not (self._is_spent or (best and best.rank == _BEST)) and (scenario := next(waiting, None)):
-            if (scenario.code, scenario.copies) in met:
+            if (key := (scenario.code, scenario.copies, scenario.instant)) in met:
                 continue
-            met.add((scenario.code, scenario.copies))
-            finding = self.glance(scenario, is_counted=True)
+            met.add(key)
+            finding = self.glance(scenario, self._tally)
             if not finding or (best and best.rank <= finding.rank):
                 continue
             if not (smallest := self._smallest(finding)):
                 self._refuted += 1
-                self.calls -= bool(finding.unlike) and not finding.original.is_accident
-                self.obstacles[NOISY] += 1
+                self._tally.obstacles[NOISY] += 1
             elif not best or smallest.rank < best.rank:
                 best, self.as_recorded = smallest, finding if finding.is_as_recorded else self.as_recorded
                 if best.worth is Worth.PRIVATE:

@@ -1,7 +1,7 @@
 """A scenario made as small as it can be while it still shows something."""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any, TypeVar
 
 from harness.project.explain.holes import Hole, holes_of
@@ -36,13 +36,13 @@ def _simpler(hole: Hole) -> Iterator[str]:
         if isinstance(value, str) and value.lower() != value:
             yield repr(value.lower())
     elif isinstance(value, float) and not value.is_integer():
-        rounded = (round(value, digits) for digits in (0, 1, 2, 3))
+        rounded = (round(value, digits) for digits in range(7))
         yield from (repr(each) for each in (0.0, 1.0, 0.5, *rounded) if len(repr(each)) < len(repr(value)))
     elif isinstance(value, int | float) and not isinstance(value, bool):
         yield from (repr(type(value)(each)) for each in _nearer_zero(int(value)))
 
 
-def _without_keywords(code: str) -> Iterator[str]:
+def without_a_keyword(code: str) -> Iterator[str]:
     tree = ast.parse(code)
     for call in [node for node in ast.walk(tree) if isinstance(node, ast.Call)]:
         keywords = call.keywords
@@ -52,18 +52,19 @@ def _without_keywords(code: str) -> Iterator[str]:
         call.keywords = keywords
 
 
-def _smaller(code: str) -> Iterator[str]:
+def _smaller(code: str, kept: Container[object]) -> Iterator[str]:
     *earlier, last = code.split("\n")
     yield from ("\n".join([*kept, last]) for kept in _shorter(earlier))
-    yield from _without_keywords(code)
-    for hole in holes_of(code):
+    yield from without_a_keyword(code)
+    for hole in (each for each in holes_of(code) if each.value not in kept):
         yield from (hole.filled(code, text) for text in _simpler(hole))
 
 
-def shrunk(code: str, still_shows: Callable[[str], bool]) -> str:
+def shrunk(code: str, still_shows: Callable[[str], bool], kept: Container[object] = ()) -> str:
+    """The `kept` literals stay as they are."""
     tried = {code}
     while True:
-        for candidate in _smaller(code):
+        for candidate in _smaller(code, kept):
             if len(tried) > _MOST_TRIES:
                 return code
             if candidate not in tried:

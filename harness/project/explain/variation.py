@@ -4,18 +4,19 @@ import ast
 import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, cycle, islice, zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from hypothesis import strategies as st
 
 from harness.project.explain.constants import Constant, numbers_around, words_among
-from harness.project.explain.holes import Hole, holes_of, with_values
-from harness.project.plugin.messages import Scenario
+from harness.project.explain.holes import LONGEST, Hole, holes_of, with_values
+from harness.project.explain.shrinking import without_a_keyword
+from harness.project.plugin.messages import ADVANCE, Scenario
 from harness.properties.drawing import draw
 
-_DRAWN, _AT_BOUNDARIES = 700, 700
-_MOST_SEEDS, _SEEDS_OF_A_SHAPE, _MOST_HOLES, _MOST_EDITS, _LONGEST = 12, 2, 12, 4, 300
+_DRAWN, _AT_BOUNDARIES = 400, 500
+_MOST_SEEDS, _SEEDS_OF_A_SHAPE, _MOST_HOLES, _MOST_EDITS = 12, 2, 12, 4
 _ALPHABET = string.ascii_lowercase + "ABCZ019 _-.,/:\néß"
 
 
@@ -26,28 +27,23 @@ def _of_kind(value: object, other: object) -> object:
     return float(other) if isinstance(value, float) and isinstance(other, int) else other
 
 
-def _resized(hole: Hole, length: int) -> str:
-    if hole.kind in (ast.Dict, ast.Set):
-        return hole.holding(hole.elements[:length])
-    return hole.holding(list(islice(cycle(hole.elements or ("1",)), length)))
-
-
 def _text_of(value: str | bytes) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else value
 
 
 def _boundaries(hole: Hole, numbers: Sequence[int | float], words: Sequence[str]) -> Iterator[str]:
-    value, lengths = hole.value, [each for each in numbers if isinstance(each, int) and 0 <= each <= _LONGEST]
+    value, lengths = hole.value, [each for each in numbers if isinstance(each, int) and 0 <= each <= LONGEST]
     if hole.kind:
-        yield from (_resized(hole, length) for length in lengths)
+        yield from map(hole.resized, lengths)
     elif isinstance(value, bool):
         yield repr(not value)
     elif isinstance(value, str | bytes):
         text = _text_of(value)
         joined = [each for word in words for each in (text + word, word + text, f"a{word}a")]
         cased = [*map(str.upper, words), *map(str.title, words)]
-        sized = [((text or "a") * length)[:length] for length in lengths]
-        yield from (repr(_of_kind(value, each)) for each in (*words, *cased, *sized, *joined, f"{text}é"))
+        yield from (repr(_of_kind(value, each)) for each in (*words, *cased, f"{text}é", f" {text} "))
+        yield from map(hole.resized, lengths)
+        yield from (repr(_of_kind(value, each)) for each in joined)
     else:
         halves = [each + 0.5 for each in numbers] if isinstance(value, float) else []
         yield from (repr(_of_kind(value, each)) for each in (*numbers, *halves))
@@ -60,23 +56,46 @@ def _plainest(code: str) -> str:
     return with_values(code, [hole for hole in holes_of(code) if type(hole.value) is int], 1)
 
 
-def _diverse(seeds: Sequence[Scenario]) -> list[Scenario]:
+def _ranks(seeds: Sequence[Scenario]) -> dict[Scenario, int]:
+    """Return for each how many before it have its shape, which is its code without the values."""
     met: Counter[str] = Counter()
-    ranked = []
+    ranks = {}
     for seed in seeds:
         shape = with_values(seed.code, [hole for hole in holes_of(seed.code) if not hole.kind], 0)
+        ranks[seed] = met[shape]
         met[shape] += 1
-        if met[shape] <= _SEEDS_OF_A_SHAPE:
-            ranked.append((met[shape], seed))
-    return [seed for _, seed in sorted(ranked, key=lambda pair: pair[0])[:_MOST_SEEDS]]
+    return ranks
+
+
+def by_shape(seeds: Sequence[Scenario]) -> list[Scenario]:
+    """Return one of each shape, then a second of each, and so on."""
+    ranks = _ranks(seeds)
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def diverse(seeds: Sequence[Scenario]) -> list[Scenario]:
+    ranks = _ranks(seeds)
+    return sorted((each for each in ranks if ranks[each] < _SEEDS_OF_A_SHAPE), key=ranks.__getitem__)[:_MOST_SEEDS]
 
 
 def repeated(seeds: Sequence[Scenario]) -> Iterator[Scenario]:
     """With the last call made twice, since the second meets what the first has left."""
-    for seed in _diverse(seeds):
+    for seed in diverse(seeds):
         *earlier, last = seed.code.split("\n")
         if earlier or seed.copies:
             yield seed._replace(code="\n".join([*earlier, last, last]), test="")
+
+
+def with_fewer_arguments(seeds: Sequence[Scenario]) -> Iterator[Scenario]:
+    for seed in diverse(seeds):
+        yield from (seed._replace(code=code, test="") for code in without_a_keyword(seed.code))
+
+
+def with_time_passing(seed: Scenario) -> Scenario:
+    """Return it with a place before its last call where the search can let time pass."""
+    *earlier, last = seed.code.split("\n")
+    has_place = bool(earlier) and earlier[-1].startswith(ADVANCE)
+    return seed._replace(code="\n".join([*earlier, f"{ADVANCE}(0)", last])) if earlier and not has_place else seed
 
 
 def at_boundaries(seeds: Sequence[Scenario], constants: Sequence[Constant]) -> Iterator[Scenario]:
@@ -90,7 +109,7 @@ def at_boundaries(seeds: Sequence[Scenario], constants: Sequence[Constant]) -> I
         for text in _boundaries(hole, list(dict.fromkeys([*numbers[:5], *others, *numbers])), words):
             yield seed._replace(code=hole.filled(seed.code, text), test="")
 
-    chosen = _diverse(seeds)
+    chosen = diverse(seeds)
     chosen += [seed._replace(code=_plainest(seed.code)) for seed in chosen[: _MOST_SEEDS // 3]]
     streams = [filling(seed, hole) for seed in chosen for hole in holes_of(seed.code)[-_MOST_HOLES:]]
     met = set()
@@ -121,7 +140,7 @@ class _Near:
         start = draw(st.integers(0, len(text)))
         word, end = draw(self._word), draw(st.integers(start, len(text)))
         ways = [word, text + word, word + text, text[:start] + word + text[end:], text.upper(), text.title(), text * 2]
-        return ways[draw(st.integers(0, len(ways) - 1))][:_LONGEST]
+        return ways[draw(st.integers(0, len(ways) - 1))][:LONGEST]
 
     def _number(self, draw: st.DrawFn, value: int | float) -> int | float:
         if draw(st.booleans()):
@@ -146,7 +165,7 @@ class _Near:
 
 def drawn_near(seeds: Sequence[Scenario], constants: Sequence[Constant], seed: int) -> list[Scenario]:
     near = _Near(constants)
-    varying = [each for each in (*_diverse(seeds), *seeds[: 3 * _MOST_SEEDS]) if holes_of(each.code)]
+    varying = [each for each in (*diverse(seeds), *seeds[: 3 * _MOST_SEEDS]) if holes_of(each.code)]
 
     @st.composite
     def scenarios(draw: st.DrawFn) -> Scenario:

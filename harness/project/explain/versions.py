@@ -12,6 +12,7 @@ from harness.project.clean_run.swaps import swap_of
 from harness.project.explain.comparison import HANGS
 from harness.project.explain.request import Focus
 from harness.project.plugin.messages import (
+    CALLS,
     END_SESSION,
     LEAVES_THREAD,
     Observed,
@@ -72,8 +73,8 @@ class Version:
             return all(recorder.ask(swap) for swap in self._swaps)
         return False
 
-    def watch(self, tests: Sequence[str], seed: int, *, carves: bool = False) -> dict[str, tuple[Any, ...]]:
-        """By test, its calls or its scenarios, for as many tests as ran to their end."""
+    def watch(self, tests: Sequence[str], seed: int, wanted: str = CALLS) -> dict[str, tuple[Any, ...]]:
+        """By test, what is `wanted` of it, for as many tests as ran to their end."""
         sandbox, plan, focus = self._sandbox, self._plan, self._focus
         found: dict[str, tuple[Any, ...]] = {}
         self.restart()
@@ -88,7 +89,7 @@ class Version:
                 recorder.ask(swap)
             for test in tests:
                 order = RunTests((test,), is_last=False, replay=plan.replay(), example_seconds=seconds)
-                found[test] = recorder.watch(Watch(order, focus.targets, seed, carves, focus.sampled))
+                found[test] = recorder.watch(Watch(order, focus.targets, seed, wanted, focus.sampled))
             recorder.run_tests(END_SESSION)
         return found
 
@@ -112,16 +113,15 @@ class Version:
     def made_up_calls(self) -> tuple[Scenario, ...]:
         return self._prober.get()[1]
 
-    def observe(
-        self, scenario: Scenario, seed: int, original: Observed | None = None, *, is_afresh: bool = True, later: int = 0
-    ) -> Observed:
-        """Its budget is set by what the `original` took."""
-        process, sandbox, focus = self._prober.get()[0], self._sandbox, self._focus
+    def observe(self, scenario: Scenario, seed: int, original: Observed | None = None, **options: Any) -> Observed:
+        """Its budget is set by what the `original` took. The `options` are those of `Probe`."""
+        process, sandbox = self._prober.get()[0], self._sandbox
         cpu = Budget.after(original.cpu, 0, 0).cpu if original else 0.5
         began = time.monotonic()
         try:
-            process.send(Probe(scenario, frozenset() if focus.is_at_import else focus.targets, seed, is_afresh, later))
-            observed: Observed = process.receive(self._budget(cpu, 2 + 4 * cpu))
+            process.send(Probe(scenario, self._focus.targets, seed, **options))
+            while not isinstance(observed := process.receive(self._budget(cpu, 2 + 4 * cpu)), Observed):
+                pass
         except WorkerLost as lost:
             self.restart()
             self.losses += 1

@@ -98,7 +98,7 @@ class Session:
         if order.later:
             from .calls.clock import put_forward
 
-            put_forward(order.later, ())
+            put_forward(order.later, self._setup.copy)
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
         sys.argv[:] = ["pytest", *order.arguments]
@@ -258,7 +258,7 @@ class Session:
             else:
                 from .calls.orders import CallOrders
 
-                calls = calls or CallOrders(self._setup, self._server, suite, self._run_tests)
+                calls = calls or CallOrders(self._setup, self._server, session.config, suite, self._run_tests)
                 calls.carry_out(order)
 
     def _serve(self, session: pytest.Session, *, can_jump: bool) -> bool | None:

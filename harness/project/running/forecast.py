@@ -15,11 +15,12 @@ def holding_up(slow_steps: Sequence[str]) -> list[str]:
 
 
 class Forecast:
-    """`session_seconds` is what one more run of the suite adds to the audit's time."""
+    """`session_seconds` is what one more run of the suite adds to the audit's time. `latest` is a result to show."""
 
     def __init__(self, progress: Progress, session_seconds: float) -> None:
         self._progress, self._session_seconds = progress, session_seconds
         self.survivors = self.done = 0
+        self.latest = ""
         self._stage, self._total, self._sessions_after, self._began = "", 0, 0, 0.0
 
     def begin(self, stage: str, total: int, sessions_after: int) -> None:
@@ -36,5 +37,5 @@ class Forecast:
         return in_stage + (self._sessions_after / 2 + confirming) * self._session_seconds
 
     def show(self, slow_steps: Sequence[str]) -> None:
-        remarks = [f"{counted(self.survivors, 'survivor')} so far", *holding_up(slow_steps)]
+        remarks = [self.latest or f"{counted(self.survivors, 'survivor')} so far", *holding_up(slow_steps)]
         self._progress(self._stage, self.done, self._total, remarks=remarks, seconds_left=self._seconds_left())

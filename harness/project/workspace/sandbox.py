@@ -96,7 +96,7 @@ class Sandbox(ExitStack):
         self.has_bytecode = False
         self._database_suffix = config.database_mark and f"{config.database_mark}w{worker_number()}"
         self._kept_bytecode, self._new_bytecode = folder.parent / "bytecode", folder / LASTING / "bytecode"
-        self.zygote = self._launch(config.seed)
+        self.zygote = self._launch(config.seed, folder / inside(layout, layout.top))
         self._other_zygotes: dict[int, PytestProcess] = {}
         if self.protection.monitor:
             self.workspace.touched = self._guards.usual.touched
@@ -114,13 +114,33 @@ class Sandbox(ExitStack):
         for file in self._new_bytecode.glob("*"):
             file.replace(self._kept_bytecode / file.name)
 
-    def other_zygote(self, number: int) -> PytestProcess:
-        """Each, from 1, has other addresses and hashes strings in another way."""
+    def other_zygote(self, number: int, top: Path | None = None) -> PytestProcess:
+        """Each, from 1, has other addresses and hashes strings in another way. It finds the project under `top`."""
         if number not in self._other_zygotes:
-            self._other_zygotes[number] = self._launch(self.config.seed + number)
+            layout = self.config.layout
+            top = top or self.workspace.folder / inside(layout, layout.top)
+            self._other_zygotes[number] = self._launch(self.config.seed + number, top)
         return self._other_zygotes[number]
 
-    def _launch(self, hash_seed: int) -> PytestProcess:
+    @contextmanager
+    def moved(self, number: int) -> Iterator[tuple[PytestProcess, Path]]:
+        """In this block the project lies two folders deeper. Yield the other zygote of this number, and that place.
+
+        The workspace must just have been restored.
+        """
+        layout = self.config.layout
+        top = self.workspace.folder / inside(layout, layout.top)
+        deeper = top.with_name(f"{top.name}-moved") / "deeper" / top.name
+        os.renames(top, deeper)
+        try:
+            yield self.other_zygote(number, deeper), deeper / layout.root.relative_to(layout.top)
+        finally:
+            # This runs unconfined, so it must not follow a link that a test has left. The next restore does the rest.
+            with suppress(OSError):
+                if os.path.realpath(deeper) == str(deeper):
+                    os.renames(deeper, top)
+
+    def _launch(self, hash_seed: int, top: Path) -> PytestProcess:
         layout, folder, (near, far) = self.config.layout, self.workspace.folder, socket.socketpair()
 
         arguments = map(str, (harness.__file__, far.fileno(), self._kept_bytecode, self._new_bytecode, folder.parent))
@@ -138,8 +158,8 @@ class Sandbox(ExitStack):
             process, self.protection = launch(start, self.policy, Monitor(self._guards, self.family))
         self._servers.append(process.pid)
         zygote = PytestProcess(Started(process), Channel(near), list)
-        start_folder = str(folder / inside(layout, layout.start))
-        place = (str(layout.root), str(self.copy), start_folder, self.config.sources, str(folder / LASTING))
+        copy, start_folder = (str(top / each.relative_to(layout.top)) for each in (layout.root, layout.start))
+        place = (str(layout.root), copy, start_folder, self.config.sources, str(folder / LASTING))
         basetemp = str(self.workspace.temporary / "p")
         line = None if self.protection.monitor else self._line
         try:

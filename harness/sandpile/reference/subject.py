@@ -20,6 +20,7 @@ from harness.properties.invariants import INVARIANTS, judge
 from harness.properties.shrinking import size
 from harness.results.baseline import Extent
 from harness.results.cache import Cache
+from harness.results.explanation import Explanation
 from harness.results.record import Failure, Record
 from harness.results.scope import Scope
 from harness.results.verdict import Verdict, gravest
@@ -163,6 +164,10 @@ class ReferenceSubject:
                 progress("mutants", next(done), len(mutants))
 
         in_parallel(self._judge_group, _groups(mutants), self._settings.jobs, finish)
+
+    def explain(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
+        """Every case has compared them already."""
+        return {}
 
     def first_failure(self, checks: Sequence[str]) -> None:
         """No invariant needs another."""

@@ -9,7 +9,6 @@ from types import FrameType
 from typing import Any
 
 from ..messages import SECRET_NAME, Target
-from . import clock
 from .project import Project
 
 _MAKES_SETS = {"BUILD_SET", "SET_ADD"}
@@ -29,15 +28,13 @@ class Activity:
 
     def __init__(self, project: Project, targets: frozenset[Target]) -> None:
         self._project, self._targets = project, targets
-        self.ran_target = not targets
-        self.reads_clock = self._looks_at_files = False
+        self.ran_target = self._looks_at_files = False
         self.secret = ""
         self._frames: dict[object, FrameType] = {}
 
     def _note(self, frame: FrameType, event: str, called: Any) -> None:
         if event == "c_call":
             caller = frame.f_globals.get("__name__", "")
-            self.reads_clock |= clock.is_read_by(called) and caller not in ("logging", clock.__name__)
             self._looks_at_files |= called.__name__ in _LOOKS_AT_FILES and "importlib" not in caller
         elif event == "call" and (target := self._project.target_of(frame.f_code)):
             self.ran_target |= target in self._targets

@@ -11,7 +11,7 @@ from .facts import facts_of_error, literal
 from .project import Names, Unwritable
 from .qualnames import qualname_of
 from .samples import Sampler
-from .script import Line, Script
+from .script import Line, Script, now
 from .tracing import Following, around
 
 _MOST_LINES, _MOST_SCENARIOS, _MOST_INNER = 400, 30, 3
@@ -25,12 +25,13 @@ class _Entry(Following):
 
     def ended(self, result: object, error: BaseException | None) -> None:
         script, kind = self._script, type(result)
-        self.line.is_history = error is None
+        self.line.is_history, self.line.ended = error is None, now()
         text = None if error is not None or self._is_bound else literal(result)
         self.line.outcome = ((RAISED, facts_of_error(error)[RAISED]), *([(RESULT, text)] if text else ()))
         is_object = kind is FunctionType or script.names.project.owns(kind)
         if is_object and not self._is_bound and not script.knows(result):
             script.assign(self.line, result)
+        script.note_result(self.line, result)
         script.note_attributes(self.line)
 
 
@@ -43,8 +44,17 @@ class Carver:
         self._entries: list[Line] = []
         self._inner: list[Scenario] = []
         self._inner_calls = 0
+        self.is_on = True
+
+    def start_from(self, fixtures: Mapping[str, tuple[object, tuple[str, ...]]]) -> None:
+        """Each has its value, and its imports."""
+        for name, (value, imports) in fixtures.items():
+            self._script.use_fixture(name, value, imports)
+        self.is_on = bool(fixtures)
 
     def on_call(self, frame: FrameType, target: Target) -> Following | None:
+        if not self.is_on:
+            return None
         entry = next((each for each in around(frame) if isinstance(each, _Entry)), None)
         if len(self._script.lines) >= _MOST_LINES:
             sys.settrace(lambda *_: None)
@@ -72,7 +82,7 @@ class Carver:
             or script.returned_function(code)
         ):
             raise Unwritable
-        arguments = {name: script.writer.write(value) for name, value in callee.given(variables).items()}
+        arguments = {name: script.argument(name, value) for name, value in callee.given(variables).items()}
         return callee, script.name_of(callee, callee.receiver(variables)), arguments
 
     def _entry(self, frame: FrameType) -> _Entry:

@@ -2,9 +2,10 @@
 
 import cmath
 import re
+import sys
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from enum import Enum
 from functools import cached_property
 from io import BytesIO, StringIO
@@ -107,15 +108,31 @@ def _foreign(key: str, value: Any) -> _Parts:
         yield f"str({key}.mock_calls)", re.sub(r" id='\d+'", "", str(value.mock_calls))
     elif _is_a(value, StringIO | BytesIO):
         yield f"{key}.getvalue()", value.getvalue()
-    elif not _ADDRESS.search(text := repr(value)):
-        yield f"repr({key})", text
+    elif not _ADDRESS.search(text := repr(value)) or library == "_thread":
+        yield f"repr({key})", re.sub(r" (at|owner=)\s?\w+", "", text) if library == "_thread" else text
+
+
+def _shows_all(value: object) -> bool:
+    """Return whether `_foreign` tells all of it that matters."""
+    library = str(type(value).__module__).partition(".")[0]
+    return library in ("numpy", "_pytest", "_thread") or library in sys.stdlib_module_names
+
+
+def _attributes(key: str, value: object) -> _Parts:
+    for name, part in state_of(value).items():
+        yield f"{key}.{name}" if is_plain_name(name) else f"getattr({key}, {name!r})", part
 
 
 class Describer:
-    """If it `asks`, it also calls what a user of an object would: its properties, `len` and `repr`."""
+    """If it `asks`, it also calls what a user of an object would: its properties, `len` and `repr`.
 
-    def __init__(self, project: Project, *, asks: bool) -> None:
-        self._project, self._asks = project, asks
+    It does so within `asking()`.
+    """
+
+    def __init__(
+        self, project: Project, *, asks: bool, asking: Callable[[], AbstractContextManager[None]] = nullcontext
+    ) -> None:
+        self._project, self._asks, self._asking = project, asks, asking
 
     def _views(self, key: str, value: Any) -> _Parts:
         members = members_of(type(value), self._project)
@@ -130,11 +147,14 @@ class Describer:
             views[f"list({key})"] = list
         if _is_a(value, Mapping):
             views[f"dict({key})"] = dict
-        for name, view in views.items():
+        found = []
+        with self._asking():
+            for name, view in views.items():
+                with suppress(Exception):
+                    found.append((name, view(value)))
             with suppress(Exception):
-                yield name, view(value)
-        if "__repr__" in members:
-            yield from _foreign(key, value)
+                found += _foreign(key, value) if "__repr__" in members else ()
+        yield from found
 
     def _inherited(self, key: str, value: Any) -> _Parts:
         """What a class of the project holds by way of a base such as `float` or `date`."""
@@ -158,15 +178,18 @@ class Describer:
             if is_container:
                 yield from _elements(key, value)
             if self._project.owns(type(value)) or _is_a(value, SimpleNamespace):
-                for name, part in state_of(value).items():
-                    yield f"{key}.{name}" if is_plain_name(name) else f"getattr({key}, {name!r})", part
+                yield from _attributes(key, value)
                 yield from () if is_container else self._inherited(key, value)
                 yield from self._views(key, value) if self._asks else ()
             elif not is_container:
                 yield from _foreign(key, value)
+                yield from () if _shows_all(value) else _attributes(key, value)
 
     def facts(self, values: Mapping[str, object]) -> Facts:
-        """By the expression that gives each. What is no literal is told as `<Type>`. Then come its parts."""
+        """By the expression that gives each. What is no literal is told as `<Type>`. Then come its parts.
+
+        `CUT` is among them if an object is too large or too deep, or shows nothing of itself, as a connection does.
+        """
         found: Facts = {}
         waiting: deque[tuple[str, object, tuple[int, ...]]] = deque((*pair, ()) for pair in values.items())
         while waiting:
@@ -174,15 +197,19 @@ class Describer:
             text = literal(value)
             found[key] = text or f"<{type(value).__name__}>"
             # Where one element of a container is noise, the others are still facts.
-            if (text and type(value) not in _BRACKETS) or id(value) in around or len(around) == _DEEPEST:
+            if (text and type(value) not in _BRACKETS) or id(value) in around:
                 continue
+            before = len(waiting)
             # Any object's own code may raise, and what is known of it by then is all there is to know.
             with suppress(Exception):
-                for name, part in self._parts(key, value):
+                for name, part in self._parts(key, value) if len(around) < _DEEPEST else ():
                     if len(found) + len(waiting) >= _MOST_FACTS:
                         found[CUT] = ""
                         break
                     waiting.append((name, part, (*around, id(value))))
+            is_empty = type(value) is object or (self._project.owns(type(value)) and not state_of(value))
+            if len(waiting) == before and not (text or is_empty):
+                found[CUT] = ""
         return found
 
     def of_error(self, error: BaseException | None) -> Facts:

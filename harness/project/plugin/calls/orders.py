@@ -7,16 +7,33 @@ from importlib import import_module
 
 import pytest
 
-from ..messages import Probe, RunTests, Scenario, SealOff, Setup, Target, Watch
+from ..messages import (
+    CALLS,
+    SCENARIOS_ON_FIXTURES,
+    SNAPSHOTS,
+    Observed,
+    Probe,
+    RunTests,
+    Scenario,
+    SealOff,
+    Setup,
+    Target,
+    Watch,
+)
 from ..server import Server
 from ..suite import Suite
 from .callee import Callee
 from .carving import Carver
-from .probing import Prober, reseed
+from .chance import Chance
+from .clock import StillClock
+from .fixtures import Fixtures
+from .meter import Meter
+from .probing import Prober
 from .project import Names, Project
 from .samples import Sampler
 from .script import Script
 from .sealing import Seal
+from .snapshots import Snapshots
 from .tracing import tracing
 from .watching import Watcher
 
@@ -24,11 +41,14 @@ _MOST_RECEIVERS = 4
 
 
 class CallOrders:
-    def __init__(self, setup: Setup, server: Server, suite: Suite, run_tests: Callable[[RunTests], None]) -> None:
+    def __init__(
+        self, setup: Setup, server: Server, config: pytest.Config, suite: Suite, run_tests: Callable[[RunTests], None]
+    ) -> None:
         self._project, self._server, self._suite = Project(setup), server, suite
         self._run_tests = run_tests
         self._prober: Prober | None = None
-        self._ballast: list[bytes] = []
+        self._meter, self._fixtures = Meter(), Fixtures(self._project)
+        config.pluginmanager.register(self._fixtures)
 
     def carry_out(self, order: Watch | SealOff | Probe) -> None:
         if isinstance(order, Watch):
@@ -36,7 +56,21 @@ class CallOrders:
         elif isinstance(order, SealOff):
             self._seal_off(order)
         elif self._prober:
-            self._server.answer(self._prober.observe(order))
+            self._server.answer(self._probe(self._prober, order))
+
+    def _probe(self, prober: Prober, order: Probe) -> Observed:
+        prober.reset(order)
+        if not order.scenario.fixtures:
+            return prober.observe(order, {})
+        found = [Observed({}, "needs fixtures that cannot be set up without writing or connecting")]
+
+        def in_place_of_test(item: pytest.Function) -> bool:
+            found.append(prober.observe(order, item.funcargs))
+            return True
+
+        self._fixtures.on_test = in_place_of_test
+        self._run_tests(RunTests((order.scenario.host,), is_last=False))
+        return found[-1]
 
     def _origin(self, source: str, item: pytest.Item | None = None) -> tuple[Names, Scenario]:
         """That of the item's module or, for a doctest or no item, of the first test module that uses this source."""
@@ -57,20 +91,39 @@ class CallOrders:
             elif callee := Callee.named(vars(module), qualname, arity):
                 yield callee
 
+    def _carver(self, order: Watch, test: str, item: pytest.Item) -> Carver:
+        members = [member for target in order.sampled for member in self._member(target)]
+        methods = [each for each in members if isinstance(each, Callee) and each.takes_object]
+        names, origin = self._origin(order.sampled[0][0], item)
+        carver = Carver(names, origin._replace(test=test, host=test), order.targets, methods)
+
+        def start_from_fixtures(item: pytest.Function) -> bool:
+            values, imports_for = self._fixtures.values_of(item), self._fixtures.imports_for
+            carver.start_from({name: (value, tuple(imports_for(name))) for name, value in values.items()})
+            return not values
+
+        if order.wanted == SCENARIOS_ON_FIXTURES:
+            carver.is_on, self._fixtures.on_test = False, start_from_fixtures
+        return carver
+
     def _watch(self, order: Watch) -> None:
         # A mutant may have taken one of a test's cases away.
-        tests = self._suite.named(order.order.tests)
-        listener: Watcher | Carver = Watcher(self._project, order.targets)
-        if order.carves and tests:
-            test, item = tests[0]
-            members = [member for target in order.sampled for member in self._member(target)]
-            methods = [each for each in members if isinstance(each, Callee) and each.takes_object]
-            names, origin = self._origin(order.sampled[0][0], item)
-            listener = Carver(names, origin._replace(test=test), order.targets, methods)
-        reseed(order.seed)
-        # Forks would otherwise give their objects the same addresses, which would then pass for facts.
-        self._ballast = self._ballast or [bytes(size) for size in range(512) for _ in range(1 + order.seed % 7)]
-        with tracing(self._project, listener.on_call):
+        tests, clock, chance = self._suite.named(order.order.tests), StillClock(), Chance()
+        listener: Watcher | Carver | Snapshots
+        if tests and order.wanted == SNAPSHOTS:
+            listener = Snapshots(self._project, tests[0][1])
+            following = listener.following()
+        else:
+            is_carving = tests and order.wanted != CALLS
+            listener = (
+                self._carver(order, *tests[0])
+                if is_carving
+                else Watcher(self._project, order.targets, clock, self._meter)
+            )
+            following = tracing(self._project, listener.on_call)
+        chance.seed(order.seed)
+        self._meter.take()
+        with clock.installed(self._project.modules()), chance.installed(), following:
             self._run_tests(order.order)
         self._server.answer(listener.finish())
 
@@ -92,7 +145,7 @@ class CallOrders:
                 with suppress(BaseException):
                     import_module(name)
         modules = filter(None, (self._project.module_of(path) for path, _ in order.modules))
-        self._prober = Prober(self._project, seal, list(modules))
+        self._prober = Prober(self._project, seal, self._meter, list(modules))
         found: list[Scenario] = []
         for target in order.sampled:
             # Reading hints and classes runs the user's code, which may raise anything.

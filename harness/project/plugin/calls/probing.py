@@ -3,11 +3,10 @@
 import ast
 import io
 import pickle
-import random
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout, suppress
 from itertools import islice
 from opcode import opname
@@ -15,21 +14,18 @@ from time import process_time
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ..messages import LEAVES_THREAD, PRINTED, RESULT, WARNED, Facts, Observed, Probe
-from . import clock
+from ..messages import ADVANCE, LEAVES_THREAD, PRINTED, RESULT, SLEPT, WARNED, Facts, Observed, Probe
 from .activity import Activity
+from .chance import Chance
+from .clock import StillClock
 from .facts import Describer, facts_of_error, members_of
+from .meter import Meter
 from .module_state import ModuleState
 from .project import Names, Project
 from .sealing import Seal
 
 _MOST_ITEMS = 50
-
-
-def reseed(seed: int) -> None:
-    random.seed(seed)
-    if generator := sys.modules.get("numpy.random"):
-        generator.seed(seed % 2**32)
+_FREEZERS = ("freezegun", "time_machine")
 
 
 class _Printed(io.TextIOWrapper):
@@ -95,9 +91,14 @@ def _aliases(variables: dict[str, object]) -> Facts:
 
 
 class Prober:
-    def __init__(self, project: Project, seal: Seal, modules: list[ModuleType]) -> None:
-        self._modules, self._state = modules, ModuleState(modules, project)
-        self._project, self._seal, self._describer = project, seal, Describer(project, asks=True)
+    """From its start on, the process has the still clock and the seeded random numbers."""
+
+    def __init__(self, project: Project, seal: Seal, meter: Meter, modules: list[ModuleType]) -> None:
+        self._clock, self._chance, self._meter = StillClock(), Chance(), meter
+        self._clock.installed(project.modules())
+        self._chance.installed()
+        self._state = ModuleState(modules, project)
+        self._project, self._seal = project, seal
         self._threads = threading.active_count()
 
     def _is_deliberate(self, error: BaseException) -> bool:
@@ -116,38 +117,47 @@ class Prober:
                     needed = member.__code__.co_argcount - len(member.__defaults__ or ())
                     yield from [f"{name}.{method}()"] if needed == 1 else []
 
-    def _prepare(self, run: _Run, order: Probe) -> None:
+    def reset(self, order: Probe) -> None:
+        """Call this before the scenario's fixtures are set up."""
         if order.is_afresh:
             self._state.put_back()
+        self._clock.set(order.scenario.instant + order.later)
+        self._chance.seed(order.seed)
+        self._meter.take()
+        self._seal.refused = ""
+
+    def _prepare(self, run: _Run, order: Probe, fixtures: Mapping[str, object]) -> None:
         exec("\n".join(statement for _, statement in order.scenario.needs), run.namespace)
+        run.namespace[ADVANCE] = self._clock.advance
         run.defined = set(run.namespace)
         run.namespace.update((name, pickle.loads(copy)) for name, copy in order.scenario.copies)
-        reseed(order.seed)
+        run.namespace.update((name, fixtures[name]) for name, _ in order.scenario.fixtures)
 
-    def _facts(self, run: _Run, activity: Activity, printed: _Printed) -> tuple[Facts, bool]:
-        """And whether the call itself ran a target, as looking at its objects may do too."""
+    def _described(self, run: _Run, activity: Activity) -> Facts:
+        with warnings.catch_warnings(), redirect_stdout(_Printed()), suppress(BaseException):
+            warnings.simplefilter("ignore")
+            variables, describer = run.variables, Describer(self._project, asks=True, asking=activity.noted)
+            return describer.of_error(run.error) | describer.facts(variables) | _aliases(variables)
+        return {}
+
+    def _go(self, run: _Run, activity: Activity, printed: _Printed) -> Facts:
         with warnings.catch_warnings(record=True) as warned, redirect_stdout(printed), activity.noted():
             warnings.simplefilter("always")
             run.go()
-        ran_target, facts = activity.ran_target, facts_of_error(run.error)
-        with warnings.catch_warnings(), redirect_stdout(_Printed()), activity.noted(), suppress(BaseException):
-            warnings.simplefilter("ignore")
-            facts |= (
-                self._describer.of_error(run.error) | self._describer.facts(run.variables) | _aliases(run.variables)
-            )
         # The collector gives a ResourceWarning whenever it happens to run.
         kinds = [each.category.__name__ for each in warned if each.category is not ResourceWarning]
-        return facts | {PRINTED: repr(printed.text), WARNED: repr(kinds[:10])}, ran_target
+        return {SLEPT: repr(round(self._clock.slept, 9)), PRINTED: repr(printed.text), WARNED: repr(kinds[:10])}
 
-    def observe(self, order: Probe) -> Observed:
+    def observe(self, order: Probe, fixtures: Mapping[str, object]) -> Observed:
         run, activity, printed = _Run(order.scenario.code), Activity(self._project, order.targets), _Printed()
-        began, self._seal.refused = process_time(), ""
+        began = process_time()
         try:
-            self._prepare(run, order)
+            self._prepare(run, order, fixtures)
         except BaseException:
             return Observed({}, self._seal.refused or "could not be called outside its tests")
-        with clock.put_forward(order.later, self._modules):
-            facts, ran_target = self._facts(run, activity, printed)
+        effects = self._go(run, activity, printed)
+        # Looking at its objects may run the edit too, and may show a difference.
+        facts = facts_of_error(run.error) | self._described(run, activity) | effects if order.describes else {}
         if activity.secret:
             return Observed({}, f"reads ${activity.secret}, which may be a secret", reads_secret=True)
         if threading.active_count() > self._threads:
@@ -160,14 +170,17 @@ class Prober:
             facts,
             self._seal.refused,
             process_time() - began,
-            counts=ran_target
-            and run.is_at_last
-            and not (is_senseless or isinstance(error, MemoryError | RecursionError)),
+            is_sensible=run.is_at_last and not (is_senseless or isinstance(error, MemoryError | RecursionError)),
+            ran_target=activity.ran_target,
+            reach=self._meter.take(),
             wrapping=run.wrapping,
             error="" if error is None else names.of_nearest(type(error))[1],
             error_needs=tuple(names.needs.items()),
             is_accident=is_accident,
-            reads_clock=activity.reads_clock,
+            clock=tuple(self._clock.used.items()),
+            freezer=next((name for name in _FREEZERS if name in sys.modules), ""),
+            uses_chance=self._chance.was_used,
+            uses_system_chance=self._chance.has_used_system,
             uses_hashes=activity.uses_hashes,
             # A call that returns nothing is made for what it changes.
             leaves_state=printed.was_closed or self._state.has_changed(may_grow=run.namespace.get(RESULT) is not None),

@@ -42,6 +42,10 @@ class Project:
         file = self._file_of(module)
         return bool(file and file not in self._setup.sources and _OF_TESTS.search(file))
 
+    def modules(self) -> list[ModuleType]:
+        """Return those of the source and the tests that have been imported."""
+        return [each for name, each in list(sys.modules.items()) if type(each) is ModuleType and self._file_of(name)]
+
     def module_of(self, source: str) -> ModuleType | None:
         """If it has been imported."""
         name = os.path.basename(source)

@@ -30,11 +30,8 @@ _MOST_FOR_A_PARAMETER, _DEEPEST = 8, 3
 def _evaluated(hint: object, function: Any) -> object:
     if isinstance(hint, typing.ForwardRef):
         hint = hint.__forward_arg__
-    try:
-        return eval(hint, function.__globals__) if isinstance(hint, str) else hint
-    except Exception:
-        # A name may be imported for type checkers alone.
-        return Any
+    # Some names are imported for type checkers alone. With any other of those, the hint is of no use.
+    return eval(hint, {**vars(typing), **vars(abc), **function.__globals__}) if isinstance(hint, str) else hint
 
 
 class Sampler:

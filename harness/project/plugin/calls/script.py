@@ -5,20 +5,21 @@ import builtins
 import keyword
 import pickle
 import re
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
-from itertools import count
+from itertools import count, pairwise
 from types import FunctionType
 
-from ..messages import RESULT, Scenario
+from ..messages import ADVANCE, FIRST_INSTANT, RESULT, Scenario
 from .callee import Callee, functions_in
 from .facts import is_plain_name, literal, state_of
 from .project import Names, Unwritable
 from .writing import Writer
 
-_MOST_STATEMENTS = 40
+_MOST_STATEMENTS, _SHORTEST_NAMED_RESULT = 40, 12
 _MOST_BYTES = 1 << 18
 _ENTERED = "def entered(manager):\n    with manager as value:\n        return value"
 _COLLECT = "async def collect(items):\n    return [item async for item in items]"
@@ -37,12 +38,19 @@ def _noun(value: object) -> str:
     return name if name.isidentifier() else "function"
 
 
+def now() -> float:
+    """Return the time as the running test has it. A mock is not asked, since it may have only so many answers."""
+    return FIRST_INSTANT if type(time.time).__module__ == "unittest.mock" else float(time.time())
+
+
 @dataclass(eq=False)
 class Line:
     """`variables` are those that it uses or sets. One that raised is left out of later calls' history."""
 
     text: str
     variables: set[str]
+    began: float
+    ended: float
     is_history: bool = True
     runs_target: bool = False
     outcome: tuple[tuple[str, str], ...] = ()
@@ -71,6 +79,8 @@ class Script:
         self._own: set[str] = set()
         self._copies: dict[str, bytes] = {}
         self._attributes: dict[str, dict[str, str | None]] = {}
+        self._fixtures: dict[str, tuple[str, ...]] = {}
+        self._results: dict[int, tuple[Line, object]] = {}
 
     def _new_name(self, wanted: str) -> str:
         stem = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", wanted).lower().strip("_")
@@ -82,7 +92,7 @@ class Script:
         return name
 
     def _line(self, text: str) -> Line:
-        self.lines.append(line := Line(text, _names_in(text) & self._own))
+        self.lines.append(line := Line(text, _names_in(text) & self._own, began := now(), began))
         return line
 
     def _remember(self, value: object, name: str) -> str:
@@ -124,12 +134,28 @@ class Script:
         self._copies[name := self._new_name(_noun(value))] = copy
         return self._remember(value, name)
 
-    def assign(self, line: Line, value: object) -> str:
+    def assign(self, line: Line, value: object, name: str = "") -> str:
         """Keep the line's value in a variable."""
-        name = self._new_name(_noun(value))
+        name = self._new_name(name or _noun(value))
         line.text = f"{name} = {line.text}"
         line.variables.add(name)
         return self._remember(value, name)
+
+    def use_fixture(self, name: str, value: object, imports: tuple[str, ...]) -> None:
+        self._taken.add(name)
+        self._own.add(name)
+        self._fixtures[name] = imports
+        self._remember(value, name)
+
+    def note_result(self, line: Line, result: object) -> None:
+        """A long text, such as a token, is easier to read by a name if a later call is given it."""
+        if isinstance(result, str | bytes) and len(result) >= _SHORTEST_NAMED_RESULT:
+            self._results.setdefault(id(result), (line, result))
+
+    def argument(self, parameter: str, value: object) -> str:
+        if id(value) not in self._results:
+            return self.writer.write(value)
+        return self._variables.get(id(value)) or self.assign(self._results[id(value)][0], value, parameter)
 
     def knows(self, value: object) -> bool:
         return id(value) in self._variables
@@ -198,10 +224,18 @@ class Script:
         lines = list(self.history(last))[::-1]
         if len(lines) > _MOST_STATEMENTS:
             raise Unwritable
-        used = _names_in(code := "\n".join(line.text for line in lines))
+        statements = [lines[0].text]
+        for before, line in pairwise(lines):
+            seconds = round(line.began - before.ended, 2)
+            statements += [*([f"{ADVANCE}({seconds:.15g})"] if seconds else []), line.text]
+        used = _names_in(code := "\n".join(statements))
+        fixtures = tuple(pair for pair in self._fixtures.items() if pair[0] in used)
         return self._origin._replace(
             code=code,
             outcome=last.outcome,
+            instant=lines[0].began,
+            fixtures=fixtures,
+            host=self._origin.host if fixtures else "",
             needs=tuple(pair for pair in self.names.needs.items() if pair[0] in used),
             copies=tuple(pair for pair in self._copies.items() if pair[0] in used),
         )

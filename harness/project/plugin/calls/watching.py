@@ -5,9 +5,11 @@ import sys
 from collections.abc import Collection, Mapping
 from types import FrameType
 
-from ..messages import RESULT, Call, Target
+from ..messages import RESULT, SLEPT, Call, Target
 from .callee import Callee
+from .clock import StillClock
 from .facts import Describer, literal
+from .meter import Meter
 from .project import Project
 from .qualnames import qualname_of
 from .tracing import Following, around
@@ -32,10 +34,10 @@ def _told(callee: Callee, variables: Mapping[str, object]) -> str:
 
 
 class _Watched(Following):
-    def __init__(self, describer: Describer, call: Call, arguments: Mapping[str, object]) -> None:
-        self._describer, self._after = describer, call.after
+    def __init__(self, watcher: "Watcher", call: Call, arguments: Mapping[str, object]) -> None:
+        self._watcher, self._describer, self.call, self._after = watcher, watcher.describer, call, call.after
         self._changeable = {name: value for name, value in arguments.items() if type(value) not in _UNCHANGING}
-        self._yields = 0
+        self._yields, self._slept = 0, watcher.clock.slept
 
     def yielded(self, value: object) -> None:
         if self._yields < _MOST_YIELDS:
@@ -46,17 +48,19 @@ class _Watched(Following):
     def ended(self, result: object, error: BaseException | None) -> None:
         values = {**({} if error is not None or self._yields else {RESULT: result}), **self._changeable}
         self._after.update(self._describer.of_error(error) | self._describer.facts(values))
+        self._after[SLEPT] = repr(round(self._watcher.clock.slept - self._slept, 9))
+        self.call = self.call._replace(reach=self._watcher.meter.take())
 
 
 class Watcher:
     """A call that a watched one makes is part of that one."""
 
-    def __init__(self, project: Project, targets: Collection[Target]) -> None:
-        self._describer, self._targets = Describer(project, asks=False), targets
-        self.found: list[Call] = []
+    def __init__(self, project: Project, targets: Collection[Target], clock: StillClock, meter: Meter) -> None:
+        self.describer, self._targets, self.clock, self.meter = Describer(project, asks=False), targets, clock, meter
+        self._found: list[_Watched] = []
 
     def on_call(self, frame: FrameType, target: Target) -> Following | None:
-        if len(self.found) >= _MOST_CALLS:
+        if len(self._found) >= _MOST_CALLS:
             sys.settrace(lambda *_: None)
         elif target in self._targets and not next(around(frame), None):
             return self._watch(frame)
@@ -77,8 +81,9 @@ class Watcher:
             arguments[spread] = dict(variables[spread])
         # The result goes by this name.
         arguments = {f"{name}_" if name == RESULT else name: value for name, value in arguments.items()}
-        self.found.append(call := Call(qualname_of(code), text, self._describer.facts(arguments), {}))
-        return _Watched(self._describer, call, arguments)
+        call = Call(qualname_of(code), text, self.describer.facts(arguments), {})
+        self._found.append(watched := _Watched(self, call, arguments))
+        return watched
 
     def finish(self) -> tuple[Call, ...]:
-        return tuple(self.found)
+        return tuple(each.call for each in self._found)

@@ -7,6 +7,7 @@ import math
 import re
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from enum import Enum
 from functools import cache
 from pathlib import PurePath
@@ -20,18 +21,23 @@ _LONGEST = 4_000
 _DEEPEST = 8
 _BY_REPR = ("decimal", "fractions", "ipaddress", "uuid")
 _BY_DOTTED_REPR = ("datetime", "re", "zoneinfo")
+_Definition = ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def _first_line(node: _Definition) -> int:
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
 
 
 @cache
-def _functions_in(file: str) -> list[ast.Lambda | ast.FunctionDef]:
+def _functions_in(file: str) -> list[_Definition]:
     tree = ast.parse("".join(linecache.getlines(file)))
-    return [node for node in ast.walk(tree) if isinstance(node, ast.Lambda | ast.FunctionDef)]
+    return [node for node in ast.walk(tree) if isinstance(node, _Definition)]
 
 
-def _definition(function: FunctionType) -> ast.Lambda | ast.FunctionDef:
+def definition_of(function: FunctionType) -> _Definition:
     code = function.__code__
-    found = [node for node in _functions_in(code.co_filename) if node.lineno == code.co_firstlineno]
-    if len(found) != 1 or code.co_freevars:
+    found = [node for node in _functions_in(code.co_filename) if _first_line(node) == code.co_firstlineno]
+    if len(found) != 1:
         raise Unwritable
     return found[0]
 
@@ -105,7 +111,9 @@ class Writer:
             # One that the source has made must be made again by the mutant.
             if type(function) is not FunctionType or self._names.project.target_of(function.__code__):
                 raise
-        node = _definition(function)
+        node = definition_of(function)
+        if function.__code__.co_freevars or getattr(node, "decorator_list", None):
+            raise Unwritable
         for name in {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}.intersection(
             function.__globals__
         ):
@@ -143,8 +151,20 @@ class Writer:
             return self._array(value)
         if kind.__module__ in _BY_REPR:
             return names.of(kind) + repr(value).removeprefix(kind.__name__)
-        if kind.__module__ in _BY_DOTTED_REPR and "<" not in (text := repr(value)):
+        # A test that freezegun does not run would have the real classes.
+        if kind.__module__ in (*_BY_DOTTED_REPR, "freezegun.api") and "<" not in (text := repr(value)):
+            text = text.replace("FakeDatetime", "datetime.datetime").replace("FakeDate", "datetime.date")
             for module in {*re.findall(r"(\w+)\.", text)}.intersection(_BY_DOTTED_REPR):
                 names.imported(module)
             return text
+        return None if names.project.owns(kind) else self._by_own_repr(value)
+
+    def _by_own_repr(self, value: Any) -> str | None:
+        """Many libraries show an object as the call that makes it, such as `Headers({'a': 'b'})`."""
+        kind = type(value)
+        with suppress(Exception):
+            match ast.parse(text := repr(value), mode="eval").body:
+                case ast.Call(ast.Name(kind.__name__), arguments, []):
+                    if kind(*map(ast.literal_eval, arguments)) == value:
+                        return self._names.of(kind) + text.removeprefix(kind.__name__)
         return None
