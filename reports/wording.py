@@ -64,7 +64,7 @@ def _explained(explanation: Explanation, *, is_brief: bool) -> str:
         lead = "the edited expression had another value, but that " if explanation.has_other_value else ""
         return f"{lead}could not be compared: {explanation.obstacle}"
     others = f"; others could not be compared: {explanation.obstacle}" if explanation.obstacle else ""
-    calls = f"{counted(explanation.calls, 'call')} that reached the edit"
+    calls = counted(explanation.calls, "call") + (" that reached the edit" if explanation.is_metered else "")
     return f"no difference on {calls}{_VALUES[explanation.has_other_value]}{others}"
 
 

@@ -634,3 +634,13 @@ def test_a_fault_of_ours_in_one_explanation_costs_no_verdict(tmp_path, monkeypat
     result = run_audit(load_settings(source=["mine.py"], operators=["mutmut"], explain=True))
     [survivor] = result.survivors
     assert "the harness itself failed with ZeroDivisionError" in survivor.record.explanation.obstacle
+
+
+@pytest.mark.long
+def test_a_kept_assert_follows_its_test_down_the_file(tmp_path):
+    source, tests = "def f():\n    return 1\n", "import mine\ndef test_it():\n    mine.f()\n"
+    for start, line in (("", 3), ("# A remark.\n", 4)):
+        [mutant] = audited(tmp_path / "project", source, start + tests, "--explain", "--cache", tmp_path / "cache")[
+            "mutants"
+        ]
+        assert mutant["explanation"]["assertion"]["line"] == line

@@ -179,7 +179,9 @@ class ProjectSubject(ExitStack):
 
         ready = self._ready(progress)
         requests = Requests(self._watched, self._layout.root, ready)
-        found = explanations(list(map(requests.of, survivors)), ready, self.cache, self._prints, progress)
+        found = explanations(
+            list(map(requests.of, survivors)), self._layout.root, ready, self.cache, self._prints, progress
+        )
         return with_distinct_names(dict(found))
 
     def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:

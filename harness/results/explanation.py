@@ -50,8 +50,8 @@ class Assertion:
 class Explanation:
     """`seen` is a difference on a test's own call, and `found` the smallest that the search came to.
 
-    `calls` counts those that reached the edit and were compared in full. `obstacle` says why others could not be, or
-    why there is no `pin`. `has_other_value` says whether the edited expression ever had one, if that is known.
+    `calls` counts those that were compared in full and, if it `is_metered`, reached the edit. `obstacle` says why
+    others could not be, or why there is no `pin`. `has_other_value` says whether the edited expression ever had one.
     One that is not firm met trouble that the next try may not.
     """
 
@@ -63,6 +63,7 @@ class Explanation:
     is_firm: bool = True
     assertion: Assertion | None = None
     has_other_value: bool | None = None
+    is_metered: bool = False
 
     @property
     def difference(self) -> Difference | None:

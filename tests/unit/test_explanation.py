@@ -190,5 +190,6 @@ def test_what_is_not_given_is_absent():
         "is_firm": True,
         "assertion": None,
         "has_other_value": None,
+        "is_metered": False,
     }
     assert len({SEEN, Pin("text", "folder"), Assertion("test", "file", 1, "text")}) == 3

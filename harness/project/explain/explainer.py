@@ -8,6 +8,7 @@ from functools import cached_property
 
 from harness.errors import HarnessError, describe
 from harness.mutants.mutant import Mutant
+from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.swaps import changed_default
 from harness.project.explain.asserting import missing_asserts
@@ -39,6 +40,25 @@ from harness.results.explanation import Assertion, Difference, Explanation, Pin
 from harness.runtime.restartable import Restartable
 
 _MOST_SEEDS, _MOST_TESTS_FOR_FIXTURES, _MOST_SHARED, _MOST_LOSSES, _SECONDS_FOR_SEEDS = 300, 40, 2, 4, 1.5
+
+
+def _with_replayed(differences: list[Difference], search: Search, request: Request) -> list[Difference]:
+    """A test's own call may show more when it is made again, since then its objects' properties are read too."""
+    # A scenario leaves out an argument that is its default, although the test may have given it.
+    replayed = None if changed_default(request.mutant) else search.as_recorded
+    if replayed and (not differences or (differences[0].is_private and replayed.worth is not Worth.PRIVATE)):
+        return [difference_of(replayed), *(each for each in differences if each.test != replayed.scenario.test)]
+    return differences
+
+
+def _with_counts(found: Explanation, tally: Tally, request: Request, *, is_metered: bool) -> Explanation:
+    if not (is_metered or request.focus.is_at_import) and site_of(request.mutant).functions:
+        return replace(found, obstacle="it is not known which calls reach the edit")
+    is_measured = is_metered and measures_value(request.mutant) and (tally.may_differ or tally.unchanged)
+    has_other_value = tally.may_differ if is_measured else None
+    return replace(
+        found, calls=tally.calls, obstacle=tally.obstacle, has_other_value=has_other_value, is_metered=is_metered
+    )
 
 
 class _Comparison:
@@ -158,26 +178,20 @@ class _Comparison:
         except Obstacle as obstacle:
             seen = next(iter(self._own_calls.differences(mutant, meter, request.tests, Tally())), None)
             return Explanation(seen=seen, obstacle=f"it {obstacle}", is_firm=False)
+        differences = _with_replayed(differences, search, request)
         seen = next(iter(differences), None)
-        is_measured = meter and measures_value(request.mutant) and (tally.may_differ or tally.unchanged)
-        found = Explanation(seen=seen, calls=tally.calls, has_other_value=tally.may_differ if is_measured else None)
+        found = _with_counts(Explanation(seen=seen), tally, request, is_metered=bool(meter))
         if seen and search.has_met_secret:
             found = replace(found, seen=replace(seen, original="does one thing", mutant="does another"))
         elif seen:
             found = replace(found, assertion=self._assertion(differences, mutant, request.mutant))
         if not finding:
-            return replace(
-                found,
-                obstacle="the difference did not show outside that test" if seen and tally.compared else tally.obstacle,
-            )
-        # A scenario leaves out an argument that is its default, although the test may have given it.
-        replayed = None if changed_default(request.mutant) else search.as_recorded
-        if replayed and (not seen or (seen.is_private and replayed.worth is not Worth.PRIVATE)):
-            found = replace(found, seen=difference_of(replayed))
-            if not (found.assertion or search.has_met_secret or (seen and seen.test == replayed.scenario.test)):
-                found = replace(found, assertion=self._assertion([difference_of(replayed)], mutant, request.mutant))
+            is_unrepeated = seen and tally.compared
+            return replace(found, obstacle="the difference did not show outside that test") if is_unrepeated else found
         try:
-            return replace(found, found=difference_of(finding), pin=self._pin(finding, search, request.mutant))
+            return replace(
+                found, found=difference_of(finding), pin=self._pin(finding, search, request.mutant), obstacle=None
+            )
         except NoPin as refusal:
             return replace(found, found=difference_of(finding), obstacle=str(refusal))
 

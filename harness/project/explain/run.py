@@ -2,8 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
+from hashlib import sha256
 from logging import getLogger
+from pathlib import Path
+from typing import NamedTuple
 
 from harness.progress import Progress
 from harness.project.cache.fingerprints import Fingerprints
@@ -37,17 +41,32 @@ def _version(request: Request, prints: Fingerprints) -> str:
     return digest([prints.of_all_reachable(request.mutant.source, names), tests])
 
 
+class _Kept(NamedTuple):
+    """An assert has a line number, and so holds only while its file has this `digest`."""
+
+    explanation: Explanation
+    digest: str
+
+    @classmethod
+    def of(cls, explanation: Explanation, root: Path) -> "_Kept":
+        with suppress(OSError):
+            if explanation.assertion:
+                return cls(explanation, sha256((root / explanation.assertion.file).read_bytes()).hexdigest())
+        return cls(explanation, "")
+
+
 def explanations(
-    requests: Sequence[Request], ready: Ready, cache: Cache, prints: Fingerprints | None, progress: Progress
+    requests: Sequence[Request], root: Path, ready: Ready, cache: Cache, prints: Fingerprints | None, progress: Progress
 ) -> Iterator[tuple[str, Explanation]]:
     """By mutant id, in any order."""
     keys = {each.mutant.id: digest(["explanation", each.mutant.id]) for each in requests}
     versions = {each.mutant.id: _version(each, prints) if prints else "" for each in requests}
-    kept, rest = cache.get(keys.values(), Explanation), []
+    kept, rest = cache.get(keys.values(), _Kept), []
     for request in requests:
         id = request.mutant.id
-        if explanation := next((each for version, each in kept[keys[id]] if version == versions[id]), None):
-            yield id, explanation
+        found = next((each for version, each in kept[keys[id]] if version == versions[id]), None)
+        if found and found == _Kept.of(found.explanation, root):
+            yield id, found.explanation
         else:
             rest.append(request)
     if not rest:
@@ -63,6 +82,6 @@ def explanations(
             forecast.latest = f"{id}: {explanation.answer}"
             _log.info("  %s", forecast.latest)
             if explanation.is_firm:
-                cache.put(keys[id], versions[id], explanation)
+                cache.put(keys[id], versions[id], _Kept.of(explanation, root))
                 cache.save()
             yield id, explanation
