@@ -61,7 +61,9 @@ def test_markdown_keeps_outside_text_in_code(result):
 def test_markdown_fits_a_pull_request_comment(result):
     survivor = result.outcomes[-1]
     wordy = replace(survivor, mutant=replace(survivor.mutant, replacement="x" * 2000))
-    text = markdown.render(replace(result, outcomes=(wordy,) * 400))
+    sources = (replace(wordy.mutant.source, path=f"{number}.py") for number in range(40))
+    apart = (replace(wordy, mutant=replace(wordy.mutant, id=each.path, source=each)) for each in sources)
+    text = markdown.render(replace(result, outcomes=tuple(apart)))
     assert len(text) < 65_536
     assert "does not fit" in text
 
