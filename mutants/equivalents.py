@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from copy import copy
 
-from harness.mutants.syntax import Change, Function, Syntax, dotted_name, last_name
+from harness.mutants.syntax import Change, Function, Syntax, bound_names, dotted_name, last_name
 
 _OTHER_STRICTNESS: dict[type, type[ast.cmpop]] = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
+_READ_ALL_NAMES = ("locals", "globals", "vars", "__dict__", "asdict")
 _CODEC = "(encoding='utf-8', errors='strict')"
 # The signatures of Python's own functions that are most often given their defaults.
 _BUILT_IN = {
@@ -44,11 +45,17 @@ def _is_false(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Constant) and not node.value
 
 
+def _is_steady(node: ast.AST) -> bool:
+    """Return whether it gives the same when it is evaluated again."""
+    return all(dotted_name(each) in ("len", "abs") for each in ast.walk(node) if isinstance(each, ast.Call))
+
+
 class _Finder:
     def __init__(self, syntax: Syntax) -> None:
         self._syntax = syntax
         self._functions: defaultdict[str, list[Function]] = defaultdict(list)
         self._reads: defaultdict[str, list[ast.AST]] = defaultdict(list)
+        self._variables = set(bound_names(syntax.tree))
         # `parents` leaves out what is in an f-string.
         for node in ast.walk(syntax.tree):
             if isinstance(node, Function):
@@ -72,7 +79,8 @@ class _Finder:
     def _is_flag(self, name: str, scope: ast.AST | None) -> bool:
         within = set(ast.walk(scope)) if scope else None
         reads = [each for each in self._reads[name] if within is None or each in within]
-        return bool(reads) and all(map(self._is_tested, reads))
+        is_exposed = any(self._reads[each] for each in _READ_ALL_NAMES)
+        return bool(reads) and not is_exposed and all(map(self._is_tested, reads))
 
     def _flags(self, node: ast.Assign | ast.AnnAssign) -> Iterator[Change]:
         function = self._syntax.function_of(node)
@@ -85,6 +93,8 @@ class _Finder:
     def _callee(self, call: ast.Call) -> tuple[ast.arguments | None, Function | None, bool]:
         """Return its signature, its definition if that is in this file, and whether it is given `self`."""
         name, dotted = last_name(call.func), dotted_name(call.func)
+        if dotted in self._variables:
+            return None, None, False
         if own := self._functions.get(name):
             is_method = isinstance(self._syntax.parents.get(own[0]), ast.ClassDef)
             is_sure = len(own) == 1 and not own[0].decorator_list and dotted == (f"self.{name}" if is_method else name)
@@ -140,7 +150,7 @@ class _Finder:
     def _boundary(self, choice: ast.If | ast.IfExp) -> Iterator[Change]:
         """Where the two sides are equal it does not matter which is chosen, and 0 is its own negative."""
         match choice.test:
-            case ast.Compare(left, [sign], [right]) if type(sign) in _OTHER_STRICTNESS:
+            case ast.Compare(left, [sign], [right]) if type(sign) in _OTHER_STRICTNESS and _is_steady(choice.test):
                 outcomes = {ast.unparse(each) for each in self._outcomes(choice) if each}
                 one, other = map(ast.unparse, (left, right))
                 if outcomes == {one, other} or (other == "0" and outcomes == {one, f"-{one}"}):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from harness.mutants.syntax import Placed, Syntax, assigned_names, dotted_name
+from harness.mutants.syntax import Placed, Syntax, bound_names, dotted_name
 
 _FACTS = re.compile(
     r"sys\.(version_info|hexversion|platform|implementation\.name)|os\.name"
@@ -44,7 +44,8 @@ class _Checks:
     def __init__(self, syntax: Syntax, python_version: str) -> None:
         self._values = _modules(python_version)
         self._names: set[str] = set()
-        assigned = [name for node in syntax.parents for name in assigned_names(node)]
+        assigned = bound_names(syntax.tree)
+        self._hidden = set(self._values).intersection(assigned)
         for statement in syntax.tree.body:
             match statement:
                 case ast.Assign([ast.Name(name)], value) if assigned.count(name) == 1 and self.is_check(value):
@@ -54,7 +55,7 @@ class _Checks:
 
     def _is_fact(self, node: ast.AST) -> bool:
         name = dotted_name(node)
-        fact = _FACTS.match(name)
+        fact = None if name.partition(".")[0] in self._hidden else _FACTS.match(name)
         return name in self._names or bool(fact and name[fact.end() :] in _METHODS)
 
     def _is_known(self, node: ast.AST) -> bool:

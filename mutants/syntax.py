@@ -121,6 +121,12 @@ def assigned_names(node: ast.AST) -> set[str]:
     return set()
 
 
+def bound_names(tree: ast.AST) -> list[str]:
+    """Return the name of each parameter in it, and of each variable whenever it is assigned."""
+    variables = [each.id for each in ast.walk(tree) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)]
+    return variables + [each.arg for each in ast.walk(tree) if isinstance(each, ast.arg)]
+
+
 def is_text(node: ast.AST) -> bool:
     return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str))
 

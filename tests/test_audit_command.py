@@ -131,4 +131,6 @@ def test_help_imports_nothing_heavy(tmp_path):
 
 def test_every_option_has_a_setting_or_a_report():
     settings = {field.name for kind in (ProjectSettings, ReferenceSettings) for field in fields(kind)}
-    assert {option.field for option in OPTIONS} == settings - {"reports", "save_baseline", "explains_old"} | set(FORMATS)
+    assert {option.field for option in OPTIONS} == settings - {"reports", "save_baseline", "explains_old"} | set(
+        FORMATS
+    )

@@ -644,3 +644,30 @@ def test_a_kept_assert_follows_its_test_down_the_file(tmp_path):
             "mutants"
         ]
         assert mutant["explanation"]["assertion"]["line"] == line
+
+
+@pytest.mark.long
+def test_what_would_break_another_test_or_was_not_watched_is_not_claimed(tmp_path):
+    source = """
+        import itertools, time
+        NUMBERS = itertools.count()
+        def ticket():
+            return next(NUMBERS), 50
+        def expiry():
+            return time.time() + 30
+        def rows():
+            yield from [0] * 150
+            yield 70
+    """
+    tests = """
+        import mine
+        def test_first():
+            assert mine.ticket()[0] == 0
+        def test_second():
+            mine.expiry(), list(mine.rows())
+            assert mine.ticket()[0] == 1
+    """
+    ticket, expiry, rows = explained(tmp_path, source, tests, ", 51", "+ 31", "yield 71")[1].values()
+    assertion = ticket["explanation"]["assertion"]
+    assert (ticket["test"], assertion and assertion["test"]) in [(None, None), (None, "tests/test_it.py::test_second")]
+    assert (expiry["explanation"]["answer"], rows["explanation"]["answer"]) == ("unchecked", "not-compared")

@@ -39,6 +39,8 @@ def with_meter(body, old, new):
         ("return a or b", "a or b", "b or a", "f(1, 2)", (True, True, None)),
         ("return a.pop() > 5", ">", ">=", "f([5, 9])", (True, False, 4)),
         ("return b or a.pop() > 0", "b or a.pop() > 0", "True", "f([1])", (True, True, 1)),
+        ("return 1 if a else b + 7", "7", "8", "f(1)", (False, False, None)),
+        ("return a and b > 7", "7", "8", "f(0)", (False, False, None)),
         ("return a * 1", "1", "1.0", "f(2)", (True, True, None)),
         ("for each in a:\n    b = (each <\n         3)", "<", "<=", "f([9, 2, 7])", (True, False, -1)),
         ("if b: a.sort()", "a.sort()", "pass", "f([], 1)", (True, True, None)),

@@ -35,9 +35,9 @@ class Unlike(NamedTuple):
 
 
 def _are_equal(one: Any, other: Any) -> bool:
-    """Return whether `==` holds, but for the last digits of floats."""
+    """Return whether `==` holds, but for the rounding of floats."""
     if isinstance(one, int | float) and isinstance(other, int | float) and float in (type(one), type(other)):
-        return one == other or (max(abs(one), abs(other)) < 1e300 and math.isclose(one, other))
+        return one == other or (max(abs(one), abs(other)) < 1e300 and math.isclose(one, other, rel_tol=1e-14))
     if type(one) is type(other) and isinstance(one, list | tuple):
         return len(one) == len(other) and all(map(_are_equal, one, other))
     if isinstance(one, dict) and isinstance(other, dict):

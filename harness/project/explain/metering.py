@@ -74,6 +74,16 @@ def _is_fit(node: ast.AST) -> bool:
     return _is_value(node) and not has_unfit_name and not any(isinstance(each, _UNFIT) for each in parts)
 
 
+def _may_skip(node: ast.AST, part: ast.AST) -> bool:
+    """Return whether it can be evaluated without that part, so that reaching it is not reaching the part."""
+    match node:
+        case ast.BoolOp(_, [_, *later]) | ast.Compare(_, _, [_, *later]):
+            return part in later
+        case ast.IfExp(test):
+            return part is not test
+    return False
+
+
 def _largest_measurable(path: list[_Pair]) -> int | None:
     """Return the place in the path of the largest expression that holds the edit and can be evaluated twice."""
     found = None
@@ -84,6 +94,8 @@ def _largest_measurable(path: list[_Pair]) -> int | None:
         if isinstance(pair[0], ast.stmt | ast.ExceptHandler | ast.pattern):
             return None if isinstance(pair[0], ast.ExceptHandler | ast.pattern) else found
         if isinstance(pair[0], ast.expr) and not (is_whole or all(map(_is_pure, pair))):
+            return found
+        if index + 1 < len(path) and _may_skip(pair[0], path[index + 1][0]):
             return found
         found = index if all(map(_is_fit, pair)) else found
     return found

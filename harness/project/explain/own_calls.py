@@ -84,8 +84,10 @@ class OwnCalls:
     ) -> list[Difference]:
         """Return those of up to a few tests, the public ones first."""
         metered = meter.watch(tests, self._seed) if meter and tests else {}
-        for reach in (call.reach for calls in metered.values() for call in calls if call.after):
-            tally.note_reach(reach)
+        for call in (call for calls in metered.values() for call in calls if call.after):
+            tally.note_reach(call.reach)
+            if not call.function:
+                tally.obstacles["is called too often in one test to watch every call"] += 1
         promising = [
             test for test in tests if test not in metered or any(call.reach.may_differ for call in metered[test])
         ]

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from harness.mutants.mutant import Mutant, Origin, Source
 from harness.project.clean_run.plan import Plan
 from harness.project.explain.pasting import module_of
 from harness.project.explain.search import Finding
-from harness.project.plugin.messages import RunTests, Snapshot
+from harness.project.plugin.messages import Looks, RunTests, Snapshot
 from harness.project.workspace.layout import read_source
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect_order, recorded, serially
@@ -49,8 +49,10 @@ class Pinning:
     def _budget(self, step: str, run: SuiteRun) -> Budget:
         return self._plan.budget(COLLECTION, run)
 
-    def _fails(self, offer: _Offer, mutants: Sequence[Mutant], elsewhere: int = 0) -> bool | None:
-        """In a new session of plain pytest. None if it neither passes nor fails.
+    def _run(
+        self, offer: _Offer, mutants: Sequence[Mutant] = (), elsewhere: int = 0, *, is_whole: bool = False
+    ) -> SuiteRun:
+        """Run it in a new session of plain pytest or, if that `is_whole`, the suite with it. A new test comes first.
 
         Each `elsewhere`, from 1, is next year in a folder of another depth, and hashes strings in another way.
         """
@@ -74,15 +76,31 @@ class Pinning:
                 added=str(copy / pin.folder / _FILE) if pin else None,
             )
             if collected := recorder.collect(order):
-                recorder.run_tests(RunTests(tuple(filter(offer.chosen, collected.tests)), first_kill=True))
-        run = recorder.run
+                tests = [test for test in collected.tests if test not in self._plan.left_out]
+                tests.sort(key=lambda test: bool(pin) and not offer.chosen(test))
+                wanted = tuple(test for test in tests if is_whole or offer.chosen(test))
+                recorder.run_tests(RunTests(wanted, first_kill=True, looks=None if is_whole else Looks()))
+        return recorder.run
+
+    def _fails(self, run: SuiteRun) -> bool | None:
+        """Return None if it neither passed nor failed."""
         is_refused = any(self._plan.footprint.is_new_refusal(event) for _, event in run.events())
         if is_refused or all(step.skipped for step in run.tests) or any(step.lost for step in run.steps):
             return None
         return any(step.failure for step in run.tests) or (None if run.problems else False)
 
+    def _require_harmless(self, offer: _Offer, hash_seeds: int = 1) -> None:
+        """Raises NoPin unless the original passes it, and the other tests after it."""
+        if self._fails(run := self._run(offer)) is not False:
+            raise NoPin("the test that was written did not pass on the original")
+        if any(self._fails(self._run(offer, (), 1 + each)) is not False for each in range(hash_seeds)):
+            raise NoPin("the test that was written failed on the original next year, in another folder or by chance")
+        leaks = any(step.measured.leaks for step in run.tests)
+        if leaks and self._fails(self._run(offer, is_whole=True)) is not False:
+            raise NoPin("the call leaves something behind that other tests would notice")
+
     def kills(self, pin: Pin, finding: Finding, mutant: Mutant) -> bool:
-        return all(self._fails(_of_pin(pin), [mutant], each) for each in range(_hash_seeds(finding)))
+        return all(self._fails(self._run(_of_pin(pin), [mutant], each)) for each in range(_hash_seeds(finding)))
 
     def of(self, finding: Finding, mutant: Mutant) -> Pin:
         if finding.unfitness:
@@ -93,10 +111,7 @@ class Pinning:
         pin = Pin(module_of(finding, tests), folder or ".")
         if len(pin.text) > _LONGEST:
             raise NoPin("the test would be too long to read")
-        if self._fails(_of_pin(pin), ()) is not False:
-            raise NoPin("the test that was written did not pass on the original")
-        if any(self._fails(_of_pin(pin), (), 1 + each) is not False for each in range(_hash_seeds(finding))):
-            raise NoPin("the test that was written failed on the original next year, in another folder or by chance")
+        self._require_harmless(_of_pin(pin), _hash_seeds(finding))
         if not self.kills(pin, finding, mutant):
             raise NoPin("the test that was written did not fail on the mutant every time")
         return pin
@@ -117,11 +132,13 @@ class Pinning:
         """Return it if the original passes it."""
         heading = self._source(place.file).text.split("\n")[place.first - 1]
         assertion = Assertion(test, place.file, place.line, re.split(r"\S", heading)[0] + text)
-        holds = all(self._fails(self._with(assertion), (), elsewhere) is False for elsewhere in (0, 1))
-        return assertion if holds else None
+        with suppress(NoPin):
+            self._require_harmless(self._with(assertion))
+            return assertion
+        return None
 
     def is_killed_by(self, assertion: Assertion, mutant: Mutant) -> bool:
-        return assertion.file != mutant.source.path and bool(self._fails(self._with(assertion), [mutant]))
+        return assertion.file != mutant.source.path and bool(self._fails(self._run(self._with(assertion), [mutant])))
 
 
 def _function_of(test: str) -> str:

@@ -43,10 +43,9 @@ class Tally:
 
     @property
     def obstacle(self) -> str | None:
-        """Why there are no `calls`, or what has kept a tenth or more of them from counting."""
-        for why, count in self.obstacles.most_common(1):
-            if count >= self.compared / 10:
-                return f"it {why}"
+        """Why there are no `calls`, or what has most often kept one from counting."""
+        for why, _ in self.obstacles.most_common(1):
+            return f"it {why}"
         if self.calls:
             return None
         if self._shared_obstacle:

@@ -14,7 +14,7 @@ from time import process_time
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ..messages import ADVANCE, LEAVES_THREAD, PRINTED, RESULT, SLEPT, WARNED, Facts, Observed, Probe
+from ..messages import ADVANCE, CUT, LEAVES_THREAD, PRINTED, RESULT, SLEPT, WARNED, Facts, Observed, Probe
 from .activity import Activity
 from .chance import Chance
 from .clock import StillClock
@@ -53,7 +53,7 @@ class _Run:
         self.defined: set[str] = set()
         self.wrapping = "{}"
         self.error: BaseException | None = None
-        self.is_at_last = False
+        self.is_at_last = self.is_cut = False
 
     @property
     def variables(self) -> dict[str, object]:
@@ -66,7 +66,8 @@ class _Run:
         if isinstance(result, Iterator) and not isinstance(result, io.IOBase):
             self.wrapping = f"list(itertools.islice({{}}, {_MOST_ITEMS}))"
             result = list(islice(result, _MOST_ITEMS))
-            self.wrapping = self.wrapping if len(result) == _MOST_ITEMS else "list({})"
+            self.is_cut = len(result) == _MOST_ITEMS
+            self.wrapping = self.wrapping if self.is_cut else "list({})"
         self.namespace[RESULT] = result
 
     def go(self) -> None:
@@ -146,7 +147,8 @@ class Prober:
             run.go()
         # The collector gives a ResourceWarning whenever it happens to run.
         kinds = [each.category.__name__ for each in warned if each.category is not ResourceWarning]
-        return {SLEPT: repr(round(self._clock.slept, 9)), PRINTED: repr(printed.text), WARNED: repr(kinds[:10])}
+        effects = {SLEPT: repr(round(self._clock.slept, 9)), PRINTED: repr(printed.text), WARNED: repr(kinds[:10])}
+        return effects | ({CUT: ""} if run.is_cut else {})
 
     def observe(self, order: Probe, fixtures: Mapping[str, object]) -> Observed:
         run, activity, printed = _Run(order.scenario.code), Activity(self._project, order.targets), _Printed()

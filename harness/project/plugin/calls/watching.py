@@ -5,7 +5,7 @@ import sys
 from collections.abc import Collection, Mapping
 from types import FrameType
 
-from ..messages import RESULT, SLEPT, Call, Target
+from ..messages import CUT, RESULT, SLEPT, Call, Target
 from .callee import Callee
 from .clock import StillClock
 from .facts import Describer, literal
@@ -42,6 +42,8 @@ class _Watched(Following):
     def yielded(self, value: object) -> None:
         if self._yields < _MOST_YIELDS:
             self._after.update(self._describer.facts({f"list({RESULT})[{self._yields}]": value}))
+        else:
+            self._after[CUT] = ""
         self._yields += 1
         self._after[f"len(list({RESULT}))"] = str(self._yields)
 
@@ -86,4 +88,6 @@ class Watcher:
         return watched
 
     def finish(self) -> tuple[Call, ...]:
-        return tuple(each.call for each in self._found)
+        """The last may stand for all of the calls that came too late to be watched."""
+        rest = self.meter.take()
+        return (*(each.call for each in self._found), *([Call("", "", {}, {CUT: ""}, rest)] if rest.may_differ else []))
