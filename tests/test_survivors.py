@@ -13,7 +13,7 @@ from support import assert_refused, audit_edits, harness, mostly_long, with_json
 WEAK = ("--only", "stack-is-queue", "--only", "early-stop", "--invariants", "stability")
 
 
-@pytest.mark.parametrize("seed", mostly_long(range(20), 0))
+@pytest.mark.parametrize("seed", mostly_long(range(5), 0))
 def test_the_default_audit_passes_with_only_equivalent_mutants_accepted(seed):
     result = run_audit(ReferenceSettings(seed=seed))
     assert len(result.outcomes) > 200

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 
-from harness.mutants.mutant import Source
+from harness.mutants.mutant import Origin, Source
 from harness.mutants.syntax import Syntax
 from harness.results.acceptance import Outcome
 
@@ -32,6 +32,9 @@ def _offers(outcome: Outcome) -> list[Hashable]:
 def _places(outcome: Outcome) -> Iterator[ast.AST]:
     """Yield the statements that the test which it lacks would be about."""
     mutant = outcome.mutant
+    # Each deliberate mutant stands for a fault of its own.
+    if mutant.origin is Origin.REGISTRY:
+        return
     statement, parent = _statements_by_line(mutant.source).get(mutant.line, (None, None))
     is_whole_branch = isinstance(parent, ast.If) and parent.body == [statement] and mutant.replacement == "pass"
     yield from filter(None, [statement])

@@ -53,7 +53,7 @@ def f_string_changed(node: ast.JoinedStr, syntax: Syntax) -> Iterator[Change]:
 def _pieces(text: str) -> list[str | None]:
     """Return an f-string's pieces of text, with None for each placeholder."""
     with suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
-        parts = getattr(ast.parse(f"({text})", mode="eval").body, "values", ())
+        parts = ast.iter_child_nodes(ast.parse(f"({text})", mode="eval").body)
         return [str(each.value) if isinstance(each, ast.Constant) else None for each in parts]
     return []
 

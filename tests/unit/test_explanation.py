@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
+from harness.mutants.ids import looks_like_id
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.results.acceptance import Outcome
+from harness.results.baseline import Comparison
 from harness.results.explanation import Assertion, Difference, Explanation, Pin
 from harness.results.record import Failure, Record
 from harness.results.triage import Concern, empties_function, function_of, triaged
@@ -153,6 +157,7 @@ UNREACHED = {"reached": False}
         ([("a > 2", "False"), ("b(3)", "pass")], ["False", "pass"]),
         ([("a > 2", "False"), ("d(5)", "pass")], ["False", "pass"]),
         ([("a > 2", "False"), ("3", "x", UNREACHED), ("4", "y", UNREACHED), ("8", "z", UNREACHED)], ["False x y", "z"]),
+        ([("E", "()"), ("g(8)", "pass")], ["()", "pass"]),
         ([("E", "()"), ("8", "x", UNREACHED), ("6", "y")], ["() x", "y"]),
         ([(old, old * 2, UNREACHED) for old in ("9", "10", "11", "12")], ["1010", "1111", "1212", "99"]),
         ([("6", "x", {"differs": False}), ("7", "y", {"differs": True}), ("e(", "z(")], ["x", "z( y"]),
@@ -161,6 +166,31 @@ UNREACHED = {"reached": False}
 )
 def test_survivors_that_one_test_would_kill_are_one_finding(edits, findings):
     assert grouped(*edits) == findings
+
+
+def test_the_largest_group_of_a_concern_comes_first():
+    alone, *several = survivor("1", "2"), survivor("[]", "None"), survivor("0", "1"), survivor("0", "2")
+    assert [group.outcomes for group in triaged([alone, *several])] == [several, [alone]]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_id"),
+    [("f-0123456789", True), ("-abcdefabcd", True), ("f-0123456789 is fine", False), ("as f-0123456789", False)],
+)
+def test_an_id_is_told_from_a_reason(text, is_id):
+    assert looks_like_id(text) is is_id
+
+
+def test_deliberate_mutants_are_findings_of_their_own():
+    both = [survivor("1", new) for new in "23"]
+    deliberate = [Outcome(replace(each.mutant, origin=Origin.REGISTRY), each.record) for each in both]
+    assert [len(triaged(each)[0].findings) for each in (both, deliberate)] == [1, 2]
+
+
+def test_findings_are_listed_with_the_new_ones_first_and_share_none_with_the_old():
+    old, new, other = survivor("1", "2"), survivor("1", "3"), survivor("1", "4")
+    found = replace(audit(), outcomes=(old, new, other), comparison=Comparison(frozenset([old.mutant.id]), ()))
+    assert (found.findings, found.finding_of[other.mutant.id]) == ([[new, other], [old]], [new, other])
 
 
 def test_an_offered_test_decides_where_there_is_one():

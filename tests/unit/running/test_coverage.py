@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.mutants.mutant import Mutant, Origin, Source
+from harness.mutants.mutant import Edit, Mutant, Origin, Source
 from harness.project.clean_run import coverage
 from harness.project.clean_run.coverage import Stage
 from harness.project.clean_run.outline import site_of
@@ -227,3 +227,9 @@ def test_tests_keep_pytests_order_however_many_they_are():
     lines = {str(test): {"m.py": packed({3: 1})} for test in (7, 8, 33)}
     found = coverage.TestCoverage(list(map(str, range(40))), coverage.Traces(lines, lines, forkable=frozenset("6")))
     assert found.candidate(at("2")).tests == found.tests_running([("m.py", 3)]) == ("7", "8", "33")
+
+
+def test_a_site_knows_whether_it_lies_in_a_while_loop():
+    source = Source("mine.py", "a = 1\nwhile b < 2:\n    if c:\n        d = 3\ne = 4\n")
+    edits = (Edit(old, "", old, "0").apply(source) for old in "1234")
+    assert [site_of(each).is_in_while for each in edits] == [False, True, True, False]

@@ -574,13 +574,18 @@ def test_so_is_one_that_has_spent_its_process(behaviour, tests, options, needs_n
         (mutants_do(g=KILLED), imported(), {}),
         (mutants_do(g=BLOCKED), swapped(tests="bg"), {}),
         (mutants_do(g=Result("g", KILLED, in_teardown=True)), swapped(tests="bg"), {}),
-        (mutants_do(b=leak("b"), g=KILLED), swapped(tests="bg"), {}),
+        (mutants_do(b=leak("b"), g=KILLED), swapped(tests="bcg"), {}),
         (lambda name, test, _: name and not test and CRASHED, swapped(tests="bg"), {}),
     ],
 )
 def test_otherwise_the_mutant_itself_runs_the_tests_before_its_killer(behaviour, candidate, options):
     [found], runner = judged(behaviour, candidate, **LONG, **options)
     assert (found.verdict is Verdict.SURVIVED, any("recheck" in line for line in runner.log)) == (False, False)
+
+
+def test_rechecks_that_pass_need_neither_a_control_nor_a_new_process():
+    _, runner = judged(mutants_do(), *(rechecked("", name=name) for name in "mn"))
+    assert runner.log == ["m recheck bd #1", "n recheck bd #1"]
 
 
 def test_a_late_repeat_can_be_turned_off(monkeypatch):
