@@ -8,36 +8,52 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from plain_pytest import offered_test_holds
+from plain_pytest import offered_assert_holds, offered_test_holds
 from timing import timed
 
 from harness.runtime.cores import available_cores
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to the audit.", allow_abbrev=False)
     parser.add_argument("folder", type=Path)
     parser.add_argument("source")
     parser.add_argument("--json", type=Path, help="keep the report here")
-    options = parser.parse_args()
+    options, more_options = parser.parse_known_args()
     with TemporaryDirectory() as scratch:
         report = (options.json or Path(scratch, "audit.json")).absolute()
-        audit = ("-m", "harness", "audit", "--source", options.source, "--first-kill", "--cache", scratch)
-        for stage, more in (("audit", ()), ("explaining", ("--explain",)), ("again", ("--explain",))):
+        audit = (
+            "-m",
+            "harness",
+            "audit",
+            "--source",
+            options.source,
+            "--first-kill",
+            "--cache",
+            scratch,
+            *more_options,
+        )
+        for stage, more in (("audit", ()), ("explaining", ("--explain",))):
             print(f"{timed(*audit, *more, '--json', report, cwd=options.folder, exits=(0, 1))}  {stage}")
-        survivors = [each for each in json.loads(report.read_text())["mutants"] if each["verdict"] == "survived"]
-    tested = [each for each in survivors if each["test"]]
-    for answer, count in Counter(each["explanation"]["answer"] for each in survivors).most_common():
-        with_test = sum(each["explanation"]["answer"] == answer for each in tested)
-        print(f"{count:5} of {len(survivors)} {answer} ({count / len(survivors):.0%}), {with_test} with a test")
-    for why, count in Counter(each["explanation"]["obstacle"] for each in survivors if each["differs"]).most_common():
-        print(f"{count:5} that differ: {why or 'a test is offered'}")
-    with ThreadPoolExecutor(available_cores()) as threads:
-        holding = list(threads.map(partial(offered_test_holds, options.folder), tested))
-    for mutant in (each for each, holds in zip(tested, holding, strict=True) if not holds):
-        print(f"  the test for {mutant['id']} does not hold")
-    distinct = len({each["test"] for each in tested})
-    print(f"{sum(holding)} of {len(tested)} survivors are killed under plain pytest, by {distinct} different tests")
+        facts = json.loads(report.read_text())
+    survivors = [each for each in facts["mutants"] if each["verdict"] == "survived"]
+    answers = Counter(each["explanation"]["answer"] for each in survivors)
+    print(f"{len(survivors)} survivors in {len(facts['findings'])} findings: {dict(answers)}")
+    differing = [each for each in survivors if each["differs"]]
+    lacking = Counter(
+        each["explanation"]["obstacle"] for each in differing if not (each["test"] or each["explanation"]["assertion"])
+    )
+    print(f"{len(differing) - lacking.total()} of the {len(differing)} that differ have a test or an assert")
+    for why, count in lacking.most_common():
+        print(f"{count:5} have none: {why}")
+    for kind, offered, holds in (
+        ("tests", [each for each in differing if each["test"]], offered_test_holds),
+        ("asserts", [each for each in differing if each["explanation"]["assertion"]], offered_assert_holds),
+    ):
+        with ThreadPoolExecutor(available_cores()) as threads:
+            holding = list(threads.map(partial(holds, options.folder), offered))
+        failing = [each["id"] for each, is_held in zip(offered, holding, strict=True) if not is_held]
+        print(f"{sum(holding)} of {len(offered)} {kind} hold under plain pytest", *failing)
 
 
 if __name__ == "__main__":

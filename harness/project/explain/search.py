@@ -173,9 +173,10 @@ class Search:
         if not (is_steady or original.obstacle or mutated.obstacle):
             control = self._control.observe(scenario, self._seed, original)
             finding, is_steady = _finding(scenario, [original, control], [mutated]), control.facts == original.facts
+        is_reached = bool(metered) if self._meter else original.ran_target
         if obstacle := original.obstacle or mutated.obstacle:
             tally.obstacles[obstacle] += 1
-        elif not finding and original.is_sensible and not original.is_accident and (metered or original.ran_target):
+        elif not finding and original.is_sensible and not original.is_accident and is_reached:
             tally.note_comparison(original.facts, is_steady=is_steady)
         return finding
 
@@ -237,11 +238,8 @@ class Search:
 
         # The tests' own words say more to a reader than the shortest that would do.
         values = (hole.value for each in self._known if each.test for hole in holes_of(each.code))
-        code = shrunk(
-            scenario.code,
-            still_shows,
-            {each for each in values if isinstance(each, str | bytes) and len(each) <= _LONGEST_KEPT},
-        )
+        kept = {each for each in values if isinstance(each, str | bytes) and len(each) <= _LONGEST_KEPT}
+        code = shrunk(scenario.code, still_shows, kept)
         return self.confirmed(with_code(code)) or self.confirmed(finding.scenario)
 
     def best_of(self, scenarios: Iterable[Scenario]) -> Finding | None:

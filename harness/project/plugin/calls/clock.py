@@ -16,6 +16,8 @@ _REAL = dict(vars(time))
 # Python's own modules and pytest keep the real clock, so that their timeouts still end.
 _RUNNERS = {*sys.stdlib_module_names, "_pytest", "pluggy", "pytest_timeout", "hypothesis"}
 _UPTIME, _READS_BEFORE_TICKING, _TICK, _LONGEST_REAL_SLEEP = 1000.0, 1000, 0.01, 0.2
+# `time.sleep` refuses more than about this.
+_LONGEST_SLEEP = 9.3e9
 _MakeStandIn = Callable[[str], object]
 """It is given the dotted name under which the stand-in will be found."""
 
@@ -138,7 +140,7 @@ class StillClock:
 
     def _sleeper(self, name: str) -> object:
         def sleep(seconds: float) -> None:
-            if _is_called_by_a_runner() or not seconds >= 0:
+            if _is_called_by_a_runner() or not 0 <= seconds < _LONGEST_SLEEP:
                 return _REAL["sleep"](seconds)  # type: ignore[no-any-return]
             self.used[name] = "sleep"
             self._sleep(seconds)
@@ -153,8 +155,8 @@ class StillClock:
         def made(name: str) -> object:
             async def sleep(delay: float, result: object = None) -> object:
                 self.used[name] = "asyncio.sleep"
+                self._sleep(min(max(0, delay), _LONGEST_SLEEP))
                 # The second round of the loop comes after any timeout that has passed meanwhile.
-                self._sleep(max(delay, 0))
                 await real(0)
                 return await real(0, result)
 
