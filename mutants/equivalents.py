@@ -77,7 +77,7 @@ class _Finder:
         return getattr(parent, "test", None) is node
 
     def _is_flag(self, name: str, scope: ast.AST | None) -> bool:
-        within = set(ast.walk(scope)) if scope else None
+        within = {each for each in ast.walk(scope) if isinstance(each, ast.Name)} if scope else None
         reads = [each for each in self._reads[name] if within is None or each in within]
         is_exposed = any(self._reads[each] for each in _READ_ALL_NAMES)
         return bool(reads) and not is_exposed and all(map(self._is_tested, reads))

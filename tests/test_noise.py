@@ -242,7 +242,7 @@ def left_out_as_equivalent(code):
 @pytest.mark.parametrize(
     ("code", "edits"),
     [
-        ("def f():\n    done = False\n    while not done or a: go()", ["done = None"]),
+        ("def f():\n    done = False\n    while not done or a: other.done()", ["done = None"]),
         ("class A:\n    def f(self): self.on = None\n    def g(self): return 1 if self.on else 2", None),
         ("def f():\n    done = False\n    if done: return done", []),
         ("def f():\n    done = False\n    if done: print(f'{done}')", []),

@@ -73,6 +73,9 @@ def _outcome(facts: Facts, fact: Unlike) -> str:
 
 def name_of_test(last_statement: str, facts: Facts, fact: Unlike) -> str:
     """`facts` are the original's, of which the test checks this one."""
+    # The last call's result may be kept in a variable, which the check then names.
+    if assigned := re.match(r"(\w+) = ", last_statement):
+        fact = fact._replace(key=re.sub(rf"(?<![.\w]){assigned[1]}\b", RESULT, fact.key))
     (called, *given), outcome = _call(last_statement), _outcome(facts, fact)
     name = "_".join(filter(None, ["test", called, *given, outcome])).replace("_with_with_", "_with_")
     return name if len(name) <= _LONGEST_NAME else f"test_{called}_{outcome}"

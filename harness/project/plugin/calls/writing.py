@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from enum import Enum
 from functools import cache
+from io import BytesIO, StringIO
 from pathlib import PurePath
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
@@ -137,6 +138,8 @@ class Writer:
             return f"float('{value}')" if not math.isfinite(value) else repr(value)
         if kind in (range, bytearray) or value is Ellipsis:
             return repr(value)
+        if kind in (StringIO, BytesIO) and not (value.closed or value.tell()):
+            return f"{names.imported('io')}.{kind.__name__}({value.getvalue()!r})"
         if kind is slice:
             return f"slice({self._listed([value.start, value.stop, value.step])})"
         if kind in (list, tuple, set, dict, frozenset, deque, Counter, OrderedDict, defaultdict):
