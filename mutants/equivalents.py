@@ -63,7 +63,7 @@ class _Finder:
             elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
                 self._reads[last_name(node)].append(node)
             elif isinstance(node, ast.AugAssign):
-                self._reads[last_name(node.target)].append(node)
+                self._reads[last_name(node.target)].append(node.target)
 
     def _is_tested(self, node: ast.AST) -> bool:
         """Return whether only its truth matters."""
