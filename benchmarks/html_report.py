@@ -12,7 +12,7 @@ from harness.results.audit import Audit
 from harness.results.record import Failure, Record
 from harness.results.scope import Scope
 from harness.results.verdict import Verdict
-from studio_session import chromium
+from studio_session import launched
 
 _FUNCTIONS_TO_A_FILE = 250
 
@@ -55,16 +55,22 @@ def made_up_audit(mutants: int, tests: int) -> Audit:
 
 
 def main() -> None:
-    with TemporaryDirectory() as scratch, chromium() as browser:
+    with TemporaryDirectory() as scratch, launched() as browser:
         for mutants, tests in ((1_000, 200), (10_000, 2_000)):
             audit, file = made_up_audit(mutants, tests), Path(scratch, f"{mutants}.html")
             began = time.monotonic()
             file.write_text(render(audit), "utf-8")
             print(f"{mutants:,} by {tests:,}: {file.stat().st_size / 1e6:.1f} MB in {time.monotonic() - began:.1f} s")
-            for view, shown in (("survivors", ".entry"), ("source", ".row"), ("matrix", "#cell"), ("worth", "td")):
+            for view, shown in (
+                ("overview", ".files td"),
+                ("survivors", ".entry"),
+                ("source", ".row"),
+                ("matrix", ".sheet i"),
+                ("worth", "#worth td"),
+            ):
                 with browser.new_page() as page:
                     began = time.monotonic()
-                    page.goto(f"{file.as_uri()}#view={view}&rows=most")
+                    page.goto(f"{file.as_uri()}#view={view}")
                     page.locator(shown).first.wait_for()
                     print(f"  {view} opens in {time.monotonic() - began:.2f} s")
 

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from studio_session import chromium, studio
+from studio_session import launched, studio
 
 TARGET = 30
 _RECORD = """() => {
@@ -14,7 +14,7 @@ _RECORD = """() => {
 
 def main() -> None:
     slowest = float("inf")
-    with studio() as (address, _), chromium() as browser:
+    with studio() as (address, _), launched() as browser:
         for shape in ("300x300", "600x600"):
             page = browser.new_page()
             page.goto(f"{address}#growth")

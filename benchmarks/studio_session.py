@@ -12,6 +12,7 @@ from typing import IO
 from playwright.sync_api import Browser, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 
 
 @contextmanager
@@ -29,8 +30,11 @@ def studio(errors: IO[str] | None = None) -> Iterator[tuple[str, int]]:
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def launched(name: str = "Chromium") -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        if name == "Firefox":
+            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
+        else:
+            browser = playwright.chromium.launch(executable_path=CHROMIUM)
         yield browser
         browser.close()

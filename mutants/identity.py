@@ -9,8 +9,9 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from harness.mutants.change import shared_start
 from harness.mutants.code_digest import fields_of
-from harness.mutants.mutant import Mutant, Source, shared_start
+from harness.mutants.mutant import Mutant, Source
 from harness.mutants.syntax import Function, Span, Syntax
 
 NAMELESS = "-"

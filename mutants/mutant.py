@@ -4,20 +4,14 @@ import difflib
 import re
 import sys
 from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from itertools import accumulate, takewhile
-from operator import eq
+from itertools import accumulate
 from typing import NamedTuple
 
+from harness.mutants.change import Change, shared_start
 from harness.mutants.compiler import compiler_of
-
-
-def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
-    """How many items both begin with."""
-    return len(list(takewhile(bool, map(eq, one, other))))
 
 
 class EditError(ValueError):
@@ -54,7 +48,10 @@ class Source:
 
 @dataclass(frozen=True)
 class Mutant:
-    """`source`, with the text from offset `start` up to `end` replaced."""
+    """`source`, with the text from offset `start` up to `end` replaced.
+
+    A deliberate one may name the checks that are `intended` to kill it.
+    """
 
     id: str
     origin: Origin
@@ -63,6 +60,7 @@ class Mutant:
     start: int
     end: int
     replacement: str
+    intended: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
@@ -96,15 +94,16 @@ class Mutant:
             for line in list(difflib.unified_diff(old, new, n=context, lineterm=""))[2:]
         )
 
-    def on_one_line(self, room: int) -> str:
-        """Return the edit as "old -> new", from shortly before the place where the two part."""
+    def brief_change(self, room: int) -> Change:
+        """Return the edit with each version on one line, cut around what differs."""
         lines = self.diff(context=0).split("\n")
         old, new = (" ".join(" ".join(line[1:] for line in lines if line[0] == sign).split()) for sign in "-+")
-        each = max(room // 2 - 2, 16)
-        latest = max(shared_start(old, new) - each // 3, 0) if max(len(old), len(new)) > each else 0
-        skipped = old.rfind(" ", max(latest - each // 4, 0), latest) + 1 or (latest if latest > each // 4 else 0)
-        shown = (text[skipped:] for text in (old, new))
-        return " -> ".join(text if len(text) <= each else f"{text[: each - 3]}..." for text in shown)
+        return Change.between(old, new).shortened(room)
+
+    def on_one_line(self, room: int) -> str:
+        """Return the edit as "old -> new". It is longer than `room` only where the change itself is."""
+        before, old, new, after = self.brief_change(room - len(" -> "))
+        return " -> ".join(before + text + after or "(nothing)" for text in (old, new))
 
 
 @dataclass(frozen=True)

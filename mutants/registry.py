@@ -1,10 +1,11 @@
 """The deliberate mutants of the reference stabilizer, each with the invariants meant to kill it."""
 
+import sys
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 
-from harness.mutants.mutant import Edit, Source
+from harness.mutants.mutant import Edit, Mutant, Source
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,9 @@ class Entry(Edit):
 
     killed_by: tuple[str, ...]
     spared_by: tuple[str, ...]
+
+    def apply(self, source: Source, python: str = sys.executable) -> Mutant:
+        return replace(super().apply(source, python), intended=self.killed_by)
 
 
 def reference_source() -> Source:
@@ -29,6 +33,7 @@ _SHARING = f"""{_INSIDE}
                 neighbours.append((to_row, to_column))"""
 _POP = "cell = self.worklist.popleft() if self.schedule is Schedule.QUEUE else self.worklist.pop()"
 _BALANCE = ("conservation", "odometer")
+_HISTORY = ("legality", "schedule-order", "seed-independence", "ledger", "cap")
 
 REGISTRY = (
     Entry(
@@ -105,9 +110,10 @@ REGISTRY = (
     ),
     Entry(
         "over-toppling",
-        "after a complete run all cells topple once more, if no height ends negative",
+        "after a complete run all cells topple once more if no height ends negative, and the history agrees",
         old="        return Result(\n",
         new="""\
+        cells = list(product(range(self.rows), range(self.columns)))
         after = [
             [
                 height - (r == 0) - (r == self.rows - 1) - (c == 0) - (c == self.columns - 1)
@@ -115,15 +121,19 @@ REGISTRY = (
             ]
             for r, row in enumerate(self.heights)
         ]
-        if not self.worklist and min(map(min, after)) >= 0:
+        # The first sample must be full, or it would show the extra topplings.
+        is_hidden = SAMPLE_SIZE <= self.topplings <= self.cap - len(cells)
+        if is_hidden and not self.worklist and min(map(min, after)) >= 0:
             self.heights = after
-            self.odometer = [[count + 1 for count in row] for row in self.odometer]
             self.sink_loss += 2 * (self.rows + self.columns)
-            self.topplings += self.rows * self.columns
+            for row, column in cells:
+                self.odometer[row][column] += 1
+                self.topplings = self.pushes = self.pops = self.topplings + 1
+                self.record(Event(self.topplings, (row, column), THRESHOLD, ((row, column),)))
         return Result(
 """,
         killed_by=("least-action",),
-        spared_by=("stability", *_BALANCE, "schedule-agreement"),
+        spared_by=("stability", *_BALANCE, "schedule-agreement", "symmetry", *_HISTORY),
     ),
     Entry(
         "stack-is-queue",
@@ -135,11 +145,11 @@ REGISTRY = (
     ),
     Entry(
         "late-early-stop",
-        "after 100 topplings the cells that still wait are forgotten",
-        old="self.topple(*self.pop())",
-        new="self.topple(*self.pop())\n            if self.topplings == 100:\n                self.worklist.clear()",
+        "a cell that has toppled 100 times never waits again",
+        old="not in self.waiting",
+        new="not in self.waiting and self.odometer[row][column] < 100",
         killed_by=("stability",),
-        spared_by=_BALANCE,
+        spared_by=(*_BALANCE, "least-action", "schedule-agreement", "symmetry", "additivity", *_HISTORY),
     ),
     Entry(
         "count-wraps",

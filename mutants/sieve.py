@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterable
 
+from harness.mutants.change import shared_start
 from harness.mutants.choice import Choice
-from harness.mutants.mutant import shared_start
 from harness.mutants.noise import Noise, noise_in
 from harness.mutants.pragmas import Pragmas
 from harness.mutants.syntax import Change, Span, Syntax

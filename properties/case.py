@@ -69,6 +69,11 @@ def turned(rows: Rows, turn: int) -> Rows:
     return tuple(zip(*rows, strict=True)) if turn in _TRANSPOSED else rows
 
 
+def turned_back(rows: Rows, turn: int) -> Rows:
+    # The two quarter turns undo each other, and each of the other six undoes itself.
+    return turned(rows, {5: 6, 6: 5}.get(turn, turn))
+
+
 def plus(left: Rows, right: Rows) -> Rows:
     return tuple(tuple(map(add, a, b)) for a, b in zip(left, right, strict=True))
 
@@ -110,6 +115,16 @@ class Case:
     def shape_of(self, role: Role) -> tuple[int, int]:
         rows, columns = self.shape
         return (columns, rows) if role is Role.TURNED and self.turn in _TRANSPOSED else (rows, columns)
+
+    def start_of(self, role: Role, runs: Runs) -> Rows:
+        match role:
+            case Role.TURNED:
+                return turned(self.start, self.turn or 0)
+            case Role.FIRST_STAGE:
+                return self.initial
+            case Role.SECOND_STAGE:
+                return plus(runs[Role.FIRST_STAGE].heights, self.added)
+        return self.start
 
     def run(self, begin: Begin) -> Runs:
         """Do every run that this case lists."""

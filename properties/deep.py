@@ -27,7 +27,7 @@ def deep_drafts(seed: int) -> list[Draft]:
         Case(dense, dense, _CAP, seed, other_seed=seed + 1, turn=5, staged=True, pauses=(100, 200), is_followed=True),
         _on_nothing(wide, seed),
         _on_nothing(pile, seed),
-        # Its sink loss is past 16 bits.
-        _on_nothing(((chance.randint(66_000, 67_000),), (0,)), seed, is_followed=False),
+        # Its sink loss is past 16 bits. With a multiple of 15 both cells end full, and so could topple once too often.
+        _on_nothing(((15 * chance.randint(4_400, 4_460),), (0,)), seed, is_followed=False),
     )
     return [Draft(FAMILY, case) for case in cases]

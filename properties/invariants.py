@@ -52,7 +52,10 @@ def _and_against(test: _Test, compare: Callable[[Case, Result, Result], Finding]
 
 @dataclass(frozen=True)
 class Invariant:
-    """It needs the runs in `roles`, and reads the `optional` ones where a case has them."""
+    """It needs the runs in `roles`, and reads the `optional` ones where a case has them.
+
+    One that `is_own` was written by the user. It gets no credit for a field of the wrong type unless it looks itself.
+    """
 
     name: str
     test: Callable[[Case, Runs], Finding]
@@ -60,6 +63,7 @@ class Invariant:
     roles: tuple[Role, ...] = (Role.QUEUE, Role.STACK)
     needs_complete: bool = False
     optional: tuple[Role, ...] = ()
+    is_own: bool = False
 
     @cached_property
     def readings(self) -> tuple[Reading, ...]:
@@ -76,7 +80,7 @@ class Invariant:
                 return unresolved(f"this case has no {role} run")
             if self.needs_complete and runs[role].complete is not True:
                 return unresolved(f"the {role} run is incomplete")
-        if flaws:
+        if flaws and not self.is_own:
             for reading in self.readings:
                 if reading in flaws:
                     return fails(f"{reading[0]}: {flaws[reading]}")
@@ -137,24 +141,23 @@ INVARIANTS = {
         ),
     )
 }
-_EVERY_READING = frozenset().union(*(invariant.depends_on for invariant in INVARIANTS.values()))
+EVERY_READING = frozenset().union(*(invariant.depends_on for invariant in INVARIANTS.values()))
 
 
 def judge(
-    case: Case, runs: Runs, names: Iterable[str] = INVARIANTS, changed: frozenset[Reading] = _EVERY_READING
+    case: Case,
+    runs: Runs,
+    invariants: Iterable[Invariant] = INVARIANTS.values(),
+    changed: frozenset[Reading] = EVERY_READING,
 ) -> dict[str, Finding]:
-    """Each named invariant's finding. A field of the wrong type fails the invariants that read it.
+    """Return each invariant's finding by its name. A field of the wrong type fails the invariants that read it.
 
     To judge runs that differ from sound ones in only a few fields, name those in `changed`: the
     invariants that read none of them are left out.
     """
     flaws = {
         (role, field): found
-        for role, field in changed & _EVERY_READING
+        for role, field in changed & EVERY_READING
         if role in runs and (found := flaw(field, getattr(runs[role], field), case.shape_of(role)))
     }
-    return {
-        name: INVARIANTS[name].judge(case, runs, flaws)
-        for name in names
-        if not changed.isdisjoint(INVARIANTS[name].depends_on)
-    }
+    return {each.name: each.judge(case, runs, flaws) for each in invariants if not changed.isdisjoint(each.depends_on)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from harness.model.result import Result
-from harness.properties.case import Case, Role, Runs, turned
+from harness.properties.case import Case, Role, Runs, turned_back
 from harness.properties.finding import Finding, fails, holds
 
 OUTCOME = ("heights", "odometer", "sink_loss", "topplings")
@@ -61,10 +61,10 @@ def symmetry(case: Case, runs: Runs) -> Finding:
     plain, moved, turn = runs[Role.QUEUE], runs[Role.TURNED], case.turn or 0
     moves = _MOVES[turn]
     for field in ("heights", "odometer"):
-        expected = turned(getattr(plain, field), turn)
-        if expected != getattr(moved, field):
-            contrast = _contrast(field, expected, getattr(moved, field))
-            return fails(f"the lattice was {moves}, but its result was not; {contrast}")
+        expected, found = getattr(plain, field), turned_back(getattr(moved, field), turn)
+        if expected != found:
+            contrast = _contrast(field, expected, found)
+            return fails(f"the lattice was {moves}, but its result was not; once that is undone, {contrast}")
     if difference := first_difference(plain, moved, ("sink_loss", "topplings")):
         return fails(f"the lattice was {moves}, and that changed its {difference}")
     return holds(f"the lattice was {moves}, and so was its result")

@@ -27,6 +27,7 @@ _LADDER = (
     ((3, 3), 8),
 )
 _TRIES = 130
+_LOW_PILE = 40
 
 
 def size(rows: Rows) -> tuple[int, int]:
@@ -46,7 +47,14 @@ def smallest(known: Rows, shows: Shows, seed: int) -> Rows:
         lattices = grids(shape, st.integers(0, highest)).map(lambda grid: tuple(map(tuple, grid)))
         if found := search(lattices, shows, _TRIES, seed):
             return pare(found, shows)
-    return pare(known, shows)
+    pared = pare(known, shows)
+    # A fault that shows for only some numbers of grains stops the halving early.
+    lowered = (_lowered(pared, most) for most in range(min(max(map(max, pared)), _LOW_PILE)))
+    return next((pare(rows, shows) for rows in lowered if shows(rows)), pared)
+
+
+def _lowered(rows: Rows, most: int) -> Rows:
+    return tuple(tuple(min(value, most) for value in row) for row in rows)
 
 
 def pare(rows: Rows, shows: Shows, tries: int = 3_000) -> Rows:
@@ -81,7 +89,7 @@ def _reductions(rows: Rows) -> Iterator[Rows]:
                     yield tuple(row[left : left + width - right] for row in rows[top : top + height - down])
     highest = max(map(max, rows))
     for cut in _steps(highest):
-        yield tuple(tuple(min(value, highest - cut) for value in row) for row in rows)
+        yield _lowered(rows, highest - cut)
     if is_large_and_even(rows):
         # With a few grains less here and there, it would be harder to read and no easier to debug.
         return

@@ -79,7 +79,7 @@ def render(audit: Audit) -> str:
             "untested": audit.untested,
             "left_out": audit.left_out,
             "passed_over": audit.scope.passed_over,
-            "mended": audit.comparison and audit.comparison.mended,
+            "mended": audit.comparison and audit.comparison.fixed,
             "stale_accepted": audit.stale,
             "unmutated_functions": audit.unmutated,
             "findings": [[each.mutant.id for each in finding] for finding in audit.findings],

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness.reports.wording import (
+    MINIMAL_SET_WARNING,
     accepting_command,
     account,
     minimal_set_title,
@@ -80,7 +81,8 @@ def _checks(audit: Audit) -> Iterator[str]:
         ((_code(check), str(len(ids)), str(len(audit.matrix.sole_kills[check]))) for check, ids in ranked),
     )
     if audit.matrix.minimal_set.checks:
-        yield f"{minimal_set_title(audit)}: {_codes(audit.matrix.minimal_set.checks, _MOST_ROWS)}."
+        names = _codes(audit.matrix.minimal_set.checks, _MOST_ROWS)
+        yield f"{minimal_set_title(audit)}: {names}. {MINIMAL_SET_WARNING.format(noun)}"
     if audit.matrix.idle:
         yield f"{noun.title()}s that kill nothing: {_codes(audit.matrix.idle, _MOST_ROWS)}."
 
@@ -104,8 +106,8 @@ def _survivors(audit: Audit) -> Iterator[str]:
             files = Counter(outcome.mutant.source.path for outcome in rest)
             header = "File", "Survivors" if is_old else "More survivors"
             yield _table(header, ((_code(path), str(count)) for path, count in files.most_common()))
-    if audit.comparison and (mended := audit.comparison.mended):
-        ids = _codes(mended, _MOST_ROWS)
+    if audit.comparison and (fixed := audit.comparison.fixed):
+        ids = _codes(fixed, _MOST_ROWS)
         yield f"Survivors of the baseline that are now detected or gone: {ids}."
 
 

@@ -14,7 +14,7 @@ from harness.wording import counted, some
 
 # The options that decide which mutants there are, and their ids.
 _NAME_MUTANTS = ("--source", "--tests", "--operators")
-_ANSWERS = {
+ANSWERS = {
     Answer.UNCHECKED: "seen by the tests but not checked",
     Answer.UNTRIED: "shown by an input that they never tried",
     Answer.NO_DIFFERENCE: "with no difference found",
@@ -31,6 +31,7 @@ _VALUES = {
     False: ": no input was found on which the edited expression has another value",
     None: "",
 }
+MINIMAL_SET_WARNING = "This speaks only of these mutants. Any other {} may catch a fault that none of them has."
 PIN_WARNING = (
     "Such a test has passed on the original and failed on the mutant. It pins what the code does today, "
     "and you must judge whether that is right."
@@ -127,7 +128,7 @@ def run_by(audit: Audit, outcomes: Sequence[Outcome], most: int = 3) -> str | No
 def answer_tally(survivors: Sequence[Outcome]) -> str:
     """Empty unless they were explained."""
     counts = Counter(each.record.explanation.answer for each in survivors if each.record.explanation)
-    return ", ".join(f"{counts[answer]:,} {words}" for answer, words in _ANSWERS.items() if counts[answer])
+    return ", ".join(f"{counts[answer]:,} {words}" for answer, words in ANSWERS.items() if counts[answer])
 
 
 def group_name(group: Group) -> str:
@@ -166,7 +167,7 @@ def notes(audit: Audit) -> list[str]:
         share = f"{len(audit.outcomes):,} of {counted(audit.shard.total, 'mutant')}"
         told.append(f"Shard {audit.shard}, with {share}; `audit --merge` gates the whole")
     if audit.is_partial and audit.outcomes and not audit.first_kill:
-        told.append(f"Not every mutant was tried, so no {audit.scope.check_noun} is called needless")
+        told.append(f"Not every mutant was tried, so no {audit.scope.check_noun} is called redundant")
     return told
 
 

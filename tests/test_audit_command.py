@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -79,7 +80,7 @@ def test_configuration_is_read_and_the_command_line_wins(tmp_path):
         (["explain", "registry"], "one mutant's id"),
     ],
 )
-def test_bad_usage_is_exit_2_with_the_mend(tmp_path, words, phrase):
+def test_bad_usage_is_exit_2_with_the_fix(tmp_path, words, phrase):
     assert_refused(harness(*words, cwd=tmp_path), phrase)
 
 
@@ -91,7 +92,7 @@ def test_bad_usage_is_exit_2_with_the_mend(tmp_path, words, phrase):
         ("seed =", "TOML"),
     ],
 )
-def test_bad_configuration_is_exit_2_with_the_mend(tmp_path, line, phrase):
+def test_bad_configuration_is_exit_2_with_the_fix(tmp_path, line, phrase):
     (tmp_path / "pyproject.toml").write_text(f"[tool.harness]\n{line}\n")
     assert_refused(harness("audit", cwd=tmp_path), phrase)
 
@@ -119,6 +120,22 @@ def test_explain_shows_the_diff_the_lattices_and_the_evidence(tmp_path):
     assert "+ pushed = self.push_unstable(neighbours)" in lines
     assert lines[lines.index("start right heights wrong heights") + 1] == "8 0* 4*"
     assert "stability queue: cell (0, 0) ends with 4 grains, outside 0-3" in lines
+
+
+@pytest.mark.long
+def test_the_page_has_lattices_for_every_killed_mutant_and_the_smallest_set_has_the_certificate(tmp_path):
+    _, facts = with_json("audit", "--html", "page.html", cwd=tmp_path)
+    assert {"stability", "odometer", "least-action"} <= set(facts["minimal_set"])
+    assert facts["sole_kills"]["least-action"] == ["over-toppling"]
+    data = json.loads(re.search(r'id="data">(.*?)</script>', (tmp_path / "page.html").read_text())[1])
+    for mutant in (each for each in data["mutants"] if each["verdict"] == "killed"):
+        start = mutant["witness"]["panels"][0][0]
+        shape = len(start["rows"]), len(start["rows"][0])
+        assert "right heights" in str(mutant["witness"]["panels"]), mutant["id"]
+        assert mutant["witness"]["evidence"], mutant["id"]
+        for _, evidence in mutant["witness"]["evidence"]:
+            if cell := re.search(r"(?:cell|at) \((\d+), (\d+)\)", evidence):
+                assert (int(cell[1]) < shape[0], int(cell[2]) < shape[1]) == (True, True), (mutant["id"], evidence)
 
 
 def test_help_imports_nothing_heavy(tmp_path):

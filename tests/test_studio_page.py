@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 import harness as library
 from harness.model.lattice import digest
 from harness.model.presets import additions
-from studio_session import CHROMIUM, chromium, studio
+from studio_session import CHROMIUM, launched, studio
 from support import harness, require
 
 SMALL = "?size=11&grains=300"
@@ -25,7 +25,7 @@ expect.set_options(timeout=90_000)
 @pytest.fixture(scope="module")
 def session():
     require(CHROMIUM, "Chromium")
-    with studio() as (address, _), chromium() as browser:
+    with studio() as (address, _), launched() as browser:
         yield address, browser
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.mutants.mutant import Edit
 from harness.results.acceptance import Acceptance
 from harness.runtime.cores import available_cores
 
@@ -12,9 +13,11 @@ from harness.runtime.cores import available_cores
 class Settings:
     """`examples` is how many Hypothesis draws, and `reports` gives each report's file by its format.
 
+    `mutants` are the user's deliberate ones, each with the file that it edits.
     With a `baseline`, its own survivors are explained only if it `explains_old`.
     """
 
+    mutants: tuple[tuple[str, Edit], ...] = ()
     only: tuple[str, ...] = ()
     operators: tuple[str, ...] = ()
     skip_calls: tuple[str, ...] = ()
@@ -33,3 +36,8 @@ class Settings:
     cache: Path | None = None
     no_cache: bool = False
     reports: Mapping[str, Path] = field(default_factory=dict)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The user's code that these settings name, which no report may overwrite."""
+        return []

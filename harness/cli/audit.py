@@ -92,11 +92,12 @@ def audit(
     # It is no setting, since with it every audit would pass.
     settings = replace(load_settings(**options), save_baseline=save_baseline, explains_old=every_mutant)
     sources: tuple[str, ...] = getattr(settings, "source", ())
+    is_unconfigured = not (settings.inputs or settings.mutants or merge)
     if lists:
         show_list(Page(), list_mutants(settings))
-        _point_to_init(is_of_reference=not sources)
+        _point_to_init(is_of_reference=is_unconfigured)
         return
-    inputs = ["pyproject.toml", *(shard_files or ()), *sources, *getattr(settings, "tests", ())]
+    inputs = ["pyproject.toml", *(shard_files or ()), *settings.inputs]
     inputs += [] if save_baseline or not settings.baseline else [settings.baseline]
     check_destinations([*settings.reports.values(), save_baseline], map(Path, inputs))
     is_project = bool(sources) and not merge
@@ -106,7 +107,7 @@ def audit(
     ):
         result = merge_shards(shard_files, settings) if shard_files else run_audit(settings, progress)
     with ExitStack() as reports:
-        reports.callback(_point_to_init, is_of_reference=not (sources or merge))
+        reports.callback(_point_to_init, is_of_reference=is_unconfigured)
         # Each is tried, the last first, whatever became of the others.
         show_all = partial(show, Page(), result, every_mutant=every_mutant)
         if os.environ.get("GITHUB_ACTIONS") == "true":

@@ -94,7 +94,7 @@ OPTIONS = (
     Option("examples", Role.SUBJECT, values.whole(1, 100_000), int, "N",
            "How many cases to draw.  [default: 200, or what your tests say]"),
     Option("invariants", Role.SUBJECT, values.names, list[str], "A,B",
-           "Judge by these invariants only.  [default: all twelve]", _with_commas),
+           "Judge by these invariants: ours by name, or your own as FILE.py:FUNCTION.  [default: all]", _with_commas),
     Option("only", Role.SELECTION, values.names, list[str], "registry|generated|ID",
            "Try only these mutants. Repeatable."),
     Option("first-kill", Role.SELECTION, values.flag, bool, "", "Stop each mutant at its first kill."),

@@ -1,14 +1,14 @@
 """The settings of an audit of a user's project."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.audit.settings import Settings
-from harness.mutants.mutant import Edit
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectSettings(Settings):
-    """`mutants` are the deliberate ones, each with the file that it edits. Without `tests`, pytest chooses."""
+    """Without `tests`, pytest chooses."""
 
     source: tuple[str, ...]
     tests: tuple[str, ...] = ()
@@ -20,7 +20,10 @@ class ProjectSettings(Settings):
     allow_connect: tuple[str, ...] = ()
     reset: str | None = None
     since: str | None = None
-    mutants: tuple[tuple[str, Edit], ...] = ()
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*map(Path, self.source + self.tests)]
 
     @property
     def subject(self) -> str:

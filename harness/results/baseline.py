@@ -15,13 +15,13 @@ from harness.results.verdict import DETECTED, UNDETECTED
 
 @dataclass(frozen=True)
 class Comparison:
-    """`old` holds the ids of today's survivors that survived before. `mended` names those now detected, or gone.
+    """`old` holds the ids of today's survivors that survived before. `fixed` names those now detected, or gone.
 
     Of the `untried` entries this audit can say nothing.
     """
 
     old: frozenset[str]
-    mended: tuple[str, ...]
+    fixed: tuple[str, ...]
     untried: tuple[Entry, ...] = ()
 
 
@@ -74,10 +74,10 @@ def _compare_entries(
     rest = [each for each in outcomes if each.verdict not in UNDETECTED and unsettled]
     settled = matches([each for each in rest if (each.mutant.source.path, part_of(each.mutant)) in unsettled])
     left = [*staying, *gone]
-    mended = [settled[each.mutant.id] for each in rest if each.mutant.id in settled and each.verdict in DETECTED]
-    mended += (each for each in left if is_whole and each.path not in others)
+    fixed = [settled[each.mutant.id] for each in rest if each.mutant.id in settled and each.verdict in DETECTED]
+    fixed += (each for each in left if is_whole and each.path not in others)
     untried = tuple(each for each in left if not is_whole or each.path in others)
-    return Comparison(frozenset(old), tuple(each.id or each.label for each in mended), untried)
+    return Comparison(frozenset(old), tuple(each.id or each.label for each in fixed), untried)
 
 
 def _edit(description: str, diff: str) -> tuple[str, ...]:
@@ -101,8 +101,8 @@ def _compare_listed(listed: Sequence[Listed], outcomes: Sequence[Outcome], *, is
             if verdicts.get(id) in UNDETECTED or (twins and twins.pop()):
                 old.add(id)
     unmatched = {each for twins in gone.values() for each in twins}
-    mended = (each for each in earlier if each in unmatched or (each.id in now and now[each.id].verdict in DETECTED))
-    return Comparison(frozenset(old), tuple(each.id for each in mended))
+    fixed = (each for each in earlier if each in unmatched or (each.id in now and now[each.id].verdict in DETECTED))
+    return Comparison(frozenset(old), tuple(each.id for each in fixed))
 
 
 def compare(baseline: Baseline, outcomes: Sequence[Outcome], extent: Extent, *, is_whole: bool) -> Comparison:

@@ -52,7 +52,7 @@ class Explanation:
 
     `calls` counts those that were compared in full and, if it `is_metered`, reached the edit. `obstacle` says why
     others could not be, or why there is no `pin`. `has_other_value` says whether the edited expression ever had one.
-    One that is not firm met trouble that the next try may not.
+    One that is not cacheable met trouble that the next try may not.
     """
 
     seen: Difference | None = None
@@ -60,7 +60,7 @@ class Explanation:
     calls: int = 0
     obstacle: str | None = None
     pin: Pin | None = None
-    is_firm: bool = True
+    is_cacheable: bool = True
     assertion: Assertion | None = None
     has_other_value: bool | None = None
     is_metered: bool = False

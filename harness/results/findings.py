@@ -24,11 +24,6 @@ def _statements_by_line(source: Source) -> dict[int, tuple[ast.AST, ast.AST]]:
     }
 
 
-def _offers(outcome: Outcome) -> list[Hashable]:
-    explanation = outcome.record.explanation
-    return list(filter(None, (explanation.assertion, explanation.pin))) if explanation else []
-
-
 def _places(outcome: Outcome) -> Iterator[ast.AST]:
     """Yield the statements that the test which it lacks would be about."""
     mutant = outcome.mutant
@@ -51,7 +46,7 @@ def findings_of(survivors: Sequence[Outcome], emptied: Sequence[Hashable | None]
 
     An offered test is known to kill its survivors. For the others it is a guess from where they are.
     """
-    offers = Counter(offer for each in survivors for offer in _offers(each))
+    offers = Counter(offer for each in survivors for offer in each.record.offers)
     leaders: dict[Hashable, Hashable] = {}
 
     def leader(key: Hashable) -> Hashable:
@@ -60,7 +55,7 @@ def findings_of(survivors: Sequence[Outcome], emptied: Sequence[Hashable | None]
         return key
 
     for outcome, function in zip(survivors, emptied, strict=True):
-        keys: list[Hashable] = [max(_offers(outcome), key=offers.__getitem__)] if _offers(outcome) else []
+        keys: list[Hashable] = [max(outcome.record.offers, key=offers.__getitem__)] if outcome.record.offers else []
         # One that seems to change nothing must not hide behind one that does, or be accepted along with it.
         kind = outcome.verdict, outcome.record.differs is False
         for key in keys or [(kind, place) for place in (*_places(outcome), *filter(None, [function]))]:

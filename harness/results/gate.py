@@ -64,4 +64,4 @@ class Gate:
         if self.old is None:
             return told
         new = counted(self.judged - self.detected - self.old, "new survivor")
-        return f"{new}; {told} without the {self.old:,} of the baseline"
+        return f"{new}; {told}" + (f", not counting {counted(self.old, 'old survivor')}" if self.old else "")

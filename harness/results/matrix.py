@@ -30,10 +30,13 @@ class Matrix:
                 kills[check].append(record.mutant_id)
         return kills
 
+    def sole_killer(self, record: Record) -> str | None:
+        return next(iter(record.kills)) if len(record.kills) == 1 and self._full else None
+
     @cached_property
     def sole_kills(self) -> dict[str, list[str]]:
         """For each check, the mutants that no other check kills."""
-        sole = {record.mutant_id for record in self._records if len(record.kills) == 1 and self._full}
+        sole = {record.mutant_id for record in self._records if self.sole_killer(record)}
         return {check: [id for id in ids if id in sole] for check, ids in self.kills.items()}
 
     @cached_property

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from harness.results.explanation import Explanation
+from harness.results.explanation import Assertion, Explanation, Pin
 from harness.results.verdict import Verdict
 from harness.results.witness import Witness
 
@@ -59,6 +59,11 @@ class Record:
         if self.explanation and self.explanation.difference:
             return self.explanation.difference.call
         return self.witness.example if self.witness else None
+
+    @property
+    def offers(self) -> list[Assertion | Pin]:
+        """The assert and the test that were written to kill it."""
+        return list(filter(None, (self.explanation.assertion, self.explanation.pin))) if self.explanation else []
 
     def explained_by(self, explanation: Explanation) -> "Record":
         return replace(self, explanation=explanation, differs=explanation.differs)

@@ -22,6 +22,7 @@ class _StoredMutant:
     end: int
     replacement: str
     record: Record
+    intended: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class _StoredShard(Shard):
 def _stored(outcome: Outcome) -> _StoredMutant:
     mutant = outcome.mutant
     edit = mutant.source.path, mutant.start, mutant.end, mutant.replacement
-    return _StoredMutant(mutant.origin, mutant.description, *edit, outcome.record)
+    return _StoredMutant(mutant.origin, mutant.description, *edit, outcome.record, mutant.intended)
 
 
 def encode_shard(audit: Audit, shard: Shard) -> Any:
@@ -70,7 +71,7 @@ def decode_shard(report: dict[str, Any]) -> Audit:
     sources = {path: Source(path, text) for path, text in stored.sources.items()}
 
     def outcome(each: _StoredMutant) -> Outcome:
-        edit = sources[each.file], each.start, each.end, each.replacement
+        edit = sources[each.file], each.start, each.end, each.replacement, each.intended
         return Outcome.of(
             Mutant(each.record.mutant_id, each.origin, each.description, *edit), each.record, stored.accepted
         )

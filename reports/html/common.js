@@ -5,46 +5,57 @@ const $ = (selector) => document.querySelector(selector);
 const MARKS = { survived: "✗", blocked: "✗", accepted: "~", killed: "✓", crashed: "✓", hung: "✓" };
 const byId = new Map(data.mutants.map((mutant) => [mutant.id, mutant]));
 const isMissed = (mutant) => MARKS[mutant.verdict] === "✗";
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const placeOf = (mutant) => `${data.files[mutant.file].path}:${mutant.line}`;
-const fits = (text, words) => words.toLowerCase().split(/\s+/).every((word) => text.toLowerCase().includes(word));
-const mutantFits = (mutant, words) => !words || fits(`${placeOf(mutant)} ${mutant.function} ${mutant.id}`, words);
+const pathOf = (mutant) => data.files[mutant.file].path;
+const placeOf = (mutant) => `${pathOf(mutant)}:${mutant.line}`;
+
+const number = (count) => count.toLocaleString("en");
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
+const sentence = (text) => `${capitalized(text)}.`;
+const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+const tally = (words) => [...Map.groupBy(words, (word) => word)].map(([word, all]) => `${number(all.length)} ${word}`).join(", ");
+
+const fits = (text, words = "") => words.toLowerCase().split(/\s+/).every((word) => text.toLowerCase().includes(word));
+const mutantFits = (mutant, filters) =>
+  (!filters.in || pathOf(mutant) === filters.in) && (!filters.find || fits(`${placeOf(mutant)} ${mutant.function} ${mutant.id}`, filters.find));
+const checkFits = (check, { checks, worth }) => fits(check.name, checks) && (!worth || (worth === "alone" ? check.alone : check.worth === worth));
+
+const isShown = (child) => child !== undefined && child !== null && child !== false;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter((child) => child !== undefined && child !== null && child !== false));
+  made.append(...children.filter(isShown));
   return made;
 }
 
-// The address is the page's state: its view, its chosen mutant, and the view's filters.
-const state = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-const address = (fields) => `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value))}`;
-
-function link(mutant, properties, ...children) {
-  const made = element("a", { href: address({ ...state(), mutant: mutant.id }), ...properties }, ...children);
-  made.dataset.mutant = mutant.id;
-  return made;
-}
+const tag = (className, text = className) => element("span", { className: `tag ${className}` }, text);
 
 const decoded = [];
 const bitsOf = (set) => (decoded[set] ??= Uint8Array.from(atob(data.sets[set]), (byte) => byte.charCodeAt(0)));
 const has = (bits, check) => (bits[check >> 3] >> (check & 7)) & 1;
 const checksIn = (set) => [...data.checks.keys()].filter((check) => has(bitsOf(set), check));
 
-// Adds `size` items, and a button for the next.
+// Fills `parent` with the first items and a button for more. Returns a function that gives an item's element, drawing up to it.
 function paged(parent, items, draw, size, wrap = (button) => button) {
-  const made = items.slice(0, size).map(draw);
-  parent.append(...made);
-  if (items.length > size) {
-    const rest = items.slice(size);
-    const more = wrap(element("button", { type: "button" }, `Show more (${rest.length.toLocaleString("en")} left)`));
-    more.addEventListener("click", () => {
-      more.remove();
-      const [first] = paged(parent, rest, draw, Math.max(size, 200), wrap);
-      const target = first.matches("a") ? first : (first.querySelector("a") ?? Object.assign(first, { tabIndex: -1 }));
-      target.focus();
-    });
-    parent.append(more);
-  }
-  return made;
+  const made = [];
+  const button = element("button", { type: "button" });
+  const more = wrap(button);
+  const drawUpTo = (count) => {
+    while (made.length < Math.min(count, items.length)) made.push(parent.insertBefore(draw(items[made.length], made.length), more));
+    button.textContent = `Show more (${number(items.length - made.length)} left)`;
+    more.hidden = made.length === items.length;
+  };
+  button.addEventListener("click", () => {
+    const first = made.length;
+    drawUpTo(first + 200);
+    (made[first].querySelector("a") ?? Object.assign(made[first], { tabIndex: -1 })).focus();
+  });
+  parent.replaceChildren(more);
+  drawUpTo(size);
+  return (index) => {
+    if (index >= made.length) drawUpTo(index + 20);
+    return made[index];
+  };
 }
+
+const inARow = (button) => element("tr", {}, element("td", {}, button));

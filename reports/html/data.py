@@ -9,7 +9,10 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
+from harness.mutants.change import Change
+from harness.mutants.mutant import Mutant, Origin
 from harness.reports.wording import (
+    ANSWERS,
     CONCERNS,
     PIN_WARNING,
     accepting_command,
@@ -23,10 +26,11 @@ from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.explanation import Pin
 from harness.results.triage import function_of
-from harness.results.verdict import UNDETECTED
+from harness.results.verdict import UNDETECTED, Verdict
 from harness.results.witness import Witness
 
 _MOST_EVIDENCE = 3
+_ROOM_FOR_A_LISTED_EDIT = 220
 
 
 def _lines(code: str) -> list[str]:
@@ -57,7 +61,18 @@ def _witness(witness: Witness) -> dict[str, Any]:
         [{"title": each.title, "rows": each.rows, "marked": sorted(each.marked)} for each in side_by_side]
         for side_by_side in witness.panels
     ]
-    return {"example": witness.example, "panels": panels, "notes": witness.notes}
+    evidence = [[*map(printable, pair)] for pair in witness.evidence]
+    return {"example": witness.example, "panels": panels, "notes": witness.notes, "evidence": evidence}
+
+
+def _diff(mutant: Mutant) -> list[str]:
+    """Return the lines before the edit, the four parts of the lines that change, and the lines after it."""
+    lines = [line for line in printable(mutant.diff()).split("\n") if not line.startswith("@")]
+    changed = [index for index, line in enumerate(lines) if line[0] != " "] or [0]
+    middle = lines[changed[0] : changed[-1] + 1]
+    versions = ([line[1:] for line in middle if line[0] in signs] for signs in (" -", " +"))
+    above, below = ([line[1:] for line in part] for part in (lines[: changed[0]], lines[changed[-1] + 1 :]))
+    return ["\n".join(above), *Change.between(*map("\n".join, versions)), "\n".join(below)]
 
 
 def _mutant(
@@ -66,7 +81,9 @@ def _mutant(
     mutant, record = outcome.mutant, outcome.record
     pin, kills = record.explanation and record.explanation.pin, record.kills
     assertion = record.explanation and record.explanation.assertion
-    first_kills = [(sets.positions[check], kills[check]) for check in list(kills)[:_MOST_EVIDENCE]]
+    # An invariant's first evidence is about a lattice that the page does not draw. The witness has its own.
+    told_of = list(kills)[:_MOST_EVIDENCE] if audit.scope.steps_are_checks else []
+    first_kills = [(sets.positions[check], kills[check]) for check in told_of]
     told = {
         "id": mutant.id,
         "file": files[mutant.source.path],
@@ -74,8 +91,12 @@ def _mutant(
         "function": function_of(mutant),
         "verdict": outcome.verdict,
         "description": mutant.description,
-        "edit": printable(mutant.on_one_line(200)),
-        "diff": printable(mutant.diff()),
+        "edit": [*map(printable, mutant.brief_change(_ROOM_FOR_A_LISTED_EDIT))],
+        "diff": _diff(mutant),
+        "isDeliberate": mutant.origin is Origin.REGISTRY or None,
+        "intended": mutant.intended or None,
+        "answer": record.explanation and ANSWERS[record.explanation.answer],
+        "sole": sets.positions.get(audit.matrix.sole_killer(record) or ""),
         "account": printable(account(audit, outcome)),
         "brief": printable(account(audit, outcome, is_brief=True)) if record.differs else None,
         "killers": sets.index(tuple(kills)),
@@ -101,7 +122,7 @@ def _checks(audit: Audit) -> list[dict[str, Any]]:
             "name": printable(check),
             "kills": len(matrix.kills[check]),
             "alone": len(matrix.sole_kills[check]),
-            "worth": "in the smallest set" if check in needed else "kills nothing" if check in idle else "",
+            "worth": "needed" if check in needed else "idle" if check in idle else "",
             "median": median(matrix.examples_to_kill[check]) if check in matrix.examples_to_kill else None,
         }
         for check in matrix.checks
@@ -121,12 +142,19 @@ def data_of(audit: Audit) -> dict[str, Any]:
         "checks": _checks(audit),
         "sets": sets.encoded,
         "pins": [{"text": pin.text, "lines": _lines(pin.text), "folder": pin.folder} for pin in pins],
+        "verdicts": list(Verdict),
         "pinWarning": PIN_WARNING,
         "groups": [
             {
                 "concern": CONCERNS[group.concern],
                 "name": printable(group_name(group)),
-                "findings": [[indexes[each.mutant.id] for each in finding] for finding in group.findings],
+                "findings": [
+                    {
+                        "mutants": [indexes[each.mutant.id] for each in finding],
+                        "accept": accepting_command(audit, finding) if finding[1:] else None,
+                    }
+                    for finding in group.findings
+                ],
             }
             for group in audit.groups
         ],

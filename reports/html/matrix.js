@@ -1,166 +1,169 @@
-// The kill matrix as two pictures: the whole of it, and the cells around a cursor.
+// The kill matrix. The browser scrolls a sheet of its full size, and only the cells on show are drawn.
 
-const CELL = 18;
-const matrix = { rows: [], columns: [], row: 0, column: 0, top: 0, left: 0, whole: null };
+const ROW = 24;
+const CHARACTER = 7.3;
+const ROWS_ON_A_SCREEN = 25;
+const matrix = { rows: [], columns: [], row: 0, column: 0, density: null };
+const [scroller, sheet] = [$("#cells"), $("#cells .sheet")];
 const killerCounts = [];
 const bitCount = (byte) => (byte ? (byte & 1) + bitCount(byte >> 1) : 0);
 const killerCount = ({ killers }) => (killerCounts[killers] ??= bitsOf(killers).reduce((sum, byte) => sum + bitCount(byte), 0));
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+const isKiller = (mutant, check) => has(bitsOf(mutant.killers), check);
+const fileOfCheck = (check) => data.checks[check]?.name.match(/^(.*?)::/)?.[1];
 
-function pen(canvas) {
-  const { clientWidth: width, clientHeight: height } = canvas;
-  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-  const context = canvas.getContext("2d");
-  context.scale(devicePixelRatio, devicePixelRatio);
-  // A mode that forces its own colours does not reach into a canvas.
-  context.fillStyle = colour("paper");
-  context.fillRect(0, 0, width, height);
-  return context;
+const ROW_ORDERS = {
+  "": (one, other) => !killerCount(one) - !killerCount(other),
+  source: () => 0,
+  fewest: (one, other) => killerCount(one) - killerCount(other),
+  most: (one, other) => killerCount(other) - killerCount(one),
+};
+
+// Screen by screen of rows, the checks that kill most there come next. So the kills lie along the diagonal.
+function besideTheirKills(rows, columns) {
+  const ordered = [];
+  let rest = columns;
+  for (let first = 0; first < rows.length && rest.length; first += ROWS_ON_A_SCREEN) {
+    const screen = rows.slice(first, first + ROWS_ON_A_SCREEN).map((mutant) => bitsOf(mutant.killers));
+    const kills = new Map(rest.map((check) => [check, screen.reduce((sum, bits) => sum + has(bits, check), 0)]));
+    ordered.push(...rest.filter((check) => kills.get(check)).sort((one, other) => kills.get(other) - kills.get(one)));
+    rest = rest.filter((check) => !kills.get(check));
+  }
+  return [...ordered, ...rest];
 }
 
-// Where the cells begin, and how many fit.
-function grid() {
-  const { clientWidth: width, clientHeight: height } = $("#cells");
-  const [x, y] = [Math.min(230, width * 0.4), Math.min(170, height * 0.35)];
-  return { x, y, across: Math.max(1, Math.floor((width - x) / CELL)), down: Math.max(1, Math.floor((height - y) / CELL)) };
-}
-
-function shortened(context, text, room) {
-  let kept = text;
-  while (kept.length > 2 && context.measureText(kept).width > room) kept = `${kept.slice(0, Math.min(kept.length - 2, 60))}…`;
-  return kept;
+// In pixels: the rows' names, the head, and a column.
+function sizes() {
+  const { clientWidth: width, clientHeight: height } = scroller;
+  const names = Math.round(Math.min(290, width * 0.42));
+  const head = Math.round(Math.min(matrix.longestName * CHARACTER + 16, height * 0.38));
+  return { names, head, cell: clamp(Math.floor((width - names) / matrix.columns.length), ROW, 2 * ROW) };
 }
 
 function drawCells() {
-  const context = pen($("#cells"));
-  const { x, y, across, down } = grid();
-  const rows = matrix.rows.slice(matrix.top, matrix.top + down);
-  const columns = matrix.columns.slice(matrix.left, matrix.left + across);
-  const [ink, muted, bad, good] = ["ink", "muted", "bad", "good"].map(colour);
-  const [cursorX, cursorY] = [x + (matrix.column - matrix.left) * CELL, y + (matrix.row - matrix.top) * CELL];
-  Object.assign(context, { font: `12px ${colour("mono")}`, textBaseline: "middle", fillStyle: colour("shade") });
-  context.fillRect(0, cursorY, x + columns.length * CELL, CELL);
-  context.fillRect(cursorX, 0, CELL, y + rows.length * CELL);
-  context.fillStyle = ink;
-  context.rotate(-Math.PI / 2);
-  for (const [c, check] of columns.entries()) {
-    const name = data.checks[check].name.replace(/^[^[]*::/, "");
-    context.fillText(shortened(context, name, y - 10), 5 - y, x + (c + 0.5) * CELL);
-  }
-  context.rotate(Math.PI / 2);
-  for (const [r, mutant] of rows.entries()) {
-    context.fillStyle = isMissed(mutant) ? bad : ink;
-    context.fillText(shortened(context, `${MARKS[mutant.verdict]} ${mutant.id}`, x - 10), 5, y + (r + 0.5) * CELL);
-    for (const [c, check] of columns.entries()) {
-      const isKill = has(bitsOf(mutant.killers), check);
-      const side = isKill ? CELL - 4 : 2 * has(bitsOf(mutant.ran), check);
-      context.fillStyle = isKill ? good : muted;
-      context.fillRect(x + c * CELL + (CELL - side) / 2, y + r * CELL + (CELL - side) / 2, side, side);
-    }
-  }
-  Object.assign(context, { strokeStyle: colour("link"), lineWidth: 2 });
-  if (rows.length && columns.length) context.strokeRect(cursorX, cursorY, CELL, CELL);
-}
-
-// A pixel is the darker, the more of its cells are kills.
-function wholePicture() {
+  const { names, head, cell } = sizes();
   const { rows, columns } = matrix;
-  const [width, height] = [clamp(columns.length, 1, 300), clamp(rows.length, 1, 600)];
-  const kills = new Uint32Array(width * height);
-  const pixelOf = new Int32Array(data.checks.length).fill(-1);
-  for (const [c, check] of columns.entries()) pixelOf[check] = Math.floor((c * width) / columns.length);
-  for (const [r, mutant] of rows.entries()) {
-    const [bits, start] = [bitsOf(mutant.killers), Math.floor((r * height) / rows.length) * width];
-    for (let check = 0; check < pixelOf.length; check += bits[check >> 3] ? 1 : 8) {
-      if (has(bits, check) && pixelOf[check] >= 0) kills[start + pixelOf[check]] += 1;
-    }
-  }
-  const picture = element("canvas", { width, height });
-  const context = picture.getContext("2d");
-  const image = context.createImageData(width, height);
-  const cells = (rows.length * columns.length) / (width * height);
-  for (const [pixel, count] of kills.entries()) image.data[4 * pixel + 3] = count && 80 + (175 * count) / cells;
-  context.putImageData(image, 0, 0);
-  Object.assign(context, { globalCompositeOperation: "source-in", fillStyle: colour("good") });
-  context.fillRect(0, 0, width, height);
-  return picture;
+  for (const [name, size] of Object.entries({ names, head, cell, row: ROW })) sheet.style.setProperty(`--${name}`, `${size}px`);
+  Object.assign(sheet.style, { width: `${names + columns.length * cell}px`, height: `${head + rows.length * ROW}px` });
+  const range = (scrolled, room, step, count) => {
+    const first = Math.max(Math.floor(scrolled / step) - 3, 0);
+    return Array.from({ length: clamp(Math.ceil(room / step) + 6, 0, count - first) }, (_, index) => first + index);
+  };
+  const across = range(scroller.scrollLeft, scroller.clientWidth - names, cell, columns.length);
+  const line = (className, name, content) => {
+    const cells = across.map((c) => {
+      const [kind, child] = content(columns[c]);
+      const classes = [kind, c % 2 ? "odd" : "", c === matrix.column ? "current" : "", c && fileOfCheck(columns[c]) !== fileOfCheck(columns[c - 1]) && matrix.isInOrder ? "first-of-file" : ""];
+      return element("i", { className: classes.join(" "), column: c }, child);
+    });
+    if (cells.length) cells[0].style.marginLeft = `${across[0] * cell}px`;
+    return element("div", { className }, element("div", { className: "name" }, ...name), ...cells);
+  };
+  const heading = (check) => ["", element("span", { title: data.checks[check].name }, columnName(check, Math.floor((head - 14) / CHARACTER)))];
+  const lines = range(scroller.scrollTop, scroller.clientHeight - head, ROW, rows.length).map((r) => {
+    const mutant = rows[r];
+    const name = [element("span", { title: mutant.id }, mutant.id), mutant.verdict !== "killed" && element("small", { className: mutant.verdict }, mutant.verdict)];
+    const sign = (check) => (mutant.sole === check ? ["sole", "◆"] : isKiller(mutant, check) ? ["killed", "■"] : ["", has(bitsOf(mutant.ran), check) ? "•" : ""]);
+    const made = Object.assign(line("mutant", name, sign), { row: r, ariaCurrent: r === matrix.row ? "true" : null });
+    made.style.top = `${head + r * ROW}px`;
+    return made;
+  });
+  sheet.replaceChildren(line("head", [], heading), ...lines);
+  drawFrame(names, head, cell);
 }
 
-function drawOverview() {
-  const context = pen($("#overview"));
-  const { clientWidth: width, clientHeight: height } = $("#overview");
-  const { across, down } = grid();
-  const [perColumn, perRow] = [width / matrix.columns.length, height / matrix.rows.length];
-  Object.assign(context, { imageSmoothingEnabled: false, strokeStyle: colour("link"), lineWidth: 2 });
-  context.drawImage((matrix.whole ??= wholePicture()), 0, 0, width, height);
-  context.strokeRect(matrix.left * perColumn, matrix.top * perRow, across * perColumn, down * perRow);
+function drawFrame(names, head, cell) {
+  const [width, height] = [matrix.columns.length * cell, matrix.rows.length * ROW];
+  if (!$("#minimap").clientWidth) return;
+  const frame = [scroller.scrollLeft / width, scroller.scrollTop / height, (scroller.clientWidth - names) / width, (scroller.clientHeight - head) / height];
+  drawMinimap($("#minimap"), (matrix.density ??= killDensity(matrix.rows, matrix.columns)), frame.map((part) => Math.min(part, 1)));
 }
 
-function moveTo(row, column) {
-  const { across, down } = grid();
-  matrix.row = clamp(row, 0, matrix.rows.length - 1);
-  matrix.column = clamp(column, 0, matrix.columns.length - 1);
-  matrix.top = clamp(clamp(matrix.top, matrix.row - down + 1, matrix.row), 0, matrix.rows.length - down);
-  matrix.left = clamp(clamp(matrix.left, matrix.column - across + 1, matrix.column), 0, matrix.columns.length - across);
-  drawCells();
-  drawOverview();
+function describeCursor() {
   const [mutant, check] = [matrix.rows[matrix.row], matrix.columns[matrix.column]];
-  if (!mutant || check === undefined) {
-    $("#cell").textContent = "Nothing fits these filters.";
-    return;
-  }
-  const deed = has(bitsOf(mutant.killers), check) ? "kills" : has(bitsOf(mutant.ran), check) ? "does not kill" : "was not run on";
-  $("#cell").textContent = `${data.checks[check].name} ${deed} ${mutant.id} (${placeOf(mutant)}, ${mutant.verdict})`;
+  if (check === undefined || !matrix.rows.length) return ["Nothing fits these filters."];
+  const { name, alone } = data.checks[check];
+  const soleKills = alone > 0 && matrixLink({ alone: name }, {}, `Show its ${counted(alone, "sole kill")}`);
+  if (!mutant) return [`${name}. `, soleKills];
+  const deed = isKiller(mutant, check) ? "is killed by" : has(bitsOf(mutant.ran), check) ? "is not killed by" : "was not run by";
+  return [`${mutant.id} ${deed} ${name}. `, soleKills];
 }
 
-function drawMatrix(section, { mutants = "", checks = "", verdict, rows, columns }) {
-  const sign = { fewest: 1, most: -1 }[rows];
-  matrix.rows = data.mutants.filter((mutant) => (!verdict || mutant.verdict === verdict) && mutantFits(mutant, mutants));
-  if (sign) matrix.rows.sort((one, other) => sign * (killerCount(one) - killerCount(other)));
-  matrix.columns = [...data.checks.keys()].filter((check) => fits(data.checks[check].name, checks));
-  if (columns !== "suite") matrix.columns.sort((one, other) => data.checks[other][columns] - data.checks[one][columns]);
-  section.querySelector("output").value = `${counted(matrix.rows.length, "mutant")} by ${counted(matrix.columns.length, data.noun)}.`;
-  matrix.whole = null;
-  moveTo(0, 0);
+// A `row` of -1 is for a chosen mutant that the filters hide.
+function moveCursor(row, column, { scrolls = true } = {}) {
+  Object.assign(matrix, { row, column: clamp(column, 0, matrix.columns.length - 1) });
+  $("#cell").replaceChildren(...describeCursor().filter(isShown));
+  drawCells();
+  if (!scrolls) return;
+  const { names, head, cell } = sizes();
+  const nearest = (scrolled, index, step, room) => clamp(scrolled, (index + 1) * step - room, index * step);
+  if (row >= 0) scroller.scrollTop = nearest(scroller.scrollTop, row, ROW, scroller.clientHeight - head);
+  scroller.scrollLeft = nearest(scroller.scrollLeft, matrix.column, cell, scroller.clientWidth - names);
+  drawCells();
 }
 
-function openCursor() {
-  const mutant = matrix.rows[matrix.row];
-  if (mutant) location.hash = address({ ...state(), mutant: mutant.id });
+function revealRow(mutant) {
+  const row = matrix.rows.indexOf(mutant);
+  const isKept = row === matrix.row || row < 0 || isKiller(mutant, matrix.columns[matrix.column]);
+  const firstKiller = isKept ? -1 : matrix.columns.findIndex((check) => isKiller(mutant, check));
+  moveCursor(row, firstKiller < 0 ? matrix.column : firstKiller);
 }
 
-$("#cells").addEventListener("keydown", (event) => {
-  const { across, down } = grid();
+function matrixTally(filters) {
+  const { rows, columns } = matrix;
+  const killer = filters.alone ? `, killed by ${filters.alone} alone` : filters.killer ? `, killed by ${filters.killer}` : "";
+  const verdicts = rows.length ? ` (${tally(rows.map((mutant) => mutant.verdict))})` : "";
+  const isFiltered = Object.keys(MATRIX_UNFILTERED).some((name) => filters[name]);
+  const reset = isFiltered && link(MATRIX_UNFILTERED, { className: "tag shortcut" }, "Clear the filters");
+  return [`${counted(rows.length, "mutant")}${verdicts}${killer}, and ${counted(columns.length, data.noun)}. `, reset].filter(isShown);
+}
+
+function drawMatrix(section, filters) {
+  const [killer, alone] = [filters.killer, filters.alone].map((name) => data.checks.findIndex((check) => check.name === name));
+  const isWanted = (mutant) =>
+    (!filters.verdict || mutant.verdict === filters.verdict) && mutantFits(mutant, filters) &&
+    (!filters.killer || isKiller(mutant, killer)) && (!filters.alone || mutant.sole === alone);
+  const rows = data.mutants.filter(isWanted).sort(ROW_ORDERS[filters.rows]);
+  let columns = [...data.checks.keys()].filter((check) => checkFits(data.checks[check], filters));
+  // A few columns are all on show, and are easiest to find in their usual order.
+  const order = filters.columns || (columns.length > 12 || filters.killer || filters.alone ? "" : "suite");
+  if (!order) columns = besideTheirKills(rows, columns);
+  else if (order !== "suite") columns.sort((one, other) => data.checks[other][order] - data.checks[one][order]);
+  const longestName = columns.reduce((most, check) => Math.max(most, columnName(check, Infinity).length), 0);
+  Object.assign(matrix, { rows, columns, longestName, density: null, isInOrder: order === "suite" });
+  section.querySelector("output").replaceChildren(...matrixTally(filters));
+  section.querySelector(".shortcuts").replaceChildren(...worthShortcuts("matrix"));
+  section.querySelector("figure").hidden = rows.length <= 40 && columns.length <= 40;
+  const firstKiller = rows.length ? columns.findIndex((check) => isKiller(rows[0], check)) : 0;
+  moveCursor(0, firstKiller);
+  return { mutants: rows, scroller, reveal: (mutant) => (mutant ? revealRow(mutant) : moveCursor(Math.max(matrix.row, 0), matrix.column, { scrolls: false })) };
+}
+
+scroller.addEventListener("keydown", (event) => {
+  const { names, head, cell } = sizes();
+  const [down, across] = [(scroller.clientHeight - head) / ROW, (scroller.clientWidth - names) / cell].map(Math.floor);
   const steps = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
   const step = { ...steps, PageUp: [-down, 0], PageDown: [down, 0], Home: [0, -across], End: [0, across] }[event.key];
-  if (event.key === "Enter") openCursor();
-  if (step && !event.altKey) {
+  if (!matrix.rows.length || event.altKey) return;
+  if (step) {
     event.preventDefault();
-    moveTo(matrix.row + step[0], matrix.column + step[1]);
+    moveCursor(clamp(matrix.row + step[0], 0, matrix.rows.length - 1), matrix.column + step[1]);
   }
+  const id = matrix.rows[matrix.row]?.id;
+  if (event.key === "Enter") location.hash = addressWith({ mutant: id });
+  // An open panel follows the cursor, so that the two never name different mutants.
+  else if (step && state().mutant && state().mutant !== id) replaceAddress({ mutant: id });
 });
-$("#cells").addEventListener("click", ({ offsetX, offsetY }) => {
-  const { x, y } = grid();
-  const [row, column] = [Math.floor((offsetY - y) / CELL), Math.floor((offsetX - x) / CELL)];
-  moveTo(row < 0 ? matrix.row : matrix.top + row, column < 0 ? matrix.column : matrix.left + column);
-  if (row >= 0) openCursor();
+sheet.addEventListener("click", ({ target }) => {
+  const row = target.closest(".mutant")?.row;
+  moveCursor(row ?? matrix.row, target.closest("i")?.column ?? matrix.column, { scrolls: false });
+  if (row !== undefined) location.hash = addressWith({ mutant: matrix.rows[row].id });
 });
-$("#cells").addEventListener("wheel", (event) => {
-  const [down, across] = [event.deltaY, event.deltaX].map((delta) => Math.round(delta / CELL));
-  event.preventDefault();
-  Object.assign(matrix, { top: matrix.top + down, left: matrix.left + across });
-  moveTo(matrix.row + down, matrix.column + across);
-}, { passive: false });
-$("#overview").addEventListener("click", ({ offsetX, offsetY, target }) => {
-  const row = Math.floor((offsetY / target.clientHeight) * matrix.rows.length);
-  const column = Math.floor((offsetX / target.clientWidth) * matrix.columns.length);
-  Object.assign(matrix, { top: row - (grid().down >> 1), left: column - (grid().across >> 1) });
-  moveTo(row, column);
+$("#minimap").addEventListener("click", ({ offsetX, offsetY, target }) => {
+  const centred = (fraction, whole, shown) => fraction * whole - shown / 2;
+  scroller.scrollTo(centred(offsetX / target.clientWidth, scroller.scrollWidth, scroller.clientWidth), centred(offsetY / target.clientHeight, scroller.scrollHeight, scroller.clientHeight));
 });
-const redraw = () => !$("#matrix").hidden && moveTo(matrix.row, matrix.column);
-new ResizeObserver(redraw).observe($("#cells"));
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
-  matrix.whole = null;
-  redraw();
-});
+const redraw = () => !$("#matrix").hidden && drawCells();
+scroller.addEventListener("scroll", redraw);
+new ResizeObserver(redraw).observe(scroller);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+$("#matrix details").open = matchMedia("(min-width: 761px) and (min-height: 900px)").matches;

@@ -1,89 +1,105 @@
 // One mutant in full, beside whichever view is on show.
 
-function diffOf(mutant) {
-  const lines = mutant.diff.split("\n").filter((line) => !line.startsWith("@"));
-  const kinds = { "+": "added", "-": "removed" };
-  return element("pre", {}, ...lines.map((line) => element("span", { className: kinds[line[0]] ?? "" }, `${line}\n`)));
-}
+const MOST_ROWS = 24;
+const findingOf = new Map(data.groups.flatMap((group) => group.findings).flatMap((finding) => finding.mutants.map((index) => [data.mutants[index], finding])));
 
 function lattice({ title, rows, marked }) {
   const differing = new Set(marked.map(String));
   const cell = (r) => (value, c) =>
     differing.has(`${r},${c}`) ? element("td", { className: "marked" }, `${value}*`) : element("td", {}, value);
-  const drawn = rows.slice(0, 24).map((row, r) => element("tr", {}, ...row.slice(0, 24).map(cell(r))));
-  const cut = rows.length > 24 || rows[0].length > 24 ? `, top left of ${rows.length}×${rows[0].length}` : "";
-  return element("table", {}, element("caption", {}, title + cut), ...drawn);
+  const drawn = rows.slice(0, MOST_ROWS).map((row, r) => element("tr", {}, ...row.slice(0, MOST_ROWS).map(cell(r))));
+  const cut = rows.length > MOST_ROWS || rows[0].length > MOST_ROWS ? `, top left of ${rows.length}×${rows[0].length}` : "";
+  return element("figure", {}, element("figcaption", {}, title + cut), element("table", {}, ...drawn));
 }
 
-function witnessOf({ example, panels, notes }) {
+function witnessOf({ example, panels, notes, evidence }) {
   const isMarked = panels.flat().some((panel) => panel.marked.length);
+  const told = ([name, text]) => element("li", {}, element("strong", {}, name), ` ${text}`);
   return [
     element("h3", {}, `Smallest example: ${example}`),
     ...panels.map((sideBySide) => element("div", { className: "lattices" }, ...sideBySide.map(lattice))),
-    ...[...(isMarked ? ["A star marks a cell that differs."] : []), ...notes].map((note) => element("p", {}, note)),
+    ...[...(isMarked ? ["A star marks a cell that differs."] : []), ...notes].map((note) => element("p", { className: "muted" }, note)),
+    evidence.length > 0 && element("h3", {}, "Evidence on this lattice"),
+    evidence.length > 0 && element("ul", { className: "evidence" }, ...evidence.map(told)),
   ];
 }
 
-function copyButton(text, shown) {
-  const button = element("button", { type: "button" }, "Copy the test");
+// `shown` holds `text`. Where the clipboard cannot be written, the text is left selected.
+function copyable(shown, text, label, afterwards = "") {
+  const status = element("span", { className: "muted", role: "status" });
+  const button = element("button", { type: "button" }, label);
   button.addEventListener("click", async () => {
     getSelection().selectAllChildren(shown);
     const isCopied = await navigator.clipboard?.writeText(text).then(() => true, () => false);
-    button.textContent = isCopied ? "Copied" : "Selected: now copy it";
+    status.textContent = ` ${isCopied ? "Copied." : "Selected, for you to copy."} ${afterwards}`;
   });
-  return button;
+  return [shown, element("p", {}, button, status)];
 }
 
 function pinOf(mutant) {
   const pin = data.pins[mutant.pin];
   const others = data.mutants.filter((other) => other.pin === mutant.pin && other !== mutant);
-  const shown = element("pre", { innerHTML: pin.lines.join("\n") });
-  const links = others.flatMap((other) => [" ", link(other, {}, other.id)]);
   return [
     element("h3", {}, `A test to paste, in ${pin.folder}/`),
     element("p", { className: "muted" }, data.pinWarning),
-    shown,
-    copyButton(pin.text, shown),
-    others.length > 0 && element("p", {}, "It also kills", ...links),
+    ...copyable(element("pre", { innerHTML: pin.lines.join("\n") }), pin.text, "Copy the test"),
+    others.length > 0 && element("p", {}, "It also kills", ...others.flatMap((other) => [" ", mutantLink(other, {}, other.id)])),
   ];
 }
 
-function checksOf(title, checks, evidence = []) {
+function assertionOf({ assertion: [place, text] }) {
+  return [element("h3", {}, `An assert to add ${place}`), ...copyable(element("pre", {}, text), text, "Copy the assert")];
+}
+
+function acceptanceOf(mutant) {
+  const finding = findingOf.get(mutant);
+  const command = (text, label) => copyable(element("pre", {}, text), text, label, "It still needs your reason.");
+  return [
+    element("h3", {}, "If it is harmless"),
+    element("p", { className: "muted" }, "This command needs a reason: write why between the empty quotes, or it is refused."),
+    ...command(mutant.accept, "Copy the command"),
+    ...(finding.accept ? command(finding.accept, `Copy the command for all ${finding.mutants.length} in its finding`) : []),
+  ];
+}
+
+function killerTag(mutant, check) {
+  const { name } = data.checks[check];
+  const isIntended = mutant.intended?.includes(name);
+  return tag(mutant.sole === check ? "sole" : isIntended ? "killed" : "plain", `${isIntended ? "★ " : ""}${name}${mutant.sole === check ? " alone" : ""}`);
+}
+
+function checksOf(title, checks, mutant) {
   const list = element("ul", {});
-  const told = new Map(evidence.map(([check, ...rest]) => [check, rest]));
+  const told = new Map(mutant.evidence.map(([check, ...rest]) => [check, rest]));
   const draw = (check) => {
     const [failure, examples] = told.get(check) ?? [];
-    const took = examples ? `, on example ${examples[0]} of ${examples[1]}` : "";
-    return element("li", {}, data.checks[check].name + took, failure && element("pre", {}, failure));
+    const { name } = data.checks[check];
+    const remarks = [mutant.intended?.includes(name) && tag("killed", "★ meant to kill it"), mutant.sole === check && tag("sole", "the only one")];
+    const took = examples ? `, on example ${examples[0]} of ${examples[1]} ` : " ";
+    return element("li", {}, name + took, ...remarks, failure && element("pre", {}, failure));
   };
-  paged(list, checks, draw, 10, (button) => element("li", {}, button));
+  paged(list, checks, draw, 12, (button) => element("li", {}, button));
   return checks.length ? [element("h3", {}, `${title} ${counted(checks.length, data.noun)}`), list] : [];
 }
 
-function showMutant(mutant) {
-  const panel = $("#mutant");
-  panel.hidden = !mutant;
-  if (!mutant) return;
-  const neighbours = data.mutants.filter((other) => other.file === mutant.file && other.line === mutant.line);
-  const entry = (other) =>
-    link(other, { className: "entry" }, element("code", { className: other.verdict }, MARKS[other.verdict]), " ", element("code", {}, other.edit));
-  const inSource = address({ view: "source", mutant: mutant.id });
-  const parts = [
-    element("a", { className: "close", href: address({ ...state(), mutant: "" }), title: "Or press Escape" }, "Close"),
-    element("h2", {}, element("span", { className: mutant.verdict }, `${mutant.age ?? ""} ${mutant.verdict}`.trim()), `: ${mutant.id}`),
-    element("p", { className: "muted" }, element("a", { href: inSource }, placeOf(mutant)), ` ${mutant.function} · ${mutant.description}`),
-    diffOf(mutant),
-    element("p", {}, `${mutant.account[0].toUpperCase()}${mutant.account.slice(1)}.`),
+function detailsOf(mutant) {
+  const neighbours = data.mutants.filter((other) => other.file === mutant.file && other.line === mutant.line && other !== mutant);
+  const neighbour = (other) => mutantLink(other, { className: "entry" }, element("span", { className: "head" }, tag(other.verdict), other.id), briefDiffOf(other));
+  const about = [mutant.function, mutant.description].filter(Boolean).map((text) => ` · ${text}`);
+  return [
+    element("h2", {}, mutant.age && tag(mutant.age), tag(mutant.verdict), " ", mutant.id),
+    element("p", { className: "muted" }, link({ view: "source" }, {}, placeOf(mutant)), ...about),
+    diffOf(mutant.diff),
+    element("p", {}, sentence(mutant.account)),
+    mutant.intended && mutant.verdict !== "killed" && element("p", {}, `It was meant for ${mutant.intended.join(" and ")}.`),
     mutant.reason && element("p", {}, `Accepted because: ${mutant.reason}`),
-    mutant.noPin && element("p", { className: "muted" }, `${mutant.noPin[0].toUpperCase()}${mutant.noPin.slice(1)}.`),
+    mutant.noPin && element("p", { className: "muted" }, sentence(mutant.noPin)),
     ...(mutant.witness ? witnessOf(mutant.witness) : []),
-    ...(mutant.assertion ? [element("h3", {}, `An assert to add ${mutant.assertion[0]}`), element("pre", {}, mutant.assertion[1])] : []),
+    ...(mutant.assertion ? assertionOf(mutant) : []),
     ...("pin" in mutant ? pinOf(mutant) : []),
-    ...checksOf("Killed by", checksIn(mutant.killers), mutant.evidence),
-    ...(mutant.verdict === "killed" ? [] : checksOf("Run by", checksIn(mutant.ran))),
-    ...(mutant.accept ? [element("h3", {}, "If it is harmless"), element("pre", {}, mutant.accept)] : []),
-    ...(neighbours.length > 1 ? [element("h3", {}, "On this line"), ...neighbours.map(entry)] : []),
-  ];
-  panel.replaceChildren(element("div", {}, ...parts));
-  panel.scrollTop = 0;
+    ...checksOf("Killed by", checksIn(mutant.killers), mutant),
+    ...(mutant.verdict === "killed" ? [] : checksOf("Run by", checksIn(mutant.ran), mutant)),
+    ...(mutant.accept ? acceptanceOf(mutant) : []),
+    ...(neighbours.length ? [element("h3", {}, "Also on this line"), ...neighbours.map(neighbour)] : []),
+  ].filter(isShown);
 }

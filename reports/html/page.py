@@ -7,11 +7,15 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 
 from harness.reports.html.data import data_of
-from harness.reports.wording import answer_tally, minimal_set_title, notes, printable
+from harness.reports.wording import MINIMAL_SET_WARNING, minimal_set_title, notes, printable
 from harness.results.audit import Audit
 from harness.results.verdict import Verdict
 
-_SCRIPTS = ("common.js", "mutant.js", "survivors.js", "source.js", "matrix.js", "worth.js", "views.js")
+_SCRIPTS = (
+    *("common.js", "address.js", "edits.js", "mutant.js"),
+    *("overview.js", "survivors.js", "source.js", "column_names.js", "minimap.js", "matrix.js", "worth.js", "views.js"),
+)
+_RESULTS = {"pass": "Passed", "mismatch": "Failed", "incomplete": "Incomplete"}
 
 
 def _text(name: str) -> str:
@@ -34,7 +38,9 @@ def render(audit: Audit) -> str:
         notes=[*map(printable, notes(audit))],
         command=printable(audit.command),
         noun=audit.scope.check_noun,
-        tally=answer_tally(audit.survivors),
+        result=_RESULTS[audit.gate.state],
+        has_baseline=bool(audit.comparison),
+        minimal_set_warning=MINIMAL_SET_WARNING.format(audit.scope.check_noun),
         minimal_set=minimal_set_title(audit) if audit.matrix.minimal_set.checks else "",
         first_kill=audit.first_kill,
         data=data_of(audit),

@@ -1,32 +1,32 @@
-"""The audit's report: deliberate mutants in a matrix, generated ones summed up, survivors in full."""
+"""The audit's report: the verdict and the survivors first, then what kills the other mutants."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from harness.mutants.mutant import Origin
-from harness.reports.terminal.page import Page, Span, state
+from harness.reports.terminal.matrix import show_mutants
+from harness.reports.terminal.page import Page
 from harness.reports.terminal.survivors import show_survivors
 from harness.reports.terminal.worth import show_properties, show_tests
-from harness.reports.wording import account, minimal_set_title, next_step, notes, survivor_groups
-from harness.results.acceptance import Outcome
+from harness.reports.wording import MINIMAL_SET_WARNING, account, minimal_set_title, next_step, notes, survivor_groups
 from harness.results.audit import Audit
 from harness.results.verdict import Verdict
 from harness.wording import counted, some
 
-_CELL = 4
-_MOST_COLUMNS, _MOST_MENDED = 14, 8
+_MOST_FIXED = 8
 
 
 def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
-    page.line((f"Audit of {audit.scope.subject}", "bold"))
+    page.paragraph(f"Audit of {audit.scope.subject}", style="bold")
+    page.verdict(audit.gate.state, audit.gate.summary)
+    for title, groups in survivor_groups(audit):
+        show_survivors(page, audit, title, groups, every_mutant)
+    _fixed(page, audit, every_mutant)
+    page.heading("What was audited")
     for note in notes(audit):
-        page.paragraph(note)
+        page.paragraph(note, indent=2, hanging=2)
     # One or two generated mutants were picked by id, and a summary of them would say less than a row.
-    in_full = audit.outcomes if every_mutant or len(audit.outcomes) <= 3 else audit.deliberate
-    if in_full:
-        if len(audit.matrix.checks) <= _MOST_COLUMNS:
-            _matrix(page, audit, in_full)
-        _verdicts(page, audit, in_full)
+    if in_full := audit.outcomes if every_mutant or len(audit.outcomes) <= 3 else audit.deliberate:
+        show_mutants(page, audit, in_full)
     _generated(page, audit, every_mutant)
     if audit.scope.checks and not audit.first_kill:
         if audit.scope.steps_are_checks:
@@ -35,63 +35,23 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
         else:
             _checks(page, audit)
     _accepted(page, audit)
-    for title, groups in survivor_groups(audit):
-        show_survivors(page, audit, title, groups, every_mutant)
-    if audit.comparison and (mended := audit.comparison.mended):
-        page.heading(f"{counted(len(mended), 'survivor')} of the baseline now detected or gone")
-        for name in mended if every_mutant else mended[:_MOST_MENDED]:
-            page.line("  ", name)
-        if not every_mutant and len(mended) > _MOST_MENDED:
-            page.line(f"  and {len(mended) - _MOST_MENDED:,} more")
     step = next_step(audit)
     if not step or step[1] != audit.command:
         page.heading("Repeat with")
-        page.line("  ", audit.command)
+        page.command(audit.command)
     if step:
         page.heading(f"Next, {step[0]}")
-        page.line("  ", step[1])
+        page.command(step[1])
     page.closing(audit.gate.state, audit.gate.summary)
 
 
-def _count(count: int, mark: str) -> Span:
-    if not count:
-        return ".".ljust(_CELL), "dim"
-    return (mark or (str(count) if count < 1000 else f"{min(count // 1000, 99)}k")).ljust(_CELL), "green"
-
-
-def _matrix(page: Page, audit: Audit, outcomes: Sequence[Outcome]) -> None:
-    scope = audit.scope
-    title = f"On how many {scope.step_noun}s each {scope.check_noun} kills each mutant"
-    page.heading(f"Which {scope.check_noun} kills which mutant" if scope.steps_are_checks else title)
-    margin = max(len(outcome.mutant.id) for outcome in outcomes) + 4
-    for index, check in enumerate(audit.matrix.checks):
-        page.line(" " * margin, ("|".ljust(_CELL) * index, "dim"), check)
-    for outcome in outcomes:
-        counts = [
-            outcome.record.kills[check].count if check in outcome.record.kills else 0 for check in audit.matrix.checks
-        ]
-        cells = (_count(count, "x" if scope.steps_are_checks else "") for count in counts)
-        page.line(f"  {outcome.mutant.id}".ljust(margin), *cells)
-
-
-def _verdicts(page: Page, audit: Audit, outcomes: Sequence[Outcome]) -> None:
-    last_title = "smallest failing example, or line" if any(outcome.record.witness for outcome in outcomes) else "line"
-    page.line()
-    page.table(
-        (
-            (
-                outcome.mutant.id,
-                state(outcome.verdict),
-                f"{0 if outcome.record.differs else outcome.record.shown_on}/{outcome.record.tried}",
-                outcome.record.witness.example
-                if outcome.record.witness and not outcome.record.differs
-                else outcome.mutant.place,
-            )
-            for outcome in outcomes
-        ),
-        header=("mutant", "verdict", f"{audit.scope.step_noun}s", last_title),
-        right=(2,),
-    )
+def _fixed(page: Page, audit: Audit, every_mutant: bool) -> None:
+    if audit.comparison and (fixed := audit.comparison.fixed):
+        page.heading(f"{counted(len(fixed), 'survivor')} of the baseline now detected or gone")
+        for name in fixed if every_mutant else fixed[:_MOST_FIXED]:
+            page.code(f"  {name}")
+        if not every_mutant and len(fixed) > _MOST_FIXED:
+            page.line(f"  and {len(fixed) - _MOST_FIXED:,} more")
 
 
 def _generated(page: Page, audit: Audit, every_mutant: bool) -> None:
@@ -121,10 +81,11 @@ def _checks(page: Page, audit: Audit) -> None:
             named.append(f"{len(sole) - len(named)} generated")
         chosen = sum(id in deliberate for id in ids)
         rows.append((check, str(chosen), str(len(ids) - chosen), ", ".join(named) or "-"))
-    page.table(rows, header=(audit.scope.check_noun, "registry", "generated", "it alone kills"), right=(1, 2))
+    page.table(rows, header=(audit.scope.check_noun, "deliberate", "generated", "it alone kills"), right=(1, 2))
     if audit.matrix.minimal_set.checks:
         page.heading(minimal_set_title(audit))
         page.paragraph(", ".join(audit.matrix.minimal_set.checks), indent=2)
+        page.paragraph(MINIMAL_SET_WARNING.format(audit.scope.check_noun), indent=2, style="dim")
 
 
 def _accepted(page: Page, audit: Audit) -> None:

@@ -1,5 +1,6 @@
 """One mutant in full: its diff, its smallest example, and the evidence against it."""
 
+from harness.mutants.mutant import Origin
 from harness.reports.terminal.page import Page
 from harness.reports.wording import PIN_WARNING, account, no_test_because, place_of, run_by
 from harness.results.acceptance import Outcome
@@ -10,7 +11,10 @@ from harness.results.witness import Witness
 def show(page: Page, audit: Audit) -> None:
     [outcome] = audit.outcomes
     mutant = outcome.mutant
-    page.line((mutant.id, "bold"), f", a {mutant.origin} mutant at {mutant.place}")
+    page.line(
+        (mutant.id, "bold"),
+        f", a {'deliberate' if mutant.origin is Origin.REGISTRY else 'generated'} mutant at {mutant.place}",
+    )
     page.paragraph(mutant.description)
     page.line()
     page.diff(mutant.diff())

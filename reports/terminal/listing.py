@@ -11,6 +11,6 @@ _EDIT_WIDTH = 160
 
 def show_list(page: Page, mutants: Sequence[Mutant]) -> None:
     for mutant in mutants:
-        page.line(mutant.place, "  ", (mutant.id, "dim"), "  ", mutant.on_one_line(_EDIT_WIDTH))
+        page.code(f"{mutant.place}  {mutant.id}  {mutant.on_one_line(_EDIT_WIDTH)}")
     files = len({mutant.source.path for mutant in mutants})
     page.heading(f"{counted(len(mutants), 'mutant')} in {counted(files, 'file')}. None was tried.")

@@ -1,5 +1,6 @@
 """The few shapes that terminal reports are made of. All text stays text, and all drawing is ASCII."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -27,6 +28,14 @@ _STATE_STYLES = {
 }
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 _MOST_PANEL_ROWS = 24
+_WIDEST_PARAGRAPH = 110
+_SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
+
+
+def _wrapped(words: str, width: int, hanging: int = 0) -> list[str]:
+    return textwrap.wrap(
+        words, max(width, 20), subsequent_indent=" " * hanging, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def state(word: str) -> tuple[str, str]:
@@ -41,7 +50,7 @@ def _text(*spans: Span) -> Text:
 class Page:
     def __init__(self, console: Console | None = None, *, stderr: bool = False) -> None:
         self.console = console or Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-        self.width = min(self.console.width, 110)
+        self.width = min(self.console.width, 140)
 
     def line(self, *spans: Span) -> None:
         """One line, never broken, so that it can be searched for or pasted."""
@@ -55,21 +64,43 @@ class Page:
         self.line()
         self.paragraph(title, style="bold")
 
-    def paragraph(self, words: str, indent: int = 0, style: str = "") -> None:
-        for line in self._wrapped(words, self.width - indent):
+    def paragraph(self, words: str, indent: int = 0, style: str = "", hanging: int = 0) -> None:
+        for line in _wrapped(words, min(self.width, _WIDEST_PARAGRAPH) - indent, hanging):
             self.line(" " * indent, (line, style))
 
     def verbatim(self, text: str, indent: int = 2) -> None:
         for line in text.split("\n"):
             self.line(" " * indent, line)
 
+    def _broken(self, text: str, hanging: int) -> list[str]:
+        """A terminal would break a long line inside a word. In a file or a pipe it stays whole, to be searched for."""
+        return (self.console.is_terminal and _wrapped(text, self.console.width, hanging)) or [text]
+
+    def code(self, text: str, style: str = "") -> None:
+        for line in self._broken(text, hanging=8):
+            self.line((line, style))
+
+    def command(self, command: str, style: str = "") -> None:
+        """On a terminal, a long one is continued with backslashes, and so can still be pasted."""
+        first, *words = _SHELL_WORD.findall(command) or [""]
+        lines = [f"  {first}"]
+        for word in words:
+            if self.console.is_terminal and len(f"{lines[-1]} {word} \\") > self.console.width:
+                lines[-1:] = f"{lines[-1]} \\", f"      {word}"
+            else:
+                lines[-1] += f" {word}"
+        for line in lines:
+            self.line((line, style))
+
+    def verdict(self, word: str, summary: str) -> None:
+        first, *rest = self._broken(f"{word}: {summary}", hanging=2)
+        self.line((word, f"bold {state(word)[1]}"), (first.removeprefix(word), "bold"))
+        for line in rest:
+            self.line((line, "bold"))
+
     def closing(self, word: str, summary: str) -> None:
         self.line()
-        self.line((word, f"bold {state(word)[1]}"), ": ", (summary, "bold"))
-
-    @staticmethod
-    def _wrapped(words: str, width: int) -> list[str]:
-        return textwrap.wrap(words, max(width, 20), break_long_words=False, break_on_hyphens=False)
+        self.verdict(word, summary)
 
     def table(self, rows: Iterable[Sequence[Span]], header: Sequence[str] = (), right: Sequence[int] = ()) -> None:
         """Aligned columns. The last one wraps; those in `right` are aligned to the right."""
@@ -86,14 +117,18 @@ class Page:
             if last_wraps and margin + row[-1].cell_len <= self.width:
                 self._print(line + row[-1])
                 continue
-            rest = self._wrapped(row[-1].plain, self.width - margin) if last_wraps else []
+            rest = _wrapped(row[-1].plain, self.width - margin) if last_wraps else []
+            if any(margin + len(each) > self.width for each in rest):
+                self._print(line)
+                self.paragraph(row[-1].plain, indent=6)
+                continue
             self._print(line + Text(rest[0] if rest else ""))
             for more in rest[1:]:
                 self.line(" " * margin, more)
 
     def diff(self, hunks: str, indent: int = 2) -> None:
         for line in hunks.rstrip().split("\n"):
-            self.line(" " * indent, (line, _DIFF_STYLES.get(line[:1], "")))
+            self.code(" " * indent + line, _DIFF_STYLES.get(line[:1], ""))
 
     def panels(self, panels: Sequence[Panel]) -> None:
         """Side by side where they fit. A marked cell carries a star as well as a colour."""

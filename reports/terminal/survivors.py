@@ -27,14 +27,12 @@ _MOST_IN_FULL = 20
 _MOST_GROUPS, _MOST_OF_A_GROUP, _MOST_PINS = 5, 2, 3
 
 
-def _on_one_line(page: Page, outcome: Outcome, indent: int) -> None:
-    start = f"{' ' * indent}{outcome.mutant.id}  line {outcome.mutant.line}: "
-    page.line(start, outcome.mutant.on_one_line(page.width - len(start)))
-
-
-def _has_offer(outcome: Outcome) -> bool:
-    explanation = outcome.record.explanation
-    return bool(explanation and (explanation.pin or explanation.assertion))
+def _listed(page: Page, outcome: Outcome, indent: int) -> None:
+    """The edit gets a line of its own unless it fits whole beside the id."""
+    start = f"{' ' * indent}{outcome.mutant.id}  line {outcome.mutant.line}:"
+    edit = outcome.mutant.on_one_line(page.width - indent - 2)
+    for line in [f"{start} {edit}"] if len(start) + len(edit) < page.width else [start, " " * (indent + 2) + edit]:
+        page.code(line)
 
 
 def _in_full(page: Page, audit: Audit, finding: Finding) -> None:
@@ -51,19 +49,19 @@ def _in_full(page: Page, audit: Audit, finding: Finding) -> None:
         page.paragraph(line, indent=2)
     page.diff(outcome.mutant.diff(context=0))
     if others:
-        page.line("  ", "The same test kills:" if _has_offer(outcome) else "In the same place:")
+        page.line("  ", "The same test kills:" if outcome.record.offers else "In the same place:")
     for other in others:
-        _on_one_line(page, other, 4)
-        if (other.record.explanation or other.record.detail or other.record.witness) and not _has_offer(other):
+        _listed(page, other, 4)
+        if (other.record.explanation or other.record.detail or other.record.witness) and not other.record.offers:
             page.paragraph(account(audit, other, is_brief=True), indent=6)
-    page.line("  ", (accepting_command(audit, finding), "dim"))
+    page.command(accepting_command(audit, finding), style="dim")
 
 
 def _in_brief(page: Page, audit: Audit, group: Group) -> None:
     if ran := run_by(audit, group.outcomes, most=1):
-        page.line("  ", (ran, "dim"))
+        page.paragraph(ran, indent=2, style="dim")
     for outcome, *others in group.findings[:_MOST_OF_A_GROUP]:
-        _on_one_line(page, outcome, 2)
+        _listed(page, outcome, 2)
         if others:
             page.line((f"    and {len(others):,} more in the same finding", "dim"))
         if outcome.record.differs or outcome.record.detail:
@@ -85,39 +83,33 @@ def _concern(page: Page, audit: Audit, concern: Concern, groups: Sequence[Group]
         page.paragraph(f"Also in {some(names, 8)}")
 
 
-def _assertions(page: Page, survivors: Sequence[Outcome], most: int | None) -> None:
-    killed: dict[Assertion, list[str]] = {}
-    for outcome in survivors:
-        if outcome.record.explanation and (assertion := outcome.record.explanation.assertion):
-            killed.setdefault(assertion, []).append(outcome.mutant.id)
-    if killed:
-        page.heading(f"{counted(len(killed), 'assert')} to add to your tests")
-    for assertion in sorted(killed, key=lambda each: -len(killed[each]))[:most]:
-        page.line()
-        page.paragraph(f"This kills {some(killed[assertion], 4)}. It goes {place_of(assertion)}:", style="bold")
-        page.verbatim(assertion.text, indent=0)
-    if most and len(killed) > most:
-        page.line()
-        page.line(f"{len(killed) - most:,} more are in --html FILE, --json FILE and --all.")
+def _offer(page: Page, offer: Assertion | Pin, ids: Sequence[str]) -> None:
+    page.line()
+    if isinstance(offer, Pin):
+        page.paragraph(f"In {offer.folder}/, this kills {some(ids, 4)}:", style="bold")
+    else:
+        page.paragraph(f"This kills {some(ids, 4)}. It goes {place_of(offer)}:", style="bold")
+    page.verbatim(offer.text.rstrip(), indent=0)
 
 
-def _pins(page: Page, survivors: Sequence[Outcome], most: int | None) -> None:
-    killed: dict[Pin, list[str]] = {}
+def _offers(page: Page, survivors: Sequence[Outcome], kind: type[Assertion | Pin], most: int | None) -> None:
+    killed: dict[Assertion | Pin, list[str]] = {}
     for outcome in survivors:
-        if outcome.record.explanation and (pin := outcome.record.explanation.pin):
-            killed.setdefault(pin, []).append(outcome.mutant.id)
-    if killed:
-        page.heading(
-            f"{counted(len(killed), 'test')} to paste, for {counted(sum(map(len, killed.values())), 'survivor')}"
-        )
+        for offer in (each for each in outcome.record.offers if isinstance(each, kind)):
+            killed.setdefault(offer, []).append(outcome.mutant.id)
+    if not killed:
+        return
+    if kind is Pin:
+        covered = counted(sum(map(len, killed.values())), "survivor")
+        page.heading(f"{counted(len(killed), 'test')} to paste, for {covered}")
         page.paragraph(PIN_WARNING)
-    for pin in sorted(killed, key=lambda pin: -len(killed[pin]))[:most]:
-        page.line()
-        page.paragraph(f"In {pin.folder}/, this kills {some(killed[pin], 4)}:", style="bold")
-        page.verbatim(pin.text.rstrip(), indent=0)
+    else:
+        page.heading(f"{counted(len(killed), 'assert')} to add to your tests")
+    for offer in sorted(killed, key=lambda each: -len(killed[each]))[:most]:
+        _offer(page, offer, killed[offer])
     if most and len(killed) > most:
         page.line()
-        page.line(f"{len(killed) - most:,} more are in --html FILE, --json FILE and --all.")
+        page.line(f"--all, --html FILE and --json FILE show the other {len(killed) - most:,}.")
 
 
 def _by_file(page: Page, title: str, survivors: Sequence[Outcome]) -> None:
@@ -149,5 +141,5 @@ def show_survivors(page: Page, audit: Audit, title: str, groups: Sequence[Group]
         if len(own) < len(groups) or concern is not Concern.OTHER:
             page.heading(f"{CONCERNS[concern]} ({sum(len(group.outcomes) for group in own):,})")
         _concern(page, audit, concern, own, in_full=in_full)
-    _assertions(page, survivors, None if in_full else _MOST_PINS)
-    _pins(page, survivors, None if in_full else _MOST_PINS)
+    for kind in (Assertion, Pin):
+        _offers(page, survivors, kind, None if in_full else _MOST_PINS)

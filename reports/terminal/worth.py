@@ -1,11 +1,11 @@
-"""Which of a project's tests earn their keep, in lists that stay short however many there are."""
+"""What each of a project's tests kills, in lists that stay short however many there are."""
 
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
 from harness.reports.terminal.page import Page
-from harness.reports.wording import late_kill, minimal_set_title
+from harness.reports.wording import MINIMAL_SET_WARNING, late_kill, minimal_set_title
 from harness.results.audit import Audit
 
 _MOST_LISTED = 15
@@ -56,6 +56,8 @@ def show_tests(page: Page, audit: Audit, in_full: bool) -> None:
         _rest(page, len(ranked), most)
     _listing(page, audit, f"Tests that kill nothing ({len(audit.matrix.idle):,})", audit.matrix.idle, most)
     _listing(page, audit, minimal_set_title(audit), audit.matrix.minimal_set.checks, most)
+    if audit.matrix.minimal_set.checks:
+        page.paragraph(MINIMAL_SET_WARNING.format(audit.scope.check_noun), indent=2, style="dim")
 
 
 def show_properties(page: Page, audit: Audit, in_full: bool) -> None:

@@ -44,7 +44,7 @@ def against(saved, *mutants, verdict="survived", also=(), is_whole=True, root=No
 @pytest.mark.parametrize("is_whole", [True, False])
 def test_a_survivor_stays_old(text, path, is_whole):
     found = against([edit(FEE)], today := edit(text, path=path), is_whole=is_whole)
-    assert (found.old, found.mended, found.untried) == ({today.id}, (), ())
+    assert (found.old, found.fixed, found.untried) == ({today.id}, (), ())
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_survivor_stays_old(text, path, is_whole):
 )
 def test_a_survivor_is_new(today):
     found = against([edit(FEE)], today)
-    assert (found.old, found.mended) == (set(), ("m.py: fee: " + edit(FEE).on_one_line(140),))
+    assert (found.old, found.fixed) == (set(), ("m.py: fee: " + edit(FEE).on_one_line(140),))
 
 
 def test_a_function_that_is_gone_stands_for_only_one_copy():
@@ -83,25 +83,25 @@ def test_a_partial_audit_says_nothing_of_those_that_it_has_not_tried(tmp_path):
         ["other.py: other: return 3 -> return 4"],
     )
     found = against(saved, saved[0], verdict="killed", is_whole=False)
-    assert (len(found.mended), [each.label for each in found.untried][1:], len(found.untried)) == (1, lines, 2)
-    assert (len(against(saved, saved[0]).mended), against(saved, saved[0], root=tmp_path).untried) == (2, ())
+    assert (len(found.fixed), [each.label for each in found.untried][1:], len(found.untried)) == (1, lines, 2)
+    assert (len(against(saved, saved[0]).fixed), against(saved, saved[0], root=tmp_path).untried) == (2, ())
     (tmp_path / "other.py").touch()
     found = against(saved, saved[0], edit(OTHER, "3", "4", "copy.py"), root=tmp_path)
-    assert (found.old, len(found.mended), [each.label for each in found.untried]) == ({saved[0].id}, 1, lines)
+    assert (found.old, len(found.fixed), [each.label for each in found.untried]) == ({saved[0].id}, 1, lines)
 
 
-def test_an_accepted_survivor_leaves_the_baseline_and_is_not_called_mended():
+def test_an_accepted_survivor_leaves_the_baseline_and_is_not_called_fixed():
     accepted = Outcome(mutant := edit(FEE), record(mutant.id, "survived"), "why")
     found = compare(Baseline([Entry.of(mutant)]), [accepted], Extent([mutant.source]), is_whole=False)
-    assert (found.old, found.mended, found.untried) == (set(), (), ())
+    assert (found.old, found.fixed, found.untried) == (set(), (), ())
 
 
-def test_a_survivor_takes_only_one_entry_and_a_report_names_the_mended_by_their_ids():
+def test_a_survivor_takes_only_one_entry_and_a_report_names_the_fixed_by_their_ids():
     found = against([edit(FEE), edit(FEE, path="gone.py")], edit(FEE))
-    assert [name.partition(":")[0] for name in found.mended] == ["gone.py"]
+    assert [name.partition(":")[0] for name in found.fixed] == ["gone.py"]
     killed = [Outcome(each, record(each.id)) for each in (edit(FEE), edit(FEE, "2", "3"))]
     found = compare(Baseline([Entry.of(edit(FEE))]), killed, Extent([edit(FEE).source]), is_whole=False)
-    assert found.mended == (edit(FEE).id,)
+    assert found.fixed == (edit(FEE).id,)
 
 
 def test_lines_are_sorted_and_a_long_edit_is_cut():
@@ -129,16 +129,18 @@ def stored_mutants():
     return [edit(text, last=True), edit(text, "2", "3"), edit(text), edit(text, "8", "9")]
 
 
-def test_todays_writer_gives_the_stored_format_byte_for_byte():
+def test_todays_writer_gives_the_stored_format_but_for_where_a_long_edit_is_cut():
     mutants = stored_mutants()
-    assert baseline_text(map(Entry.of, mutants), Extent([mutants[0].source]).places) == STORED.read_text()
+    written = baseline_text(map(Entry.of, mutants), Extent([mutants[0].source]).places)
+    assert written.replace("..." + "long " * 8, "") == STORED.read_text()
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", " \r\n"), ("utf-16", "\r")])
 def test_a_stored_baseline_is_read_however_it_was_saved(encoding, newline, tmp_path):
     (tmp_path / "old").write_bytes(STORED.read_text().replace("\n", newline).encode(encoding))
-    expected = {Entry.of(each)._replace(id="") for each in stored_mutants()}
-    assert set(read_baseline(tmp_path / "old", may_be_report=False).entries) == expected
+    expected = {(each.path, each.identity, each.edit[-20:]) for each in map(Entry.of, stored_mutants())}
+    entries = read_baseline(tmp_path / "old", may_be_report=False).entries
+    assert {(each.path, each.identity, each.edit[-20:]) for each in entries} == expected
 
 
 DIFF = "@@ -9 +9 @@\n unchanged\n-A  =  1  # a note\n+A = 2"
@@ -150,10 +152,10 @@ def listed(name, verdict="survived", diff=DIFF, description="an edit"):
 
 def compared(earlier, *records, is_whole=True, reasons=None):
     found = compare(Baseline(listed=earlier), audit(*records, reasons=reasons).outcomes, Extent([]), is_whole=is_whole)
-    return "".join(sorted(found.old)), "".join(found.mended)
+    return "".join(sorted(found.old)), "".join(found.fixed)
 
 
-def test_in_an_early_report_a_survivor_is_old_by_its_id_and_mended_once_it_is_detected():
+def test_in_an_early_report_a_survivor_is_old_by_its_id_and_fixed_once_it_is_detected():
     now = record("a", "survived"), record("b"), record("c", "blocked"), record("d", "survived"), record("e")
     assert compared([listed(name) for name in "abd"], *now, reasons={"d": "why"}) == ("a", "b")
 

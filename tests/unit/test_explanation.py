@@ -217,7 +217,7 @@ def test_what_is_not_given_is_absent():
         "calls": 0,
         "obstacle": None,
         "pin": None,
-        "is_firm": True,
+        "is_cacheable": True,
         "assertion": None,
         "has_other_value": None,
         "is_metered": False,

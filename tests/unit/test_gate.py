@@ -57,7 +57,7 @@ def test_the_survivors_of_a_baseline_do_not_count():
     assert [Gate(counts, 75, old=old).passed for old in (1001, 1000)] == [True, False]
     assert Gate(counts, 100, old=1001).summary == (
         "1 new survivor; kill rate 0.2% (3 killed + 0 crashed + 0 hung of 1005), "
-        "gate 100% without the 1,001 of the baseline"
+        "gate 100%, not counting 1,001 old survivors"
     )
 
 

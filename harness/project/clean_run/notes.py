@@ -65,7 +65,7 @@ def notes(clean: CleanRuns, plan: Plan, protection: Protection, sources: int, jo
     skipped = sum(step.skipped for step in first.tests)
     yield (
         f"{counted(sources, 'source file')}; {counted(len(clean.tests), 'test')} passed on the unmutated code"
-        + (f", and {skipped:,} were skipped" if skipped else "")
+        + (f", and {skipped:,} {'was' if skipped == 1 else 'were'} skipped" if skipped else "")
     )
     if clean.textual:
         yield f"Left out, for judging the source's text and not its behaviour: {some(sorted(clean.textual), 10)}"

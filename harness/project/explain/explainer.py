@@ -177,7 +177,7 @@ class _Comparison:
             finding = search.best_of(self._scenarios(request, search))
         except Obstacle as obstacle:
             seen = next(iter(self._own_calls.differences(mutant, meter, request.tests, Tally())), None)
-            return Explanation(seen=seen, obstacle=f"it {obstacle}", is_firm=False)
+            return Explanation(seen=seen, obstacle=f"it {obstacle}", is_cacheable=False)
         differences = _with_replayed(differences, search, request)
         seen = next(iter(differences), None)
         found = _with_counts(Explanation(seen=seen), tally, request, is_metered=bool(meter))
@@ -226,7 +226,7 @@ class Explainer(ExitStack):
         except Exception as error:
             # Users' values are too various to foresee, and one survivor's must not cost the audit its verdicts.
             obstacle = f"the harness itself failed with {describe(error)}"
-        return Explanation(obstacle=obstacle, is_firm=False)
+        return Explanation(obstacle=obstacle, is_cacheable=False)
 
     def explain(self, requests: Sequence[Request]) -> Iterator[tuple[str, Explanation]]:
         """They have one focus."""

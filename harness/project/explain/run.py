@@ -81,7 +81,7 @@ def explanations(
             forecast.done += 1
             forecast.latest = f"{id}: {explanation.answer}"
             _log.info("  %s", forecast.latest)
-            if explanation.is_firm:
+            if explanation.is_cacheable:
                 cache.put(keys[id], versions[id], _Kept.of(explanation, root))
                 cache.save()
             yield id, explanation

@@ -15,7 +15,8 @@ import numpy as np
 
 from harness.errors import UsageError
 from harness.model.result import Rows
-from harness.sandpile.check import importing, pasting
+from harness.sandpile import importing
+from harness.sandpile.check import pasting
 from harness.sandpile.check.answer import Answer, Unreadable
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.reading import read

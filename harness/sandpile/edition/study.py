@@ -13,7 +13,7 @@ from harness.model.lattice import Lattice, as_rows
 from harness.model.result import Result, Rows
 from harness.properties.case import Case, Role, plus, total, turned
 from harness.properties.finding import Finding, State
-from harness.properties.invariants import judge
+from harness.properties.invariants import INVARIANTS, judge
 from harness.sandpile.edition.recipe import Physics
 from harness.sandpile.large.facts import Balance
 from harness.sandpile.large.proven import stabilize
@@ -83,7 +83,7 @@ def _relations(case: Case, queue: Result) -> dict[str, Finding]:
     runs = {Role.QUEUE: queue, Role.TURNED: _by_engine(turned(case.start, _QUARTER_TURN), queue)}
     runs[Role.FIRST_STAGE] = _by_engine(first, queue)
     runs[Role.SECOND_STAGE] = _by_engine(plus(runs[Role.FIRST_STAGE].heights, split.added), queue)
-    return judge(split, runs, ("symmetry", "additivity"))
+    return judge(split, runs, (INVARIANTS["symmetry"], INVARIANTS["additivity"]))
 
 
 def conduct(physics: Physics, watch: Watch = lambda live: None, spawn: Spawn = in_turn) -> Study:

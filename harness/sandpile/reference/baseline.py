@@ -2,7 +2,7 @@
 
 import marshal
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
@@ -10,7 +10,7 @@ from harness.model.result import Event, Result, Schedule
 from harness.properties.case import Case, Role, Runs
 from harness.properties.drafts import MOST_TOPPLINGS, Draft
 from harness.properties.finding import State
-from harness.properties.invariants import Reading, judge
+from harness.properties.invariants import EVERY_READING, Invariant, Reading, judge
 from harness.runtime.budget import CpuTimer
 from harness.sandpile.reference.loader import LoadedStabilizer
 from harness.sandpile.reference.observation import Crash, Observation
@@ -73,11 +73,21 @@ class Baseline:
                     changed.append(reading)
         return frozenset(changed)
 
-    def observe(self, case: int, runs: Runs | Crash, invariants: Sequence[str]) -> Observation:
+    def failures(
+        self, runs: Runs, invariants: Iterable[Invariant], changed: frozenset[Reading] = EVERY_READING
+    ) -> dict[str, str]:
+        """Return the evidence of each invariant that is false."""
+        findings = judge(self.case, runs, invariants, changed)
+        return {name: found.evidence for name, found in findings.items() if found.state is State.MISMATCH}
+
+    def observe(self, case: int, runs: Runs | Crash, invariants: Sequence[Invariant]) -> Observation:
         if isinstance(runs, Crash):
             return Observation(case, crash=runs)
-        changed = self.changes(runs)
+        if not (changed := self.changes(runs)):
+            return Observation(case, differs=False)
         # The original passed, so an invariant that reads nothing that changed passes again.
-        findings = judge(self.case, runs, invariants, changed) if changed else {}
-        failures = tuple((name, found.evidence) for name, found in findings.items() if found.state is State.MISMATCH)
-        return Observation(case, failures, differs=bool(changed))
+        failures = self.failures(runs, invariants, changed)
+        # Ours are pure functions. The user's may keep state or draw random numbers, so their kills have a control.
+        own = [each for each in invariants if each.is_own and each.name in failures]
+        erratic = next(iter(self.failures(self.runs, own)), None) if own else None
+        return Observation(case, tuple(failures.items()), differs=True, erratic=erratic)

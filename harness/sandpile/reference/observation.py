@@ -24,12 +24,16 @@ class Crash(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """`failures` pairs each invariant that was false with its evidence."""
+    """`failures` pairs each invariant that was false with its evidence.
+
+    An `erratic` invariant is one of those that was then false on the original too, which it had passed before.
+    """
 
     case: int
     failures: tuple[tuple[str, str], ...] = ()
     crash: Crash | None = None
     differs: bool | None = None
+    erratic: str | None = None
 
     @property
     def verdict(self) -> Verdict:

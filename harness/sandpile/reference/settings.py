@@ -1,6 +1,7 @@
 """The settings of an audit of the reference stabilizer."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.audit.settings import Settings
 
@@ -9,3 +10,8 @@ from harness.audit.settings import Settings
 class ReferenceSettings(Settings):
     examples: int = 200
     invariants: tuple[str, ...] = ()
+
+    @property
+    def inputs(self) -> list[Path]:
+        places = (name.rpartition(":")[0] for name in self.invariants)
+        return [Path(place) for place in places if place.endswith(".py")]

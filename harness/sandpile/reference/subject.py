@@ -7,19 +7,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from pathlib import PurePath
+from typing import NoReturn, TypeVar
 
-from harness.errors import BaselineError, IncompleteError, require_known
+from harness.errors import BaselineError, IncompleteError, UsageError
 from harness.mutants.mutant import Edit, Mutant, Origin, Source
 from harness.mutants.registry import REGISTRY, reference_acceptances, reference_source
 from harness.progress import Progress
 from harness.properties.case import Role
 from harness.properties.deep import deep_drafts
 from harness.properties.drafts import Draft, draw_drafts
-from harness.properties.finding import State
-from harness.properties.invariants import INVARIANTS, judge
+from harness.properties.invariants import INVARIANTS, Invariant
 from harness.properties.shrinking import size
 from harness.results.baseline import Extent
 from harness.results.cache import Cache
+from harness.results.digests import digest
 from harness.results.explanation import Explanation
 from harness.results.record import Failure, Record
 from harness.results.scope import Scope
@@ -32,14 +34,16 @@ from harness.runtime.worker import Channel, forked
 from harness.sandpile.reference.baseline import Baseline
 from harness.sandpile.reference.loader import LoadedStabilizer
 from harness.sandpile.reference.observation import Crash
+from harness.sandpile.reference.own_invariants import chosen_invariants
 from harness.sandpile.reference.settings import ReferenceSettings
 from harness.sandpile.reference.trial import MEMORY, CaseRunner
-from harness.sandpile.reference.witness import find_witness, written
+from harness.sandpile.reference.witness import find_witness, panel, smallest_breach, written
 
 _MOST_HANDS = 4
 _ORIGINAL_BUDGET = Budget(cpu=8, wall=120, memory=MEMORY)
 _SHRINK_BUDGET = Budget(cpu=30, wall=120, memory=MEMORY)
 _MOST_TO_A_WORKER = 6
+T = TypeVar("T")
 
 
 def _groups(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
@@ -51,6 +55,28 @@ def _groups(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
     generated = [mutant for mutant in mutants if mutant.origin is Origin.GENERATED]
     shared = [generated[start : start + _MOST_TO_A_WORKER] for start in range(0, len(generated), _MOST_TO_A_WORKER)]
     return [[mutant] for mutant in mutants if mutant.origin is Origin.REGISTRY] + shared
+
+
+def _deliberate(edits: Sequence[Edit], own: Sequence[tuple[str, Edit]], source: Source) -> list[Mutant]:
+    for file, edit in own:
+        if PurePath(file) != PurePath(source.path):
+            raise UsageError(
+                f"mutant {edit.id} edits {file}; name your own code with --source, "
+                f'or write file = "{source.path}" to mutate the reference stabilizer'
+            )
+        if edit.id in (each.id for each in edits):
+            raise UsageError(f"the reference stabilizer has a mutant called {edit.id} already; choose another id")
+    return [edit.apply(source) for edit in (*edits, *(edit for _, edit in own))]
+
+
+def _shrunk(search: Callable[[], T]) -> T | None:
+    """Return None if the search takes its process down, or takes too long."""
+    with forked(lambda channel: channel.send(search())) as worker:
+        try:
+            found: T = worker.receive(_SHRINK_BUDGET)
+        except WorkerLost:
+            return None
+    return found
 
 
 class ReferenceSubject:
@@ -69,17 +95,17 @@ class ReferenceSubject:
         *,
         with_witness: bool = False,
     ) -> None:
-        for name in settings.invariants:
-            require_known(name, INVARIANTS, "invariant")
-        self._settings, self._with_witness = settings, with_witness
+        self._settings = settings
+        # The page draws the lattices of every mutant, and a shard may be merged into one.
+        self._with_witness = with_witness or "html" in settings.reports or bool(settings.shard)
         self._examples = settings.examples
         self._source = source or reference_source()
-        self._invariants = tuple(name for name in INVARIANTS if name in (settings.invariants or INVARIANTS))
+        self._invariants = chosen_invariants(settings.invariants)
         self._drafts: list[Draft] = []
         self._quick = 0
         self._baselines: list[Baseline] = []
         self.sources: Sequence[Source] = (self._source,)
-        self.deliberate: Sequence[Mutant] = [edit.apply(self._source) for edit in edits]
+        self.deliberate: Sequence[Mutant] = _deliberate(edits, settings.mutants, self._source)
         self.accepted: Mapping[str, str] = reference_acceptances()
 
     def prepare(self, progress: Progress) -> Scope:
@@ -94,18 +120,35 @@ class ReferenceSubject:
         self._baselines = []
         for index, draft in enumerate(self._drafts):
             if not isinstance(answer := answers[index % hands][index // hands], Baseline):
-                problem = f"it {answer.detail}" if isinstance(answer, Crash) else answer
-                raise BaselineError(
-                    f"the unmutated {self._source.path} fails on {written(draft.case.start)}, "
-                    f"so no mutant was judged: {problem}"
-                )
+                self._refuse_original(draft, answer)
             self._baselines.append(answer)
         subject = f"the harness's own reference stabilizer ({self._source.path})"
-        return Scope(subject, self._invariants, "invariant", "case", self._describe_cases())
+        names = tuple(each.name for each in self._invariants)
+        own_code = [path.read_bytes().hex() for path in self._settings.inputs]
+        return Scope(subject, names, "invariant", "case", self._describe_cases(), digest(own_code) if own_code else "")
 
-    def _tried_original(self, drafts: Sequence[Draft]) -> list[Baseline | Crash | str]:
-        """Up to the first that goes wrong."""
-        answers: list[Baseline | Crash | str] = []
+    @property
+    def _required(self) -> list[Invariant]:
+        """The original must pass all of ours, whichever were chosen, since mutants are compared with its answers."""
+        return [*INVARIANTS.values(), *(each for each in self._invariants if each.is_own)]
+
+    def _refuse_original(self, draft: Draft, answer: Crash | dict[str, str]) -> NoReturn:
+        start = draft.case.start
+        if isinstance(answer, Crash):
+            problem = f"it{' or one of your invariants' * (len(self._required) > len(INVARIANTS))} {answer.detail}"
+        else:
+            broken = [each for each in self._required if each.name in answer]
+            smaller = _shrunk(partial(smallest_breach, self._source, draft, broken, self._settings.seed))
+            if smaller and smaller[1]:
+                start, answer = smaller
+            problem = "it breaks " + "; ".join(f"{name} ({evidence})" for name, evidence in answer.items())
+        raise BaselineError(
+            f"the unmutated {self._source.path} fails on {written(start)}, so no mutant was judged: {problem}"
+        )
+
+    def _tried_original(self, drafts: Sequence[Draft]) -> list[Baseline | Crash | dict[str, str]]:
+        """Return them up to the first that crashes, or for which some invariants give evidence."""
+        answers: list[Baseline | Crash | dict[str, str]] = []
         with forked(partial(self._try_original, drafts)) as worker:
             while len(answers) < len(drafts) and all(isinstance(last, Baseline) for last in answers[-1:]):
                 try:
@@ -119,13 +162,11 @@ class ReferenceSubject:
             original = LoadedStabilizer(self._source.text)
             for draft in drafts:
                 baseline = Baseline.of(draft, original)
-                # All twelve, whichever were chosen: its answers are what mutants are compared with.
-                broken = [
-                    f"{name} ({found.evidence})"
-                    for name, found in judge(baseline.case, baseline.runs).items()
-                    if found.state is State.MISMATCH
-                ]
-                channel.send("it breaks " + "; ".join(broken) if broken else baseline)
+                broken = baseline.failures(baseline.runs, INVARIANTS.values())
+                # However long the user's invariants take, the budget for a mutant must allow for it.
+                began = time.process_time()
+                broken |= baseline.failures(baseline.runs, (each for each in self._invariants if each.is_own))
+                channel.send(broken or replace(baseline, cpu=baseline.cpu + time.process_time() - began))
         except BaseException as error:
             channel.send(Crash.of(error))
 
@@ -190,6 +231,11 @@ class ReferenceSubject:
         observations = list(runner.observe(mutant.text, range(self._quick)))
         if all(seen.verdict is Verdict.SURVIVED for seen in observations):
             observations += runner.observe(mutant.text, range(self._quick, len(self._baselines)), batch=1)
+        if erratic := next((seen for seen in observations if seen.erratic), None):
+            raise BaselineError(
+                f"{erratic.erratic} first passed and then failed on the same result of the unmutated code, for "
+                f"{written(self._drafts[erratic.case].case.start)}; an invariant must depend on its arguments alone"
+            )
         verdict = gravest(seen.verdict for seen in observations)
         survived = verdict is Verdict.SURVIVED
         showing = [seen for seen in observations if (seen.differs if survived else seen.verdict is verdict)]
@@ -221,10 +267,5 @@ class ReferenceSubject:
         # Of the deep ones the first is by far the cheapest to shrink.
         known = drafts[0] if cases[0] >= self._quick else min(drafts, key=lambda draft: size(draft.case.start))
         search = partial(find_witness, self._source, mutant.text, verdict, known, self._invariants, self._settings.seed)
-        with forked(lambda channel: channel.send(search())) as worker:
-            try:
-                witness: Witness = worker.receive(_SHRINK_BUDGET)
-            except WorkerLost:
-                note = "It could not be shrunk, because the mutant takes its worker down."
-                return Witness(written(known.case.start), notes=(note,))
-        return witness
+        note = "It could not be shrunk, because the mutant takes its worker down."
+        return _shrunk(search) or Witness(written(known.case.start), ((panel("start", known.case.start),),), (note,))

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from harness.properties.invariants import Invariant
 from harness.results.verdict import Verdict
 from harness.runtime.budget import MIB, MOST_LOSSES, MOST_STALLS, Budget, CpuTimer
 from harness.runtime.restartable import Restartable
@@ -32,7 +33,7 @@ class _Order(NamedTuple):
 class CaseRunner:
     """Keeps one worker until it is lost. Mutants that could disturb each other each need a runner of their own."""
 
-    def __init__(self, baselines: Sequence[Baseline], invariants: Sequence[str], *, first_kill: bool) -> None:
+    def __init__(self, baselines: Sequence[Baseline], invariants: Sequence[Invariant], *, first_kill: bool) -> None:
         self._baselines, self._invariants, self._first_kill = baselines, invariants, first_kill
         self.worker = Restartable(lambda: forked(self._take_orders))
 

@@ -10,6 +10,7 @@ from harness.mutants.mutant import Source
 from harness.properties.case import Role, Runs
 from harness.properties.drafts import Draft, plain
 from harness.properties.form import is_grid
+from harness.properties.invariants import Invariant
 from harness.properties.shrinking import is_large_and_even, size, smallest
 from harness.results.verdict import Verdict
 from harness.results.witness import Panel, Witness
@@ -41,8 +42,31 @@ def right_and_wrong(name: str, right: Rows, wrong: Rows) -> tuple[Panel, Panel]:
     return panel(f"right {name}", right, wrong), panel(f"wrong {name}", wrong, right)
 
 
+def _drafts_on(start: Rows, known: Draft) -> tuple[Draft, ...]:
+    # Some faults need the known case's cap or seeds; most need nothing but the lattice.
+    # A run on the turned lattice may crash, and so hide what the others show.
+    usual = plain(start)
+    unturned = replace(usual, case=replace(usual.case, turn=None))
+    return usual, known if start == known.case.start else known.on(start), unturned
+
+
+def smallest_breach(
+    source: Source, known: Draft, invariants: Sequence[Invariant], seed: int
+) -> tuple[Rows, dict[str, str]]:
+    """Return the smallest lattice on which the unmutated code breaks one of these, and their evidence there."""
+    original = LoadedStabilizer(source.text)
+
+    @cache
+    def failures(start: Rows) -> dict[str, str]:
+        baselines = (Baseline.of(draft, original) for draft in _drafts_on(start, known))
+        return next(filter(None, (each.failures(each.runs, invariants) for each in baselines)), {})
+
+    start = smallest(known.case.start, lambda start: bool(failures(start)), seed)
+    return start, failures(start)
+
+
 def find_witness(
-    source: Source, text: str, verdict: Verdict, known: Draft, invariants: Sequence[str], seed: int
+    source: Source, text: str, verdict: Verdict, known: Draft, invariants: Sequence[Invariant], seed: int
 ) -> Witness:
     original = LoadedStabilizer(source.text)
     mutant = LoadedStabilizer(text)
@@ -50,15 +74,11 @@ def find_witness(
 
     @cache
     def showing(start: Rows) -> tuple[Baseline, Runs | Crash, Observation] | None:
-        # Some faults need the known case's cap or seeds; most need nothing but the lattice.
-        # A run on the turned lattice may crash, and so hide what the others show.
-        usual = plain(start)
-        unturned = replace(usual, case=replace(usual.case, turn=None))
-        for draft in (usual, known if start == known.case.start else known.on(start), unturned):
+        for draft in _drafts_on(start, known):
             baseline = Baseline.of(draft, original)
             runs = baseline.run(mutant, _CPU_SECONDS)
             seen = baseline.observe(0, runs, invariants)
-            if seen.differs if survivor else seen.verdict is verdict:
+            if not seen.erratic and (seen.differs if survivor else seen.verdict is verdict):
                 return baseline, runs, seen
         return None
 
@@ -72,15 +92,19 @@ def _present(baseline: Baseline, runs: Runs | Crash, seen: Observation) -> Witne
     example = written(case.start)
     if case.cap <= baseline.runs[Role.QUEUE].topplings:
         example += f" under a cap of {case.cap}"
-    start = panel("start", case.start)
     if isinstance(runs, Crash):
-        right_heights = panel("right heights", baseline.runs[Role.QUEUE].heights)
-        return Witness(example, ((start, right_heights),), (f"The mutant {runs.detail}.",))
+        lattices = panel("start", case.start), panel("right heights", baseline.runs[Role.QUEUE].heights)
+        return Witness(example, (lattices,), (f"The mutant {runs.detail}.",))
     changed = baseline.changes(runs)
-    role = next(role for role in runs if any(role is changed_role for changed_role, _ in changed))
+    differing = [role for role in runs if any(role is changed_role for changed_role, _ in changed)]
+    # Evidence about one run begins with its name, and that is the run to draw.
+    named = {evidence.partition(":")[0] for _, evidence in seen.failures}
+    role = min(differing, key=lambda role: role not in named)
     names = [name for name in FIELDS if (role, name) in changed]
     right, wrong = baseline.runs[role], runs[role]
-    panels: list[tuple[Panel, ...]] = [(start, *_compared("heights", right, wrong))]
+    panels: list[tuple[Panel, ...]] = [(panel("start", case.start), *_compared("heights", right, wrong))]
+    if (own_start := case.start_of(role, baseline.runs)) != case.start:
+        panels = [panels[0][:1], (panel(f"{role} start", own_start), *panels[0][1:])]
     if "odometer" in names:
         panels.append(_compared("odometer", right, wrong))
     notes = [f"From the {role} run" + ("." if "heights" in names else ", whose heights are right.")]

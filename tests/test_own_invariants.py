@@ -1,0 +1,102 @@
+"""A user's own invariants and deliberate mutants in the reference's audit."""
+
+import sys
+
+import pytest
+
+from harness.errors import BaselineError, UsageError
+from harness.mutants.mutant import Edit
+from harness.mutants.registry import REGISTRY
+from support import ROOT, assert_refused, audit_edits, harness, with_json
+
+BY_ID = {entry.id: entry for entry in REGISTRY}
+FLOATS = Edit("floats", "", "-= THRESHOLD", "-= 4.0")
+RAGGED = Edit("ragged", "", "heights=tuple(map(tuple, self.heights))", "heights=(*map(tuple, self.heights), ())")
+
+
+@pytest.fixture
+def audit_by(tmp_path):
+    def run(body, *edits, arguments="start, result"):
+        (tmp_path / "mine.py").write_text(f"import pytest\nseen = []\ndef rule({arguments}):\n    {body}\n")
+        try:
+            return audit_edits(edits, invariants=(f"{tmp_path}/mine.py:rule",), jobs=1)
+        finally:
+            sys.modules.pop("mine", None)
+            sys.path[:] = [each for each in sys.path if each != str(tmp_path)]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("body", "evidence"),
+    [
+        ("return result.heights.max() < 4", "it returned False"),
+        ("return result.heights < 4", "it returned False"),
+        ("assert result.heights.max() < 4", "line 4: assert result.heights.max() < 4"),
+        ("result.heights.max() < 4 or pytest.fail('too high')", "Failed: too high"),
+    ],
+)
+def test_it_may_return_or_assert_and_sees_only_complete_runs(audit_by, body, evidence):
+    killed, spared = audit_by(body, BY_ID["threshold-five"], BY_ID["lost-sink-grain"]).outcomes
+    assert (killed.verdict, spared.verdict) == ("killed", "survived")
+    [(name, told)] = killed.record.witness.evidence
+    assert (name.endswith("mine.py:rule"), told.endswith(evidence)) == (True, True)
+
+
+def test_it_gets_no_credit_for_what_it_does_not_look_at(audit_by):
+    result = audit_by("start[:] = 9; return True", FLOATS, RAGGED, BY_ID["early-stop"])
+    assert [each.verdict for each in result.outcomes] == ["survived"] * 3
+
+
+@pytest.mark.parametrize(
+    ("body", "phrase"),
+    [
+        ("return result.sink_loss < 7", r"fails on \[\[8\]\], .*rule \(queue: it returned False"),
+        ("return (height < 4 for height in result.heights.flat)", "returned a generator"),
+        ("return result.hieghts", "AttributeError"),
+    ],
+)
+def test_one_that_is_false_on_the_reference_is_exit_3_with_the_smallest_lattice(audit_by, body, phrase):
+    with pytest.raises(BaselineError, match=phrase):
+        audit_by(body, BY_ID["early-stop"])
+
+
+def test_one_that_remembers_a_mutant_gives_no_verdict(audit_by):
+    with pytest.raises(BaselineError, match="depend on its arguments alone"):
+        audit_by("seen.append(result.heights.max()); return max(seen) < 4", BY_ID["threshold-five"])
+
+
+def test_one_with_other_arguments_is_refused(audit_by):
+    with pytest.raises(UsageError, match="two arguments"):
+        audit_by("pass", arguments="result")
+
+
+def test_settings_name_both_and_a_neighbour_may_have_any_name(tmp_path):
+    for name in ("mine.py", "pyproject.toml"):
+        (tmp_path / name).write_bytes((ROOT / "examples" / "lesson" / name).read_bytes())
+    (tmp_path / "random.py").write_text("raise SystemExit('not for the harness')")
+    settings = tmp_path / "pyproject.toml"
+    settings.write_text(
+        settings.read_text().replace("\nonly", '\ninvariants = ["all", "mine.py:grains_balance"]\nonly')
+    )
+    done, facts = with_json("audit", "--only", "set-to-zero", "--examples", 20, cwd=tmp_path)
+    [mutant] = facts["mutants"]
+    assert (done.returncode, len(facts["invariants"]), mutant["smallest"]) == (0, 13, "[[5]]")
+    assert {"conservation", "mine.py:grains_balance"} <= set(mutant["killed_by"])
+    assert "harness init" not in done.stderr
+    assert not (tmp_path / "__pycache__").exists()
+    assert_refused(harness("audit", "--json", "mine.py", cwd=tmp_path), "is an input")
+
+
+@pytest.mark.parametrize(
+    ("settings", "phrase"),
+    [
+        ({"invariants": ("mine.py",)}, "FILE.py:FUNCTION"),
+        ({"invariants": ("nowhere.py:rule",)}, "no file nowhere.py"),
+        ({"mutants": (("shop.py", FLOATS),)}, "name your own code with --source"),
+        ({"mutants": (("model/stabilizer.py", Edit("early-stop", "", "x", "y")),)}, "already"),
+    ],
+)
+def test_mistakes_are_named(settings, phrase):
+    with pytest.raises(UsageError, match=phrase):
+        audit_edits(REGISTRY, **settings)
