@@ -65,12 +65,18 @@ def _sine_transform(field: NDArray[np.float64]) -> None:
             block[:] = spectrum.imag[:, 1:-1] * -np.sqrt(2 / (length + 1))
 
 
-def _nearest_counts(to_remove: Lattice) -> Lattice:
+def real_counts(to_remove: Lattice) -> NDArray[np.float64]:
+    """Return the topplings that would take so many grains from each cell, if fractions of a toppling were allowed."""
     field = to_remove.astype(np.float64)
     down, right = (4 * np.sin(np.pi * np.arange(1, n + 1) / (2 * n + 2)) ** 2 for n in field.shape)
     _sine_transform(field)
     field /= np.add.outer(down, right)
     _sine_transform(field)
+    return field
+
+
+def _nearest_counts(to_remove: Lattice) -> Lattice:
+    field = real_counts(to_remove)
     return np.rint(field, out=field).astype(np.int64)
 
 
@@ -98,7 +104,7 @@ def _recover(start: Lattice, heights: Lattice) -> Lattice:
 
 def _unburnt(heights: Lattice, odometer: Lattice, burner: Callable[..., Any]) -> NDArray[np.bool_]:
     flags: NDArray[np.int8] = np.pad((odometer > 0).astype(np.int8, order="C"), 1)
-    grains = np.pad(heights.astype(np.int8, order="C"), 1)
+    grains = np.pad(np.minimum(heights, 4, out=np.empty(heights.shape, np.int8), casting="unsafe"), 1)
     flat: list[Any] = [grains.ravel(), flags.ravel(), np.empty(flags.size, np.int32)]
     if burner is burn:
         # The interpreter indexes a memoryview several times faster than an array.
@@ -114,6 +120,16 @@ def prove(
     if (unstable := (heights < 0) | (heights > 3)).any():
         reason = f"the result is not stable: these cells hold a height outside 0-3: {_cells(unstable)}"
         return Certificate(reason, Fault.UNSTABLE)
+    return prove_so_far(start, heights, odometer, burner)
+
+
+def prove_so_far(
+    start: Lattice, heights: Lattice, odometer: Lattice | None = None, burner: Callable[..., Any] = burn
+) -> Certificate:
+    """Judge heights that may still be unstable, though none is negative: whether they lie on the way to the result.
+
+    The burning test needs no stability to show that no cell has toppled more often than it will have in the end.
+    """
     unreachable = "no whole number of topplings gives these heights"
     if odometer is None:
         odometer = _recover(start, heights)
@@ -126,11 +142,11 @@ def prove(
             f"{unreachable}: these cells would need a negative count: {_cells(negative)}", Fault.UNREACHABLE
         )
     if (unburnt := _unburnt(heights, odometer, burner)).any():
-        reason = f"the result is stable, but these cells toppled too often: {_cells(unburnt)}"
+        reason = f"whole topplings give these heights, but these cells toppled too often: {_cells(unburnt)}"
         return Certificate(reason, Fault.OVER_TOPPLED)
     edges = (odometer[0], odometer[-1], odometer[:, 0], odometer[:, -1])
     return Certificate(
-        "the result is stable, whole topplings give it, and none was needless",
+        "the result is stable, whole topplings give it, and no cell toppled too often",
         odometer=odometer,
         topplings=sum(odometer.sum(axis=1).tolist()),
         sink_loss=sum(int(edge.sum()) for edge in edges),

@@ -20,7 +20,7 @@ def summary(check: Check) -> str:
         f"right {', '.join(check.checked)} on {counted(sum(each.lattices for each in covered), 'lattice')}, "
         f"up to side {max(each.longest_side for each in covered):,} "
         f"and {max(each.most_topplings for each in covered):,} topplings"
-    )
+    ) + (f"; {check.cap}" if check.cap else "")
 
 
 def tally(results: Sequence[Check | Unchecked]) -> str:
@@ -47,6 +47,7 @@ def _facts(check: Check | Unchecked) -> dict[str, Any]:
         "summary": summary(check),
         "command": check.command,
         "covered": list(map(asdict, check.covered)),
+        "cap": check.cap,
         "checked": check.checked if check.passed else [],
         "not_checked": check.not_checked,
         "counterexample": failure and failure.start,

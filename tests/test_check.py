@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 
 from harness.errors import UsageError
-from harness.sandpile.check import narrowing, pace, search
+from harness.model.lattice import as_rows
+from harness.sandpile.check import evidence, narrowing, pace, search
+from harness.sandpile.check.answer import Reply
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.function import Function
 from harness.sandpile.check.run import check
+from harness.sandpile.check.trial import Trial
 from harness.sandpile.check.truth import truth_of
 from support import FIXTURES, mostly_long
 
@@ -34,7 +37,7 @@ def impatient(monkeypatch):
         monkeypatch.setattr(module, "FIRST_CALL", replace(pace.FIRST_CALL, cpu=1))
 
 
-def assert_fails_until_mended(test, old, new, folder):
+def assert_fails_until_fixed(test, old, new, folder):
     for text, exit_code in ((test, 1), (test.replace(old, new), 0)):
         file = beside_the_fixtures(folder, f"test_{exit_code}.py", text)
         done = subprocess.run([sys.executable, "-m", "pytest", file], cwd=folder, capture_output=True, text=True)
@@ -136,7 +139,7 @@ def test_the_fixed_set_has_large_lattices_that_are_cheap(name, shape, problem, i
     assert failure.wrong is None or failure.witness.panels[0][-1].marked
     assert len(failure.test) < 1_000
     if failure.wrong:
-        assert_fails_until_mended(failure.test, f"import {name}", f"import in_bulk as {name}", tmp_path)
+        assert_fails_until_fixed(failure.test, f"import {name}", f"import in_bulk as {name}", tmp_path)
 
 
 @pytest.mark.long
@@ -144,7 +147,7 @@ def test_a_cap_that_only_a_great_pile_reaches(monkeypatch, tmp_path):
     monkeypatch.setattr(narrowing, "_SECONDS", 0)
     failure = checked("large_faults", "capped_sweeps", time=600).counterexample
     assert (np.shape(failure.start), np.sum(failure.start)) == ((201, 201), 65_536)
-    assert_fails_until_mended(failure.test, "import capped_sweeps", "import in_bulk as capped_sweeps", tmp_path)
+    assert_fails_until_fixed(failure.test, "import capped_sweeps", "import in_bulk as capped_sweeps", tmp_path)
 
 
 @pytest.mark.long
@@ -207,6 +210,94 @@ def test_an_odometer_beside_a_changed_input_is_told_by_its_values():
     assert len(checked("large_faults", "odometer_of_first_row").counterexample.start) == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("sets_to_zero", "set-to-zero"),
+        ("sets_to_zero_in_place", "set-to-zero"),
+        ("keeps_the_remainder", "remainder-only"),
+        ("closed_boundary", "closed-boundary"),
+        pytest.param("torus", "torus", marks=pytest.mark.long),
+        ("flat_indices", "flat-index-wraps"),
+        ("repeated_indices", "repeated-indices"),
+        pytest.param("fixed_window", "window", marks=pytest.mark.long),
+        pytest.param("topples_only_in_a_window", "window", marks=pytest.mark.long),
+        ("two_hundred_sweeps", "sweep-limit"),
+    ],
+)
+def test_the_classic_causes_are_named(name, kind, impatient, monkeypatch):
+    monkeypatch.setattr(narrowing, "_SECONDS", 1)
+    result = checked("classic_faults", name)
+    assert [each for each in kinds(result) if not each.startswith("max-")] == [kind]
+    assert kind != "sweep-limit" or "exactly 200 sweeps" in result.counterexample.diagnoses[0].text
+
+
+def test_the_window_that_is_shown_holds_the_cell_that_the_evidence_names():
+    start = np.zeros((40, 40), int)
+    start[2, 2] = start[30, 35] = 4
+    wrong = np.array(truth_of(start).heights)
+    wrong[1, 2], wrong[30, 35] = 0, 4
+    trial = Trial(as_rows(start), Reply({"heights": as_rows(wrong)}), None)
+    shown = evidence.witness(trial, Contract(), ())
+    assert ("(30, 35)" in shown.evidence[0][1], "rows 26-33 and columns 32-37" in shown.notes[0]) == (True, True)
+
+
+@pytest.mark.parametrize("name", ["says_so", "raises"])
+def test_a_cap_is_reported_and_is_a_pass_only_past_the_fixed_set(name, monkeypatch):
+    monkeypatch.setenv("CAP", "20")
+    low = checked("capped", name, **SMALL)
+    assert (low.state, "raise its cap" in low.shortfall) == ("incomplete", True)
+    fixed_set = checked("right_styles", "in_place", **SMALL).covered
+    monkeypatch.setenv("CAP", str(max(each.most_topplings for each in fixed_set)))
+    high = checked("capped", name, **SMALL | {"time": 30})
+    assert (high.state, high.cap.startswith("it called its result incomplete")) == ("pass", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "invariant"),
+    [("says_nothing", "stability"), ("loses_a_grain_at_the_cap", "odometer"), ("miscounts_at_the_cap", "ledger")],
+)
+def test_a_capped_result_is_judged_as_far_as_it_goes(name, invariant, monkeypatch):
+    monkeypatch.setenv("CAP", "3")
+    failure = checked("capped", name, **SMALL).counterexample
+    assert next(iter(dict(failure.witness.evidence))) == invariant
+    assert name == "says_nothing" or "stability" not in dict(failure.witness.evidence)
+
+
+def test_heights_and_odometer_are_judged_in_full():
+    assert checked("conventions", "two_lattices", **SMALL).checked == ["heights", "odometer"]
+    for name in ("sweeps_by_cell", "sweeps_by_cell_alone"):
+        result = checked("counts", name, **SMALL)
+        assert (result.counterexample.start, broken(result)) == (((8,),), ["odometer"])
+
+
+@pytest.mark.parametrize(
+    ("name", "state"),
+    [("minus_one", "incomplete"), ("sum_of_sweeps", "incomplete"), ("sweeps", "pass"), ("sweeps_in_place", "pass")],
+)
+def test_a_number_that_fits_no_meaning_is_no_pass(name, state):
+    assert checked("counts", name, **SMALL).state == state
+    assert checked("counts", name, **SMALL, count="ignore").passed
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "is_right"),
+    [
+        ("other_names", ["odometer", "sink_loss", "topplings"], True),
+        ("other_names_and_a_wrong_count", ["odometer"], False),
+        ("count_first", ["topplings"], True),
+        ("avalanche_size", ["topplings"], True),
+    ],
+)
+def test_a_wrapper_keeps_all_that_can_be_checked(name, fields, is_right, tmp_path):
+    with pytest.raises(UsageError, match="def adapted") as refusal:
+        checked("counts", name, **SMALL)
+    code = str(refusal.value).partition("\n\n")[2]
+    file = beside_the_fixtures(tmp_path, "wrapped.py", f"from counts import *\nif True:\n{code}")
+    result = check(Function.named(f"{file}:adapted"), Contract(**SMALL))
+    assert (result.passed, result.checked[1:] if is_right else broken(result)) == (is_right, fields)
+
+
 def test_state_kept_between_calls_is_pointed_out():
     [*_, note] = checked("odd_faults", "counts_across_calls").counterexample.witness.notes
     assert "In a fresh process this lattice passes" in note
@@ -251,7 +342,6 @@ def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
         "needs_size",
         "drop",
         "drop_at_x_and_y",
-        "two_lattices",
         "other_key",
         "other_attribute",
         "heights_method",
@@ -268,7 +358,7 @@ def test_a_doubtful_return_value_gets_a_wrapper_that_works(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "mended", "contract"),
+    ("name", "fixed", "contract"),
     [
         ("wraps_at_edges", "new_lists", {}),
         ("wraps_at_edges", "new_lists", {"min_side": 30, "lists": True}),
@@ -277,9 +367,9 @@ def test_a_doubtful_return_value_gets_a_wrapper_that_works(name, tmp_path):
         ("recurses", "new_lists", {}),
     ],
 )
-def test_the_test_to_paste_fails_until_the_fault_is_mended(name, mended, contract, tmp_path):
+def test_the_test_to_paste_fails_until_the_fault_is_fixed(name, fixed, contract, tmp_path):
     test = checked("field_faults", name, **contract).counterexample.test
-    assert_fails_until_mended(test, f"field_faults import {name}", f"right_styles import {mended} as {name}", tmp_path)
+    assert_fails_until_fixed(test, f"field_faults import {name}", f"right_styles import {fixed} as {name}", tmp_path)
 
 
 def test_a_narrowed_check_keeps_to_the_promise_and_still_tries_oblongs():

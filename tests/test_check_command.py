@@ -1,6 +1,7 @@
 """`check` as users meet it: the command, programs, imports, and the assertion."""
 
 import shlex
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ from harness.sandpile.check.function import Function
 from harness.sandpile.check.output import read_output
 from harness.sandpile.check.run import check
 from harness.sandpile.check.truth import truth_of
-from support import FIXTURES, ROOT, assert_refused, harness, with_json, write_files
+from support import COMMAND, FIXTURES, ROOT, assert_refused, harness, with_json, write_files
 
 FOLDER = FIXTURES / "stabilizers"
 SMALL = ("--max-side", 3, "--max-height", 9, "--time", 0)
@@ -207,9 +208,19 @@ def test_several_files_get_one_table_and_a_broken_one_stops_no_other(tmp_path):
     done, facts = with_json("check", *files, "--function", "stabilize", *SMALL, cwd=tmp_path)
     states = ["error", "pass", "mismatch", "error"]
     assert (done.returncode, facts["passed"], [each["state"] for each in facts["results"]]) == (1, False, states)
-    assert [line.split()[1] for line in done.stdout.splitlines()[:4]] == states
+    assert [line.split()[1] for line in sorted(done.stdout.splitlines()[:4])] == states
     assert "SyntaxError" in done.stdout
     assert harness("check", "bo.py", "--function", "stabilize", *SMALL, cwd=tmp_path).returncode == 0
+
+
+def test_each_verdict_is_printed_as_it_comes(tmp_path):
+    waits = "import os, time\nwhile not os.path.exists('seen'): time.sleep(0.05)\n"
+    write_files(tmp_path, {"quick.py": "def stabilize(:", "slow.py": waits + RIGHT})
+    words = [*COMMAND, "check", "quick.py", "slow.py", "--function", "stabilize", *map(str, SMALL)]
+    with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline().startswith("quick.py:stabilize  error")
+        (tmp_path / "seen").touch()
+        assert process.stdout.read().startswith("slow.py:stabilize   pass")
 
 
 @pytest.mark.parametrize(

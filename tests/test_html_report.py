@@ -143,6 +143,8 @@ def test_opening_the_panel_keeps_the_entry_on_show_and_next_follows_the_list(vis
     entries.nth(150).click()
     expect(page.locator(".position")).to_have_text("151 of 300")
     expect_uncovered(entries.nth(150))
+    page.set_viewport_size({"width": 667, "height": 500})
+    expect_uncovered(entries.nth(150))
     page.get_by_role("button", name="Next").press("Enter")
     expect(page.locator(".position")).to_have_text("152 of 300")
     expect(page.get_by_role("button", name="Next")).to_be_focused()

@@ -51,6 +51,21 @@ def test_rows_of_digits_are_settled_by_the_other_file(tmp_path):
         assert harness("certify", "start", "final", cwd=tmp_path).returncode == 0
 
 
+def test_a_small_result_is_printed_and_at_places_the_grains(tmp_path):
+    done = harness("stabilize", "--size", "2x3", "--grains", 5, "--at", "0,1", cwd=tmp_path)
+    assert done.stdout.splitlines()[:3] == ["1 1 1", "0 1 0", ""]
+
+
+def test_a_refutation_gives_the_balance_the_cells_and_a_picture(tmp_path):
+    (tmp_path / "final").write_text("0 1 0\n1 0 1\n0 1 1")
+    done, facts = with_json("certify", "--size", 3, "--grains", 4, "final", "--difference", "d.png", cwd=tmp_path)
+    assert (done.returncode, "That is 1 too many" in done.stdout) == (1, True)
+    assert facts["refutation"]["wrong_cells"] == [{"row": 2, "column": 2, "claimed": 1, "right": 0}]
+    with Image.open(tmp_path / "d.png") as image:
+        red = (np.array(image.convert("RGB").resize((3, 3), Image.NEAREST)) == (0xD7, 0x19, 0x1C)).all(axis=2)
+    assert np.argwhere(red).tolist() == [[2, 2]]
+
+
 def test_a_wrong_claim_is_exit_1(tmp_path):
     (tmp_path / "start").write_text("3 3")
     (tmp_path / "final").write_text("0 0")
@@ -74,7 +89,11 @@ def test_a_wrong_claim_is_exit_1(tmp_path):
         ("stabilize --size 9 --out a.png --pixels-per-cell 99999", "pixels"),
         ("stabilize --size 9 --palette mineral", "for a picture"),
         ("certify a.txt", "give START and FINAL"),
-        ("certify --size 3 a.txt b.txt", "give START and FINAL"),
+        ("certify --grains 3 a.txt b.txt", "give START and FINAL"),
+        ("stabilize --size 3 a.txt", "holds 1x2 cells, not 3x3"),
+        ("stabilize --size 3 --at 3,0", "from 0,0 to 2,2"),
+        ("stabilize --size 9 --at 1,1 --preset ring", "drop --preset ring"),
+        ("certify a.txt a.txt --difference d.jpg", "must end in"),
         ("certify a.txt b.txt", "the start is 1x2 but"),
     ],
 )

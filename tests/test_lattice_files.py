@@ -17,10 +17,24 @@ def read(tmp_path, content, name="lattice.csv", **options):
     "text",
     [
         "4,0,12\n3,1000,2",
-        "\ufeff4;0;12\r\n3;1000;2\r\n;;\r\n",
-        "4\t0\t12\t\r3\t1000\t2\t\r",
+        "\ufeff4;0;12\r\n3;1000;2\r\n",
+        "4\t0\t12\r3\t1000\t2\r",
+        "2 3\n4 0 12\n3 1000 2\n",
+        str(np.array(LATTICE)),
+        str(np.array(LATTICE, float)),
+        repr(np.array(LATTICE, np.int16)),
+        str(LATTICE),
+        str([list(row) for row in np.array(LATTICE)]),
+        str(tuple(map(tuple, LATTICE))),
+        "Final grid:\n[4, 0, 12]\n[3, 1000, 2]\n",
+        "grid = [\n    [4, 0, 12],\n    [3, 1000, 2],\n]\n",
+        "int[][] grid = new int[][] {{4, 0, 12}, {3, 1000, 2}};",
+        "Out[7]= {{4, 0, \\\n12}, {3,\n>    1000, 2}}",
+        "[4 0 12;3 1000 2]",
+        "A =\n\n  2×3 int32 matrix\n\n     4      0     12\n     3   1000      2\n",
+        "ans =\n\n  Columns 1 through 2\n\n  4  0\n  3  1000\n\n  Column 3\n\n  12\n  2\n",
         "# a pile, of sand\n\n  4    0 12  # top\n\n  3 1000  2\n",
-        '"# quoted, by a spreadsheet",,\n"4", "0", "12",\n"3", "1000", "2",\n',
+        '"# quoted, by a spreadsheet",,\n"4", "0", "12"\n"3", "1000", "2"\n',
         "4.0,0.0,12.0\n3.,1e3,+2\n",
         "4.000 0.000 12.000\n3.000 1000.000 2.000\n",
         "4|0|12\n3|1000|2",
@@ -34,6 +48,34 @@ def read(tmp_path, content, name="lattice.csv", **options):
 )
 def test_text_as_people_save_it(tmp_path, text):
     assert read(tmp_path, text) == LATTICE
+
+
+@pytest.mark.parametrize("show", [str, repr, lambda rows: "\n".join(map(str, rows))])
+def test_lines_that_numpy_has_wrapped(tmp_path, show):
+    wide = np.arange(200, dtype=np.int32).reshape(4, 50)
+    assert read(tmp_path, show(wide)) == wide.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("4,0,12,\n3,1000,2,\n", "line 1, column 4"),
+        ("4\t0\t12\t\n3\t1000\t2\t\n", "line 1, column 4"),
+        (",,\n4,0,12\n3,1000,2\n", "line 1 is a row of empty cells"),
+        ("\t\t\n4\t0\t12\n3\t1000\t2\n", "line 1 is a row of empty cells"),
+        ("4;0;12\n3;1000;2\n;;\n", "line 3 is a row of empty cells"),
+    ],
+)
+def test_a_blank_edge_is_padding_only_where_the_shape_is_known(tmp_path, text, line):
+    with pytest.raises(UsageError, match=line):
+        read(tmp_path, text)
+    assert read(tmp_path, text, shape=(2, 3)) == LATTICE
+
+
+def test_padding_around_a_square_and_a_size_above_two_columns(tmp_path):
+    assert read(tmp_path, ",,\n4,0,\n3,1,\n,,\n") == [[4, 0], [3, 1]]
+    assert read(tmp_path, "2 2\n4 0\n3 1", shape=(2, 2)) == [[4, 0], [3, 1]]
+    assert read(tmp_path, "2 2\n4 0\n3 1", shape=(3, 2)) == [[2, 2], [4, 0], [3, 1]]
 
 
 def test_what_numpy_and_json_write(tmp_path):
@@ -78,6 +120,20 @@ def test_what_numpy_and_json_write(tmp_path):
         pytest.param("4 " * 40_000, "past the limit of 32,768", id="wide"),
         pytest.param("4" * 3_000_000, "line 1 is past the limit", id="long"),
         ("# nothing\n", "no heights"),
+        pytest.param(str(np.zeros((40, 40), int)), "line 1: the lattice was cut short", id="ellipsis"),
+        ("O O O\n0 4 0\n0 0 0", "line 1, column 1: 'O'"),
+        ("x x x\n0 4 0\n0 0 0", "line 1, column 1: 'x'"),
+        ("OOO\n040\n000", "line 1, column 1: 'OOO'"),
+        ("0 4\n0 0\n\n1 0\n0 1", "line 4 may begin a second lattice"),
+        ("0 4 0 0\n0 0 0 0\n# after\n1 0 1 0\n0 1 0 0", "line 4 may begin a second lattice"),
+        ("[[4, 0]]\n[[0, 1]]", "line 2: more follows the end"),
+        ("[[[4, 0]], [[0, 1]]]", "line 1: these brackets hold more"),
+        ("[[4, 0],\n [0, 1]", "line 2: the file ends before"),
+        ("[[4,, 0]]", "line 1, column 2: the cell is empty"),
+        ("[4 0\n 0 1]", "lines 1 to 2 may be one row or several"),
+        ("3 3\n4 0 0\n0 0 0", "looks like the size, 3x3, but 2 rows"),
+        ("2 2\n4 0\n3 1", "line 1 may be the size or the first row"),
+        ("Columns 1 through 2\n4 0\nColumn 4\n1", "line 3: this block"),
         ("4,0".encode("utf-16"), "not UTF-8"),
     ],
 )

@@ -1,13 +1,11 @@
 """A user's own invariants and deliberate mutants in the reference's audit."""
 
-import sys
-
 import pytest
 
-from harness.errors import BaselineError, UsageError
+from harness.errors import BaselineError, IncompleteError, UsageError
 from harness.mutants.mutant import Edit
 from harness.mutants.registry import REGISTRY
-from support import ROOT, assert_refused, audit_edits, harness, with_json
+from support import ROOT, assert_refused, audit_edits, harness, with_json, write_files
 
 BY_ID = {entry.id: entry for entry in REGISTRY}
 FLOATS = Edit("floats", "", "-= THRESHOLD", "-= 4.0")
@@ -18,11 +16,7 @@ RAGGED = Edit("ragged", "", "heights=tuple(map(tuple, self.heights))", "heights=
 def audit_by(tmp_path):
     def run(body, *edits, arguments="start, result"):
         (tmp_path / "mine.py").write_text(f"import pytest\nseen = []\ndef rule({arguments}):\n    {body}\n")
-        try:
-            return audit_edits(edits, invariants=(f"{tmp_path}/mine.py:rule",), jobs=1)
-        finally:
-            sys.modules.pop("mine", None)
-            sys.path[:] = [each for each in sys.path if each != str(tmp_path)]
+        return audit_edits(edits, invariants=(f"{tmp_path}/mine.py:rule",), jobs=1)
 
     return run
 
@@ -34,6 +28,9 @@ def audit_by(tmp_path):
         ("return result.heights < 4", "it returned False"),
         ("assert result.heights.max() < 4", "line 4: assert result.heights.max() < 4"),
         ("result.heights.max() < 4 or pytest.fail('too high')", "Failed: too high"),
+        ("if result.heights.max() < 4: return True", "it returned None"),
+        ("if result.heights.max() > 3: return False", "it returned False"),
+        ("print('top', result.heights.max()); return result.heights.max() < 4", "it printed: top 4"),
     ],
 )
 def test_it_may_return_or_assert_and_sees_only_complete_runs(audit_by, body, evidence):
@@ -64,6 +61,26 @@ def test_one_that_is_false_on_the_reference_is_exit_3_with_the_smallest_lattice(
 def test_one_that_remembers_a_mutant_gives_no_verdict(audit_by):
     with pytest.raises(BaselineError, match="depend on its arguments alone"):
         audit_by("seen.append(result.heights.max()); return max(seen) < 4", BY_ID["threshold-five"])
+
+
+def test_one_that_never_ends_on_a_wrong_result_is_not_held_against_the_mutant(audit_by):
+    with pytest.raises(IncompleteError, match="rule did not finish on the result that mutant threshold-five gives"):
+        audit_by("while result.heights.max() > 3: pass", BY_ID["threshold-five"])
+
+
+@pytest.mark.parametrize("body", ["result.heights.max() < 4", "(result.heights < 4).all()"])
+def test_a_forgotten_return_is_refused(audit_by, body):
+    with pytest.raises(UsageError, match="throws its answer away"):
+        audit_by(body)
+
+
+def test_each_file_has_its_own_neighbours(tmp_path):
+    for name, limit in (("lax", 99), ("strict", 3)):
+        rule = "def rule(start, result):\n    from limits import MOST\n    return result.heights.max() <= MOST"
+        write_files(tmp_path / name, {"mine.py": rule, "limits.py": f"MOST = {limit}"})
+    names = tuple(f"{tmp_path}/{name}/mine.py:rule" for name in ("lax", "strict"))
+    [outcome] = audit_edits([BY_ID["threshold-five"]], invariants=names).outcomes
+    assert tuple(outcome.record.kills) == names[1:]
 
 
 def test_one_with_other_arguments_is_refused(audit_by):

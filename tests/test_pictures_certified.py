@@ -1,10 +1,18 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from PIL import Image
+from matplotlib.figure import Figure
+from PIL import Image, ImageOps
 
+from harness import stabilize
+from harness.errors import UsageError
 from harness.model import reference
 from harness.model.presets import additions
+from harness.sandpile.large.certifying import Certifier
+from harness.sandpile.large.digits import Hints
 from harness.sandpile.large.forecast import Forecast
+from harness.sandpile.large.starting import from_recipe
 from support import assert_refused, harness, with_json
 
 RECIPE = ("--size", "9x12", "--grains", 200)
@@ -37,12 +45,77 @@ def test_a_picture_with_one_wrong_cell_is_a_mismatch(tmp_path):
     assert (done.returncode, "none of the 24 ways" in done.stdout) == (1, True)
 
 
+def resized(heights, scale=4, margin=0, colour="white"):
+    image = Image.fromarray(COLOURS[heights])
+    return ImageOps.expand(
+        image.resize((round(image.width * scale), round(image.height * scale)), Image.NEAREST), margin, colour
+    )
+
+
+def plotted(heights, file, *, has_axes=True, **options):
+    figure = Figure()
+    axes = figure.subplots()
+    figure.colorbar(axes.imshow(heights, **options))
+    axes.set_title("A pile")
+    axes.axis("on" if has_axes else "off")
+    figure.savefig(file)
+
+
+def judged(file, size="9x12", grains=200):
+    return Certifier(from_recipe(size, grains)).judge(file, Hints()).facts
+
+
+@pytest.mark.parametrize(
+    ("name", "draw"),
+    [
+        ("a.gif", lambda heights, file: resized(heights, 2.5).save(file)),
+        ("a.bmp", lambda heights, file: resized(heights, 1, (3, 9, 4, 0), "grey").save(file)),
+        ("a.webp", lambda heights, file: resized(heights, 21.3, 7, "green").save(file, lossless=True)),
+        ("a.png", plotted),
+        ("a.png", partial(plotted, cmap="Greys")),
+        ("a.png", partial(plotted, has_axes=False, aspect="auto")),
+    ],
+)
+def test_a_picture_at_any_scale_or_in_a_figure_is_proved_and_its_wrong_cell_is_found(tmp_path, name, draw):
+    draw(HEIGHTS, tmp_path / name)
+    assert judged(tmp_path / name).passed
+    wrong = HEIGHTS.copy()
+    wrong[0, 11] = 3
+    draw(wrong, tmp_path / name)
+    assert judged(tmp_path / name).refutation.wrong_cells == [(0, 11, 3, 0)]
+
+
+def test_a_fifth_colour_is_not_taken_for_a_shade_of_the_fourth(tmp_path):
+    unstable = HEIGHTS.copy()
+    unstable[tuple(np.argwhere(HEIGHTS == 3)[0])] = 4
+    plotted(unstable, tmp_path / "a.png")
+    with pytest.raises(UsageError, match="up to four colours"):
+        judged(tmp_path / "a.png")
+
+
+def test_a_compressed_picture_and_one_whose_margin_has_the_colour_of_no_grains(tmp_path):
+    resized(HEIGHTS, 9, 20).save(tmp_path / "a.jpg")
+    resized(HEIGHTS, 3, (5, 9, 30, 4), (9, 9, 9)).save(tmp_path / "a.png")
+    assert (judged(tmp_path / "a.jpg").passed, judged(tmp_path / "a.png").passed) == (True, True)
+
+
+def test_a_figure_that_matplotlib_has_smoothed(tmp_path):
+    plotted(stabilize(from_recipe("201", 30_000).lattice).heights, tmp_path / "a.png")
+    facts = judged(tmp_path / "a.png", "201", 30_000)
+    assert (facts.passed, "frame covers its outermost cells" in facts.reason) == (True, True)
+
+
+@pytest.mark.parametrize(("size", "grains"), [("8x12", 200), ("10x13", 200), ("3x4", 0), ("400", 200)])
+def test_a_grid_that_is_not_found_is_neither_proved_nor_refuted(tmp_path, size, grains):
+    plotted(HEIGHTS, tmp_path / "a.png")
+    with pytest.raises(UsageError, match="no grid of"):
+        judged(tmp_path / "a.png", size, grains)
+
+
 def test_what_is_no_picture_of_cells_is_refused(tmp_path):
-    assert_refused(certified(tmp_path, COLOURS[HEIGHTS][1:]), "no whole number of pixels a cell")
-    assert_refused(certified(tmp_path, COLOURS[HEIGHTS], ("--size", "3x4")), "is not one flat colour")
-    assert_refused(certified(tmp_path, np.arange(108, dtype=np.uint8).reshape(9, 12)), "has 108 colours")
+    assert_refused(certified(tmp_path, COLOURS[HEIGHTS][1:]), "no grid of 9 rows and 12 columns")
     (tmp_path / "pile.PNG").write_bytes((tmp_path / "pile.PNG").read_bytes()[:60])
-    assert_refused(harness("certify", *RECIPE, "pile.PNG", cwd=tmp_path), "cannot read pile.PNG as a PNG")
+    assert_refused(harness("certify", *RECIPE, "pile.PNG", cwd=tmp_path), "cannot read pile.PNG as a picture")
     assert_refused(harness("stabilize", "pile.PNG", cwd=tmp_path), "is a picture")
 
 

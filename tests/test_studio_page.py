@@ -101,11 +101,34 @@ def test_downloads_wait_for_a_proof_of_the_recipe_on_show(visit):
     expect(page.locator("#status")).to_contain_text("incomplete")
     expect(page.locator("#invariants")).to_contain_text("schedule-agreementunresolved")
     expect(page.locator("[data-file]:disabled")).to_have_count(2)
+    page.select_option("#palette", "paper-ink")
     page.click("#raise-cap")
     proved(page)
-    page.fill("#grains", "301")
+    page.fill("#grains", "320")
     expect(page.locator("[data-file]:disabled")).to_have_count(2)
-    expect(page.locator("#ledger")).to_be_hidden()
+    run_with(page, 320)
+
+
+def test_typing_keeps_the_picture_and_starts_nothing(visit):
+    page = visit(SMALL)
+    proved(page)
+    picture = page.evaluate("preview.toDataURL()")
+    for field, text in (("#grains", ""), ("#grains", "2"), ("#crop", ""), ("#crop", "99")):
+        page.fill(field, text)
+    expect(page.locator("#crop-problem")).to_contain_text("from 0 to 5")
+    assert page.evaluate("preview.toDataURL()") == picture
+    page.fill("#crop", "0")
+    for view in ("The rule", "Edition"):
+        go_to(page, view)
+    expect(page.locator("#status")).to_contain_text("The recipe has changed")
+    expect(page.locator("#grains")).to_have_value("2")
+    page.fill("#grains", "300")
+    proved(page)
+    assert sum("/api/run" in url for url in page.requested) == 1
+    expect(page.locator("#arrays")).to_contain_text("blank, since they differ nowhere")
+    page.fill("#cap", "2,000,000")
+    run_with(page, 200)
+    assert b'"cap": 2000000' in downloaded(page, "receipt.json")
 
 
 def test_a_picture_that_does_not_parse_is_not_offered(visit):
@@ -152,9 +175,9 @@ def test_the_frame_at_100000_grains_is_what_stabilize_gives(visit, shape, motion
     page.select_option("#speed", "2000")
     if motion == "reduce":
         clicked = "toggle.click(), document.getElementById('growth-status').textContent"
-        assert page.evaluate(clicked).startswith("Growing to 100,000")
-    else:
-        page.click("#toggle")
+        during, after = page.evaluate(f"[({clicked}), ({clicked})]")
+        assert (during.startswith("Growing to 100,000"), after) == (True, "")
+    page.click("#toggle")
     truth = library.stabilize(additions("center", *shape, 100_000))
     expect(page.locator("#growth-status")).to_contain_text(digest(truth.heights))
     expect(page.locator("#growth-status")).to_contain_text("hash of {} × {}".format(*shape))
@@ -165,7 +188,7 @@ def test_the_frame_at_100000_grains_is_what_stabilize_gives(visit, shape, motion
         "([h, w]) => document.getElementById('pile').getContext('2d').getImageData(0, 0, w, h).data.join()", shape
     )
     assert np.array_equal(np.array(pixels.split(","), int).reshape(*shape, 4)[..., :3], COLOURS[truth.heights])
-    assert sum("/api/grow" in url for url in page.requested) == (1 if motion == "reduce" else 50)
+    assert sum("/api/grow" in url for url in page.requested) in ((1, 2) if motion == "reduce" else (50,))
 
 
 def test_growth_stops_resumes_and_restarts_by_keyboard(visit):
@@ -211,6 +234,7 @@ def go_to(page, view):
 def run_with(page, grains):
     page.fill("#grains", str(grains))
     page.get_by_role("button", name="Run and prove").click()
+    expect(page.locator("#conservation")).to_contain_text(f" {grains} added")
     shows_only(page, grains)
 
 
@@ -245,15 +269,14 @@ def test_back_returns_to_the_paused_pile_and_the_list_of_lattices_loses_none(vis
     expect(page.locator("#key")).to_contain_text("Grains in a cell")
 
 
-def test_the_address_keeps_the_latest_recipe_through_back_and_reload(visit):
+def test_back_and_forward_go_from_recipe_to_recipe_and_a_reload_keeps_it(visit):
     page = visit(SMALL)
-    for view in ("The rule", "Edition"):
-        go_to(page, view)
+    proved(page)
     run_with(page, 200)
-    page.go_back()
-    go_to(page, "Edition")
-    page.reload()
-    shows_only(page, 200)
+    for move, grains in ((page.go_back, 300), (page.go_forward, 200), (page.reload, 200)):
+        move()
+        expect(page.locator("#conservation")).to_contain_text(f" {grains} added")
+        shows_only(page, grains)
 
 
 def test_coming_back_shows_one_recipe_and_one_lattice(visit):
@@ -262,7 +285,7 @@ def test_coming_back_shows_one_recipe_and_one_lattice(visit):
     run_with(page, 700)
     page.fill("#grains", "900")
     leave_and_come_back(page)
-    shows_only(page, 900)
+    shows_only(page, 700)
     go_to(page, "Growth")
     page.select_option("#shape", "600x600")
     leave_and_come_back(page)
@@ -280,7 +303,7 @@ def test_two_downloads_in_one_folder_verify_as_the_page_says(visit, tmp_path):
     assert "2 editions: 2 pass" in harness("verify", ".", cwd=tmp_path).stdout
 
 
-def test_a_refused_run_leads_to_its_first_bad_field_and_a_mended_one_loses_its_error(visit):
+def test_a_refused_run_leads_to_its_first_bad_field_and_a_corrected_one_loses_its_error(visit):
     page = visit(SMALL)
     for name, value in (("size", "66"), ("grains", ""), ("crop", "20")):
         page.fill(f"#{name}", value)
@@ -323,6 +346,11 @@ def test_it_opens_on_the_whole_disc_and_a_phone_sees_the_pile_at_once(visit):
     expect(page.locator("#conservation")).to_contain_text("+ 0 sink loss")
     expect(page.locator("#preview")).to_be_in_viewport(ratio=1)
     assert page.locator("#legend svg:has(*)").first.bounding_box()["height"] > 14
+    page.fill("#grains", "100")
+    page.get_by_role("button", name="Run and prove").click()
+    expect(page.locator("#conservation")).to_contain_text(" 100 added")
+    proved(page)
+    expect(page.locator("#preview")).to_be_in_viewport(ratio=0.99)
     go_to(page, "Growth")
-    for part in ("#pile", "#toggle"):
+    for part in ("#pile", "#toggle", "#grain-count"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)

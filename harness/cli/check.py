@@ -1,5 +1,6 @@
 """The `check` command."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +23,9 @@ def check(
         Option(metavar="PROGRAM", help="Check a program that reads ROWS COLS and the rows, and prints the final rows."),
     ] = None,
     lists: Annotated[bool, Option("--lists", help="Pass lists of lists, not an int64 array.")] = False,
-    count: Annotated[str | None, Option(metavar="topplings|area", help="What a bare number counts.")] = None,
+    count: Annotated[
+        str | None, Option(metavar="topplings|area|ignore", help="What a number that it returns counts.")
+    ] = None,
     square: Annotated[bool, Option("--square", help="Try square lattices only.")] = False,
     min_side: Annotated[int | None, Option(metavar="N", help="Try no shorter side.")] = None,
     max_side: Annotated[int | None, Option(metavar="N", help="Try no longer side.")] = None,
@@ -34,7 +37,7 @@ def check(
 ) -> None:
     """Tell whether your own stabilizer is right, and what is wrong with it."""
     from harness.reports.check import render, render_several
-    from harness.reports.terminal.check import show, show_several
+    from harness.reports.terminal.check import show, show_line, show_tally
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
     from harness.runtime.output import check_destinations, write_texts
@@ -57,10 +60,10 @@ def check(
         if bare := [each for each in named if ":" not in each]:
             raise UsageError(f"{bare[0]} names no function; add --function NAME, or write FILE.py:FUNCTION")
         check_destinations([json], (Path(each.rpartition(":")[0]) for each in named))
-        with shown_progress() as progress:
-            results = check_several(named, contract, progress)
+        page = Page()
+        results = check_several(named, contract, partial(show_line, page, max(map(len, named))))
         write_texts({json: render_several(results)} if json else {})
-        show_several(Page(), results)
+        show_tally(page, results)
         raise Exit(results.exit_code)
     stabilizer = Function.named(named[0]) if command is None else Program.named(command)
     check_destinations([json], map(Path, stabilizer.words if isinstance(stabilizer, Program) else [stabilizer.place]))

@@ -15,18 +15,24 @@ NoHeader = Annotated[
 Digits = Annotated[
     str | None, Option(metavar="cells|numbers", help="Whether a line such as 212 is three cells or one number.")
 ]
-Size = Annotated[str | None, Option(metavar="N|ROWSxCOLS", help="Make the start, in place of a file.")]
+Size = Annotated[
+    str | None, Option(metavar="N|ROWSxCOLS", help="The size of the start to make, or of the one in a file.")
+]
 Grains = Annotated[int | None, Option(metavar="N", help="Grains to add.  [default: 0]")]
+At = Annotated[
+    str | None, Option(metavar="ROW,COL", help="The cell that gets the grains, from 0,0.  [default: centre]")
+]
 Preset = Annotated[str | None, Option(metavar="NAME", help="center, ring or seeded.  [default: center]")]
 Fill = Annotated[int | None, Option(metavar="N", help="Every cell's height at first.  [default: 0]")]
 Seed = Annotated[int | None, Option(metavar="N", help="For the seeded preset.  [default: 0]")]
-_RECIPE = "--size with any of --grains, --preset, --fill and --seed"
+_RECIPE = "--size with any of --grains, --at, --preset, --fill and --seed"
 
 
 def stabilize(
     file: Annotated[Path | None, Argument(help="A lattice as .npy, .json, CSV or text.")] = None,
     size: Size = None,
     grains: Grains = None,
+    at: At = None,
     preset: Preset = None,
     fill: Fill = None,
     seed: Seed = None,
@@ -52,47 +58,53 @@ def stabilize(
     from harness.sandpile.large.digits import Hints
     from harness.sandpile.large.job import Outputs, stabilize_to_files
 
-    recipe = given(size=size, grains=grains, preset=preset, fill=fill, seed=seed)
+    recipe = given(grains=grains, at=at, preset=preset, fill=fill, seed=seed)
     if bool(recipe) if file else size is None:
         raise UsageError(f"give either a lattice file, or {_RECIPE}")
     outputs = Outputs(out, odometer, json, palette, pixels_per_cell)
     outputs.check([file] if file else [])
-    start = starting.from_file(file, Hints(no_header, digits)) if file else starting.from_recipe(**recipe)
+    hints = Hints(no_header, digits, None if size is None else starting.shape_of(size))
+    start = starting.from_file(file, hints) if file else starting.from_recipe(size or "", **recipe)
     with shown_progress(warns=True) as progress:
-        facts = stabilize_to_files(start, outputs, progress)
-    show(Page(), facts)
+        facts, heights = stabilize_to_files(start, outputs, progress)
+    show(Page(), facts, heights)
 
 
 def certify(
     files: Annotated[
         list[Path],
-        Argument(metavar="[START] FINAL", help="The lattice before, and its heights after or a PNG of them."),
+        Argument(metavar="[START] FINAL", help="The lattice before, and its heights after or a picture of them."),
     ],
     size: Size = None,
     grains: Grains = None,
+    at: At = None,
     preset: Preset = None,
     fill: Fill = None,
     seed: Seed = None,
+    difference: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the cells that are wrong.")] = None,
     no_header: NoHeader = False,
     digits: Digits = None,
     json: Json = None,
 ) -> None:
-    """Prove or refute a claimed result from its heights alone, without stabilizing."""
+    """Prove or refute a claimed result from its heights alone, and say what is wrong with it."""
     require_full("certify")
     from harness.reports.terminal.lattice import show
     from harness.reports.terminal.page import Page
-    from harness.results.json_text import json_text
-    from harness.runtime.output import check_destinations, write_texts
-    from harness.sandpile.large.certifying import certify_file, start_from_file
+    from harness.reports.terminal.progress import shown_progress
+    from harness.sandpile.large.certifying import Certifier, start_from_file
     from harness.sandpile.large.digits import Hints
-    from harness.sandpile.large.starting import from_recipe
+    from harness.sandpile.large.job import check_verdict_files, write_verdict_files
+    from harness.sandpile.large.starting import from_recipe, shape_of
 
-    recipe, hints = given(size=size, grains=grains, preset=preset, fill=fill, seed=seed), Hints(no_header, digits)
-    if len(files) != (1 if recipe else 2) or (recipe and size is None):
+    recipe = given(grains=grains, at=at, preset=preset, fill=fill, seed=seed)
+    if not ((len(files) == 1 and size is not None) or (len(files) == 2 and not recipe)):
         raise UsageError(f"give START and FINAL, or else FINAL and {_RECIPE}")
-    check_destinations([json], files)
-    start = from_recipe(**recipe) if recipe else start_from_file(files[0], files[1], hints)
-    facts = certify_file(start, files[-1], hints)
-    write_texts({json: json_text(facts.as_json())} if json else {})
+    check_verdict_files(json, difference, files)
+    hints = Hints(no_header, digits, None if size is None else shape_of(size))
+    start = start_from_file(files[0], files[1], hints) if files[1:] else from_recipe(size or "", **recipe)
+    with shown_progress(warns=True) as progress:
+        judged = Certifier(start, progress, needs_truth=bool(difference)).judge(files[-1], hints)
+    write_verdict_files(json, difference, judged)
+    facts = judged.facts
     show(Page(), facts)
     raise Exit(ExitCode.PASS if facts.passed else ExitCode.MISMATCH)

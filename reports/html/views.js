@@ -134,4 +134,7 @@ $("#next").addEventListener("click", KEYS.n);
 $("#close").addEventListener("click", closePanel);
 for (const each of [$("#views"), scroller]) each.addEventListener("scroll", keepPlace);
 addEventListener("hashchange", show);
+// Turning a phone lays everything out anew. Its address bar changes only the height, while the reader scrolls.
+let width = innerWidth;
+addEventListener("resize", () => width !== (width = innerWidth) && reveal(current.view, current.mutant));
 show();

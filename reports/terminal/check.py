@@ -25,7 +25,7 @@ def show(page: Page, check: Check) -> None:
         _coverage(page, check)
     if check.command:
         page.heading("Repeat with")
-        page.line("  ", check.command)
+        page.command(check.command)
     page.closing(check.state, summary(check))
 
 
@@ -40,16 +40,15 @@ def _finding(result: Check | Unchecked) -> str:
     return f"{', '.join(kinds)}: {summary(result)}" if kinds else summary(result)
 
 
-def show_several(page: Page, checks: Checks) -> None:
-    """Each on one line, however long, so that it can be searched for."""
-    width = max(len(result.subject) for result in checks.results)
-    for result in checks.results:
-        page.line(
-            result.subject.ljust(width + 2), state(result.state), " " * (12 - len(result.state)), _finding(result)
-        )
+def show_line(page: Page, width: int, result: Check | Unchecked) -> None:
+    """It stays one line, however long, so that it can be searched for. `width` is that of the longest subject."""
+    page.line(result.subject.ljust(width + 2), state(result.state), " " * (12 - len(result.state)), _finding(result))
+
+
+def show_tally(page: Page, checks: Checks) -> None:
     if failed := next((each for each in checks.results if each.state != "pass"), None):
-        page.heading("For all about one, check it alone")
-        page.line("  ", getattr(failed, "command", None) or f"python -m harness check {shlex.quote(failed.subject)}")
+        page.heading("For the full report on one, check it alone")
+        page.command(getattr(failed, "command", None) or f"python -m harness check {shlex.quote(failed.subject)}")
     page.closing(checks.state, tally(checks.results))
 
 

@@ -34,8 +34,9 @@ def _matrix(page: Page, audit: Audit, outcomes: Sequence[Outcome]) -> None:
         return
     rows = [[_cell(audit, outcome, check) for check in checks] for outcome in outcomes]
     least = [max(2, *map(len, column)) + 1 for column in zip(*rows, strict=True)]
-    # Where it does not fit, the table below still names the killers.
     if not (header := lowest_header(checks, least, margin, page.console.width)):
+        if not scope.steps_are_checks:
+            page.heading("The matrix needs a wider terminal. The table below names the same killers.")
         return
     title = f"On how many {scope.step_noun}s each {scope.check_noun} kills each mutant"
     page.heading(f"Which {scope.check_noun} kills which mutant" if scope.steps_are_checks else title)

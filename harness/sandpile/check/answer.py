@@ -11,6 +11,8 @@ GRIDS = ("heights", "odometer")
 FIELDS = (*GRIDS, "sink_loss", "topplings")
 COUNTS = ("topplings", "area")
 """What a bare number may mean. The area is how many cells toppled at all."""
+IGNORED = "ignore"
+"""The `--count` for a number that means neither."""
 ARGUMENT = "lattice"
 
 
@@ -18,13 +20,16 @@ ARGUMENT = "lattice"
 class Reply:
     """`values` holds rows or an int for each field that is well formed, and `flaws` says why another is not.
 
-    `access` holds the Python expression for each field, in terms of `lattice` and `result`.
+    `access` holds the Python expression for each field, in terms of `lattice` and `result`, and under `number` that
+    for a number with no name. `otherwise` are wrappers that read the same result in other ways.
     """
 
     values: Mapping[str, Any]
     flaws: Mapping[str, str] = field(default_factory=dict)
     access: Mapping[str, str] = field(default_factory=dict)
     unjudged_number: object = None
+    says_incomplete: bool = False
+    otherwise: tuple[Wrapper, ...] = ()
 
     @property
     def in_place(self) -> bool:
@@ -33,10 +38,10 @@ class Reply:
 
 @dataclass(frozen=True)
 class Unreadable:
-    """It is not clear where the heights are. One of the `wrappers` may tell, and else `mend` says what to do."""
+    """It is not clear where the heights are. One of the `wrappers` may tell, and otherwise `fix` says what to do."""
 
     detail: str
-    mend: str = ""
+    fix: str = ""
     wrappers: tuple[Wrapper, ...] = ()
 
 
@@ -60,6 +65,11 @@ class Crash:
     detail: str
     trace: str = ""
     raised: type[BaseException] | None = None
+
+    @property
+    def says_incomplete(self) -> bool:
+        """Whether it is a refusal to go on, and no accident such as a NameError."""
+        return self.raised in (Exception, RuntimeError, ValueError) and "incomplete" in self.detail.lower()
 
     @property
     def is_limit(self) -> bool:

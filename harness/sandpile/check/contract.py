@@ -7,7 +7,7 @@ from harness.errors import UsageError, require_known
 from harness.model.lattice import whole_number
 from harness.model.limits import MAX_GRAINS, MAX_SIDE
 from harness.model.result import Rows
-from harness.sandpile.check.answer import COUNTS
+from harness.sandpile.check.answer import COUNTS, IGNORED
 from harness.sandpile.check.wrappers import Wrapper
 
 MOST_MIN_SIDE = 512
@@ -37,7 +37,7 @@ class Contract:
 
     def check(self) -> None:
         if self.count is not None:
-            require_known(self.count, COUNTS, "--count")
+            require_known(self.count, (*COUNTS, IGNORED), "--count")
         if self.time is not None and not (isinstance(self.time, int | float) and 0 <= self.time < math.inf):
             raise UsageError(f"--time must be a number of seconds, not {self.time!r:.40}")
         whole_number(self.heights_from, "--heights-from", 0, 1)
@@ -53,6 +53,10 @@ class Contract:
         """The least and the greatest side, inside any ring."""
         border = 2 if self.ring else 0
         return max(self.min_side - border, 1), self.max_side - border
+
+    @property
+    def judged_count(self) -> str | None:
+        return None if self.count == IGNORED else self.count
 
     @property
     def tallest(self) -> int:

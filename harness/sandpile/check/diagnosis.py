@@ -5,10 +5,14 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from harness.properties.shrinking import size
-from harness.sandpile.check.answer import COUNTS, Crash, Reply
+import numpy as np
+
+from harness.model.limits import MAX_GRAINS
+from harness.sandpile.check.answer import COUNTS, GRIDS, Crash, Reply
 from harness.sandpile.check.contract import Contract
+from harness.sandpile.check.large_causes import causes
 from harness.sandpile.check.likeness import likenesses
+from harness.sandpile.check.offering import fitting
 from harness.sandpile.check.outcome import Diagnosis
 from harness.sandpile.check.probing import Probing
 from harness.sandpile.check.rereading import IN_PLACE
@@ -55,10 +59,10 @@ def _conventions(
         ),
         "square": ("on squares only", "add --square"),
     }
-    whens, mends = zip(*(readings[name] for name in names), strict=True)
+    whens, fixes = zip(*(readings[name] for name in names), strict=True)
     text = (
         f"It is right {' and '.join(whens)}: read so, it passes all {passed} small lattices that were tried. "
-        f"If that is what it promises, {' and '.join(mends)}."
+        f"If that is what it promises, {' and '.join(fixes)}."
     )
     code = ""
     if "ring" in names and callee:
@@ -66,10 +70,17 @@ def _conventions(
         padded = "np.pad(lattice, 1, constant_values=1)" if low else "np.pad(lattice, 1)"
         if lists:
             padded += ".tolist()"
-        counts = [access[count] for count in COUNTS if count == contract.count and count in access]
-        inside = ", ".join([f"np.array({access.get('heights', 'result')})[1:-1, 1:-1]", *counts])
+        # What lies in the ring has not left the lattice, so a sink loss would be of no use.
+        kept = {
+            field: f"np.array({at})[1:-1, 1:-1]" if field in GRIDS else at
+            for field, at in access.items()
+            if field != "sink_loss"
+        }
+        inside, number = kept.pop("heights", "np.array(result)[1:-1, 1:-1]"), kept.pop("number", None)
+        if number:
+            inside, kept = ", ".join([inside, *kept.values(), number]), {}
         lines = ("import numpy as np", f"lattice = {padded}", f"result = {CALLEE}(lattice)", f"return {inside}")
-        code = Wrapper(lines).text(callee)
+        code = Wrapper(lines).keeping(kept).text(callee)
     return Diagnosis("+".join(name.replace("_", "-") for name in names), text, code)
 
 
@@ -78,6 +89,12 @@ def _beyond_the_passed(search: Search, failed: Trial) -> Iterator[Diagnosis]:
         text = "It is right on small lattices, but a long avalanche takes it past Python's recursion limit."
         yield Diagnosis("recursion", f"{text} Keep the waiting cells in a list, and loop until it is empty.")
         return
+    if (
+        failed.heights
+        and not failed.is_capped
+        and max(abs(each) for row in failed.heights for each in row) <= MAX_GRAINS
+    ):
+        yield from causes(np.array(failed.start), np.array(failed.heights)) if "heights" in failed.wrong_fields else ()
     start, covered = search.examiner.contract.outward(failed.start), search.covered.values()
     for kind, what, reached, passed in (
         ("max-side", "side", max(len(start), len(start[0])), max(each.longest_side for each in covered)),
@@ -100,34 +117,31 @@ def _wrong_counts(probing: Probing, wrong: set[str], compared: int) -> Iterator[
 def _other_use(probing: Probing, reply: Reply, callee: str) -> Iterator[Diagnosis]:
     if not reply.in_place and probing.passes(wrapper=IN_PLACE):
         yield Diagnosis("returned", "It leaves the right heights in the lattice that it is given, but returns others.")
-    elif max(map(max, reply.values.get("heights", [[0]]))) > 3:
-        wrappers = for_one_sweep(reply.access["heights"], 3 + probing.contract.heights_from)
-        if fitting := probing.first_fitting(wrappers):
-            text = (
-                f"It stops before the lattice is stable. Called again until it is, it passes all {fitting[1]} small "
-                "lattices that were tried. If one step is all that it promises, check this wrapper."
-            )
-            yield Diagnosis("one-sweep", text, fitting[0].text(callee))
+    elif probing.failed.is_unstable and (
+        offer := fitting(probing, for_one_sweep(reply.access, 3 + probing.contract.heights_from))
+    ):
+        text = "It stops before the lattice is stable. If it is meant to do one sweep, check a wrapper that repeats it."
+        yield Diagnosis("one-sweep", f"{text} {offer.remark}", offer.wrapper.text(callee))
 
 
 def _is_small(failed: Trial, contract: Contract) -> bool:
     side = max(_MOST_SMALL_SIDE, contract.min_side + 1)
-    return size(failed.start)[0] <= side * side and max(map(max, failed.start)) <= _MOST_SMALL_HEIGHT
+    return max(len(failed.start), len(failed.start[0])) <= side and max(map(max, failed.start)) <= _MOST_SMALL_HEIGHT
 
 
 def diagnose(search: Search, failed: Trial) -> list[Diagnosis]:
-    contract, probing, diagnoses = search.examiner.contract, Probing(search, failed), []
+    contract, probing, diagnoses = search.examiner.contract, Probing(search, failed), list[Diagnosis]()
     is_too_deep = (
         isinstance(failed.answer, Crash) and failed.answer.raised is RecursionError and failed.truth.topplings > 50
     )
     if is_too_deep or not _is_small(failed, contract):
         return list(_beyond_the_passed(search, failed))
     reply, callee = failed.answer, search.examiner.caller.stabilizer.callee
-    if trials := probing.trials(contract, until_failure=False) or []:
-        if trials[0].passed:
-            # What fails only now and then would seem to be mended by anything.
-            return []
-        diagnoses += likenesses(trials)
+    if probing.trial(failed.start).passed:
+        # What fails only now and then would seem to be fixed by anything.
+        return []
+    diagnoses += likenesses(probing)
+    if trials := probing.trials():
         wrong = {field for trial in trials for field in trial.wrong_fields}
         if "heights" not in wrong:
             return [*diagnoses, *_wrong_counts(probing, wrong, len(trials))]

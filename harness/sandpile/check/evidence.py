@@ -1,5 +1,6 @@
 """A failed trial laid out for the user: right beside wrong, and the invariants that it breaks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from operator import le
 
@@ -14,7 +15,9 @@ from harness.results.witness import Panel, Witness
 from harness.sandpile.check.answer import COUNTS, GRIDS, Reply
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.trial import Trial
+from harness.sandpile.check.truth import proof_so_far
 from harness.sandpile.reference.witness import panel, right_and_wrong, written
+from harness.wording import counted
 
 _READ_BY = {
     "heights": "stability",
@@ -25,6 +28,7 @@ _READ_BY = {
 }
 _WINDOW = 8, 6
 _MOST_SHOWN = 12, 9
+_CELL = re.compile(r"\((\d+), ?(\d+)\)")
 
 
 def _claim(heights: Rows, odometer: Rows, sink_loss: int | None) -> Result:
@@ -46,7 +50,7 @@ def _broken(trial: Trial, reply: Reply) -> Iterator[tuple[str, str]]:
     case, claim = Case(trial.start, nothing, cap=0), _claim(heights, odometer or nothing, sink_loss)
     stable = state.first_cell_outside(heights, 0, 3) is None
     for name, applies, invariant in (
-        ("stability", True, state.stability),
+        ("stability", not trial.is_capped, state.stability),
         ("conservation", sink_loss is not None, state.conservation),
         ("odometer", odometer is not None, state.odometer),
         ("least-action", odometer is not None and stable, state.least_action),
@@ -59,13 +63,19 @@ def _broken(trial: Trial, reply: Reply) -> Iterator[tuple[str, str]]:
         yield "conservation", f"{total(trial.start):,} grains became {total(heights):,}"
     if odometer is None and stable and (proof := prove(np.array(trial.start), np.array(heights))).fault:
         yield proof.fault.value, proof.reason
-    if topplings is not None and topplings != (counted := total(odometer or trial.truth.odometer)):
-        yield "ledger", f"it reports {topplings:,} topplings, but the cells toppled {counted:,} in all"
+    if trial.is_capped and (so_far := proof_so_far(trial.start, heights)) is not None and so_far.fault:
+        yield so_far.fault.value, so_far.reason
+    if trial.is_capped and "heights" in trial.wrong_fields:
+        return
+    if topplings is not None and topplings != (in_all := total(odometer or trial.truth.odometer)):
+        yield "ledger", f"it reports {topplings:,} topplings, but the cells toppled {in_all:,} in all"
     if (area := reply.values.get("area", trial.truth.area)) != trial.truth.area:
         yield "ledger", f"it reports an area of {area:,}, but {trial.truth.area:,} cells toppled"
 
 
 def problem(trial: Trial) -> str:
+    if trial.is_capped and "heights" in trial.wrong_fields:
+        return "calls its result incomplete, but no right run passes through those heights"
     if isinstance(trial.answer, Reply):
         return "gives the wrong " + " and ".join(field.replace("_", " ") for field in trial.wrong_fields)
     return trial.answer.detail
@@ -79,27 +89,36 @@ def _centre(trial: Trial) -> tuple[int, int]:
     return divmod(int(telling.argmax()), len(trial.start[0]))
 
 
-def _windowed(panels: Sequence[tuple[Panel, ...]], trial: Trial) -> tuple[list[tuple[Panel, ...]], list[str]]:
-    """Cut to what fits side by side, with a note of where that lies."""
+def _cut(whole: Panel, down: range, across: range) -> Panel:
+    rows = tuple(whole.rows[row][across.start : across.stop] for row in down)
+    marked = frozenset((r - down.start, c - across.start) for r, c in whole.marked if r in down and c in across)
+    return Panel(whole.title, rows, marked)
+
+
+def _windowed(
+    panels: Sequence[tuple[Panel, ...]], trial: Trial, evidence: Sequence[tuple[str, str]] = ()
+) -> tuple[list[tuple[Panel, ...]], list[str]]:
+    """Cut them to what fits side by side, around the first cell that each line of evidence names. Say where that is."""
     shape = len(trial.start), len(trial.start[0])
     if all(map(le, shape, _MOST_SHOWN)):
         return list(panels), []
-    down, across = (
-        range(side)[max(min(at - most // 2, side - most), 0) :][:most]
-        for at, most, side in zip(_centre(trial), _WINDOW, shape, strict=True)
+    named = [(int(cell[1]), int(cell[2])) for _, text in evidence if (cell := _CELL.search(text))]
+    windows: list[tuple[range, range]] = []
+    for row, column in named or [_centre(trial)]:
+        if not any(row in down and column in across for down, across in windows):
+            down, across = (
+                range(side)[max(min(at - most // 2, side - most), 0) :][:most]
+                for at, most, side in zip((row, column), _WINDOW, shape, strict=True)
+            )
+            windows.append((down, across))
+    places = ", and below them ".join(
+        f"rows {down[0]}-{down[-1]} and columns {across[0]}-{across[-1]}" for down, across in windows
     )
-
-    def cut(whole: Panel) -> Panel:
-        rows = tuple(whole.rows[row][across.start : across.stop] for row in down)
-        return Panel(
-            whole.title,
-            rows,
-            frozenset((r - down.start, c - across.start) for r, c in whole.marked if r in down and c in across),
-        )
-
-    marked = max(len(each.marked) for group in panels for each in group)
-    where = f"Shown are rows {down[0]}-{down[-1]} and columns {across[0]}-{across[-1]}, counted from 0."
-    return [tuple(map(cut, group)) for group in panels], [f"{where} {marked:,} differ in all." if marked else where]
+    where, marked = f"Shown are {places}, counted from 0.", max(len(each.marked) for group in panels for each in group)
+    shown = [tuple(_cut(each, *window) for each in group) for window in windows for group in panels]
+    return shown, [
+        f"{where} In all, {counted(marked, 'cell')} {'differs' if marked == 1 else 'differ'}." if marked else where
+    ]
 
 
 def witness(trial: Trial, contract: Contract, notes: Sequence[str]) -> Witness:
@@ -120,5 +139,8 @@ def witness(trial: Trial, contract: Contract, notes: Sequence[str]) -> Witness:
             told.append(f"{field}: right {getattr(trial.truth, field):,}, wrong {reply.values[field]:,}")
     if contract.heights_from:
         told.append("The evidence counts heights from 0, one lower than these.")
-    panels, where = _windowed([first, *more], trial)
-    return Witness(written(start), tuple(panels), (*where, *told, *notes), tuple(_broken(trial, reply)))
+    if reply.access.get("odometer") in ("result", "result[1]") and wrong == ["odometer"]:
+        told.append("That lattice was read as the odometer. If it means something else, return only the heights.")
+    evidence = tuple(_broken(trial, reply))
+    panels, where = _windowed([first, *more], trial, evidence)
+    return Witness(written(start), tuple(panels), (*where, *told, *notes), evidence)

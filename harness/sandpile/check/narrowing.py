@@ -32,7 +32,7 @@ class _Shrinking:
         self._began, self._spent_before = time.process_time(), search.examiner.caller.spent
 
     def is_fault(self, trial: Trial) -> bool:
-        return not trial.passed and (self._found.hit_limit or not trial.hit_limit)
+        return trial.failed and (self._found.hit_limit or not trial.hit_limit)
 
     def _fails(self, start: Rows) -> bool:
         examiner, found = self._search.examiner, self._found

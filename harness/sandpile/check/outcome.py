@@ -55,6 +55,7 @@ class Check:
     """`not_checked` gives the reason for each field that was not judged on every lattice.
 
     `shortfall` says why it is incomplete. `reading` says how its answers were read, where their values had to tell.
+    `cap` says where it first called its own result incomplete.
     It `doubts_fork` if it failed as right code would in a fork that lacks its threads.
     """
 
@@ -67,6 +68,7 @@ class Check:
     reading: str | None
     shortfall: str | None
     counterexample: Counterexample | None
+    cap: str | None = None
     doubts_fork: bool = False
 
     @property

@@ -64,7 +64,8 @@ def read_output(lines: Sequence[str], shape: tuple[int, int], contract: Contract
     block = list(takewhile(lambda row: row and len(row) == width, numeric))
     is_whole = len(block) == height or len(block) >= 2 * height or (width == 1 and len(block) > height)
     number = int(count[1].replace(",", "")) if count else None
-    counts, unjudged = ({contract.count: number}, None) if contract.count else ({}, number)
+    counts = {contract.judged_count: number} if contract.judged_count else {}
+    unjudged = None if contract.count else number
     access = {"heights": rows_among_lines(height, has_count=bool(count))}
     access |= dict.fromkeys(counts, 'int(re.sub(r"\\D", "", lines[-1]))')
     try:

@@ -39,6 +39,10 @@ def _assertions(right: Mapping[str, object], access: Mapping[str, str], start: s
     """A result that is too long to write out is left to the certificate."""
     lines, low = [], " - 1" * contract.heights_from
     proof = f"harness.certify(np.array({start}){low}, np.array({access.get('heights')}){low})"
+    if not right["complete"]:
+        # Whatever point a capped run has come to, the rest of the way must lead to the true result.
+        whole = f"harness.stabilize(np.array({start}){low}).heights"
+        return [f"assert harness.certify(np.array({access['heights']}){low}, {whole})"]
     for field, expression in access.items():
         if field not in GRIDS:
             lines.append(f"assert {expression} == {right[field]}")

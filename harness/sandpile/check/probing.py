@@ -1,18 +1,19 @@
 """A sample of the small lattices, on which to try an idea of what a stabilizer does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 
+from harness.model.result import Rows
 from harness.sandpile.check.cases import probes
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.pace import work
 from harness.sandpile.check.search import Search
 from harness.sandpile.check.trial import Examiner, Trial
 from harness.sandpile.check.truth import truth_of
-from harness.sandpile.check.wrappers import Wrapper
 
-# Some slips, such as a stale toppling, run away on anything larger, and leave no output to compare.
+# Some mistakes, such as a stale toppling, run away on anything larger, and leave no output to compare.
 _MOST_COMPARED_TOPPLINGS = 12
 _MOST_RUNAWAYS = 3
 
@@ -21,27 +22,47 @@ class Probing:
     """No clock cuts it short, so a busy machine finds what an idle one does."""
 
     def __init__(self, search: Search, failed: Trial) -> None:
-        self._search, self._failed, self.contract = search, failed, search.examiner.contract
+        self._search, self.failed, self.contract = search, failed, search.examiner.contract
+        self._examiner = Examiner(search.examiner.caller, self.contract)
+        self._tried: dict[Rows, Trial] = {}
 
-    def trials(self, contract: Contract, *, until_failure: bool) -> list[Trial] | None:
-        """The probes tried under this contract, or None where that could not be finished."""
-        examiner, pace = Examiner(self._search.examiner.caller, contract), self._search.pace
+    def _starts(self, contract: Contract, *, is_cheap: bool) -> Iterator[Rows]:
+        # The counterexample goes first, since an idea that does not account for it explains nothing.
+        others = (start for start in probes(contract) if start != self.failed.start)
+        wanted = (start for start in others if not is_cheap or truth_of(start).topplings <= _MOST_COMPARED_TOPPLINGS)
+        return chain(filter(contract.allow, [self.failed.start]), wanted)
+
+    def _try(self, examiner: Examiner, start: Rows) -> Trial:
+        return examiner.try_on(
+            start, self._search.pace.short_budget("", work(start), may_stall=self.failed.has_stalled)
+        )
+
+    @cached_property
+    def cheap_starts(self) -> list[Rows]:
+        return list(self._starts(self.contract, is_cheap=True))
+
+    def trial(self, start: Rows) -> Trial:
+        """Try it under the contract as it stands, and only once."""
+        if start not in self._tried:
+            self._tried[start] = self._try(self._examiner, start)
+        return self._tried[start]
+
+    def trials(self, **changes: object) -> list[Trial]:
+        """Return the cheap probes as tried under the contract so changed, or none if it runs away on several."""
+        examiner = Examiner(self._examiner.caller, replace(self.contract, **changes))  # type: ignore[arg-type]
         trials: list[Trial] = []
-        # The counterexample goes first, since a reading that does not mend it explains nothing.
-        others = (start for start in probes(contract) if start != self._failed.start)
-        for start in chain(filter(contract.allow, [self._failed.start]), others):
-            if trials and not until_failure and truth_of(start).topplings > _MOST_COMPARED_TOPPLINGS:
-                continue
-            budget = pace.short_budget("", work(start), may_stall=self._failed.has_stalled)
-            trials.append(trial := examiner.try_on(start, budget))
-            if (until_failure and not trial.passed) or sum(each.hit_limit for each in trials) > _MOST_RUNAWAYS:
-                return None
+        for start in self._starts(examiner.contract, is_cheap=True):
+            trials.append(self._try(examiner, start) if changes else self.trial(start))
+            if sum(each.hit_limit for each in trials) > _MOST_RUNAWAYS:
+                return []
         return trials
 
     def passes(self, **changes: object) -> int:
-        """How many probes there were, if all pass under the contract so changed. Otherwise 0."""
-        return len(self.trials(replace(self.contract, **changes), until_failure=True) or ())  # type: ignore[arg-type]
-
-    def first_fitting(self, wrappers: Iterable[Wrapper]) -> tuple[Wrapper, int] | None:
-        """With the number of probes that it has passed."""
-        return next(((each, passed) for each in wrappers if (passed := self.passes(wrapper=each))), None)
+        """Return how many probes there were, if all pass under the contract so changed. Otherwise 0."""
+        examiner = Examiner(self._examiner.caller, replace(self.contract, **changes))  # type: ignore[arg-type]
+        passed = 0
+        for start in self._starts(examiner.contract, is_cheap=False):
+            if not self._try(examiner, start).passed:
+                return 0
+            passed += 1
+        return passed

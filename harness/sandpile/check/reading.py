@@ -14,13 +14,16 @@ from harness.sandpile.check.nesting import dimensions, is_number
 from harness.sandpile.check.wrappers import CALLEE, Wrapper, for_result
 from harness.wording import counted
 
-_MEND = "Write a wrapper that returns the final heights, such as this, and check `adapted`:\n\n" + Wrapper.of(
+_FIX = "Write a wrapper that returns the final heights, such as this, and check `adapted`:\n\n" + Wrapper.of(
     f"result = {CALLEE}(lattice)", "return ...  # wherever the heights are"
 ).text(CALLEE)
 
 
+_NAMES = (*FIELDS, "area", "complete")
+
+
 def _unreadable(detail: str, returned: object) -> Unreadable:
-    return Unreadable(detail, _MEND, for_result(returned))
+    return Unreadable(detail, _FIX, for_result(returned))
 
 
 def _whole(value: Any) -> int:
@@ -46,6 +49,19 @@ def whole_rows(value: object, shape: tuple[int, int]) -> Rows:
     return tuple(tuple(cell if type(cell) is int else _whole(cell) for cell in row) for row in rows)
 
 
+def _kind(part: object) -> str:
+    if dimensions(part) == 2:
+        return "flags" if getattr(part, "dtype", None) == np.dtype(bool) else "lattice"
+    return "number" if is_number(part) and not isinstance(part, bool | np.bool_) else "other"
+
+
+_IN_A_TUPLE: dict[tuple[str, ...], tuple[str, ...]] = {
+    ("lattice", "number"): ("heights", "number"),
+    ("lattice", "lattice"): GRIDS,
+    ("lattice", "lattice", "number"): (*GRIDS, "number"),
+}
+
+
 def _located(returned: Any, argument: object) -> dict[str, tuple[str, object]] | str:
     """The expression for each field and its value, or else what it returned. A bare number goes under `number`."""
     if returned is None or isinstance(returned, bool | np.bool_):
@@ -54,13 +70,16 @@ def _located(returned: Any, argument: object) -> dict[str, tuple[str, object]] |
         return {"heights": (ARGUMENT, argument), "number": ("result", returned)}
     if isinstance(returned, Mapping):
         if "heights" in returned:
-            return {field: (f'result["{field}"]', returned[field]) for field in FIELDS if field in returned}
+            return {field: (f'result["{field}"]', returned[field]) for field in _NAMES if field in returned}
         return f"a mapping with the keys {reprlib.repr(list(returned))}, and none is 'heights'"
     if hasattr(returned, "heights"):
-        return {field: (f"result.{field}", getattr(returned, field)) for field in FIELDS if hasattr(returned, field)}
+        return {field: (f"result.{field}", getattr(returned, field)) for field in _NAMES if hasattr(returned, field)}
     parts = returned if isinstance(returned, tuple | list) else ()
-    if len(parts) == 2 and dimensions(parts[0]) == 2 and is_number(parts[1]):
-        return {"heights": ("result[0]", parts[0]), "number": ("result[1]", parts[1])}
+    if len(parts) == 2 and dimensions(parts[0]) == 2 and isinstance(parts[1], bool | np.bool_):
+        return {"heights": ("result[0]", parts[0])}
+    kinds = tuple(_kind(part) for part in parts) if len(parts) <= 3 else ()
+    if names := _IN_A_TUPLE.get(kinds):
+        return {name: (f"result[{index}]", parts[index]) for index, name in enumerate(names)}
     if grids := sum(dimensions(part) == 2 for part in parts):
         return f"a {type(returned).__name__} with {counted(grids, 'lattice')} in it, and no names"
     if dimensions(returned) == 2:
@@ -80,9 +99,9 @@ def read(returned: object, argument: object, shape: tuple[int, int], contract: C
         return _unreadable("returned a lattice as `topplings`, which should be one number", returned)
     if contract.returns_odometer:
         located |= {"heights": (ARGUMENT, argument), "odometer": located["heights"]}
-    number = located.pop("number", None)
-    if number and contract.count:
-        located[contract.count] = number
+    number, (_, complete) = located.pop("number", None), located.pop("complete", ("", True))
+    if number and contract.judged_count:
+        located[contract.judged_count] = number
     values: dict[str, object] = {}
     flaws = {}
     for field, (_, value) in located.items():
@@ -92,7 +111,14 @@ def read(returned: object, argument: object, shape: tuple[int, int], contract: C
         except ValueError as error:
             flaws[field] = str(error)
     access = {field: expression for field, (expression, _) in located.items()}
-    return Reply(values, flaws, access, _plain(number[1]) if number and not contract.count else None)
+    unjudged = None
+    if number and not contract.count:
+        access["number"], unjudged = number[0], _plain(number[1])
+    # Two lattices with no names may be in the other order, or be the first and last of its frames.
+    otherwise = for_result(returned) if access.get("odometer") == "result[1]" else ()
+    return Reply(
+        values, flaws, access, unjudged, isinstance(complete, bool | np.bool_ | int) and not complete, otherwise
+    )
 
 
 def _plain(number: object) -> int | float:

@@ -6,6 +6,7 @@ from harness.errors import UsageError
 from harness.properties.case import total
 from harness.sandpile.check.answer import Reply, Unreadable
 from harness.sandpile.check.contract import Contract
+from harness.sandpile.check.offering import Offer, fitting, nearest
 from harness.sandpile.check.probing import Probing
 from harness.sandpile.check.search import Search
 from harness.sandpile.check.trial import Trial
@@ -13,6 +14,9 @@ from harness.sandpile.check.wrappers import CALLEE, Wrapper
 
 _USE = "Add it to your file, and check that instead:\n\n"
 IN_PLACE = Wrapper.of(f"{CALLEE}(lattice)", "return lattice")
+_AS_AREA = Wrapper(
+    ("import numpy", f"result = {CALLEE}(lattice)", "return lattice"), (("numpy.count_nonzero(result)", ("area",)),)
+)
 _AS_COUNTS = Wrapper.of(
     "import numpy",
     f"result = {CALLEE}(lattice)",
@@ -21,37 +25,27 @@ _AS_COUNTS = Wrapper.of(
 )
 
 
-def _offer(probing: Probing, wrappers: tuple[Wrapper, ...], callee: str) -> str | None:
-    if fitting := probing.first_fitting(wrappers):
-        wrapper, passed = fitting
-        told = f"This wrapper passes all {passed} small lattices that were tried."
-        return f"{told} {_USE}{wrapper.text(callee)}"
-    scores = {}
-    for wrapper in wrappers:
-        trials = probing.trials(replace(probing.contract, wrapper=wrapper), until_failure=False) or []
-        scores[wrapper] = sum(trial.passed and trial.truth.topplings > 0 for trial in trials)
-    if not any(scores.values()):
-        return None
-    best = max(scores, key=scores.__getitem__)
-    return f"This wrapper fits best, though some results are then wrong. {_USE}{best.text(callee)}"
+def _refusal(problem: str, offer: Offer, callee: str) -> UsageError:
+    return UsageError(f"{problem}.\n{offer.remark} {_USE}{offer.wrapper.text(callee)}")
+
+
+def _marks_toppled_cells(trial: Trial) -> bool:
+    toppled = tuple(tuple(min(count, 1) for count in row) for row in trial.truth.odometer)
+    return isinstance(trial.answer, Reply) and trial.answer.values.get("odometer") == toppled
 
 
 def _with_odometer(probing: Probing, callee: str) -> Contract | None:
     """For a function that returns a lattice which is not the heights. Those may be in its argument."""
-    trials = probing.trials(replace(probing.contract, wrapper=_AS_COUNTS), until_failure=False) or []
+    trials = probing.trials(wrapper=_AS_COUNTS)
     still = [trial.answer for trial in trials if not trial.truth.topplings]
     # Counts of any kind are zero where nothing topples. Heights are not.
     if not still or not all(
         isinstance(each, Reply) and not total(each.values.get("odometer", ((1,),))) for each in still
     ):
         return None
-    wrong = {field for trial in trials for field in trial.wrong_fields}
-    if wrong == {"odometer"} and probing.passes(wrapper=IN_PLACE):
-        raise UsageError(
-            f"{callee} leaves the right heights in the lattice that it is given, but what it returns is neither those "
-            f"nor the odometer.\n{_offer(probing, (IN_PLACE,), callee)}"
-        )
-    is_ever_right = any(trial.passed and trial.truth.topplings for trial in trials)
+    if all(map(_marks_toppled_cells, trials)) and (offer := fitting(probing, [_AS_AREA])):
+        raise _refusal(f"{callee} changes the lattice that it is given, and returns which cells toppled", offer, callee)
+    is_ever_right = any(trial.truth.topplings and "heights" not in trial.wrong_fields for trial in trials)
     return replace(probing.contract, returns_odometer=True) if is_ever_right else None
 
 
@@ -72,11 +66,16 @@ def reread(search: Search, failed: Trial) -> Contract | None:
         return None
     if not callee and not (contract.count or contract.prints_count or failed.hit_limit) and _prints_count(search):
         return replace(contract, prints_count=True)
+    name = examiner.caller.stabilizer.name
     if isinstance(answer, Unreadable):
-        offer = _offer(probing, answer.wrappers, callee) if callee else None
-        raise UsageError(
-            f"{examiner.caller.stabilizer.name} {answer.detail}.\n{offer or answer.mend.replace(CALLEE, callee or '')}"
-        )
+        if callee and (offer := fitting(probing, answer.wrappers) or nearest(probing, answer.wrappers)):
+            raise _refusal(f"{name} {answer.detail}", offer, callee)
+        raise UsageError(f"{name} {answer.detail}.\n{answer.fix.replace(CALLEE, callee or '')}")
+    if callee and isinstance(answer, Reply) and answer.otherwise:
+        is_other_pair = "heights" in failed.wrong_fields or answer.values.get("odometer") == failed.start
+        if is_other_pair and (offer := fitting(probing, answer.otherwise)):
+            raise _refusal(f"{name} returned two lattices that are not (heights, odometer)", offer, callee)
+        return None
     is_unnamed = isinstance(answer, Reply) and answer.access.get("heights") in ("result", "result[0]")
     if callee and is_unnamed and "heights" in failed.wrong_fields:
         return _with_odometer(probing, callee)

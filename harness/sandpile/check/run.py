@@ -7,7 +7,7 @@ from harness.progress import Progress, unwatched
 from harness.properties.drawing import scratch_storage
 from harness.runtime.installation import own_command
 from harness.sandpile.check import evidence
-from harness.sandpile.check.answer import FIELDS, Crash, Ending, Reply
+from harness.sandpile.check.answer import COUNTS, FIELDS, IGNORED, Crash, Ending, Reply
 from harness.sandpile.check.caller import Caller
 from harness.sandpile.check.cases import families
 from harness.sandpile.check.contract import Contract
@@ -31,7 +31,12 @@ def _counterexample(search: Search, narrowed: Narrowed) -> Counterexample:
     diagnoses = diagnose(search, trial)
     answer, start, right = trial.answer, contract.outward(trial.start), contract.outward(trial.truth.heights)
     wrong = answer.values.get("heights") if isinstance(answer, Reply) else None
-    expected = {**trial.truth._asdict(), "heights": right}
+    expected = {
+        **trial.truth._asdict(),
+        "heights": right,
+        "complete": not (trial.is_capped and "heights" in trial.wrong_fields),
+    }
+    access = {field: expression for field, expression in search.examiner.access.items() if field != "number"}
     return Counterexample(
         start=start,
         right=right,
@@ -39,7 +44,7 @@ def _counterexample(search: Search, narrowed: Narrowed) -> Counterexample:
         problem=evidence.problem(trial),
         witness=evidence.witness(trial, contract, notes),
         trace=answer.trace if isinstance(answer, Crash) else "",
-        test=search.examiner.caller.stabilizer.test(start, expected, search.examiner.access, contract),
+        test=search.examiner.caller.stabilizer.test(start, expected, access, contract),
         diagnoses=diagnoses,
     )
 
@@ -51,11 +56,12 @@ def _not_checked(search: Search) -> dict[str, str]:
             reasons[field] = "not returned" if search.examiner.caller.stabilizer.callee else "not printed"
         elif search.judged[field] < lattices:
             reasons[field] = f"returned for only {search.judged[field]} of {lattices} lattices"
-    if search.bare_counts:
-        count = max(search.bare_counts)
-        reasons["topplings"] = f"the number that it gives was the {count} every time; --count {count} has it judged"
-    elif search.bare_counts is not None:
-        reasons["topplings"] = "the number that it gives is neither the topplings nor the area; it may count sweeps"
+    if search.examiner.contract.count == IGNORED and "topplings" in reasons:
+        reasons["topplings"] = "any number that it gives is ignored, as --count says"
+    elif search.number.is_returned:
+        meaning = (search.number.meaning or "").replace("_", " ")
+        told = f"the number that it gives fitted the {meaning} every time" if meaning else "its number fits no meaning"
+        reasons["topplings"] = told + (f"; --count {meaning} has it judged" if meaning in COUNTS else "")
     return reasons
 
 
@@ -120,5 +126,6 @@ def check(
         reading=_AS_ODOMETER if contract.returns_odometer else None,
         shortfall=search.shortfall,
         counterexample=ending.counterexample,
+        cap=search.cap,
         doubts_fork=ending.doubts_fork,
     )

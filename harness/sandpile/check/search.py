@@ -11,7 +11,8 @@ from typing import NamedTuple
 from harness.model.result import Rows
 from harness.progress import Progress
 from harness.runtime.budget import Budget
-from harness.sandpile.check.answer import COUNTS, Reply
+from harness.sandpile.check.answer import Reply
+from harness.sandpile.check.bare_number import BareNumber
 from harness.sandpile.check.caller import MEMORY, Timing
 from harness.sandpile.check.cases import Family
 from harness.sandpile.check.outcome import Covered
@@ -39,7 +40,7 @@ class Suspect(NamedTuple):
 
 
 def _in_turn(families: Sequence[Family]) -> Iterator[Case]:
-    """Ladders are climbed side by side, so that a cheap fault is met before a dear lattice is."""
+    """Ladders are climbed side by side, so that a fault on a quick lattice is met before a slow lattice is."""
     for is_ladder, group in groupby(families, lambda family: family.is_ladder):
         streams = [map(partial(Case, family), family.starts) for family in group]
         yield from merge(*streams, key=lambda case: work(case.start)) if is_ladder else chain(*streams)
@@ -48,7 +49,7 @@ def _in_turn(families: Sequence[Family]) -> Iterator[Case]:
 class Search:
     """`judged` counts the lattices on which each field was found right. `shortfall` says why it is incomplete.
 
-    `bare_counts` are the meanings that fit every number that was returned and not judged, or None if none was.
+    `cap` says where the stabilizer first called its own result incomplete.
     """
 
     def __init__(self, examiner: Examiner, families: Sequence[Family], progress: Progress) -> None:
@@ -56,7 +57,9 @@ class Search:
         self.pace = Pace()
         self.covered = {family.name: Covered(family.name, family.is_required) for family in families}
         self.judged: Counter[str] = Counter()
-        self.bare_counts: set[str] | None = None
+        self.number = BareNumber()
+        self.cap: str | None = None
+        self._capped_in_the_fixed_set: str | None = None
         self.shortfall: str | None = None
 
     @property
@@ -76,7 +79,8 @@ class Search:
         return own <= _DEEPER_SECONDS or (work(case.start) <= family.goal and goal <= _GOAL_SECONDS)
 
     def _cases(self) -> Iterator[Case]:
-        yield from _in_turn([family for family in self._families if family.is_required])
+        fixed_set = _in_turn([family for family in self._families if family.is_required])
+        yield from (case for case in fixed_set if not self.covered[case.family.name].stopped)
         for family in (family for family in self._families if not family.is_required):
             covered = self.covered[family.name]
             for case in (Case(family, start) for start in family.starts):
@@ -92,8 +96,28 @@ class Search:
         self.covered[family.name].add(self.examiner.contract.outward(trial.start), trial.truth.topplings)
         self.judged.update(trial.answer.values.keys())
         if (number := trial.answer.unjudged_number) is not None:
-            fitting = {count for count in COUNTS if getattr(trial.truth, count) == number}
-            self.bare_counts = fitting if self.bare_counts is None else self.bare_counts & fitting
+            self.number.note(number, trial.start, trial.truth)
+
+    def _note_cap(self, family: Family, trial: Trial) -> None:
+        """The rest of that family is left out. The others may still show a fault."""
+        told = f"it called its result incomplete on {len(trial.start)}x{len(trial.start[0])}"
+        if trial.heights:
+            told += f", after {trial.truth.topplings:,} topplings that were all right"
+        self.covered[family.name].stopped = told
+        self.cap = self.cap or told
+        if family.is_required and not self._capped_in_the_fixed_set:
+            advice = f"raise its cap, or give {self._narrowing(trial.start)} to try less"
+            self._capped_in_the_fixed_set = f"{told}; the fixed set needs that lattice, so {advice}"
+
+    def _unjudged(self) -> str | None:
+        """Return why lattices that showed no fault still do not make a pass."""
+        if self._capped_in_the_fixed_set or self.number.meaning:
+            return self._capped_in_the_fixed_set
+        return (
+            "its heights were right, but the number that it returns is not the topplings, the area, the sink loss "
+            f"or the sweeps: {self.number.example}; give --count topplings or --count area to see "
+            "where it goes wrong, or --count ignore if it means something else"
+        )
 
     def _narrowing(self, start: Rows) -> str:
         """The option that would have left this lattice out."""
@@ -122,13 +146,16 @@ class Search:
                 self.pace.note_start_up(warm_up)
             if trial.passed:
                 self._note_pass(family, trial)
+            elif not trial.failed:
+                self._note_cap(family, trial)
             if family.is_required and (self.pace.spent > self._allowance or (trial.hit_limit and budget != usual)):
                 self._give_up(family, start, f"used up its {self._allowance:.0f} s", may_extend=True)
-            elif not trial.passed:
+            elif trial.failed:
                 self.examiner.caller.slowest = Timing(0, 0)
                 yield Suspect(family, trial, budget)
             if self.shortfall:
                 return
+        self.shortfall = self._unjudged()
 
     def retry(self, suspect: Suspect) -> Suspect | None:
         """One that reached a limit, though no cheap lattice does. It is returned if it now fails in another way."""
@@ -138,10 +165,12 @@ class Search:
         if budget.cpu < PATIENCE and not trial.lacked_memory:
             longer = replace(budget, cpu=budget.cpu + PATIENCE, wall=budget.wall + PATIENCE)
             trial = self.examiner.try_on(trial.start, longer)
-        if not (trial.passed or trial.hit_limit):
+        if trial.failed and not trial.hit_limit:
             return Suspect(family, trial, budget)
+        if trial.is_capped:
+            self._note_cap(family, trial)
         # A pause to compile comes again in a fresh process. A hang that needs earlier calls does not.
-        if trial.passed and (caller.slowest.cpu > budget.cpu / 2 or caller.slowest.wall > budget.wall / 2):
+        elif trial.passed and (caller.slowest.cpu > budget.cpu / 2 or caller.slowest.wall > budget.wall / 2):
             self._note_pass(family, trial)
         elif trial.passed:
             self._give_up(family, trial.start, "hung once, though not in a fresh process,", may_extend=False)

@@ -1,11 +1,9 @@
 """Several stabilizers checked side by side. What goes wrong with one is only its own line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import count
 
 from harness.errors import ExitCode, HarnessError, describe
-from harness.progress import Progress
 from harness.runtime.cores import available_cores
 from harness.runtime.pool import in_parallel
 from harness.sandpile.check.contract import Contract
@@ -23,12 +21,7 @@ def _checked(contract: Contract, target: str) -> Check | Unchecked:
         return Unchecked(target, ExitCode.INCOMPLETE, f"the harness itself failed with {describe(error)}")
 
 
-def check_several(targets: Sequence[str], contract: Contract, progress: Progress) -> Checks:
+def check_several(targets: Sequence[str], contract: Contract, on_done: Callable[[Check | Unchecked], None]) -> Checks:
+    """`on_done` gets each result as it comes. They are returned in the targets' order."""
     contract.check()
-    done = count()
-
-    def tick(result: object = None) -> None:
-        progress("stabilizers", next(done), len(targets))
-
-    tick()
-    return Checks(in_parallel(partial(_checked, contract), targets, available_cores(), tick))
+    return Checks(in_parallel(partial(_checked, contract), targets, available_cores(), on_done))

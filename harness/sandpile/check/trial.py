@@ -8,7 +8,7 @@ from harness.runtime.budget import Budget
 from harness.sandpile.check.answer import Answer, Crash, Ending, Reply, Unreadable
 from harness.sandpile.check.caller import Caller, Timing
 from harness.sandpile.check.contract import Contract
-from harness.sandpile.check.truth import Truth, truth_of, truth_with
+from harness.sandpile.check.truth import Truth, truth_of, truth_so_far, truth_with
 
 
 @dataclass(frozen=True)
@@ -17,26 +17,52 @@ class Trial:
     answer: Answer
     timing: Timing | None
 
+    @property
+    def heights(self) -> Rows | None:
+        return self.answer.values.get("heights") if isinstance(self.answer, Reply) else None
+
+    @property
+    def is_unstable(self) -> bool:
+        return self.heights is not None and max(map(max, self.heights)) > 3
+
+    @cached_property
+    def is_capped(self) -> bool:
+        """Whether it stopped before the end, and said so."""
+        if isinstance(self.answer, Reply):
+            return self.answer.says_incomplete and self.is_unstable
+        return isinstance(self.answer, Crash) and self.answer.says_incomplete
+
     @cached_property
     def _truth_if_right(self) -> Truth | None:
-        heights = self.answer.values.get("heights") if isinstance(self.answer, Reply) else None
-        return truth_with(self.start, heights) if heights else None
+        return (truth_so_far if self.is_capped else truth_with)(self.start, self.heights) if self.heights else None
 
     @cached_property
     def truth(self) -> Truth:
-        """For wrong heights on a large lattice, this takes as long as stabilizing it does."""
+        """For wrong heights on a large lattice, this takes as long as stabilizing it does.
+
+        For a capped run that was right so far, it is the truth at the point where that stopped.
+        """
         return self._truth_if_right or truth_of(self.start)
 
     @property
     def wrong_fields(self) -> list[str]:
         if not isinstance(self.answer, Reply):
             return ["heights"]
+        if self.is_capped and not self._truth_if_right:
+            return ["heights"]
         differing = [field for field, value in self.answer.values.items() if value != getattr(self.truth, field)]
         return [*self.answer.flaws, *differing]
 
     @cached_property
     def passed(self) -> bool:
-        return self._truth_if_right is not None and not self.wrong_fields
+        return not self.is_capped and self._truth_if_right is not None and not self.wrong_fields
+
+    @property
+    def failed(self) -> bool:
+        """A capped run that was right so far has neither passed nor failed."""
+        if self.is_capped:
+            return isinstance(self.answer, Reply) and bool(self.wrong_fields)
+        return not self.passed
 
     @property
     def hit_limit(self) -> bool:
@@ -92,4 +118,4 @@ class Examiner:
 
 
 def _given(reply: Reply, field: str) -> bool:
-    return field in reply.values or field in reply.flaws
+    return field in reply.values or field in reply.flaws or field == "number"

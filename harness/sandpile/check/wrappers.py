@@ -2,24 +2,36 @@
 
 from collections.abc import Callable, Generator, Iterator, Mapping
 from inspect import Parameter, Signature, iscoroutine
-from itertools import islice, permutations
+from itertools import islice
 from typing import Any, NamedTuple
 
-from harness.sandpile.check.nesting import dimensions
+from harness.sandpile.check.nesting import dimensions, is_number
 
 CALLEE = "STABILIZER"
 _CALLED = f"result = {CALLEE}(lattice)"
 _MOST_PLACES = 4
+_NUMBERS = ("topplings", "sink_loss", "area")
 
 
 class Wrapper(NamedTuple):
-    """The body of `adapted(lattice)`, in which `CALLEE` stands for the function's name."""
+    """The body of `adapted(lattice)`, in which `CALLEE` stands for the function's name. It ends with a `return`.
+
+    Each of the `extras` is another expression that it could return, with the fields that this might be.
+    """
 
     lines: tuple[str, ...]
+    extras: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     @classmethod
     def of(cls, *lines: str) -> "Wrapper":
         return cls(lines)
+
+    def keeping(self, fields: Mapping[str, str]) -> "Wrapper":
+        """Return the same, but with these expressions beside the heights."""
+        *body, ending = self.lines
+        named = {"heights": ending.removeprefix("return "), **fields}
+        entries = ", ".join(f'"{field}": {expression}' for field, expression in named.items())
+        return Wrapper((*body, f"return {{{entries}}}")) if fields else self
 
     def text(self, callee: str) -> str:
         heading = f"    def {'adapted_again' if callee == 'adapted' else 'adapted'}(lattice):"
@@ -32,22 +44,35 @@ class Wrapper(NamedTuple):
         return adapted
 
 
-def _places(value: Any, at: str, depth: int = 2) -> Iterator[str]:
-    """The expressions within `value` that give a lattice."""
-    if dimensions(value) == 2:
-        yield at
+def _places(value: Any, at: str, depth: int = 2) -> Iterator[tuple[str, Any]]:
+    """Yield the expressions within `value` that give a lattice or a number, each with what it gives."""
+    if is_number(value) or dimensions(value) == 2:
+        yield at, value
         return
     parts: dict[str, object] = {}
     if isinstance(value, Mapping):
         parts = {f"{at}[{key!r}]": part for key, part in value.items() if isinstance(key, str)}
+    elif hasattr(value, "_asdict"):
+        parts = {f"{at}.{name}": part for name, part in value._asdict().items()}
+    elif isinstance(value, tuple) and len(value) <= 2 * _MOST_PLACES:
+        parts = {f"{at}[{index}]": part for index, part in enumerate(value)}
     elif dimensions(value) == 3 or isinstance(value, list | tuple):
-        # The last of several frames is the result.
         own = range(len(value)) if len(value) <= _MOST_PLACES else ()
-        parts = {f"{at}[{index}]": value[index] for index in ([-1, *own] if len(value) else ())}
+        parts = {f"{at}[{index}]": value[index] for index in own}
     elif hasattr(value, "__dict__"):
         parts = {f"{at}.{name}": part for name, part in vars(value).items() if name.isidentifier()}
+    # The last of several frames is the result.
+    if dimensions(value) == 3 and len(value):
+        parts[f"{at}[-1]"] = value[-1]
     for place, part in parts.items() if depth else ():
         yield from _places(part, place, depth - 1)
+
+
+def _extra(place: str, value: Any) -> tuple[str, tuple[str, ...]]:
+    name = place.rstrip("']").replace("['", ".").rpartition(".")[2]
+    if is_number(value):
+        return place, (name,) if name in (*_NUMBERS, "complete") else _NUMBERS
+    return (f"int({place}.sum())", ("area",)) if getattr(value, "dtype", None) == "bool" else (place, ("odometer",))
 
 
 def for_result(returned: Any) -> tuple[Wrapper, ...]:
@@ -55,25 +80,25 @@ def for_result(returned: Any) -> tuple[Wrapper, ...]:
     if iscoroutine(returned):
         returned.close()
         return (Wrapper.of("import asyncio", f"return asyncio.run({CALLEE}(lattice))"),)
-    places = [] if isinstance(returned, Generator) else list(islice(_places(returned, "result"), _MOST_PLACES))
-    fixed = [place for place in places if "[-1]" not in place]
-    values = [f'{{"heights": {one}, "odometer": {other}}}' for one, other in permutations(fixed, 2)]
-    values += [*places, "[lattice, *result][-1]  # its last frame"]
-    if callable(getattr(returned, "heights", None)):
-        values.append("result.heights()")
-    return tuple(Wrapper.of(_CALLED, f"return {value}") for value in [*values, "lattice"])
+    places = {} if isinstance(returned, Generator) else dict(islice(_places(returned, "result"), 3 * _MOST_PLACES))
+    heights = [place for place, value in places.items() if not is_number(value)]
+    heights += ["result.heights()"] * callable(getattr(returned, "heights", None))
+    others = {place: _extra(place, value) for place, value in places.items() if "[-1]" not in place}
+    return tuple(
+        Wrapper((_CALLED, f"return {own}"), tuple(extra for place, extra in others.items() if place != own))
+        for own in [*heights, "[lattice, *result][-1]", "lattice"]
+    )
 
 
 def _grain_by_grain(place: str, *, lists: bool) -> Iterator[Wrapper]:
-    for keeping in ("", "pile = "):
-        yield Wrapper.of(
-            "pile = [[0] * len(row) for row in lattice]" if lists else "pile = lattice * 0",
-            "for row, heights in enumerate(lattice):",
-            "    for column, grains in enumerate(heights):",
-            "        for _ in range(grains):",
-            f"            {keeping}{CALLEE}(pile, {place})",
-            "return pile",
-        )
+    """A call may return the size of its avalanche, the pile, both or nothing."""
+    empty = "pile = [[0] * len(row) for row in lattice]" if lists else "pile = lattice * 0"
+    call = f"{CALLEE}(pile, {place})"
+    for steps in ([f"total += {call}"], [f"pile, size = {call}", "total += size"], [call], [f"pile = {call}"]):
+        is_counting = steps[-1].startswith("total")
+        loops = ("for row, heights in enumerate(lattice):", "    for column, grains in enumerate(heights):")
+        body = (*loops, "        for _ in range(grains):", *(" " * 12 + step for step in steps))
+        yield Wrapper((empty, *["total = 0"] * is_counting, *body, "return pile"), (("total", _NUMBERS),) * is_counting)
 
 
 def _cell_by_cell(place: str) -> Wrapper:
@@ -100,9 +125,17 @@ def for_signature(signature: Signature, *, lists: bool) -> tuple[Wrapper, ...]:
     )
 
 
-def for_one_sweep(heights_at: str, tallest: int) -> tuple[Wrapper, ...]:
-    """`heights_at` is the expression for the heights after a call, and `tallest` the greatest stable height."""
-    call = f"{CALLEE}(lattice)"
-    step = call if heights_at == "lattice" else f"lattice = {heights_at.replace('result', call, 1)}"
-    highest = ("lattice.max()", "max(map(max, lattice))")
-    return tuple(Wrapper.of(f"while {each} > {tallest}:", f"    {step}", "return lattice") for each in highest)
+def for_one_sweep(access: Mapping[str, str], tallest: int) -> tuple[Wrapper, ...]:
+    """`access` has the expression for each field after a call, and `tallest` is the greatest stable height."""
+    counts = {"total" if field == "number" else field: at for field, at in access.items() if field != "heights"}
+    zeros = [f"{name} = {'numpy.zeros_like(lattice)' if name == 'odometer' else 0}" for name in counts]
+    steps = [_CALLED, *[f"lattice = {access['heights']}"] * (access["heights"] != "lattice")]
+    steps += (f"{name} += {at}" for name, at in counts.items())
+    extras = tuple((name, _NUMBERS if name == "total" else (name,)) for name in counts)
+    opening = (*["import numpy"] * ("odometer" in counts), *zeros)
+    return tuple(
+        Wrapper(
+            (*opening, f"while {highest} > {tallest}:", *(f"    {step}" for step in steps), "return lattice"), extras
+        )
+        for highest in ("lattice.max()", "max(map(max, lattice))")
+    )

@@ -12,6 +12,7 @@ from harness.sandpile.palettes import PALETTES
 
 MAX_CAP = 1_000_000_000
 _LARGEST = 65
+_NUMBER = re.compile(r"[0-9]{1,20}|[1-9][0-9]{0,2}(,[0-9]{3}){1,6}")
 SCALES = ("log", "percentile")
 
 
@@ -48,7 +49,7 @@ class RecipeError(UsageError):
 
 
 def whole(name: str, text: str, least: int, most: int, *, odd: bool = False) -> int:
-    number = int(text) if re.fullmatch(r"\s*[0-9]{1,20}\s*", text) else None
+    number = int(text.replace(",", "")) if _NUMBER.fullmatch(text.strip()) else None
     if number is None or not least <= number <= most or (odd and number % 2 == 0):
         kind = "an odd" if odd else "a"
         wanted = f"{kind} whole number from {least:,} to {most:,}"

@@ -1,62 +1,143 @@
 """The work of `certify`: a start, and a claimed result as numbers or as a picture."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+
+from harness.errors import UsageError
 from harness.model.lattice import Lattice, digest
-from harness.properties.certificate import Fault
+from harness.progress import Progress, unwatched
+from harness.properties.certificate import Certificate, Fault
 from harness.sandpile.large.digits import Hints
 from harness.sandpile.large.facts import Balance, LatticeFacts
-from harness.sandpile.large.picture_reading import read_picture
-from harness.sandpile.large.proven import certify
-from harness.sandpile.large.reading import AmbiguousFile, is_picture, read_lattice
+from harness.sandpile.large.picture_reading import Coloured, is_picture, readings_of
+from harness.sandpile.large.proven import certify, stabilize
+from harness.sandpile.large.reading import AmbiguousFile, read_lattice
+from harness.sandpile.large.refutation import cause_of, refutation
+from harness.sandpile.large.screening import Screen
 from harness.sandpile.large.starting import Start, from_file
 
+# The engine takes a few seconds for this many, and minutes for ten times as many.
+_MOST_CELLS_STABILIZED = 1_000_000
+_HIDDEN_EDGE = "; the picture's frame covers its outermost cells, which were taken to be like their neighbours"
 
-def _facts(start: Start, final: Lattice) -> LatticeFacts:
-    certificate, shape = certify(start.lattice, final), start.lattice.shape
-    if certificate.odometer is None or certificate.sink_loss is None:
-        return LatticeFacts(passed=False, reason=certificate.reason, shape=shape, broken=certificate.fault)
-    return LatticeFacts(
+
+class Claim(NamedTuple):
+    """`colours` gives the height of each colour, where a picture was read."""
+
+    heights: Lattice
+    colours: dict[str, int] | None = None
+
+
+class Judged(NamedTuple):
+    """`right` is the true result, if that is known."""
+
+    facts: LatticeFacts
+    claimed: Lattice
+    right: Lattice | None
+
+
+def _proved(start: Start, claim: Claim, certificate: Certificate) -> Judged:
+    assert certificate.odometer is not None
+    assert certificate.sink_loss is not None
+    facts = LatticeFacts(
         passed=True,
         reason=certificate.reason,
-        shape=shape,
+        shape=start.lattice.shape,
         topplings=certificate.topplings,
-        balance=Balance(start.initial, start.added, int(final.sum()), certificate.sink_loss),
-        hashes={"heights": digest(final), "odometer": digest(certificate.odometer)},
+        balance=Balance(start.initial, start.added, int(claim.heights.sum()), certificate.sink_loss),
+        hashes={"heights": digest(claim.heights), "odometer": digest(certificate.odometer)},
+        colours=claim.colours,
     )
+    return Judged(facts, claim.heights, claim.heights)
 
 
-def _of_picture(start: Start, path: Path) -> LatticeFacts:
-    """A start has only one result, so at most one assignment of its colours can pass."""
-    refuted = []
-    for colours, heights in read_picture(path, start.lattice.shape).assignments(start.lattice):
-        facts = replace(_facts(start, heights), colours=colours)
-        if facts.passed:
-            return facts
-        refuted.append(facts)
-    reason = f"none of the {len(refuted)} ways to give its colours heights is the result"
-    # Heights that whole topplings give are hardly chance, so that reading was most likely meant.
-    if nearest := next((each for each in refuted if each.broken == Fault.OVER_TOPPLED), None):
-        return replace(nearest, reason=f"{reason}; with these, {nearest.reason}")
-    return replace(refuted[0], reason=reason, colours=None)
+class Certifier:
+    """Proves without stabilizing. To explain a refutation it stabilizes if that is quick, or if it `needs_truth`."""
+
+    def __init__(self, start: Start, progress: Progress = unwatched, *, needs_truth: bool = False) -> None:
+        self._start, self._progress = start, progress
+        self._stabilizes = needs_truth or start.lattice.size <= _MOST_CELLS_STABILIZED
+
+    def _screen(self) -> Screen:
+        return Screen(self._start.lattice.shape, int(self._start.lattice.sum()))
+
+    def _refuted(self, claims: Sequence[Claim], screen: Screen, certificate: Certificate | None = None) -> Judged:
+        """Explain the claim that is right on other terms or, failing that, the one with the fewest wrong cells."""
+        start, lattice = self._start, self._start.lattice
+        index, cause = cause_of(start, [each.heights for each in claims], screen) or (None, None)
+        if claims[index or 0].heights.shape == lattice.shape:
+            truth = stabilize(lattice, progress=self._progress) if self._stabilizes else None
+        elif cause:
+            truth, certificate = None, Certificate("its rows and columns are the other way round", Fault.UNREACHABLE)
+        else:
+            raise _other_shape(lattice, claims[0].heights)
+        if index is None:
+            index = int(np.argmin([np.sum(each.heights != truth.heights) for each in claims])) if truth else 0
+        claim = claims[index]
+        certificate = certify(lattice, claim.heights) if certificate is None else certificate
+        facts = LatticeFacts(
+            passed=False,
+            reason=certificate.reason,
+            shape=lattice.shape,
+            broken=certificate.fault,
+            colours=claim.colours,
+            refutation=refutation(start, claim.heights, truth, cause),
+        )
+        return Judged(facts, claim.heights, truth.heights if truth else None)
+
+    def _of_numbers(self, final: Lattice) -> Judged:
+        lattice, certificate = self._start.lattice, None
+        if final.shape == lattice.shape and (certificate := certify(lattice, final)):
+            return _proved(self._start, Claim(final), certificate)
+        if final.shape not in (lattice.shape, lattice.shape[::-1]):
+            raise _other_shape(lattice, final)
+        return self._refuted([Claim(final)], self._screen(), certificate)
+
+    def _claims(self, reading: Coloured) -> list[Claim]:
+        return [Claim(heights, colours) for colours, heights in reading.assignments(self._start.lattice)]
+
+    def _of_picture(self, path: Path) -> Judged:
+        """A start has only one result, so a wrong guess at the grid or the colours cannot pass."""
+        lattice, screen = self._start.lattice, self._screen()
+        for reading in readings_of(path, lattice):
+            claims = self._claims(reading)
+            for claim in (each for each in claims if screen.passes(lattice, each.heights)):
+                if certificate := certify(lattice, claim.heights):
+                    reason = certificate.reason + _HIDDEN_EDGE * reading.has_hidden_edge
+                    return _proved(self._start, claim, replace(certificate, reason=reason))
+            if reading.is_certain:
+                judged = self._refuted(claims, screen)
+                reason = f"none of the {len(claims)} ways to give its colours heights is the result"
+                return judged._replace(facts=replace(judged.facts, reason=reason))
+        raise UsageError(
+            f"no grid of {len(lattice)} rows and {len(lattice[0])} columns in up to four colours was found in {path}, "
+            "so nothing was proved or refuted. Check the size, crop the picture to the lattice, or save it larger, "
+            "without smoothing and as a PNG"
+        )
+
+    def judge(self, path: Path, hints: Hints) -> Judged:
+        if is_picture(path):
+            return self._of_picture(path)
+        return self._of_numbers(read_lattice(path, hints._replace(shape=self._start.lattice.shape, is_stable=True)))
+
+
+def _other_shape(start: Lattice, final: Lattice) -> UsageError:
+    return UsageError("the start is {}x{} but the final lattice is {}x{}".format(*start.shape, *final.shape))
 
 
 def start_from_file(path: Path, final_path: Path, hints: Hints) -> Start:
-    """A result's cells have one digit each, so its shape tells how the start's digits are meant."""
+    """Where the start's file could be read in two ways, the result's shape tells which is meant."""
     start = None
     with suppress(AmbiguousFile):
         start = from_file(path, hints)
-    if not is_picture(final_path) and (not start or start.lattice.shape == (1, 1)):
+    if not (hints.shape or is_picture(final_path)) and (not start or start.lattice.shape == (1, 1)):
         shape = read_lattice(final_path, hints._replace(is_stable=True)).shape
         if not start or shape == (1, len(str(start.initial))):
             hints = hints._replace(shape=shape)
             start = None
     return start or from_file(path, hints)
-
-
-def certify_file(start: Start, path: Path, hints: Hints) -> LatticeFacts:
-    if is_picture(path):
-        return _of_picture(start, path)
-    return _facts(start, read_lattice(path, hints._replace(shape=start.lattice.shape, is_stable=True)))

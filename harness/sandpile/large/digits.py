@@ -19,8 +19,8 @@ class Hints(NamedTuple):
     is_stable: bool = False
 
 
-class AmbiguousDigits(ModelError):
-    pass
+class Ambiguous(ModelError):
+    """Knowing the lattice's shape would settle it."""
 
 
 def are_cells(words: Sequence[str], first_line: int, hints: Hints) -> bool:
@@ -39,7 +39,7 @@ def are_cells(words: Sequence[str], first_line: int, hints: Hints) -> bool:
     [(usual, count)] = lengths.most_common(1)
     if len(words) > 1 and (len(lengths) == 1 or (usual > 2 and count > len(words) / 2)):
         example = next(word for word in words if len(word) == usual)
-        raise AmbiguousDigits(
+        raise Ambiguous(
             f"from line {first_line} on, {example:.20} may be {usual} cells of a {len(words)}x{usual} lattice, "
             f"or one cell of a {len(words)}x1 lattice; give --digits cells or --digits numbers"
         )

@@ -1,6 +1,6 @@
 """Facts about one stabilization."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,6 +19,39 @@ class Balance(NamedTuple):
         return f"{left} {sign} {self.final:,} final + {self.sink_loss:,} sink loss"
 
 
+class Cause(NamedTuple):
+    """`condition` completes "It is right ...". `advice` is whole sentences, each after a space."""
+
+    kind: str
+    condition: str
+    advice: str = ""
+
+    def __str__(self) -> str:
+        return f"It is right {self.condition}.{self.advice}"
+
+
+class WrongCell(NamedTuple):
+    row: int
+    column: int
+    claimed: int
+    right: int
+
+
+class Refutation(NamedTuple):
+    """The last three are known only if the start was stabilized. `wrong_cells` are the first of `wrong_count`."""
+
+    start_grains: int
+    claimed_grains: int
+    cause: Cause | None
+    right_grains: int | None = None
+    wrong_count: int | None = None
+    wrong_cells: Sequence[WrongCell] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        cause = self.cause and {"kind": self.cause.kind, "text": str(self.cause)}
+        return {**self._asdict(), "cause": cause, "wrong_cells": [cell._asdict() for cell in self.wrong_cells]}
+
+
 @dataclass(frozen=True, kw_only=True)
 class LatticeFacts:
     """`colours` gives the height of each colour, where a picture was read."""
@@ -31,6 +64,7 @@ class LatticeFacts:
     balance: Balance | None = None
     hashes: Mapping[str, str] = field(default_factory=dict)
     colours: Mapping[str, int] | None = None
+    refutation: Refutation | None = None
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -43,4 +77,5 @@ class LatticeFacts:
             **(self.balance._asdict() if self.balance else dict.fromkeys(Balance._fields)),
             "hashes": self.hashes,
             "colours": self.colours,
+            "refutation": self.refutation and self.refutation.as_json(),
         }

@@ -1,17 +1,18 @@
-"""The work of `stabilize`: a start in, a proven result, files out."""
+"""The files that `stabilize` and `certify` write."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import UsageError
-from harness.model.lattice import digest
+from harness.model.lattice import Lattice, digest
 from harness.progress import Progress
 from harness.results.json_text import json_text
 from harness.runtime.output import check_destinations, whole_files
+from harness.sandpile.large.certifying import Judged
 from harness.sandpile.large.facts import Balance, LatticeFacts
 from harness.sandpile.large.proven import stabilize
 from harness.sandpile.large.starting import Start
-from harness.sandpile.large.writing import NUMERIC_FORMS, Picture, check_form, write_numbers
+from harness.sandpile.large.writing import NUMERIC_FORMS, Picture, check_form, write_difference, write_numbers
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,15 @@ class Outputs:
         check_destinations((self.heights, self.odometer, self.json), inputs)
 
 
-def stabilize_to_files(start: Start, outputs: Outputs, progress: Progress) -> LatticeFacts:
+def stabilize_to_files(start: Start, outputs: Outputs, progress: Progress) -> tuple[LatticeFacts, Lattice]:
+    """Return the facts, and the heights."""
     picture = None
     if outputs.wants_picture:
         picture = Picture.planned(start.lattice, start.recipe, outputs.palette, outputs.pixels_per_cell)
     result = stabilize(start.lattice, progress=progress)
     facts = LatticeFacts(
         passed=True,
-        reason="certified: stable, given by its odometer, and no toppling was needless",
+        reason="the result is stable, its odometer gives it, and no cell toppled too often",
         shape=start.lattice.shape,
         topplings=result.topplings,
         balance=Balance(start.initial, start.added, int(result.heights.sum()), result.sink_loss),
@@ -58,4 +60,21 @@ def stabilize_to_files(start: Start, outputs: Outputs, progress: Progress) -> La
             write_numbers(files[outputs.odometer], outputs.odometer, result.odometer)
         if outputs.json:
             files[outputs.json].write(json_text({**facts.as_json(), "recipe": start.recipe}).encode())
-    return facts
+    return facts, result.heights
+
+
+def check_verdict_files(json: Path | None, difference: Path | None, inputs: list[Path]) -> None:
+    check_form(difference, (".png",), "--difference")
+    check_destinations((json, difference), inputs)
+
+
+def write_verdict_files(json: Path | None, difference: Path | None, judged: Judged) -> None:
+    if difference and judged.right is None:
+        raise UsageError(f"no difference can be drawn for that result, since {judged.facts.reason}")
+    paths = [path for path in (json, difference) if path]
+    with whole_files(*paths) as opened:
+        files = dict(zip(paths, opened, strict=True))
+        if json:
+            files[json].write(json_text(judged.facts.as_json()).encode())
+        if difference and judged.right is not None:
+            write_difference(files[difference], judged.claimed, judged.right)

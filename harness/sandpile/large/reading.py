@@ -10,7 +10,8 @@ from harness.errors import UsageError, require_known
 from harness.model.errors import ModelError
 from harness.model.lattice import Lattice, as_lattice
 from harness.model.limits import MAX_CELLS
-from harness.sandpile.large.digits import READINGS, AmbiguousDigits, Hints
+from harness.sandpile.large.digits import READINGS, Ambiguous, Hints
+from harness.sandpile.large.picture_reading import is_picture
 from harness.sandpile.large.text_grid import read_grid
 
 _MOST_JSON_BYTES = 8 * MAX_CELLS
@@ -38,10 +39,6 @@ class AmbiguousFile(UsageError):
     """Knowing the lattice's shape would settle it."""
 
 
-def is_picture(path: Path) -> bool:
-    return path.suffix.lower() == ".png"
-
-
 def read_lattice(path: Path, hints: Hints = Hints()) -> Lattice:  # noqa: B008
     if hints.digits is not None:
         require_known(hints.digits, READINGS, "--digits")
@@ -57,4 +54,4 @@ def read_lattice(path: Path, hints: Hints = Hints()) -> Lattice:  # noqa: B008
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text; save it as CSV UTF-8, JSON or .npy") from None
     except ModelError as error:
-        raise (AmbiguousFile if isinstance(error, AmbiguousDigits) else UsageError)(f"{path}: {error}") from None
+        raise (AmbiguousFile if isinstance(error, Ambiguous) else UsageError)(f"{path}: {error}") from None

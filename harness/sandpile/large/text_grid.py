@@ -13,8 +13,11 @@ from harness.model.lattice import Lattice, check_shape, check_total, whole_numbe
 from harness.model.limits import MAX_GRAINS, MAX_SIDE
 from harness.sandpile.large.digits import Hints, are_cells
 from harness.sandpile.large.text_rows import NUMBER, Row, rows_of
+from harness.sandpile.large.text_shape import Layout, settled
+from harness.wording import counted
 
 _MOST_REMEMBERED = 100_000
+_SIZE = re.compile(r"([0-9]{1,6})(?: +([0-9]{1,6}))?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
 
 
@@ -58,6 +61,15 @@ def _with_digits_split(rows: Iterator[Row], hints: Hints) -> tuple[Iterator[Row]
     return chain(single, rows), False
 
 
+def _without_size_line(rows: Iterator[Row]) -> tuple[Iterator[Row], tuple[int, ...] | None]:
+    """Return the rows, and the shape that a first line ROWS COLS, or a lone side, gave before them."""
+    first = list(islice(rows, 2))
+    size = len(first) == 2 and first[0].separator is not None and _SIZE.fullmatch(" ".join(first[0].cells))
+    if size and int(size[2] or size[1]) == len(first[1].cells) != len(first[0].cells):
+        return chain(first[1:], rows), (int(size[1]), len(first[1].cells))
+    return chain(first, rows), None
+
+
 def _row(cells: list[str], number: int, heights: _Heights, first: bool) -> Lattice:
     row: list[int] = []
     try:
@@ -69,49 +81,41 @@ def _row(cells: list[str], number: int, heights: _Heights, first: bool) -> Latti
 
 
 def read_grid(file: TextIO, hints: Hints) -> Lattice:
-    """One that has the hinted shape has no room for labels, so it is not searched for them."""
-    lines, is_digits = _with_digits_split(rows_of(file), hints)
+    lines, declared = _without_size_line(rows_of(file))
+    first = list(islice(lines, 1))
+    is_printed = any(row.separator is None for row in first)
+    lines, is_digits = (
+        (chain(first, lines), False) if is_printed or declared else _with_digits_split(chain(first, lines), hints)
+    )
     rows: list[Lattice] = []
-    first_line, empty_line, total = 0, 0, 0
-    for number, cells, separator in lines:
+    layout, empty_line, total = Layout(), 0, 0
+    for number, cells, separator, ends_blank in lines:
         if not cells:
             # Spreadsheets pad a table with such lines. Inside it, one may as well be a row of zeros.
-            empty_line = empty_line or number
+            empty_line = (empty_line or number) if rows else 0
+            layout.blank_row = layout.blank_row or number * ends_blank
             continue
         if empty_line:
             raise ModelError(f"line {empty_line}, column 1: the cells are empty; write 0s, or remove the line")
         if not rows:
-            first_line, heights = (
-                number,
-                _Heights(padding_is_ambiguous=separator == "," or (len(cells) == 1 and not hints.digits)),
-            )
+            heights = _Heights(padding_is_ambiguous=separator == "," or (len(cells) == 1 and not hints.digits))
         check_shape(len(rows) + 1, len(rows[0]) if rows else len(cells))
-        rows.append(_row(cells, number, heights, first=not rows))
+        rows.append(_row(cells, number, heights, first=not (rows or is_printed)))
+        layout.lines.append(number)
+        layout.blank_column &= ends_blank
         if len(cells) != len(rows[0]):
             raise ModelError(
                 f"line {number}, column {min(len(cells), len(rows[0])) + 1}: this row has {len(cells)} cells, "
-                f"but line {first_line} has {len(rows[0])}"
+                f"but line {layout.lines[0]} has {len(rows[0])}"
             )
         total += int(rows[-1].sum())
         check_total(total)
     if not rows:
         raise ModelError("it holds no heights")
     lattice = np.stack(rows)
-    if not (hints.no_header or is_digits or lattice.shape == hints.shape):
-        _refuse_labels(lattice, first_line)
-    return lattice
-
-
-def _refuse_labels(lattice: Lattice, first_line: int) -> None:
-    """Refuse a first row or column that counts up, as the labels that pandas or a spreadsheet writes do."""
-    if min(lattice.shape) < 2:
-        return
-    for labels, kind in ((lattice[0], "row"), (lattice[:, 0], "column")):
-        first = int(labels[0])
-        counts_up = np.array_equal(labels, np.arange(first, first + len(labels)))
-        if counts_up and (first == 0 or (first == 1 and len(labels) > 3)):
-            raise ModelError(
-                f"line {first_line}, column 1: the first {kind} counts up from {first}, like "
-                f"{'a header' if kind == 'row' else 'an index'}. Remove it (pandas: header=False, index=False), "
-                "or pass --no-header if it is sand"
-            )
+    if declared and lattice.shape != declared:
+        raise ModelError(
+            f"the line before line {layout.lines[0]} looks like the size, {declared[0]}x{declared[1]}, "
+            f"but {counted(len(rows), 'row')} follow it"
+        )
+    return lattice if is_printed or declared else settled(lattice, layout, hints, may_have_labels=not is_digits)

@@ -8,51 +8,65 @@ from itertools import chain, pairwise
 from typing import NamedTuple, TextIO
 
 from harness.model.errors import ModelError
-from harness.model.limits import MAX_SIDE
+from harness.model.limits import MAX_CELLS, MAX_SIDE
+from harness.sandpile.large.text_printed import Line, bracketed_rows, opens_brackets, opens_columns, rows_in_blocks
 
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
 _LONGEST_LINE = 64 * MAX_SIDE
+# Python prints a whole list of rows on one line.
+_LONGEST_LIST = 8 * MAX_CELLS
 _MOST_TITLE_LINES = 10
 # A spreadsheet's #N/A or #DIV/0! is a broken cell, and as a comment it would take its row with it.
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 _DECLARATION = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE | re.DOTALL)
 _RULE = re.compile(r"[-=+|:\s]*(--|==|-\+|\+-|\|-)[-=+|:\s]*")
-_BROKEN_CELL = re.compile(r"[+-]?(nan|inf|na|none|null|true|false)|#.*|\S*\d\S*", re.IGNORECASE)
+# The letters at the end are typed, or scanned, in place of 0 and 1.
+_BROKEN_CELL = re.compile(r"[+-]?(nan|inf|na|none|null|true|false)|#.*|\S*\d\S*|[oil]+", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d_]")
 
 
 class Row(NamedTuple):
+    """Empty cells at its end are left out, and `ends_blank` says that there were any. In print, `separator` is None."""
+
     number: int
     cells: list[str]
-    separator: str
+    separator: str | None
+    ends_blank: bool = False
 
 
-def _lines(file: TextIO) -> Iterator[tuple[int, str]]:
+def _lines(file: TextIO) -> Iterator[Line]:
     for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
-        if len(line) == _LONGEST_LINE:
-            raise ModelError(f"line {number} is past the limit of {_LONGEST_LINE:,} characters")
+        longest = _LONGEST_LINE
+        if len(line) == longest and opens_brackets(line):
+            longest = _LONGEST_LIST
+            line += file.readline(longest - len(line))
+        if len(line) == longest:
+            raise ModelError(f"line {number} is past the limit of {longest:,} characters")
         if number == 1 and _DECLARATION.fullmatch(line):
             yield number, line
             continue
-        text = _COMMENT.split(line, maxsplit=1)[0].rstrip()
+        # Tabs are kept, since they may separate empty cells.
+        text = _COMMENT.split(line, maxsplit=1)[0].rstrip(" \r\n\f\xa0")
+        is_indented_comment = "#" in line and not text.strip()
         # A spreadsheet puts a comment in quotes when it holds the separator.
-        if text and text != '"' and not _RULE.fullmatch(text):
+        if text and text != '"' and not is_indented_comment and not _RULE.fullmatch(text):
             yield number, text
 
 
 def _row(number: int, text: str, separator: str | None) -> Row:
     """With no `separator`, it is the one that this line holds."""
     if separator is None:
-        separator = next((mark for mark in "|;,\t" if mark in text), "")
-    if separator == "|":
-        text = text.lstrip().removeprefix("|")
+        separator = next((mark for mark in "|;,\t" if mark in (text.rstrip() or text)), "")
+    if separator == "|" and text.lstrip().startswith("|"):
+        text = text.strip().removeprefix("|").removesuffix("|")
     try:
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True)) if separator else text.split()
     except csv.Error as error:
         raise ModelError(f"line {number}: {error}") from None
+    width = len(cells)
     while cells and not cells[-1].strip():
         cells.pop()
-    return Row(number, cells, separator)
+    return Row(number, cells, separator, len(cells) < width)
 
 
 def _has_only_numbers(row: Row) -> bool:
@@ -74,17 +88,23 @@ def _is_title(row: Row, first: Row) -> bool:
         holds_a_row = any(word.isdigit() and len(word) == len(first.cells[0].strip()) for word in words)
     else:
         holds_a_row = any(map(all, pairwise(is_number)))
-    return not words or (has_text and not is_as_wide and not holds_a_row)
+    # The names of columns differ from each other. Letters that stand for heights do not.
+    has_symbols = len(row.cells) == len(first.cells) > len(set(words))
+    return not words or (has_text and not (is_as_wide or holds_a_row or has_symbols))
 
 
 def rows_of(file: TextIO) -> Iterator[Row]:
-    """From the first row of the lattice on. A later one may have no cells."""
+    """Yield them from the first row of the lattice on, with any line of empty cells right above that."""
     lines, separator = _lines(file), None
-    above: list[tuple[int, str]] = []
+    above: list[Line] = []
     for number, text in lines:
         if number == 1 and (declared := _DECLARATION.fullmatch(text)):
             separator = declared[1].strip(" ")
             continue
+        if opens_brackets(text) or opens_columns(text):
+            printed = (bracketed_rows if opens_brackets(text) else rows_in_blocks)((number, text), lines)
+            yield from (Row(*row, separator=None) for row in printed)
+            return
         above.append((number, text))
         if _has_only_numbers(_row(number, text, separator)) or len(above) > _MOST_TITLE_LINES:
             break
@@ -92,4 +112,7 @@ def rows_of(file: TextIO) -> Iterator[Row]:
     is_found = bool(leading) and _has_only_numbers(leading[-1])
     kept = (index for index, row in enumerate(leading) if row.cells and not (is_found and _is_title(row, leading[-1])))
     if (first := next(kept, None)) is not None:
-        yield from (_row(*line, leading[first].separator) for line in chain(above[first:], lines))
+        is_below_blanks = (
+            first > 0 and not leading[first - 1].cells and leading[first - 1].separator == leading[first].separator
+        )
+        yield from (_row(*line, leading[first].separator) for line in chain(above[first - is_below_blanks :], lines))

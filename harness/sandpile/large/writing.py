@@ -1,10 +1,10 @@
 """A lattice written in the form that its file's extension names."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
@@ -12,9 +12,20 @@ from harness.errors import UsageError, require_known
 from harness.model.lattice import Lattice, digest
 from harness.sandpile.palettes import CLASSIC, PALETTES
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 NUMERIC_FORMS = (".npy", ".csv", ".txt", ".json")
 MOST_PIXELS = 1 << 28
 _COMFORTABLE_SIDE = 800
+
+
+def _indexed(cells: Lattice, colours: Sequence[str], pixels_per_cell: int) -> "Image":
+    from PIL.Image import fromarray
+
+    image = fromarray(cells.astype(np.uint8).repeat(pixels_per_cell, 0).repeat(pixels_per_cell, 1))
+    image.putpalette(bytes.fromhex("".join(colours).replace("#", "")))
+    return image
 
 
 @dataclass(frozen=True)
@@ -36,15 +47,20 @@ class Picture:
         return cls(choices[palette], pixels, {**recipe, "palette": palette, "pixels_per_cell": pixels})
 
     def write(self, file: BinaryIO, heights: Lattice) -> None:
-        from PIL import Image, PngImagePlugin
+        from PIL import PngImagePlugin
 
-        pixels = heights.astype(np.uint8).repeat(self.pixels_per_cell, 0).repeat(self.pixels_per_cell, 1)
-        image = Image.fromarray(pixels)
-        image.putpalette(bytes.fromhex("".join(self.colours).replace("#", "")))
+        image = _indexed(heights, self.colours, self.pixels_per_cell)
         metadata = PngImagePlugin.PngInfo()
         metadata.add_text("recipe", json.dumps(self.recipe))
         metadata.add_text("heights_sha256", digest(heights))
         image.save(file, "PNG", pnginfo=metadata)
+
+
+def write_difference(file: BinaryIO, claimed: Lattice, right: Lattice) -> None:
+    """Right cells are grey, those with too many grains red, and those with too few blue."""
+    colours = ("#ffffff", "#e8e8e8", "#d0d0d0", "#b8b8b8", "#d7191c", "#1f4fd8")
+    cells = np.select([claimed > right, claimed < right], [4, 5], right)
+    _indexed(cells, colours, max(_COMFORTABLE_SIDE // max(right.shape), 1)).save(file, "PNG")
 
 
 def check_form(path: Path | None, forms: tuple[str, ...], option: str) -> None:

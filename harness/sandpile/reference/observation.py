@@ -27,6 +27,7 @@ class Observation(NamedTuple):
     """`failures` pairs each invariant that was false with its evidence.
 
     An `erratic` invariant is one of those that was then false on the original too, which it had passed before.
+    A `stuck` one did not finish.
     """
 
     case: int
@@ -34,6 +35,7 @@ class Observation(NamedTuple):
     crash: Crash | None = None
     differs: bool | None = None
     erratic: str | None = None
+    stuck: str | None = None
 
     @property
     def verdict(self) -> Verdict:

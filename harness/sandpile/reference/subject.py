@@ -27,13 +27,13 @@ from harness.results.record import Failure, Record
 from harness.results.scope import Scope
 from harness.results.verdict import Verdict, gravest
 from harness.results.witness import Witness
-from harness.runtime.budget import Budget
+from harness.runtime.budget import MIB, Budget
 from harness.runtime.pool import in_parallel
 from harness.runtime.supervision import WorkerLost
 from harness.runtime.worker import Channel, forked
 from harness.sandpile.reference.baseline import Baseline
 from harness.sandpile.reference.loader import LoadedStabilizer
-from harness.sandpile.reference.observation import Crash
+from harness.sandpile.reference.observation import Crash, Observation
 from harness.sandpile.reference.own_invariants import chosen_invariants
 from harness.sandpile.reference.settings import ReferenceSettings
 from harness.sandpile.reference.trial import MEMORY, CaseRunner
@@ -135,13 +135,19 @@ class ReferenceSubject:
     def _refuse_original(self, draft: Draft, answer: Crash | dict[str, str]) -> NoReturn:
         start = draft.case.start
         if isinstance(answer, Crash):
-            problem = f"it{' or one of your invariants' * (len(self._required) > len(INVARIANTS))} {answer.detail}"
+            problem = f"it {answer.detail}"
+            if own := [each.name for each in self._invariants if each.is_own]:
+                problem = (
+                    f"{' or '.join(own)} {answer.detail}; on one lattice it may use {_ORIGINAL_BUDGET.cpu:g} s and "
+                    f"{MEMORY // MIB} MiB, so have it return True for lattices that are too large for it"
+                )
         else:
             broken = [each for each in self._required if each.name in answer]
             smaller = _shrunk(partial(smallest_breach, self._source, draft, broken, self._settings.seed))
             if smaller and smaller[1]:
                 start, answer = smaller
             problem = "it breaks " + "; ".join(f"{name} ({evidence})" for name, evidence in answer.items())
+            problem += "" if smaller else "; shrinking ran out of time, so a smaller lattice may fail too"
         raise BaselineError(
             f"the unmutated {self._source.path} fails on {written(start)}, so no mutant was judged: {problem}"
         )
@@ -225,17 +231,26 @@ class ReferenceSubject:
             for mutant, record, cases in judged
         ]
 
+    def _require_sound_invariants(self, mutant: Mutant, seen: Observation) -> None:
+        start = written(self._drafts[seen.case].case.start)
+        if seen.erratic:
+            raise BaselineError(
+                f"{seen.erratic} first passed and then failed on the same result of the unmutated code, for {start}; "
+                "an invariant must depend on its arguments alone"
+            )
+        if seen.stuck:
+            raise IncompleteError(
+                f"{seen.stuck} did not finish on the result that mutant {mutant.id} gives for {start}, so that mutant "
+                "has no verdict; an invariant must end on wrong results too"
+            )
+
     def _judge(self, runner: CaseRunner, mutant: Mutant) -> tuple[Record, list[int]]:
         """The record, and the cases that show its verdict or, for a survivor, its difference."""
         began = time.monotonic()
         observations = list(runner.observe(mutant.text, range(self._quick)))
-        if all(seen.verdict is Verdict.SURVIVED for seen in observations):
+        if all(seen.verdict is Verdict.SURVIVED and not (seen.erratic or seen.stuck) for seen in observations):
             observations += runner.observe(mutant.text, range(self._quick, len(self._baselines)), batch=1)
-        if erratic := next((seen for seen in observations if seen.erratic), None):
-            raise BaselineError(
-                f"{erratic.erratic} first passed and then failed on the same result of the unmutated code, for "
-                f"{written(self._drafts[erratic.case].case.start)}; an invariant must depend on its arguments alone"
-            )
+        self._require_sound_invariants(mutant, observations[-1])
         verdict = gravest(seen.verdict for seen in observations)
         survived = verdict is Verdict.SURVIVED
         showing = [seen for seen in observations if (seen.differs if survived else seen.verdict is verdict)]

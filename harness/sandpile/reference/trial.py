@@ -38,7 +38,7 @@ class CaseRunner:
         self.worker = Restartable(lambda: forked(self._take_orders))
 
     def _is_enough(self, seen: Observation) -> bool:
-        return self._first_kill and seen.verdict is not Verdict.SURVIVED
+        return bool(seen.erratic or seen.stuck) or (self._first_kill and seen.verdict is not Verdict.SURVIVED)
 
     def _carry_out(self, order: _Order, channel: Channel) -> None:
         try:
@@ -51,7 +51,8 @@ class CaseRunner:
         unsent = []
         for case in order.cases:
             baseline = self._baselines[case]
-            seen = baseline.observe(case, baseline.run(stabilizer, _budget(baseline.cpu).cpu), self._invariants)
+            cpu = _budget(baseline.cpu).cpu
+            seen = baseline.observe(case, baseline.run(stabilizer, cpu), self._invariants, cpu)
             unsent.append(seen)
             if self._is_enough(seen) or len(unsent) == order.batch or case == order.cases[-1]:
                 channel.send(unsent)

@@ -18,7 +18,7 @@ from harness.sandpile.reference.baseline import FIELDS, Baseline
 from harness.sandpile.reference.loader import LoadedStabilizer
 from harness.sandpile.reference.observation import Crash, Observation
 
-_CPU_SECONDS = 1
+_CPU_SECONDS, _SHRINKING_SECONDS = 1, 10
 _MOST_CELLS_WRITTEN = 25
 
 
@@ -77,8 +77,8 @@ def find_witness(
         for draft in _drafts_on(start, known):
             baseline = Baseline.of(draft, original)
             runs = baseline.run(mutant, _CPU_SECONDS)
-            seen = baseline.observe(0, runs, invariants)
-            if not seen.erratic and (seen.differs if survivor else seen.verdict is verdict):
+            seen = baseline.observe(0, runs, invariants, _SHRINKING_SECONDS)
+            if seen.differs if survivor else seen.verdict is verdict:
                 return baseline, runs, seen
         return None
 

@@ -1,4 +1,5 @@
 // The address is the page's one state. Its hash names the view and its query holds the fields; all else follows.
+// A pile that was typed goes into it only once it is run.
 const VIEWS = ["edition", "rule", "growth"];
 
 export const view = () => VIEWS.find((name) => location.hash === `#${name}`) ?? VIEWS[0];
@@ -9,9 +10,16 @@ export function holds(fields) {
   return fields.some((field) => query.has(field.name));
 }
 
-export function write(values) {
-  const query = new URLSearchParams({ ...Object.fromEntries(new URLSearchParams(location.search)), ...values });
-  history.replaceState(null, "", `?${query}${location.hash}`);
+// With `isStep`, Back returns to the address as it was.
+export function write(values, { isStep = false } = {}) {
+  const before = new URLSearchParams(location.search);
+  const query = new URLSearchParams({ ...Object.fromEntries(before), ...values });
+  history[isStep && `${query}` !== `${before}` ? "pushState" : "replaceState"](null, "", `?${query}${location.hash}`);
+}
+
+export function differsFrom(values) {
+  const query = new URLSearchParams(location.search);
+  return Object.entries(values).some(([name, value]) => query.get(name) !== value);
 }
 
 // Whatever the browser may have put back into them.

@@ -1,5 +1,5 @@
-// The Edition view. Whatever is on show or on offer belongs to the recipe that is in the form now.
-import { valuesOf } from "./address.js";
+// The Edition view. What is on show belongs to the pile that was last run, and is on offer only while the form holds that.
+import { valuesOf, write } from "./address.js";
 import { SERVER_GONE, ask, byId, element, paint, rgb } from "./page.js";
 
 // The whole disc, where the command's own defaults spill.
@@ -7,16 +7,32 @@ const OPENING = { size: 49, grains: 3800, palette: "nocturne", scale: "percentil
 const form = byId("recipe");
 export const fields = [...form.querySelectorAll("input, select")];
 const downloads = [...document.querySelectorAll("[data-file]")];
-const recipe = () => valuesOf(fields);
-const textOf = (part) => JSON.stringify(valuesOf([...byId(part).elements]));
+const typed = (part) => valuesOf([...byId(part).elements]);
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+const MOST_CAP = 1_000_000_000;
+let pile = {};
+export const values = () => ({ ...pile, ...typed("look") });
 let request = null;
 let summary = null;
 let drawn = null;
+let told = ["", ""];
 // The two parts of the recipe that the result, or the request under way, is for.
 let asked = {};
 
-function say(state, words) {
+function showStatus() {
+  const isStale = !isSame(pile, typed("physics"));
+  const isQuiet = !isStale || told[0] === "error" || !byId("cancel").disabled;
+  const [state, words] = isQuiet ? told : ["", "The recipe has changed. Run it to see and prove the result."];
   byId("status").replaceChildren(...(state ? [element("b", {}, state), ": "] : []), words);
+  form.closest("section").classList.toggle("stale", isStale || told[0] === "error");
+  for (const button of downloads) button.disabled = !drawn || isStale;
+  byId("how-to-verify").hidden = !drawn || isStale;
+  byId("raise-cap").hidden = summary?.state !== "incomplete";
+}
+
+function say(state, words) {
+  told = [state, words];
+  showStatus();
 }
 
 function showProblems(problems = {}, within = fields) {
@@ -28,9 +44,8 @@ function showProblems(problems = {}, within = fields) {
 
 function offer(drawing) {
   drawn = drawing;
-  for (const button of downloads) button.disabled = !drawn;
-  byId("how-to-verify").hidden = !drawn;
   byId("verify-command").textContent = drawn ? `harness verify ${nameOf("edition.svg")}` : "";
+  showStatus();
 }
 
 const nameOf = (file) => file.replace(".", `-${drawn.recipeId}.`);
@@ -51,32 +66,30 @@ function clearPicture() {
 }
 
 function forget() {
-  request?.abort();
   summary = null;
   offer(null);
   setRunning(false);
   clearPicture();
-  byId("ledger").hidden = byId("raise-cap").hidden = true;
+  byId("ledger").hidden = true;
   byId("conservation").textContent = "";
 }
 
 // Runs `work` as the one current request, and shows its failure unless a newer one replaced it.
-async function attempt(work) {
+async function attempt(work, { leadsToProblem = false } = {}) {
   request?.abort();
   const { signal } = (request = new AbortController());
-  asked = { physics: textOf("physics"), look: textOf("look") };
-  offer(null);
   showProblems();
   try {
     await work(signal);
   } catch (error) {
     if (signal.aborted) return;
     setRunning(false);
-    clearPicture();
     showProblems(error.problems);
     const bad = fields.find((field) => field.name in (error.problems ?? {}));
-    say("error", bad ? "the recipe needs mending where it is marked" : error.message);
-    if (work === prove) bad?.focus();
+    // A refused recipe leaves the last picture where it is.
+    if (!bad) clearPicture();
+    say("error", bad ? "correct the marked fields" : error.message);
+    if (leadsToProblem) bad?.focus();
   }
 }
 
@@ -98,15 +111,17 @@ function showSummary() {
     byId(name).replaceChildren(...summary[name].map(row));
   }
   byId("ledger").hidden = false;
-  byId("raise-cap").hidden = summary.state !== "incomplete";
 }
 
-async function prove(signal) {
-  summary = null;
+async function prove(signal, physics = pile, onAccepted = () => {}) {
+  const response = await ask("run", { ...physics, ...typed("look") }, { signal });
+  asked.pile = pile = physics;
+  forget();
+  onAccepted();
   setRunning(true);
   let stage = "Starting";
   say("", `${stage}…`);
-  for await (const message of messages(await ask("run", recipe(), { signal }))) {
+  for await (const message of messages(response)) {
     signal.throwIfAborted();
     if (message.error) throw new Error(message.error);
     if (message.conservation) byId("conservation").textContent = message.conservation;
@@ -124,9 +139,14 @@ async function prove(signal) {
 // The server keeps only so many runs.
 const redraw = (signal) => draw(signal).catch((error) => (error.status === 409 ? prove(signal) : Promise.reject(error)));
 
-function run() {
-  forget();
-  attempt(prove);
+function runTypedPile() {
+  const onAccepted = () => {
+    write(values(), { isStep: true });
+    // On a phone the picture lies above the form.
+    byId("status").scrollIntoView({ block: "nearest" });
+    byId("preview").scrollIntoView({ block: "nearest" });
+  };
+  attempt((signal) => prove(signal, typed("physics"), onAccepted), { leadsToProblem: true });
 }
 
 function reparsed(drawing) {
@@ -148,6 +168,7 @@ function showArrays({ palette, heights, levels, topLevel, difference, facts }) {
   paint(byId("odometer"), levels.flat(), heights.length, ramp);
   paint(byId("difference"), difference.flat().map(Math.sign), heights.length, [ground, ink]);
   byId("facts").replaceChildren(...facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+  byId("difference-note").textContent = difference.flat().some(Boolean) ? "" : ": blank, since they differ nowhere";
   byId("arrays").hidden = false;
 }
 
@@ -162,8 +183,9 @@ function showLegend(svg) {
 }
 
 async function draw(signal) {
-  asked.look = textOf("look");
-  const drawing = await (await ask("draw", recipe(), { signal })).json();
+  asked.look = typed("look");
+  offer(null);
+  const drawing = await (await ask("draw", values(), { signal })).json();
   const svg = reparsed(drawing);
   const image = new Image();
   image.src = URL.createObjectURL(new Blob([drawing.files["edition.svg"]], { type: "image/svg+xml" }));
@@ -188,17 +210,26 @@ export function takeOpeningRecipe() {
   for (const [name, value] of Object.entries(OPENING)) byId(name).value = value;
 }
 
-// Brings the result into line with the form. A pile that is being typed is not run until that is asked for.
-export function show({ isTyped = false } = {}) {
-  const isSamePile = asked.physics === textOf("physics");
-  if (isSamePile && asked.look === textOf("look")) return;
-  if (isSamePile && summary?.state === "pass") attempt(redraw);
-  else if (!isTyped) run();
-  else if (!isSamePile || byId("cancel").disabled) {
+export function takeTypedPile() {
+  pile = typed("physics");
+}
+
+// Brings the result into line with the address. A pile that is only typed is not in that, and so does not run.
+export function show() {
+  if (!isSame(asked.pile, pile)) {
+    asked = { pile };
     forget();
-    asked = {};
-    say("", "The recipe has changed. Run it to see and prove the result.");
+    attempt(prove, { leadsToProblem: true });
+  } else if (summary?.state === "pass" && !isSame(asked.look, typed("look"))) {
+    attempt(redraw);
   }
+  showStatus();
+}
+
+// About twice what is needed, as a round number, so that a few more grains still fit.
+function roomyCap(needed) {
+  const unit = 10 ** Math.floor(Math.log10(2 * needed));
+  return Math.min(Math.ceil((2 * needed) / unit) * unit, MOST_CAP);
 }
 
 for (const field of fields) {
@@ -207,24 +238,24 @@ for (const field of fields) {
 }
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  run();
-  // On a phone the picture lies above the form.
-  byId("status").scrollIntoView({ block: "nearest" });
+  runTypedPile();
 });
 form.addEventListener("input", ({ target }) => {
   // What crop may be depends on the size.
   showProblems({}, target.name === "size" ? [target, byId("crop")] : [target]);
-  show({ isTyped: true });
+  if (told[0] === "error" && drawn && !form.querySelector("[aria-invalid=true]")) told = [summary.state, summary.conclusion];
+  // An empty crop is a number half typed.
+  if (target.name !== "crop" || target.value.trim()) show();
 });
 byId("cancel").addEventListener("click", () => {
+  request.abort();
   forget();
   say("", "Cancelled.");
   form.querySelector(".primary").focus();
 });
 byId("raise-cap").addEventListener("click", () => {
-  byId("cap").value = summary.needed;
-  byId("cap").dispatchEvent(new Event("input", { bubbles: true }));
-  form.querySelector(".primary").focus();
-  run();
+  byId("cap").value = roomyCap(summary.needed);
+  form.querySelector(".primary").focus({ preventScroll: true });
+  runTypedPile();
 });
 for (const button of downloads) button.addEventListener("click", () => download(button.dataset.file));

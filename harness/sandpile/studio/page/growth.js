@@ -1,10 +1,12 @@
 // The Growth view. The page holds the heights and paints them; the server does every toppling.
+import { valuesOf } from "./address.js";
 import { ask, byId, element, number, paint, rgb } from "./page.js";
 
 const MILESTONE = 100_000;
 const colours = byId("key").dataset.colours.split(" ");
 const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 export const fields = [byId("shape"), byId("speed")];
+export const values = () => valuesOf(fields);
 // One for each lattice, so that looking through the list loses none.
 const piles = new Map();
 let pile;
@@ -39,6 +41,7 @@ export function pause() {
   request?.abort();
   request = null;
   byId("toggle").textContent = pile?.grains ? "Resume" : "Start";
+  if (pile) draw();
 }
 
 async function start() {
@@ -58,7 +61,9 @@ async function start() {
     } while (!pile.hash);
   } catch (error) {
     if (signal.aborted) return;
+    pause();
     byId("growth-status").textContent = `error: ${error.message}`;
+    return;
   }
   pause();
 }
@@ -70,7 +75,6 @@ export function show() {
   if (pile === piles.get(shape)) return;
   pile = piles.get(shape);
   pause();
-  draw();
 }
 
 for (const [height, colour] of colours.entries()) {

@@ -7,13 +7,21 @@ const views = { edition, growth };
 const everyField = [...edition.fields, ...growth.fields];
 let isLoaded = false;
 
+const keepInAddress = () => address.write({ ...edition.values(), ...growth.values() });
+
 function show() {
   const view = address.view();
   // An address decides its own view's fields. The other views keep theirs, so that Back loses nothing.
-  address.readInto(isLoaded ? (views[view]?.fields ?? []) : everyField);
-  if (!isLoaded && !address.holds(edition.fields)) edition.takeOpeningRecipe();
+  if (!isLoaded) {
+    address.readInto(everyField);
+    if (!address.holds(edition.fields)) edition.takeOpeningRecipe();
+    edition.takeTypedPile();
+  } else if (views[view] && address.differsFrom(views[view].values())) {
+    address.readInto(views[view].fields);
+    if (view === "edition") edition.takeTypedPile();
+  }
   isLoaded = true;
-  address.write(address.valuesOf(everyField));
+  keepInAddress();
   for (const section of document.querySelectorAll("[data-view]")) section.hidden = section.dataset.view !== view;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
   document.title = `${document.querySelector("[aria-current]").textContent} · Topple by Proof studio`;
@@ -21,7 +29,7 @@ function show() {
   views[view]?.show();
 }
 
-addEventListener("input", () => address.write(address.valuesOf(everyField)));
+addEventListener("input", keepInAddress);
 addEventListener("popstate", show);
 // A browser puts its own memory of the fields back just before this.
 addEventListener("pageshow", () => {

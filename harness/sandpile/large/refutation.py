@@ -1,0 +1,83 @@
+"""Why a claimed result is wrong: another start or convention that it would be right for, and its wrong cells."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from harness.model.lattice import Lattice
+from harness.sandpile.large.facts import Cause, Refutation, WrongCell
+from harness.sandpile.large.proven import Stabilization, certify
+from harness.sandpile.large.screening import Screen
+from harness.sandpile.large.starting import Start
+
+_MOST_CELLS_TRIED, _MOST_CELLS_LISTED = 20, 100
+_TURNS: dict[str, Callable[[Lattice], Lattice]] = {
+    "flipped upside down": np.flipud,
+    "flipped left to right": np.fliplr,
+    "transposed, with its rows read as columns": np.transpose,
+    "turned half round": lambda rows: np.rot90(rows, 2),
+    "turned a quarter to the left": np.rot90,
+    "turned a quarter to the right": lambda rows: np.rot90(rows, -1),
+    "flipped about its other diagonal": lambda rows: np.rot90(rows, 2).T,
+}
+
+
+def _is_result(start: Lattice, final: Lattice, screen: Screen) -> bool:
+    return screen.passes(start, final) and bool(certify(start, final))
+
+
+def _moved(start: Start, final: Lattice, screen: Screen) -> Iterator[Cause]:
+    """For a start that is one pile on an even lattice, the other cells that this pile may have stood on."""
+    rest = np.full_like(start.lattice, start.lattice.min())
+    if len(piles := np.argwhere(start.lattice != rest)) != 1 or final.shape != rest.shape:
+        return
+    here = (int(piles[0][0]), int(piles[0][1]))
+    grains = int(start.lattice[here] - rest[here])
+    cells = sorted(screen.cells_for(grains, rest, final), key=lambda cell: np.abs(np.subtract(cell, here)).sum())
+    for row, column in cells[:_MOST_CELLS_TRIED]:
+        moved = rest.copy()
+        moved[row, column] += grains
+        if (row, column) != here and certify(moved, final):
+            advice = f" If that was meant, give --at {row},{column}." if start.added else ""
+            told = f"with the grains on cell ({row},{column}), not on ({here[0]},{here[1]})"
+            yield Cause("other-cell", told, advice)
+
+
+def _rearranged(start: Start, final: Lattice, screen: Screen) -> Iterator[Cause]:
+    yield from _moved(start, final, screen)
+    for how, turn in _TURNS.items():
+        if (image := turn(final)).shape == start.lattice.shape and _is_result(start.lattice, image, screen):
+            yield Cause("turned", f"when it is {how}")
+
+
+def _causes(start: Start, final: Lattice, screen: Screen) -> Iterator[Cause]:
+    if final.max() <= 3:
+        yield from _rearranged(start, final, screen)
+    if final.min() < 1 or final.max() > 4:
+        return
+    from_one, advice = "with heights counted from 1", " Here stable heights are 0 to 3, so subtract 1 from each."
+    starts = [start.lattice, *[start.lattice - 1] * bool(start.lattice.min())]
+    if final.shape == start.lattice.shape and any(_is_result(each, final - 1, screen) for each in starts):
+        yield Cause("heights-from-1", from_one, advice)
+    for other in _rearranged(start, final - 1, screen):
+        yield Cause(f"heights-from-1+{other.kind}", f"{from_one}, and {other.condition}", advice + other.advice)
+
+
+def cause_of(start: Start, finals: Sequence[Lattice], screen: Screen) -> tuple[int, Cause] | None:
+    """Return the index of the first of these readings that is right on other terms, and those terms."""
+    found = ((index, cause) for index, final in enumerate(finals) for cause in _causes(start, final, screen))
+    return next(found, None)
+
+
+def refutation(start: Start, final: Lattice, truth: Stabilization | None, cause: Cause | None) -> Refutation:
+    told = Refutation(int(start.lattice.sum()), int(final.sum()), cause)
+    if not truth:
+        return told
+    told = told._replace(right_grains=int(truth.heights.sum()))
+    if final.shape != truth.heights.shape:
+        return told
+    wrong = np.argwhere(final != truth.heights)
+    cells = [
+        WrongCell(r, c, int(final[r, c]), int(truth.heights[r, c])) for r, c in wrong[:_MOST_CELLS_LISTED].tolist()
+    ]
+    return told._replace(wrong_count=len(wrong), wrong_cells=cells)

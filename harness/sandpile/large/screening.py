@@ -1,0 +1,36 @@
+"""A quick test that rules out nearly every wrong result, for when there are many guesses to certify.
+
+A cell's count is a weighted sum of the grains that each cell has lost, and must be a whole number. The weights, which
+are the Green's function, are found once for a few cells.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.model.lattice import Lattice
+from harness.model.result import Cell
+from harness.properties.certificate import real_counts
+
+# Off every axis of symmetry, so that a result and its mirror image do not pass alike.
+_PLACES = ((0.31, 0.43), (0.58, 0.71))
+
+
+class Screen:
+    def __init__(self, shape: tuple[int, ...], grains: int) -> None:
+        self._tolerance = 1e-6 + 1e-12 * grains
+        self._weights = []
+        for down, across in _PLACES:
+            one_grain = np.zeros(shape, np.int64)
+            one_grain[int(down * shape[0]), int(across * shape[1])] = 1
+            self._weights.append(real_counts(one_grain))
+
+    def _is_whole(self, counts: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return np.asarray(np.abs(counts - np.rint(counts)) <= self._tolerance)
+
+    def passes(self, start: Lattice, final: Lattice) -> bool:
+        return all(self._is_whole(np.vdot(weights, start - final)) for weights in self._weights)
+
+    def cells_for(self, grains: int, rest: Lattice, final: Lattice) -> list[Cell]:
+        """Return the cells on which `grains` may have been added to `rest`."""
+        fits = [self._is_whole(np.vdot(weights, rest - final) + grains * weights) for weights in self._weights]
+        return [(row, column) for row, column in np.argwhere(np.logical_and.reduce(fits)).tolist()]
