@@ -1,4 +1,4 @@
-"""A digest of the code around a mutant, by which an acceptance lapses. Users store it, so it must never change."""
+"""A digest of the code around a mutant, by which an acceptance expires. Users store it, so it must never change."""
 
 import ast
 import hashlib

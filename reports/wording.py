@@ -22,7 +22,7 @@ ANSWERS = {
 }
 CONCERNS = {
     Concern.UNREACHED: "In code that no test reaches",
-    Concern.EMPTIED: "In functions that can be emptied unnoticed",
+    Concern.EMPTIED: "In functions whose whole body can be removed unnoticed",
     Concern.DIFFERS: "Shown to differ from the original",
     Concern.OTHER: "The rest",
 }
@@ -33,7 +33,7 @@ _VALUES = {
 }
 MINIMAL_SET_WARNING = "This speaks only of these mutants. Any other {} may catch a fault that none of them has."
 PIN_WARNING = (
-    "Such a test has passed on the original and failed on the mutant. It pins what the code does today, "
+    "Such a test passes on the original and fails on the mutant. It records what the code does today, "
     "and you must judge whether that is right."
 )
 
@@ -165,7 +165,7 @@ def notes(audit: Audit) -> list[str]:
         told.append("Each mutant was stopped at its first kill, so the matrix is not full")
     if audit.shard:
         share = f"{len(audit.outcomes):,} of {counted(audit.shard.total, 'mutant')}"
-        told.append(f"Shard {audit.shard}, with {share}; `audit --merge` gates the whole")
+        told.append(f"Shard {audit.shard}, with {share}; `audit --merge` gives the verdict on all of them")
     if audit.is_partial and audit.outcomes and not audit.first_kill:
         told.append(f"Not every mutant was tried, so no {audit.scope.check_noun} is called redundant")
     return told

@@ -65,8 +65,8 @@ BY_A_CHILD = [
     ("lacking", "deeds", "note"),
     [
         ((), BY_PYTHON + BY_A_CHILD, None),
-        (("landlock",), BY_PYTHON + BY_A_CHILD, "weaker guard"),
-        (("landlock", "seccomp"), BY_PYTHON, "weaker guard was there, an audit hook"),
+        (("landlock",), BY_PYTHON + BY_A_CHILD, "a seccomp filter alone"),
+        (("landlock", "seccomp"), BY_PYTHON, "only by a Python audit hook"),
     ],
 )
 def test_a_mutant_that_writes_outside_is_blocked(lacking, deeds, note, outside):

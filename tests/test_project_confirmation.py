@@ -77,7 +77,7 @@ def test_a_test_that_judges_text_is_left_out_and_named(tmp_path):
 def test_a_session_that_judges_text_is_incomplete(tmp_path):
     tests = "import mine\nassert len(open('mine.py').read()) < 30\ndef test_it(): mine.f()"
     write_files(tmp_path, {"mine.py": ZERO, "test_it.py": tests})
-    assert_refused(harness(*OWN, cwd=tmp_path), "only the source's spelling", code=4)
+    assert_refused(harness(*OWN, cwd=tmp_path), "the source is only reformatted", code=4)
 
 
 @pytest.mark.long

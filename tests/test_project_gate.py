@@ -154,7 +154,7 @@ def test_a_bad_baseline_is_refused_before_any_test(text, phrase, project):
 
 
 @pytest.mark.long
-def test_an_acceptance_keeps_the_files_layout_and_lapses_with_its_function(project):
+def test_an_acceptance_keeps_the_files_layout_and_expires_with_its_function(project):
     settings = f"# Ours.\n{SETTINGS}\n[tool.other]\nkey   = 1  # as it was\n".replace("\n", "\r\n").encode()
     write_files(project, {"pyproject.toml": settings})
     [id] = [each["id"] for each in survivors(with_json("audit", cwd=project)[1]) if "x >= 5" in each["diff"]]
@@ -171,7 +171,7 @@ def test_an_acceptance_keeps_the_files_layout_and_lapses_with_its_function(proje
     write_files(project, {"mine.py": SOURCE.replace("        return x", "        raise ValueError")})
     done, facts = with_json("audit", "--since", "main", "--skip-lines", "^raise", cwd=project)
     assert (done.returncode, [each["id"] for each in survivors(facts)]) == (1, [id])
-    assert facts["stale_accepted"][id].startswith("lapsed: its function has changed")
+    assert facts["stale_accepted"][id].startswith("expired: its function has changed")
 
 
 @pytest.mark.long

@@ -43,9 +43,9 @@ def catalogue(subject: Subject, settings: Settings) -> Catalogue:
         if name in left_out:
             raise UsageError(f"mutant {name} is left out ({left_out[name]}); see --operators")
         require_known(name, [*map(str, Origin), *ids], "mutant")
-    # An acceptance lapses with any line of its function, not only with its own.
-    lapsed = settings.accepted.keys() - standing_reasons(settings.accepted, mutants).keys()
-    covered = [each for each in mutants if subject.covers(each) or each.id in lapsed]
+    # An acceptance expires with any line of its function, not only with its own.
+    expired = settings.accepted.keys() - standing_reasons(settings.accepted, mutants).keys()
+    covered = [each for each in mutants if subject.covers(each) or each.id in expired]
     return Catalogue(
         [each for each in covered if not only or each.id in only or each.origin in only],
         None if deliberate_only or subject.is_narrowed else frozenset(ids).union(*(file.unchosen for file in files)),

@@ -15,7 +15,7 @@ from harness.cli.options import with_options
 from harness.errors import ExitCode, IncompleteError, UsageError
 from harness.options.table import Role, flags
 
-Verbose = Annotated[bool, Option("--verbose", "-v", help="Tell what each phase is doing, on standard error.")]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Print what each phase is doing, on standard error.")]
 
 
 def with_pytest_args_named(words: list[str]) -> list[str]:
@@ -33,7 +33,7 @@ def _telling_of_resuming(*, is_kept: bool) -> Iterator[None]:
     except SystemExit:
         if is_kept:
             with suppress(OSError):
-                print("Stopped. The results so far are kept, and the same command goes on from there.", file=sys.stderr)
+                print("Stopped. The results so far are kept, and the same command resumes from there.", file=sys.stderr)
         raise
 
 
@@ -51,7 +51,9 @@ def audit(
         list[Path] | None, Argument(metavar="[FILE]...", help="With --merge, the shards' JSON.", show_default=False)
     ] = None,
     *,
-    merge: Annotated[bool, Option("--merge", help="Gate and report the shards in FILE... as one.")] = False,
+    merge: Annotated[
+        bool, Option("--merge", help="Combine the shards in FILE... into one report and one verdict.")
+    ] = False,
     save_baseline: Annotated[Path | None, Option(metavar="FILE", help="Write the survivors, for --baseline.")] = None,
     lists: Annotated[bool, Option("--list", help="Only list the mutants, and run no test.")] = False,
     every_mutant: Annotated[
@@ -78,7 +80,7 @@ def audit(
     if merge and not shard_files:
         raise UsageError("--merge needs the shards' JSON files")
     if shard_files and not merge:
-        raise UsageError(f"{shard_files[0]} follows no option; give --source or --tests once for each path")
+        raise UsageError(f"{shard_files[0]} belongs to no option; give --source or --tests once for each path")
     if merge and (idle := [each.name for each in flags(Role.SUBJECT, Role.SELECTION) if each.field in options]):
         raise UsageError(f"--merge runs nothing, so drop --{idle[0]}")
     if lists and (

@@ -32,7 +32,7 @@ def check(
     max_height: Annotated[int | None, Option(metavar="N", help="Start no cell higher.")] = None,
     heights_from: Annotated[int | None, Option(metavar="0|1", help="1 for stable heights of 1-4.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Draw other lattices.  [default: 0]")] = None,
-    time: Annotated[float | None, Option(metavar="SECONDS", help="Go deeper for this much CPU time.")] = None,
+    time: Annotated[float | None, Option(metavar="SECONDS", help="Try larger lattices for this much CPU time.")] = None,
     json: Json = None,
 ) -> None:
     """Tell whether your own stabilizer is right, and what is wrong with it."""

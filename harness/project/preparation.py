@@ -144,7 +144,7 @@ class Preparation(ExitStack):
             [run] = pool.map(run_unmutated, [wanted])
             require_no_servers([run])
             if runs_left and self.template.unfold(needed := _needed_in_private(run)):
-                _log.info("They use %s, and get their own of that", some(needed, 3))
+                _log.info("They use %s, so they get a private copy of it", some(needed, 3))
             elif runs_left and (upset := _meddled_with(run) - keeping):
                 _log.info("The programs of %s keep the environment that they are given", some(sorted(upset), 3))
                 keeping |= upset

@@ -92,7 +92,7 @@ class ProjectSubject(ExitStack):
             return self._notes
         lines = sum(hunk.lines for hunks in self._changed.values() for hunk in hunks)
         told = f"Only the {counted(lines, 'source line')} changed since {self._settings.since}"
-        return (told,) if self._settings.baseline else (told, "A weakened test shows only with --baseline")
+        return (told,) if self._settings.baseline else (told, "To catch a weakened test as well, add --baseline")
 
     @property
     def _run_options(self) -> object:
@@ -199,7 +199,9 @@ class ProjectSubject(ExitStack):
 
     def first_failure(self, checks: Sequence[str]) -> str | None:
         if (failure := self._kept(["advice", checks], str)) is None:
-            _log.info("Trying the advice: the unmutated code against only %s", counted(len(checks), "test"))
+            _log.info(
+                "Checking the smallest set: running the unmutated code against only %s", counted(len(checks), "test")
+            )
             ready = self._ready(unwatched)
             failure = ready.pool.map(partial(first_failure, ready.plan), [tuple(checks)])[0] or ""
         self._keep(["advice", checks], failure)

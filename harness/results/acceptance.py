@@ -8,7 +8,7 @@ from harness.mutants.mutant import Mutant
 from harness.results.record import Record
 from harness.results.verdict import UNDETECTED, Verdict
 
-LAPSED = "lapsed: its function has changed since it was accepted; if it is still harmless, accept it again"
+LAPSED = "expired: its function has changed since it was accepted; if it is still harmless, accept it again"
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Acceptance:
 
 
 def standing_reasons(accepted: Mapping[str, Acceptance], mutants: Iterable[Mutant]) -> dict[str, str]:
-    """By id, without those that have lapsed."""
+    """By id, without those that have expired."""
     reasons = {id: each.reason for id, each in accepted.items()}
     for mutant in mutants:
         then = accepted[mutant.id].code_digest if mutant.id in accepted else None

@@ -18,7 +18,7 @@ from harness.results.verdict import UNDETECTED, Verdict
 
 @dataclass(frozen=True, kw_only=True)
 class Audit:
-    """`stale` says why an accepted entry is needless, and `unmutated` names functions that got no mutants.
+    """`stale` says why an accepted entry no longer applies, and `unmutated` names functions that got no mutants.
 
     `left_out` counts, by reason, the mutants that were not made. `is_selection` says that only some were chosen.
     `comparison` is with a baseline. `stopped` says why the audit ended early, with so many mutants `untested`.

@@ -56,7 +56,11 @@ class Gate:
         if self.is_narrowed and not self.judged:
             return "the change holds nothing to mutate"
         if not self.judged:
-            return "this shard has no mutant to judge" if self.passed else "no mutant was judged, so nothing was shown"
+            return (
+                "this shard has no mutant to judge"
+                if self.passed
+                else "there was no mutant to judge, so nothing was tested"
+            )
         # Rounded down, so that a survivor among thousands never reads as 100%.
         rate = math.floor(self.kill_rate * 10) / 10
         parts = " + ".join(f"{self.counts[verdict]} {verdict}" for verdict in DETECTED)

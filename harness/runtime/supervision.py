@@ -130,7 +130,7 @@ class Worker:
             waited += _TICK
             self.on_wait(waited)
             if idle > budget.idle or (locked > _LOCKED_SECONDS and math.isfinite(budget.idle)):
-                raise WorkerLost(Cause.DEADLOCK, "waited for something that never came")
+                raise WorkerLost(Cause.DEADLOCK, "was deadlocked")
             if waited > budget.wall:
                 raise WorkerLost(Cause.WALL_CLOCK, "stalled past its wall-clock limit")
 
@@ -151,7 +151,7 @@ class Worker:
         self._process.join(1)
         code = self._process.exitcode
         if code is None:
-            return WorkerLost(Cause.DEATH, "closed its line to the audit")
+            return WorkerLost(Cause.DEATH, "closed its connection to the audit")
         if code == -signal.SIGXFSZ:
             return WorkerLost(Cause.WRITES, "wrote a file past the size limit")
         if code == -signal.SIGVTALRM:

@@ -81,7 +81,7 @@ class Pile:
         kernels.book(self._tally, self._odometer, self._touched, top, bottom)
 
     def untopple(self, passes: int, on_round: Callable[[], None]) -> kernels.Flags | None:
-        """Undo needless topplings of a stable pile, for the cost of about `passes` passes over it.
+        """Undo excess topplings of a stable pile, for the cost of about `passes` passes over it.
 
         Returns None if that made it the true result, and otherwise cells that are still too far on.
         """

@@ -65,7 +65,7 @@ def _coverage(page: Page, check: Check) -> None:
             (each.family, (each.lattices, each.longest_side, each.tallest, each.most_topplings)) for each in group
         ]
         if rows := [(family, *(f"{number:,}" for number in numbers)) for family, numbers in counts if numbers[0]]:
-            page.heading(fixed if is_required else "Deeper, as its speed allowed")
+            page.heading(fixed if is_required else "Larger lattices, as far as its speed allowed")
             header = ("family", "lattices", "longest side", "tallest pile", "most topplings")
             page.table(rows, header=header, right=(1, 2, 3, 4))
     if stopped := [(each.family, each.stopped) for each in check.covered if each.stopped]:

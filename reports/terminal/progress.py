@@ -68,7 +68,7 @@ def shown_progress(*, verbose: bool = False, is_long: bool = False, warns: bool 
     ) -> None:
         nonlocal shown_at, shown_stage, log_seconds, warns
         if warns and seconds_left and (whole := time.monotonic() - began + seconds_left) > 60:
-            console.print(f"Going by its smaller scales, this will take {about(whole)}.", soft_wrap=True)
+            console.print(f"Judging by the progress so far, this will take {about(whole)}.", soft_wrap=True)
             warns = False
         waited = time.monotonic() - shown_at
         if not (waited > _REDRAW_SECONDS or stage != shown_stage if live else waited > log_seconds):

@@ -132,9 +132,7 @@ def show_survivors(page: Page, audit: Audit, title: str, groups: Sequence[Group]
     if tally := answer_tally(survivors):
         page.paragraph(tally)
     if in_full:
-        page.paragraph(
-            f"Strengthen the {audit.scope.check_noun}s or, if a finding is harmless, run its last line with the reason."
-        )
+        page.paragraph(f"Strengthen the {audit.scope.check_noun}s. If a survivor is harmless, accept it with a reason.")
     else:
         page.paragraph("The largest groups follow, each with its first findings. --all and --html FILE show every one.")
     for concern, own in ((concern, list(own)) for concern, own in groupby(groups, lambda group: group.concern)):

@@ -50,7 +50,11 @@ def show_tests(page: Page, audit: Audit, in_full: bool) -> None:
         key=lambda test: (-len(audit.matrix.sole_kills[test]), -len(killers[test])),
     )
     if ranked:
-        page.heading("What each test kills" if every_killer else f"Tests that alone kill something ({len(ranked):,})")
+        page.heading(
+            "What each test kills"
+            if every_killer
+            else f"Tests that kill a mutant which no other test kills ({len(ranked):,})"
+        )
         rows = ((str(len(killers[test])), str(len(audit.matrix.sole_kills[test])), test) for test in ranked[:most])
         page.table(rows, header=("kills", "alone", "test"), right=(0, 1))
         _rest(page, len(ranked), most)
@@ -69,6 +73,6 @@ def show_properties(page: Page, audit: Audit, in_full: bool) -> None:
         page.table(rows, header=("kills", "median", "most", "property"), right=(0, 1, 2))
         _rest(page, len(ranked), most)
     if late := [outcome for outcome in audit.outcomes if audit.matrix.is_late(outcome.record)]:
-        page.heading(f"Killed late, so that another seed may miss them ({len(late):,})")
+        page.heading(f"Killed only after many examples, so another seed may miss them ({len(late):,})")
         page.table((each.mutant.id, late_kill(each)) for each in late[:most])
         _rest(page, len(late), most)

@@ -1,4 +1,4 @@
-"""When an acceptance lapses."""
+"""When an acceptance expires."""
 
 from harness.mutants.code_digest import code_digest
 from harness.mutants.mutant import Mutant, Origin, Source
@@ -25,4 +25,4 @@ def test_an_acceptance_outlasts_comments_and_other_code_but_not_its_function():
     assert standing_reasons(accepted, [at("3", CODE.replace("return", "raise"))]) == {"plain": "because"}
     assert standing_reasons({"m": Acceptance("why")}, [at("3")]) == {"m": "why"}
     assert standing_reasons({}, [at("3")]) == {}
-    assert stale_entries(["m"], None, {}, audit(record("m", "survived")).outcomes)["m"].startswith("lapsed: its")
+    assert stale_entries(["m"], None, {}, audit(record("m", "survived")).outcomes)["m"].startswith("expired: its")

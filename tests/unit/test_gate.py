@@ -41,7 +41,11 @@ def test_the_state_follows_the_gate():
 
 def test_only_a_shard_may_have_nothing_to_judge():
     empty, shard = gate(), Gate(Counter(), 100, others_hold_mutants=True)
-    assert (empty.passed, empty.kill_rate, empty.summary) == (False, 0, "no mutant was judged, so nothing was shown")
+    assert (empty.passed, empty.kill_rate, empty.summary) == (
+        False,
+        0,
+        "there was no mutant to judge, so nothing was tested",
+    )
     assert (shard.passed, shard.summary) == (True, "this shard has no mutant to judge")
 
 

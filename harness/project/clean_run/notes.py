@@ -16,7 +16,7 @@ def warning_of(protection: Protection) -> str | None:
         return None
     unseen = "their connections" if protection.landlock else "their connections and writes"
     return (
-        f"On this system the guard cannot see into C code or the programs that tests start, so {unseen} are not "
+        f"On this system the audit cannot watch C code or the programs that tests start, so {unseen} are not "
         f"confined. Through a driver such as psycopg, mutants can reach any server that you can."
     )
 
@@ -24,13 +24,11 @@ def warning_of(protection: Protection) -> str | None:
 def _weakness(protection: Protection) -> str | None:
     if not protection.landlock and not protection.monitor:
         return (
-            "Only the weaker guard was there, an audit hook: this system has no Landlock, "
+            "Tests were confined only by a Python audit hook: this system has no Landlock, "
             "so C code and the programs that tests start were not confined"
         )
     if not protection.landlock:
-        return (
-            "Only the weaker guard was there: this system has no Landlock, so a seccomp filter alone confined the tests"
-        )
+        return "This system has no Landlock, so the tests were confined by a seccomp filter alone"
     if not protection.monitor:
         return (
             "Landlock confined the tests' writes. Without seccomp's notifications, only Python's own connections "
@@ -42,7 +40,7 @@ def _weakness(protection: Protection) -> str | None:
 def _on_servers(plan: Plan, jobs: int) -> Iterator[str]:
     footprint = plan.footprint
     if plan.shares_session:
-        yield "The tests keep a connection, a thread or a server, so mutants inside functions shared a session"
+        yield "The tests keep a connection, thread or server open, so many mutants shared a session of pytest"
     if footprint.private_databases:
         yield "Each worker had its own test database"
     if plan.workers:
@@ -68,9 +66,10 @@ def notes(clean: CleanRuns, plan: Plan, protection: Protection, sources: int, jo
         + (f", and {skipped:,} {'was' if skipped == 1 else 'were'} skipped" if skipped else "")
     )
     if clean.textual:
-        yield f"Left out, for judging the source's text and not its behaviour: {some(sorted(clean.textual), 10)}"
+        names = some(sorted(clean.textual), 10)
+        yield f"These tests check the source's text and not its behaviour, so they were left out: {names}"
     if clean.dependent:
-        yield f"{counted(len(clean.dependent), 'test')} passed only in order, so those before are run too"
+        yield f"{counted(len(clean.dependent), 'test')} passed only after earlier tests, so those are run too"
     if first.collected.overridden:
         yield f"pytest ran without {' or '.join(first.collected.overridden)}"
     if first.collected.uses_hypothesis:
@@ -94,7 +93,7 @@ def slowdowns(traces: Traces, plan: Plan) -> Iterator[str]:
     reaching = {test for test, lines in traces.forwards.items() if lines}
     is_forked = traces.repeated is None
     for tests, cause in (
-        (traces.unseen, "may run code that tracing misses, so every mutant meets them"),
+        (traces.unseen, "may run code that tracing misses, so they run for every mutant"),
         (is_forked and traces.unskippable, "leave state behind or set up a shared fixture, so they are never skipped"),
         (
             not is_forked and (reaching.difference(traces.repeated or ()) | plan.leaking),

@@ -22,7 +22,7 @@ def _refusals(runs: Sequence[SuiteRun], steps: Callable[[str], bool]) -> str:
     found = [(step, event) for step, event in runs[0].events() if event.is_refusal and steps(step)]
     lines = [f"  {during(step)}, it {event}" for step, event in found]
     options = dict.fromkeys(filter(None, (_option_for(event, runs) for _, event in found[:_MOST_NAMED])))
-    advice = f"\nIf they must, and mutants may too, add {' '.join(options)}" if options else ""
+    advice = f"\nIf they need that, and you can let mutants do it too, add {' '.join(options)}" if options else ""
     return _listing(lines) + advice
 
 

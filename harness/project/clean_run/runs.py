@@ -264,12 +264,12 @@ class CleanRuns:
         for step in runs[Variant.REFORMATTED].steps:
             if step.problem and (step.lost or step.name in (COLLECTION, SESSION_END)):
                 raise IncompleteError(
-                    f"the suite fails {during(step.name)} when only the source's spelling changes ({step.problem}), "
+                    f"the suite fails {during(step.name)} when the source is only reformatted ({step.problem}), "
                     f"so it would fail for every mutant; turn that check off for the audit"
                 )
         tests = tuple(dict.fromkeys(step.name for step in first.tests if not step.skipped and step.name not in textual))
         if not tests:
-            which = "are skipped or judge only the source's text" if textual else "are skipped"
+            which = "are skipped or check only the source's text" if textual else "are skipped"
             raise UsageError(f"all {len(first.planned)} tests {which}, so none can judge a mutant")
         untraceable = failing[Variant.TRACED] | set(first.planned).difference(runs[Variant.TRACED].planned)
         dependent = (failing[Variant.BACKWARDS] - untraceable).intersection(tests)

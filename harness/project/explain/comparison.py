@@ -97,7 +97,11 @@ def _told(facts: Facts, key: str) -> str:
     if key == WARNED:
         return f"gives the warnings {facts[key]}" if facts[key] != "[]" else "gives no warning"
     verb = "gives" if names_in(key) & {RESULT, "raised"} else "leaves"
-    return f"{verb} {key} as {_brief(facts[key])}" if key in facts else f"{verb} no {key}"
+    return (
+        f"{verb} {key} as {_brief(facts[key])}"
+        if key in facts
+        else f"{verb} a value of another form, which has no {key}"
+    )
 
 
 def outcomes(original: Facts, mutated: Facts, fact: Unlike | None) -> tuple[str, str]:

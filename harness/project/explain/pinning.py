@@ -92,12 +92,12 @@ class Pinning:
     def _require_harmless(self, offer: _Offer, hash_seeds: int = 1) -> None:
         """Raises NoPin unless the original passes it, and the other tests after it."""
         if self._fails(run := self._run(offer)) is not False:
-            raise NoPin("the test that was written did not pass on the original")
+            raise NoPin("the generated test did not pass on the original")
         if any(self._fails(self._run(offer, (), 1 + each)) is not False for each in range(hash_seeds)):
-            raise NoPin("the test that was written failed on the original next year, in another folder or by chance")
+            raise NoPin("the generated test failed on the original with a later date, in another folder, or at random")
         leaks = any(step.measured.leaks for step in run.tests)
         if leaks and self._fails(self._run(offer, is_whole=True)) is not False:
-            raise NoPin("the call leaves something behind that other tests would notice")
+            raise NoPin("the call changes state that other tests would notice")
 
     def kills(self, pin: Pin, finding: Finding, mutant: Mutant) -> bool:
         return all(self._fails(self._run(_of_pin(pin), [mutant], each)) for each in range(_hash_seeds(finding)))
@@ -113,7 +113,7 @@ class Pinning:
             raise NoPin("the test would be too long to read")
         self._require_harmless(_of_pin(pin), _hash_seeds(finding))
         if not self.kills(pin, finding, mutant):
-            raise NoPin("the test that was written did not fail on the mutant every time")
+            raise NoPin("the generated test did not fail on the mutant every time")
         return pin
 
     def _source(self, file: str) -> Source:

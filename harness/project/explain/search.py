@@ -72,7 +72,7 @@ class Finding(NamedTuple):
         """Why it cannot become a test."""
         original = self.original
         if self.worth is Worth.PRIVATE:
-            return "a test should not pin private state"
+            return "a test should not check private state"
         if not self.unlike:
             return "the test would never end on the mutant"
         if self.scenario.copies:
@@ -82,7 +82,7 @@ class Finding(NamedTuple):
         if self.seed is not None and original.uses_system_chance:
             return "the result depends on random bytes from the system"
         if original.leaves_state:
-            return "the call leaves something behind that other tests would notice"
+            return "the call changes state that other tests would notice"
         if original.may_reach_out or self.mutated.may_reach_out:
             return "on another machine the call might change files or connect"
         return None

@@ -52,4 +52,4 @@ class Tally:
             return f"it {self._shared_obstacle}"
         if self.unreached or self.may_differ:
             return "no call that could be made " + ("was sensible" if self.may_differ else "reached the edit")
-        return "no call of it could be written down, copied, or made up from type hints"
+        return "no call to it could be rebuilt from the tests, copied, or generated from type hints"

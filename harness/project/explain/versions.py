@@ -132,7 +132,11 @@ class Version:
             self.restart()
             self.losses += 1
         refusal = next((event for event in sandbox.journal.take() if event.is_refusal), None)
-        return observed._replace(obstacle=f"{refusal}, which a generated call never may") if refusal else observed
+        return (
+            observed._replace(obstacle=f"{refusal}, which generated calls are not allowed to do")
+            if refusal
+            else observed
+        )
 
     def restart(self) -> None:
         """The next scenario is the first in its process."""

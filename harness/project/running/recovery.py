@@ -77,9 +77,11 @@ class Recovery:
         # A session that fails may still clear up as it ends.
         failure = self._failure(Stage.START) and self._failure(Stage.START)
         if failure and not self._runner.reset():
-            raise self._stopped(failure, "Put that back, and add --reset COMMAND so that the audit can do it itself")
+            raise self._stopped(
+                failure, "Repair that, and add --reset COMMAND so that the audit can repair it next time"
+            )
         if failure and (failure := self._failure(Stage.START)):
-            raise self._stopped(failure, "The command of --reset did not put that back")
+            raise self._stopped(failure, "The --reset command did not repair that")
 
     def _controlled(self, control: Trial) -> Trial:
         self.note([], control)

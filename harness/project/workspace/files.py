@@ -176,7 +176,7 @@ class Workspace:
                 if not _lies_in(path, touched):
                     self._replace(path, wanted.get(path))
         except OSError as error:
-            raise IncompleteError(f"cannot put the tests' working copy back ({error}); run again") from None
+            raise IncompleteError(f"cannot restore the tests' working copy ({error}); run again") from None
         self._last = wanted
 
     def _restore(self, wanted: Snapshot, only: Set[str] | None) -> None:

@@ -130,7 +130,7 @@ def _described(executable: str) -> Python:
     except (OSError, subprocess.TimeoutExpired) as error:
         cause = str(error)
     except msgspec.DecodeError:
-        cause = done.stderr.decode(errors="replace").strip()[-500:] or "it did not answer as one"
+        cause = done.stderr.decode(errors="replace").strip()[-500:] or "it did not behave like a Python interpreter"
     raise UsageError(f"{executable} does not run as Python {_OLDEST_PYTHON} or newer; see --python\n{cause}")
 
 

@@ -12,7 +12,7 @@ _log = getLogger(__name__)
 
 def run_reset(command: str) -> None:
     """It runs unconfined, in a shell, where the audit was started. It may hold a password, so it is not shown."""
-    _log.info("Running the command of --reset")
+    _log.info("Running the --reset command")
     # A pipe would stay open for as long as a server that it starts.
     with TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
         try:
@@ -26,8 +26,8 @@ def run_reset(command: str) -> None:
                 check=True,
             )
         except subprocess.TimeoutExpired:
-            raise StoppedError(f"the command of --reset did not end within {_MOST_SECONDS} s") from None
+            raise StoppedError(f"the --reset command did not end within {_MOST_SECONDS} s") from None
         except subprocess.CalledProcessError as error:
             output.seek(0)
-            told = f"the command of --reset failed with exit status {error.returncode}"
+            told = f"the --reset command failed with exit status {error.returncode}"
             raise StoppedError(f"{told}\n{output.read()[-_MOST_CHARACTERS:]}".strip()) from None

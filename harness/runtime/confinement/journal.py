@@ -17,7 +17,7 @@ class Access(str, Enum):
     REFUSED_CONNECTION = "tried to connect to"
     REFUSED_ROUTE = "tried to aim a UDP socket at"
     REFUSED_SIGNAL = "tried to signal process"
-    REFUSED_UNREADABLE = "made a system call that the guard could not read, in the program"
+    REFUSED_UNREADABLE = "made a system call that the audit could not inspect, in the program"
     ALLOWED_WRITE = "wrote to"
     SHARED_MEMORY = "made"
     ADDRESS = "used"

@@ -23,7 +23,7 @@ ALLOWANCE = 120.0
 """CPU seconds for the fixed set: about four times what three nested loops need."""
 # Without --time: what a deeper lattice may cost, what a family's goal may, and what many small lattices may.
 _DEEPER_SECONDS, _GOAL_SECONDS, _SMALL_SECONDS = 3, 60, 4
-_TOO_LONG = "the rest would take too long; --time SECONDS buys more"
+_TOO_LONG = "the rest would take too long; give --time SECONDS to try more"
 
 
 class Case(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.sandpile.large.picture_regions import Box, Pixels
+from harness.sandpile.large.picture_regions import Pixels, Region
 
 _MOST_COLOURS = 4
 # In a smoothed or compressed picture, colours this close are one.
@@ -92,19 +92,21 @@ def _frame_width(part: Pixels, axis: int, most: int) -> int:
     return int(max(np.flatnonzero(each).max(initial=-1) + 1 for each in unlike))
 
 
-def fitted(part: Pixels, box: Box, axis: int, cells: int) -> Axis:
-    """Return the axis whose ends lie near the box's, and whose borders best meet the changes of colour."""
-    first, length = (box.top, box.left)[axis], part.shape[axis]
+def fitted(part: Pixels, region: Region, axis: int, cells: int) -> Axis:
+    """Return the axis whose ends lie near the region's, and whose borders best meet the changes of colour."""
+    first, length = (region.box.top, region.box.left)[axis], part.shape[axis]
     slack = min(_SLACK + length / 500, length / 4)
     changes = changes_along(part, axis)
     # The frame's own edges say nothing of the cells.
     changes[: int(slack) + 1] = changes[-int(slack) - 1 :] = 0
     shifts = sorted(np.arange(-1, slack, 0.25), key=abs)
-    ends = [(low, length - high) for low in shifts for high in shifts if length - high - low >= cells]
+    # A frame is as thick at one end as at the other. Otherwise the grid could slide by a whole cell and still fit.
+    pairs = ((low, high) for low in shifts for high in shifts if abs(low - high) <= 1.5)
+    ends = [(low, length - high) for low, high in pairs if length - high - low >= cells]
     low, high = max(
         ends, key=lambda end: round(alignment(changes, end[0], (end[1] - end[0]) / cells), 4), default=(0, length)
     )
-    frame = _frame_width(part, axis, math.ceil(slack))
+    frame = _frame_width(part, axis, math.ceil(slack)) or 2 * region.has_ticks
     return Axis(first + low, first + high, cells, max(frame - min(low, length - high), 0) if frame else 0)
 
 

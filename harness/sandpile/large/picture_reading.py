@@ -26,7 +26,7 @@ from harness.sandpile.large.writing import MOST_PIXELS
 _HEIGHTS = range(4)
 # Below this share of even samples, the cells are not where they were looked for.
 _EVEN_ENOUGH = 0.75
-_NOISE = 24
+_NOISE, _JPEG_NOISE = 24, 64
 
 
 class Coloured(NamedTuple):
@@ -57,8 +57,8 @@ def is_picture(path: Path) -> bool:
     return path.suffix.lower() in Image.registered_extensions()
 
 
-def _pixels(path: Path) -> tuple[Pixels, bool]:
-    """Return them, and whether they have so few colours that nothing was smoothed."""
+def _pixels(path: Path) -> tuple[Pixels, int]:
+    """Return them, and by how much two pixels of one colour may differ."""
     from PIL import Image, ImageOps
 
     # The limit below replaces Pillow's own, which our own largest pictures are past.
@@ -68,7 +68,8 @@ def _pixels(path: Path) -> tuple[Pixels, bool]:
             if file.width * file.height > MOST_PIXELS:
                 raise ValueError(f"it is past the limit of {MOST_PIXELS:,} pixels")
             # An animation ends with the result.
-            file.seek(getattr(file, "n_frames", 1) - 1 if getattr(file, "format", "") != "MPO" else 0)
+            file.seek(getattr(file, "n_frames", 1) - 1 if file.format != "MPO" else 0)
+            noise = _JPEG_NOISE if file.format in ("JPEG", "MPO") else _NOISE
             image = ImageOps.exif_transpose(file)
             if image.mode[0] in "IF":
                 # Converting deep grey would clip it, so its shades are spread over 8 bits in their order.
@@ -81,7 +82,7 @@ def _pixels(path: Path) -> tuple[Pixels, bool]:
         raise UsageError(f"cannot read {path} as a picture: {getattr(error, 'strerror', None) or error}") from None
     pixels = np.array(image)
     pixels[pixels[..., 3] == 0] = 0
-    return pixels, image.getcolors(16) is not None
+    return pixels, 0 if image.getcolors(16) else noise
 
 
 def _name(colour: Pixels) -> str:
@@ -140,7 +141,7 @@ def _whole_lattice(pixels: Pixels, region: Region, shape: tuple[int, ...]) -> It
     edge_to_edge = Axis(box.top, box.bottom, shape[0]), Axis(box.left, box.right, shape[1])
     readings = list(_on_grid(pixels, region, *edge_to_edge))
     yield from (each for each in readings if each.is_certain)
-    down, across = fitted(part, box, 0, shape[0]), fitted(part, box, 1, shape[1])
+    down, across = fitted(part, region, 0, shape[0]), fitted(part, region, 1, shape[1])
     yield from _on_grid(pixels, region, down, across)
     if region.around is None or not (down.hidden or across.hidden):
         yield from readings
@@ -176,8 +177,8 @@ def _middle_of_lattice(pixels: Pixels, region: Region, start: Lattice) -> Iterat
 
 def readings_of(path: Path, start: Lattice) -> Iterator[Coloured]:
     """Yield the ways in which the picture may show a lattice of the start's shape, the surest first."""
-    pixels, is_exact = _pixels(path)
-    for region in regions_of(pixels, 0 if is_exact else _NOISE):
+    pixels, noise = _pixels(path)
+    for region in regions_of(pixels, noise):
         if region.is_ragged:
             yield from _middle_of_lattice(pixels, region, start)
         yield from _whole_lattice(pixels, region, start.shape)

@@ -35,12 +35,14 @@ class Region(NamedTuple):
 
     One that `is_ragged` has that colour along its own edges too, so it may be only the middle of a lattice.
     One that `has_rivals` is not the only rectangle of about its size, or larger, that lies there.
+    One that `has_ticks` has a frame, even if that has the colour of the cells next to it.
     """
 
     box: Box
     around: Pixels | None = None
     is_ragged: bool = False
     has_rivals: bool = False
+    has_ticks: bool = False
 
 
 def _span(flags: NDArray[np.bool_]) -> tuple[int, int] | None:
@@ -59,7 +61,8 @@ def _solid_part(shape: NDArray[np.bool_]) -> tuple[int, int, int, int] | None:
     return (*rows, *columns) if is_solid and inside.size > shape.size / 2 else None
 
 
-def _rectangles(ink: NDArray[np.bool_], within: Box) -> list[Box]:
+def _rectangles(ink: NDArray[np.bool_], within: Box) -> dict[Box, bool]:
+    """Return the largest, each with whether something sticks out of it."""
     from scipy import ndimage
 
     # Closing joins the cells of a heat map that has lines of the background's colour between them.
@@ -67,11 +70,12 @@ def _rectangles(ink: NDArray[np.bool_], within: Box) -> list[Box]:
     closed = ndimage.minimum_filter(ndimage.maximum_filter(np.pad(ink, gap), gap), gap)[gap:-gap, gap:-gap]
     labels, _ = ndimage.label(closed)
     parts = sorted(enumerate(ndimage.find_objects(labels), 1), key=lambda part: -labels[part[1]].size)
-    boxes = []
+    boxes = {}
     for label, (rows, columns) in parts[:_MOST_RECTANGLES]:
         if solid := _solid_part(labels[rows, columns] == label):
             top, left = within.top + rows.start, within.left + columns.start
-            boxes.append(Box(top + solid[0], top + solid[1], left + solid[2], left + solid[3]))
+            box = Box(top + solid[0], top + solid[1], left + solid[2], left + solid[3])
+            boxes[box] = box.area < labels[rows, columns].size
     return boxes
 
 
@@ -84,9 +88,13 @@ def _inside(pixels: Pixels, box: Box, tolerance: int) -> list[Region]:
     if not (rows and columns):
         return []
     whole = Box(box.top + rows[0], box.top + rows[1], box.left + columns[0], box.left + columns[1])
-    boxes = [each for each in _rectangles(ink, box) if each.area > whole.area / 20 and each != box]
+    has_ticks = _rectangles(ink, box)
+    boxes = [each for each in has_ticks if each.area > whole.area / 20 and each != box]
     regions = [
-        Region(each, around, has_rivals=sum(other.area > each.area / 2 for other in boxes) > 1) for each in boxes
+        Region(
+            each, around, has_rivals=sum(other.area > each.area / 2 for other in boxes) > 1, has_ticks=has_ticks[each]
+        )
+        for each in boxes
     ]
     return [*regions, *[Region(whole, around, is_ragged=True)] * (whole != box)]
 

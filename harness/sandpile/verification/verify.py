@@ -36,7 +36,7 @@ def verify_contents(receipt_bytes: bytes, picture_bytes: bytes | None, progress:
         found.extend(("pass", detail) for detail in check_receipt(receipt, progress))
         if picture is not None:
             found.append(("pass", check_picture(picture, receipt)))
-            reason = "the receipt is true, and the picture is its picture"
+            reason = "the receipt is true, and the picture matches it"
     except Mismatch as mismatch:
         found.append(("mismatch", ""))
         passed, reason = False, str(mismatch)
