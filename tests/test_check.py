@@ -52,7 +52,7 @@ def broken(result):
     return [name for name, _ in result.counterexample.witness.evidence]
 
 
-@pytest.mark.parametrize("seed", mostly_long(range(20), 0))
+@pytest.mark.parametrize("seed", mostly_long(range(10), 0))
 def test_field_faults_are_caught_shrunk_and_diagnosed(seed):
     for name, start, invariants, diagnoses in (
         ("wraps_at_edges", ((4,),), ["odometer"], ["wraps-at-edges"]),

@@ -76,7 +76,7 @@ def test_another_edition_is_not_overwritten_unasked(tmp_path):
     "typed",
     [
         *({"size": text} for text in ("10", "7", "67", "33.5", "nan", "inf", "", "3 3", "٣٣")),
-        *({"grains": text} for text in ("-1", "100001", "1e3", "5,000", "9" * 5000)),
+        *({"grains": text} for text in ("-1", "100001", "1e3", "5,00", "9" * 5000)),
         {"fill": "4"},
         {"crop": "17"},
         {"palette": "Mineral"},

@@ -72,8 +72,8 @@ def test_a_blank_edge_is_padding_only_where_the_shape_is_known(tmp_path, text, l
     assert read(tmp_path, text, shape=(2, 3)) == LATTICE
 
 
-def test_padding_around_a_square_and_a_size_above_two_columns(tmp_path):
-    assert read(tmp_path, ",,\n4,0,\n3,1,\n,,\n") == [[4, 0], [3, 1]]
+def test_a_stray_blank_line_and_a_size_above_two_columns(tmp_path):
+    assert read(tmp_path, "```\n4 0 0\n\n3 1 0\n5 5 5\n```") == [[4, 0, 0], [3, 1, 0], [5, 5, 5]]
     assert read(tmp_path, "2 2\n4 0\n3 1", shape=(2, 2)) == [[4, 0], [3, 1]]
     assert read(tmp_path, "2 2\n4 0\n3 1", shape=(3, 2)) == [[2, 2], [4, 0], [3, 1]]
 
@@ -121,6 +121,7 @@ def test_what_numpy_and_json_write(tmp_path):
         pytest.param("4" * 3_000_000, "line 1 is past the limit", id="long"),
         ("# nothing\n", "no heights"),
         pytest.param(str(np.zeros((40, 40), int)), "line 1: the lattice was cut short", id="ellipsis"),
+        ("4,0,\n3,1,\n", "line 1, column 3: every row ends in an empty cell"),
         ("O O O\n0 4 0\n0 0 0", "line 1, column 1: 'O'"),
         ("x x x\n0 4 0\n0 0 0", "line 1, column 1: 'x'"),
         ("OOO\n040\n000", "line 1, column 1: 'OOO'"),

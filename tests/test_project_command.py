@@ -33,7 +33,7 @@ def project(tmp_path):
         ({}, (*OWN, "--cache", "mine.py"), "is a file"),
         ({}, ("audit", *OWN[3:5]), "--tests needs --source"),
         ({}, (*OWN, "--source", "absent"), "--source absent: there is no such file"),
-        ({}, (*OWN, "other.py"), "follows no option"),
+        ({}, (*OWN, "other.py"), "belongs to no option"),
         ({}, (*OWN, "--exclude", "*.py"), "leaves out every file"),
         ({}, (*OWN, "--leave-out", "mine.py"), "under --leave-out"),
         ({}, (*OWN, "--invariants", "cap"), "is for the reference"),

@@ -205,7 +205,7 @@ def test_a_call_that_the_monitor_cannot_read_is_refused(outside):
     project, allowed = outside.parent / "project", ("--allow-write", outside / "file")
     [mutant] = audited(project, source, tests, *allowed, OUT=str(outside))["mutants"]
     assert (mutant["verdict"], (outside / "beside").exists()) == ("blocked", False)
-    assert mutant["detail"].endswith("could not read, in the program touch")
+    assert mutant["detail"].endswith("could not inspect, in the program touch")
     write_files(project, {"test_it.py": f"import os, mine\ndef test_it(): os.system('{touch} here')"})
     assert_refused(harness(*OWN, cwd=project), "cannot be confined", "test_it.py::test_it")
 

@@ -154,7 +154,7 @@ def test_a_mutant_that_spoils_what_only_another_test_notices_kills_no_other(is_r
 
 def test_a_reset_that_fails_is_told_with_its_output(store, tmp_path):
     done = store.audit(tmp_path, THOROUGH, "--reset", "echo no such table; exit 7", run=harness)
-    assert_refused(done, "--reset failed with exit status 7", "no such table", code=4)
+    assert_refused(done, "--reset command failed with exit status 7", "no such table", code=4)
 
 
 WITH_IDS = """

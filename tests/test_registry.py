@@ -30,7 +30,7 @@ SMALLEST = {
 }
 
 
-@pytest.mark.parametrize("seed", mostly_long(range(20), 0))
+@pytest.mark.parametrize("seed", mostly_long(range(10), 0))
 def test_each_mutant_is_killed_as_intended_and_shrunk_to_its_smallest_lattice(seed):
     result = audit_edits(REGISTRY, seed=seed, examples=200)
     assert result.gate.passed

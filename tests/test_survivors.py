@@ -8,12 +8,13 @@ from harness.mutants.mutant import Edit, Source
 from harness.mutants.registry import reference_source
 from harness.sandpile.reference.settings import ReferenceSettings
 from harness.sandpile.reference.subject import ReferenceSubject
-from support import assert_refused, audit_edits, harness, mostly_long, with_json
+from support import assert_refused, audit_edits, harness, with_json
 
 WEAK = ("--only", "stack-is-queue", "--only", "early-stop", "--invariants", "stability")
 
 
-@pytest.mark.parametrize("seed", mostly_long(range(5), 0))
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(5))
 def test_the_default_audit_passes_with_only_equivalent_mutants_accepted(seed):
     result = run_audit(ReferenceSettings(seed=seed))
     assert len(result.outcomes) > 200

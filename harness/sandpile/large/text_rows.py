@@ -19,7 +19,7 @@ _MOST_TITLE_LINES = 10
 # A spreadsheet's #N/A or #DIV/0! is a broken cell, and as a comment it would take its row with it.
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 _DECLARATION = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE | re.DOTALL)
-_RULE = re.compile(r"[-=+|:\s]*(--|==|-\+|\+-|\|-)[-=+|:\s]*")
+_RULE = re.compile(r"[-=+|:\s]*(--|==|-\+|\+-|\|-)[-=+|:\s]*|```\w*")
 # The letters at the end are typed, or scanned, in place of 0 and 1.
 _BROKEN_CELL = re.compile(r"[+-]?(nan|inf|na|none|null|true|false)|#.*|\S*\d\S*|[oil]+", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d_]")

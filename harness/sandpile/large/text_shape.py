@@ -30,15 +30,16 @@ class Layout:
 
 
 def _refuse_doubts(lattice: Lattice, layout: Layout) -> None:
-    """A square is taken as meant. Any other shape may as well have lost an empty edge, or be several lattices."""
+    """Refuse a text that may have lost an empty edge, or may hold several lattices."""
     (rows, columns), breaks = lattice.shape, layout.breaks
-    heights = {end - start for start, end in pairwise([0, *breaks, rows])}
     advice = f"if the lattice is {rows}x{columns}, give --size {rows}x{columns}"
-    if breaks and (rows != columns or len(heights) == 1):
+    blocks = [end - start for start, end in pairwise([0, *breaks, rows])]
+    # A stray blank line leaves blocks that are neither alike nor square.
+    if breaks and (columns in blocks or any(one == other > 1 for one, other in pairwise(blocks))):
         raise Ambiguous(f"line {layout.lines[breaks[0]]} may begin a second lattice. Keep one in a file or, {advice}")
-    if rows != columns and layout.blank_row:
+    if layout.blank_row:
         raise Ambiguous(f"line {layout.blank_row} is a row of empty cells. Write 0s in it or, {advice}")
-    if rows != columns and layout.blank_column:
+    if layout.blank_column:
         place = f"line {layout.lines[0]}, column {columns + 1}"
         raise Ambiguous(f"{place}: every row ends in an empty cell. Write 0s there or, {advice}")
 

@@ -17,7 +17,7 @@ from harness.progress import Progress
 from harness.properties.case import Role
 from harness.properties.deep import deep_drafts
 from harness.properties.drafts import Draft, draw_drafts
-from harness.properties.invariants import INVARIANTS, Invariant
+from harness.properties.invariants import INVARIANTS
 from harness.properties.shrinking import size
 from harness.results.baseline import Extent
 from harness.results.cache import Cache
@@ -127,27 +127,22 @@ class ReferenceSubject:
         own_code = [path.read_bytes().hex() for path in self._settings.inputs]
         return Scope(subject, names, "invariant", "case", self._describe_cases(), digest(own_code) if own_code else "")
 
-    @property
-    def _required(self) -> list[Invariant]:
-        """The original must pass all of ours, whichever were chosen, since mutants are compared with its answers."""
-        return [*INVARIANTS.values(), *(each for each in self._invariants if each.is_own)]
-
     def _refuse_original(self, draft: Draft, answer: Crash | dict[str, str]) -> NoReturn:
         start = draft.case.start
         if isinstance(answer, Crash):
             problem = f"it {answer.detail}"
-            if own := [each.name for each in self._invariants if each.is_own]:
+            if names := [each.name for each in self._invariants if each.is_own]:
                 problem = (
-                    f"{' or '.join(own)} {answer.detail}; on one lattice it may use {_ORIGINAL_BUDGET.cpu:g} s and "
+                    f"{' or '.join(names)} {answer.detail}; on one lattice it may use {_ORIGINAL_BUDGET.cpu:g} s and "
                     f"{MEMORY // MIB} MiB, so have it return True for lattices that are too large for it"
                 )
         else:
-            broken = [each for each in self._required if each.name in answer]
-            smaller = _shrunk(partial(smallest_breach, self._source, draft, broken, self._settings.seed))
+            own = [each for each in self._invariants if each.is_own and each.name in answer]
+            smaller = _shrunk(partial(smallest_breach, self._source, draft, own, self._settings.seed)) if own else None
             if smaller and smaller[1]:
                 start, answer = smaller
             problem = "it breaks " + "; ".join(f"{name} ({evidence})" for name, evidence in answer.items())
-            problem += "" if smaller else "; shrinking ran out of time, so a smaller lattice may fail too"
+            problem += "; shrinking ran out of time, so a smaller lattice may fail too" if own and not smaller else ""
         raise BaselineError(
             f"the unmutated {self._source.path} fails on {written(start)}, so no mutant was judged: {problem}"
         )
@@ -168,6 +163,7 @@ class ReferenceSubject:
             original = LoadedStabilizer(self._source.text)
             for draft in drafts:
                 baseline = Baseline.of(draft, original)
+                # All twelve, whichever were chosen, since mutants are compared with its answers.
                 broken = baseline.failures(baseline.runs, INVARIANTS.values())
                 # However long the user's invariants take, the budget for a mutant must allow for it.
                 began = time.process_time()

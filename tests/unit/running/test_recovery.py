@@ -125,7 +125,9 @@ def test_a_new_session_may_be_enough(heals, sessions):
     assert judged(FakeServer(resets=True, heals=heals), "s")[1] == f"turn s - distrust:t {sessions} |"
 
 
-@pytest.mark.parametrize(("resets", "advice"), [(None, "add --reset COMMAND"), (False, "--reset did not put")])
+@pytest.mark.parametrize(
+    ("resets", "advice"), [(None, "add --reset COMMAND"), (False, "--reset command did not repair")]
+)
 def test_a_server_that_stays_spoiled_stops_the_audit_with_the_verdicts_so_far(resets, advice):
     with pytest.raises(StoppedError, match=f"^mutant s has spoiled db:1: .* fails t, .*a row too many.*{advice}"):
         judged(FakeServer(resets), "k", "s", "p", into=(verdicts := {}))
