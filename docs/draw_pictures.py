@@ -57,10 +57,10 @@ def draw_survivor() -> None:
         )
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
-            viewport={"width": 1240, "height": 720}
+            viewport={"width": 1240, "height": 760}
         )
         page.route("**/*", lambda route: route.fulfill(body=render(result), content_type="text/html"))
-        page.goto(f"http://localhost/#view=source&mutant={first}")
+        page.goto(f"http://localhost/#view=survivors&mutant={first}")
         page.screenshot(path=PICTURES / "report.png")
 
 

@@ -264,6 +264,10 @@ def test_a_capped_result_is_judged_as_far_as_it_goes(name, invariant, monkeypatc
     assert name == "says_nothing" or "stability" not in dict(failure.witness.evidence)
 
 
+def test_a_named_tuples_fields_are_judged_by_their_names():
+    assert broken(checked("counts", "area_named_topplings", **SMALL)) == ["ledger"]
+
+
 def test_heights_and_odometer_are_judged_in_full():
     assert checked("conventions", "two_lattices", **SMALL).checked == ["heights", "odometer"]
     for name in ("sweeps_by_cell", "sweeps_by_cell_alone"):
@@ -285,6 +289,7 @@ def test_a_number_that_fits_no_meaning_is_no_pass(name, state):
     [
         ("other_names", ["odometer", "sink_loss", "topplings"], True),
         ("other_names_and_a_wrong_count", ["odometer"], False),
+        ("topplings_and_sweeps", ["topplings"], True),
         ("count_first", ["topplings"], True),
         ("avalanche_size", ["topplings"], True),
     ],

@@ -235,6 +235,7 @@ def test_the_matrix_opens_on_kills_tells_its_columns_apart_and_scrolls_by_small_
     tests = [
         f"t.py::test_should_do_one_thing_with_a_long_name[a-long-parameter-{n}-that-ends-alike]" for n in range(200)
     ]
+    tests[-3:] = "one.py::test_same", "two.py::test_same", "two.py::test_other"
     alive = [record(f"alive-{n}", "survived", ran=()) for n in range(50)]
     page = visit(
         audit(*alive, *(record(f"m{n}", killed=[tests[-1 - n]]) for n in range(50)), scope=scope(tests)), "view=matrix"

@@ -127,6 +127,7 @@ def test_what_numpy_and_json_write(tmp_path):
         ("OOO\n040\n000", "line 1, column 1: 'OOO'"),
         ("0 4\n0 0\n\n1 0\n0 1", "line 4 may begin a second lattice"),
         ("0 4 0 0\n0 0 0 0\n# after\n1 0 1 0\n0 1 0 0", "line 4 may begin a second lattice"),
+        ("[4, 0]\n[0, 0]\n\n[0, 1]\n[1, 0]", "line 4 may begin a second lattice"),
         ("[[4, 0]]\n[[0, 1]]", "line 2: more follows the end"),
         ("[[[4, 0]], [[0, 1]]]", "line 1: these brackets hold more"),
         ("[[4, 0],\n [0, 1]", "line 2: the file ends before"),

@@ -99,6 +99,12 @@ def test_a_compressed_picture_and_one_whose_margin_has_the_colour_of_no_grains(t
     assert (judged(tmp_path / "a.jpg").passed, judged(tmp_path / "a.png").passed) == (True, True)
 
 
+def test_a_wrong_outer_ring_is_not_taken_for_the_frame(tmp_path):
+    ringed = np.pad(stabilize(from_recipe("99", 3_000).lattice).heights, 1, constant_values=3)
+    plotted(ringed, tmp_path / "a.png")
+    assert judged(tmp_path / "a.png", "101", 3_000).refutation.wrong_count == 400
+
+
 def test_a_figure_that_matplotlib_has_smoothed(tmp_path):
     plotted(stabilize(from_recipe("201", 30_000).lattice).heights, tmp_path / "a.png")
     facts = judged(tmp_path / "a.png", "201", 30_000)

@@ -246,7 +246,7 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
         next(line for line in running.stderr if ": killed" in line)
         time.sleep(1)
         running.send_signal(stop)
-        assert stop == signal.SIGKILL or "the same command goes on" in running.stderr.read()
+        assert stop == signal.SIGKILL or "the same command resumes" in running.stderr.read()
     (tmp_path / "hold").unlink()
     assert audit(tmp_path / "p", *options)[1] == {"early": {True}, "late": {False}}
 

@@ -170,9 +170,9 @@ def test_another_machine_is_closed_unless_it_is_allowed_or_has_no_route(tmp_path
 def test_a_guard_that_cannot_see_other_programs_says_so_before_the_first_mutant(tmp_path):
     write_files(tmp_path, {"mine.py": ZERO, "test_it.py": "import mine\ndef test_it(): mine.f()"})
     told = harness(*OWN, "--verbose", cwd=tmp_path, prefix=without("seccomp")).stderr
-    assert 0 <= told.find("cannot see into C code") < told.find("Trying 1 mutant")
-    assert "cannot see into C code" in harness(*OWN, cwd=tmp_path, prefix=without("seccomp")).stderr
-    assert "cannot see" not in harness(*OWN, cwd=tmp_path).stderr
+    assert 0 <= told.find("cannot watch C code") < told.find("Trying 1 mutant")
+    assert "cannot watch C code" in harness(*OWN, cwd=tmp_path, prefix=without("seccomp")).stderr
+    assert "cannot watch" not in harness(*OWN, cwd=tmp_path).stderr
 
 
 @linux_only

@@ -5,13 +5,15 @@ const MATRIX_UNFILTERED = { find: "", in: "", verdict: "", checks: "", worth: ""
 function state() {
   const fields = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const mutant = byId.get(fields.mutant);
-  if (!Object.hasOwn(VIEWS, fields.view ?? "")) fields.view = !mutant ? "overview" : isMissed(mutant) ? "survivors" : "source";
+  if (!Object.hasOwn(VIEWS, fields.view ?? ""))
+    fields.view = !mutant ? "overview" : isMissed(mutant) ? "survivors" : "source";
   // The source shows the chosen mutant's file.
   if (fields.view === "source" && mutant) fields.file = pathOf(mutant);
   return fields;
 }
 
-const addressWith = (changes) => `#${new URLSearchParams(Object.entries({ ...state(), ...changes }).filter(([, value]) => value))}`;
+const addressWith = (changes) =>
+  `#${new URLSearchParams(Object.entries({ ...state(), ...changes }).filter(([, value]) => value))}`;
 
 // A link holds only what it changes. Its address is brought up to date whenever the state changes.
 function link(changes, properties, ...children) {
@@ -21,7 +23,8 @@ function link(changes, properties, ...children) {
 }
 
 const mutantLink = (mutant, properties, ...children) => link({ mutant: mutant.id }, properties, ...children);
-const matrixLink = (filters, properties, text) => link({ view: "matrix", mutant: "", ...MATRIX_UNFILTERED, ...filters }, properties, text);
+const matrixLink = (filters, properties, text) =>
+  link({ view: "matrix", mutant: "", ...MATRIX_UNFILTERED, ...filters }, properties, text);
 
 function updateLinks() {
   for (const each of document.querySelectorAll("[data-link]")) each.href = addressWith(each.changes);

@@ -13,12 +13,19 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 const sentence = (text) => `${capitalized(text)}.`;
 const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
-const tally = (words) => [...Map.groupBy(words, (word) => word)].map(([word, all]) => `${number(all.length)} ${word}`).join(", ");
+const tally = (words) =>
+  [...Map.groupBy(words, (word) => word)].map(([word, all]) => `${number(all.length)} ${word}`).join(", ");
 
-const fits = (text, words = "") => words.toLowerCase().split(/\s+/).every((word) => text.toLowerCase().includes(word));
+const fits = (text, words = "") =>
+  words
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.toLowerCase().includes(word));
 const mutantFits = (mutant, filters) =>
-  (!filters.in || pathOf(mutant) === filters.in) && (!filters.find || fits(`${placeOf(mutant)} ${mutant.function} ${mutant.id}`, filters.find));
-const checkFits = (check, { checks, worth }) => fits(check.name, checks) && (!worth || (worth === "alone" ? check.alone : check.worth === worth));
+  (!filters.in || pathOf(mutant) === filters.in) &&
+  (!filters.find || fits(`${placeOf(mutant)} ${mutant.function} ${mutant.id}`, filters.find));
+const checkFits = (check, { checks, worth }) =>
+  fits(check.name, checks) && (!worth || (worth === "alone" ? check.alone : check.worth === worth));
 
 const isShown = (child) => child !== undefined && child !== null && child !== false;
 
@@ -41,7 +48,8 @@ function paged(parent, items, draw, size, wrap = (button) => button) {
   const button = element("button", { type: "button" });
   const more = wrap(button);
   const drawUpTo = (count) => {
-    while (made.length < Math.min(count, items.length)) made.push(parent.insertBefore(draw(items[made.length], made.length), more));
+    while (made.length < Math.min(count, items.length))
+      made.push(parent.insertBefore(draw(items[made.length], made.length), more));
     button.textContent = `Show more (${number(items.length - made.length)} left)`;
     more.hidden = made.length === items.length;
   };

@@ -4,7 +4,9 @@
 function markedLines(className, [before, changed, after], indent) {
   let start = 0;
   return (before + changed + after).split("\n").map((line) => {
-    const [from, to] = [before.length, before.length + changed.length].map((offset) => clamp(offset - start, indent, line.length));
+    const [from, to] = [before.length, before.length + changed.length].map((offset) =>
+      clamp(offset - start, indent, line.length),
+    );
     start += line.length + 1;
     // Where whole lines come or go, their colour says it all.
     const mark = before || after ? to > from && element("mark", {}, line.slice(from, to)) : line.slice(from, to);
@@ -13,11 +15,20 @@ function markedLines(className, [before, changed, after], indent) {
 }
 
 function diffOf([above, before, old, added, after, below]) {
-  const parts = [["", [above, "", ""]], ["removed", [before, old, after]], ["added", [before, added, after]], ["", [below, "", ""]]];
+  const parts = [
+    ["", [above, "", ""]],
+    ["removed", [before, old, after]],
+    ["added", [before, added, after]],
+    ["", [below, "", ""]],
+  ];
   const shown = parts.filter(([, texts]) => texts.join(""));
   const lines = shown.flatMap(([, texts]) => texts.join("").split("\n")).filter((line) => line.trim());
   const indent = Math.min(...lines.map((line) => line.search(/\S/)));
-  return element("span", { className: "diff" }, ...shown.flatMap(([className, texts]) => markedLines(className, texts, indent)));
+  return element(
+    "span",
+    { className: "diff" },
+    ...shown.flatMap(([className, texts]) => markedLines(className, texts, indent)),
+  );
 }
 
 const briefDiffOf = (mutant) => diffOf(["", ...mutant.edit, ""]);

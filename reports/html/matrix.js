@@ -7,7 +7,8 @@ const matrix = { rows: [], columns: [], row: 0, column: 0, density: null };
 const [scroller, sheet] = [$("#cells"), $("#cells .sheet")];
 const killerCounts = [];
 const bitCount = (byte) => (byte ? (byte & 1) + bitCount(byte >> 1) : 0);
-const killerCount = ({ killers }) => (killerCounts[killers] ??= bitsOf(killers).reduce((sum, byte) => sum + bitCount(byte), 0));
+const killerCount = ({ killers }) =>
+  (killerCounts[killers] ??= bitsOf(killers).reduce((sum, byte) => sum + bitCount(byte), 0));
 const isKiller = (mutant, check) => has(bitsOf(mutant.killers), check);
 const fileOfCheck = (check) => data.checks[check]?.name.match(/^(.*?)::/)?.[1];
 
@@ -42,7 +43,8 @@ function sizes() {
 function drawCells() {
   const { names, head, cell } = sizes();
   const { rows, columns } = matrix;
-  for (const [name, size] of Object.entries({ names, head, cell, row: ROW })) sheet.style.setProperty(`--${name}`, `${size}px`);
+  for (const [name, size] of Object.entries({ names, head, cell, row: ROW }))
+    sheet.style.setProperty(`--${name}`, `${size}px`);
   Object.assign(sheet.style, { width: `${names + columns.length * cell}px`, height: `${head + rows.length * ROW}px` });
   const range = (scrolled, room, step, count) => {
     const first = Math.max(Math.floor(scrolled / step) - 3, 0);
@@ -52,17 +54,33 @@ function drawCells() {
   const line = (className, name, content) => {
     const cells = across.map((c) => {
       const [kind, child] = content(columns[c]);
-      const classes = [kind, c % 2 ? "odd" : "", c === matrix.column ? "current" : "", c && fileOfCheck(columns[c]) !== fileOfCheck(columns[c - 1]) && matrix.isInOrder ? "first-of-file" : ""];
+      const classes = [
+        kind,
+        c % 2 ? "odd" : "",
+        c === matrix.column ? "current" : "",
+        c && fileOfCheck(columns[c]) !== fileOfCheck(columns[c - 1]) && matrix.isInOrder ? "first-of-file" : "",
+      ];
       return element("i", { className: classes.join(" "), column: c }, child);
     });
     if (cells.length) cells[0].style.marginLeft = `${across[0] * cell}px`;
     return element("div", { className }, element("div", { className: "name" }, ...name), ...cells);
   };
-  const heading = (check) => ["", element("span", { title: data.checks[check].name }, columnName(check, Math.floor((head - 14) / CHARACTER)))];
+  const heading = (check) => [
+    "",
+    element("span", { title: data.checks[check].name }, columnName(check, Math.floor((head - 14) / CHARACTER))),
+  ];
   const lines = range(scroller.scrollTop, scroller.clientHeight - head, ROW, rows.length).map((r) => {
     const mutant = rows[r];
-    const name = [element("span", { title: mutant.id }, mutant.id), mutant.verdict !== "killed" && element("small", { className: mutant.verdict }, mutant.verdict)];
-    const sign = (check) => (mutant.sole === check ? ["sole", "◆"] : isKiller(mutant, check) ? ["killed", "■"] : ["", has(bitsOf(mutant.ran), check) ? "•" : ""]);
+    const name = [
+      element("span", { title: mutant.id }, mutant.id),
+      mutant.verdict !== "killed" && element("small", { className: mutant.verdict }, mutant.verdict),
+    ];
+    const sign = (check) =>
+      mutant.sole === check
+        ? ["sole", "◆"]
+        : isKiller(mutant, check)
+          ? ["killed", "■"]
+          : ["", has(bitsOf(mutant.ran), check) ? "•" : ""];
     const made = Object.assign(line("mutant", name, sign), { row: r, ariaCurrent: r === matrix.row ? "true" : null });
     made.style.top = `${head + r * ROW}px`;
     return made;
@@ -74,8 +92,17 @@ function drawCells() {
 function drawFrame(names, head, cell) {
   const [width, height] = [matrix.columns.length * cell, matrix.rows.length * ROW];
   if (!$("#minimap").clientWidth) return;
-  const frame = [scroller.scrollLeft / width, scroller.scrollTop / height, (scroller.clientWidth - names) / width, (scroller.clientHeight - head) / height];
-  drawMinimap($("#minimap"), (matrix.density ??= killDensity(matrix.rows, matrix.columns)), frame.map((part) => Math.min(part, 1)));
+  const frame = [
+    scroller.scrollLeft / width,
+    scroller.scrollTop / height,
+    (scroller.clientWidth - names) / width,
+    (scroller.clientHeight - head) / height,
+  ];
+  drawMinimap(
+    $("#minimap"),
+    (matrix.density ??= killDensity(matrix.rows, matrix.columns)),
+    frame.map((part) => Math.min(part, 1)),
+  );
 }
 
 function describeCursor() {
@@ -84,7 +111,11 @@ function describeCursor() {
   const { name, alone } = data.checks[check];
   const soleKills = alone > 0 && matrixLink({ alone: name }, {}, `Show its ${counted(alone, "sole kill")}`);
   if (!mutant) return [`${name}. `, soleKills];
-  const deed = isKiller(mutant, check) ? "is killed by" : has(bitsOf(mutant.ran), check) ? "is not killed by" : "was not run by";
+  const deed = isKiller(mutant, check)
+    ? "is killed by"
+    : has(bitsOf(mutant.ran), check)
+      ? "is not killed by"
+      : "was not run by";
   return [`${mutant.id} ${deed} ${name}. `, soleKills];
 }
 
@@ -110,18 +141,29 @@ function revealRow(mutant) {
 
 function matrixTally(filters) {
   const { rows, columns } = matrix;
-  const killer = filters.alone ? `, killed by ${filters.alone} alone` : filters.killer ? `, killed by ${filters.killer}` : "";
+  const killer = filters.alone
+    ? `, killed by ${filters.alone} alone`
+    : filters.killer
+      ? `, killed by ${filters.killer}`
+      : "";
   const verdicts = rows.length ? ` (${tally(rows.map((mutant) => mutant.verdict))})` : "";
   const isFiltered = Object.keys(MATRIX_UNFILTERED).some((name) => filters[name]);
   const reset = isFiltered && link(MATRIX_UNFILTERED, { className: "tag shortcut" }, "Clear the filters");
-  return [`${counted(rows.length, "mutant")}${verdicts}${killer}, and ${counted(columns.length, data.noun)}. `, reset].filter(isShown);
+  return [
+    `${counted(rows.length, "mutant")}${verdicts}${killer}, and ${counted(columns.length, data.noun)}. `,
+    reset,
+  ].filter(isShown);
 }
 
 function drawMatrix(section, filters) {
-  const [killer, alone] = [filters.killer, filters.alone].map((name) => data.checks.findIndex((check) => check.name === name));
+  const [killer, alone] = [filters.killer, filters.alone].map((name) =>
+    data.checks.findIndex((check) => check.name === name),
+  );
   const isWanted = (mutant) =>
-    (!filters.verdict || mutant.verdict === filters.verdict) && mutantFits(mutant, filters) &&
-    (!filters.killer || isKiller(mutant, killer)) && (!filters.alone || mutant.sole === alone);
+    (!filters.verdict || mutant.verdict === filters.verdict) &&
+    mutantFits(mutant, filters) &&
+    (!filters.killer || isKiller(mutant, killer)) &&
+    (!filters.alone || mutant.sole === alone);
   const rows = data.mutants.filter(isWanted).sort(ROW_ORDERS[filters.rows]);
   let columns = [...data.checks.keys()].filter((check) => checkFits(data.checks[check], filters));
   // A few columns are all on show, and are easiest to find in their usual order.
@@ -135,7 +177,12 @@ function drawMatrix(section, filters) {
   section.querySelector("figure").hidden = rows.length <= 40 && columns.length <= 40;
   const firstKiller = rows.length ? columns.findIndex((check) => isKiller(rows[0], check)) : 0;
   moveCursor(0, firstKiller);
-  return { mutants: rows, scroller, reveal: (mutant) => (mutant ? revealRow(mutant) : moveCursor(Math.max(matrix.row, 0), matrix.column, { scrolls: false })) };
+  return {
+    mutants: rows,
+    scroller,
+    reveal: (mutant) =>
+      mutant ? revealRow(mutant) : moveCursor(Math.max(matrix.row, 0), matrix.column, { scrolls: false }),
+  };
 }
 
 scroller.addEventListener("keydown", (event) => {
@@ -160,7 +207,10 @@ sheet.addEventListener("click", ({ target }) => {
 });
 $("#minimap").addEventListener("click", ({ offsetX, offsetY, target }) => {
   const centred = (fraction, whole, shown) => fraction * whole - shown / 2;
-  scroller.scrollTo(centred(offsetX / target.clientWidth, scroller.scrollWidth, scroller.clientWidth), centred(offsetY / target.clientHeight, scroller.scrollHeight, scroller.clientHeight));
+  scroller.scrollTo(
+    centred(offsetX / target.clientWidth, scroller.scrollWidth, scroller.clientWidth),
+    centred(offsetY / target.clientHeight, scroller.scrollHeight, scroller.clientHeight),
+  );
 });
 const redraw = () => !$("#matrix").hidden && drawCells();
 scroller.addEventListener("scroll", redraw);

@@ -29,9 +29,16 @@ function drawMinimap(canvas, density, frame) {
   context.imageSmoothingEnabled = false;
   context.drawImage(density, 0, 0, width, height);
   // A mode that forces its own colours does not reach into a canvas, so the background is painted too.
-  for (const [globalCompositeOperation, name] of [["source-in", "good"], ["destination-over", "paper"]]) {
+  for (const [globalCompositeOperation, name] of [
+    ["source-in", "good"],
+    ["destination-over", "paper"],
+  ]) {
     Object.assign(context, { globalCompositeOperation, fillStyle: colour(name) }).fillRect(0, 0, width, height);
   }
-  Object.assign(context, { globalCompositeOperation: "source-over", strokeStyle: colour("link"), lineWidth: 2 * devicePixelRatio });
+  Object.assign(context, {
+    globalCompositeOperation: "source-over",
+    strokeStyle: colour("link"),
+    lineWidth: 2 * devicePixelRatio,
+  });
   context.strokeRect(frame[0] * width, frame[1] * height, frame[2] * width, frame[3] * height);
 }

@@ -1,14 +1,19 @@
 // One mutant in full, beside whichever view is on show.
 
 const MOST_ROWS = 24;
-const findingOf = new Map(data.groups.flatMap((group) => group.findings).flatMap((finding) => finding.mutants.map((index) => [data.mutants[index], finding])));
+const findingOf = new Map(
+  data.groups
+    .flatMap((group) => group.findings)
+    .flatMap((finding) => finding.mutants.map((index) => [data.mutants[index], finding])),
+);
 
 function lattice({ title, rows, marked }) {
   const differing = new Set(marked.map(String));
   const cell = (r) => (value, c) =>
     differing.has(`${r},${c}`) ? element("td", { className: "marked" }, `${value}*`) : element("td", {}, value);
   const drawn = rows.slice(0, MOST_ROWS).map((row, r) => element("tr", {}, ...row.slice(0, MOST_ROWS).map(cell(r))));
-  const cut = rows.length > MOST_ROWS || rows[0].length > MOST_ROWS ? `, top left of ${rows.length}×${rows[0].length}` : "";
+  const cut =
+    rows.length > MOST_ROWS || rows[0].length > MOST_ROWS ? `, top left of ${rows.length}×${rows[0].length}` : "";
   return element("figure", {}, element("figcaption", {}, title + cut), element("table", {}, ...drawn));
 }
 
@@ -18,7 +23,9 @@ function witnessOf({ example, panels, notes, evidence }) {
   return [
     element("h3", {}, `Smallest example: ${example}`),
     ...panels.map((sideBySide) => element("div", { className: "lattices" }, ...sideBySide.map(lattice))),
-    ...[...(isMarked ? ["A star marks a cell that differs."] : []), ...notes].map((note) => element("p", { className: "muted" }, note)),
+    ...[...(isMarked ? ["A star marks a cell that differs."] : []), ...notes].map((note) =>
+      element("p", { className: "muted" }, note),
+    ),
     evidence.length > 0 && element("h3", {}, "Evidence on this lattice"),
     evidence.length > 0 && element("ul", { className: "evidence" }, ...evidence.map(told)),
   ];
@@ -30,7 +37,10 @@ function copyable(shown, text, label, afterwards = "") {
   const button = element("button", { type: "button" }, label);
   button.addEventListener("click", async () => {
     getSelection().selectAllChildren(shown);
-    const isCopied = await navigator.clipboard?.writeText(text).then(() => true, () => false);
+    const isCopied = await navigator.clipboard?.writeText(text).then(
+      () => true,
+      () => false,
+    );
     status.textContent = ` ${isCopied ? "Copied." : "Selected, for you to copy."} ${afterwards}`;
   });
   return [shown, element("p", {}, button, status)];
@@ -43,12 +53,16 @@ function pinOf(mutant) {
     element("h3", {}, `A test to paste, in ${pin.folder}/`),
     element("p", { className: "muted" }, data.pinWarning),
     ...copyable(element("pre", { innerHTML: pin.lines.join("\n") }), pin.text, "Copy the test"),
-    others.length > 0 && element("p", {}, "It also kills", ...others.flatMap((other) => [" ", mutantLink(other, {}, other.id)])),
+    others.length > 0 &&
+      element("p", {}, "It also kills", ...others.flatMap((other) => [" ", mutantLink(other, {}, other.id)])),
   ];
 }
 
 function assertionOf({ assertion: [place, text] }) {
-  return [element("h3", {}, `An assert to add ${place}`), ...copyable(element("pre", {}, text), text, "Copy the assert")];
+  return [
+    element("h3", {}, `An assert to add ${place}`),
+    ...copyable(element("pre", {}, text), text, "Copy the assert"),
+  ];
 }
 
 function acceptanceOf(mutant) {
@@ -56,16 +70,25 @@ function acceptanceOf(mutant) {
   const command = (text, label) => copyable(element("pre", {}, text), text, label, "It still needs your reason.");
   return [
     element("h3", {}, "If it is harmless"),
-    element("p", { className: "muted" }, "This command needs a reason: write why between the empty quotes, or it is refused."),
+    element(
+      "p",
+      { className: "muted" },
+      "This command needs a reason: write why between the empty quotes, or it is refused.",
+    ),
     ...command(mutant.accept, "Copy the command"),
-    ...(finding.accept ? command(finding.accept, `Copy the command for all ${finding.mutants.length} in its finding`) : []),
+    ...(finding.accept
+      ? command(finding.accept, `Copy the command for all ${finding.mutants.length} in its finding`)
+      : []),
   ];
 }
 
 function killerTag(mutant, check) {
   const { name } = data.checks[check];
   const isIntended = mutant.intended?.includes(name);
-  return tag(mutant.sole === check ? "sole" : isIntended ? "killed" : "plain", `${isIntended ? "★ " : ""}${name}${mutant.sole === check ? " alone" : ""}`);
+  return tag(
+    mutant.sole === check ? "sole" : isIntended ? "killed" : "plain",
+    `${isIntended ? "★ " : ""}${name}${mutant.sole === check ? " alone" : ""}`,
+  );
 }
 
 function checksOf(title, checks, mutant) {
@@ -74,7 +97,10 @@ function checksOf(title, checks, mutant) {
   const draw = (check) => {
     const [failure, examples] = told.get(check) ?? [];
     const { name } = data.checks[check];
-    const remarks = [mutant.intended?.includes(name) && tag("killed", "★ meant to kill it"), mutant.sole === check && tag("sole", "the only one")];
+    const remarks = [
+      mutant.intended?.includes(name) && tag("killed", "★ meant to kill it"),
+      mutant.sole === check && tag("sole", "the only one"),
+    ];
     const took = examples ? `, on example ${examples[0]} of ${examples[1]} ` : " ";
     return element("li", {}, name + took, ...remarks, failure && element("pre", {}, failure));
   };
@@ -83,15 +109,25 @@ function checksOf(title, checks, mutant) {
 }
 
 function detailsOf(mutant) {
-  const neighbours = data.mutants.filter((other) => other.file === mutant.file && other.line === mutant.line && other !== mutant);
-  const neighbour = (other) => mutantLink(other, { className: "entry" }, element("span", { className: "head" }, tag(other.verdict), other.id), briefDiffOf(other));
+  const neighbours = data.mutants.filter(
+    (other) => other.file === mutant.file && other.line === mutant.line && other !== mutant,
+  );
+  const neighbour = (other) =>
+    mutantLink(
+      other,
+      { className: "entry" },
+      element("span", { className: "head" }, tag(other.verdict), other.id),
+      briefDiffOf(other),
+    );
   const about = [mutant.function, mutant.description].filter(Boolean).map((text) => ` · ${text}`);
   return [
     element("h2", {}, mutant.age && tag(mutant.age), tag(mutant.verdict), " ", mutant.id),
     element("p", { className: "muted" }, link({ view: "source" }, {}, placeOf(mutant)), ...about),
     diffOf(mutant.diff),
     element("p", {}, sentence(mutant.account)),
-    mutant.intended && mutant.verdict !== "killed" && element("p", {}, `It was meant for ${mutant.intended.join(" and ")}.`),
+    mutant.intended &&
+      mutant.verdict !== "killed" &&
+      element("p", {}, `It was meant for ${mutant.intended.join(" and ")}.`),
     mutant.reason && element("p", {}, `Accepted because: ${mutant.reason}`),
     mutant.noPin && element("p", { className: "muted" }, sentence(mutant.noPin)),
     ...(mutant.witness ? witnessOf(mutant.witness) : []),

@@ -11,8 +11,13 @@ function marksOf(mutants) {
 
 function drawSource(section, { file, marked }) {
   const index = data.files.findIndex((each) => each.path === file);
-  const mutants = data.mutants.filter((mutant) => !marked || isMissed(mutant)).sort((one, other) => one.file - other.file || one.line - other.line);
-  const byLine = Map.groupBy(mutants.filter((mutant) => mutant.file === index), (mutant) => mutant.line);
+  const mutants = data.mutants
+    .filter((mutant) => !marked || isMissed(mutant))
+    .sort((one, other) => one.file - other.file || one.line - other.line);
+  const byLine = Map.groupBy(
+    mutants.filter((mutant) => mutant.file === index),
+    (mutant) => mutant.line,
+  );
   const code = section.querySelector(".code");
   code.replaceChildren();
   for (const [at, innerHTML] of (data.files[index]?.lines ?? []).entries()) {
@@ -27,5 +32,9 @@ function drawSource(section, { file, marked }) {
       ),
     );
   }
-  return { mutants, showsEveryMutant: true, elementOf: (mutant) => code.children[Math.min(mutant.line, code.children.length) - 1] };
+  return {
+    mutants,
+    showsEveryMutant: true,
+    elementOf: (mutant) => code.children[Math.min(mutant.line, code.children.length) - 1],
+  };
 }

@@ -2,15 +2,25 @@
 
 function survivorEntry(mutant) {
   const offer = "pin" in mutant ? "has a test" : mutant.assertion && "has an assert";
-  const tags = [mutant.age && tag(mutant.age), mutant.verdict === "blocked" && tag("blocked"), offer && tag("killed", offer)];
-  const head = element("span", { className: "head" }, `Line ${mutant.line} · ${mutant.id}`, element("span", {}, ...tags));
+  const tags = [
+    mutant.age && tag(mutant.age),
+    mutant.verdict === "blocked" && tag("blocked"),
+    offer && tag("killed", offer),
+  ];
+  const head = element(
+    "span",
+    { className: "head" },
+    `Line ${mutant.line} · ${mutant.id}`,
+    element("span", {}, ...tags),
+  );
   const account = element("span", { className: "account" }, mutant.brief ?? sentence(mutant.account));
   return mutantLink(mutant, { className: "entry" }, head, briefDiffOf(mutant), account);
 }
 
 function survivorTally(mutants, findings) {
   if (!data.groups.length) return "No mutant survived.";
-  const told = counted(mutants.length, "survivor") + (findings < mutants.length ? `, in ${counted(findings, "finding")}` : "");
+  const told =
+    counted(mutants.length, "survivor") + (findings < mutants.length ? `, in ${counted(findings, "finding")}` : "");
   const parts = ["age", "answer"].map((key) => tally(mutants.map((mutant) => mutant[key]).filter(Boolean)));
   return [told, ...parts].filter(Boolean).join(" · ");
 }
@@ -18,9 +28,15 @@ function survivorTally(mutants, findings) {
 function drawSurvivors(section, filters) {
   const isWanted = (mutant) => mutantFits(mutant, filters) && (!filters.age || mutant.age === filters.age);
   const rows = data.groups.flatMap((group) => {
-    const findings = group.findings.map((finding) => finding.mutants.map((index) => data.mutants[index]).filter(isWanted)).filter((mutants) => mutants.length);
+    const findings = group.findings
+      .map((finding) => finding.mutants.map((index) => data.mutants[index]).filter(isWanted))
+      .filter((mutants) => mutants.length);
     const age = { new: "New: ", old: "Old: " }[findings[0]?.[0].age] ?? "";
-    return findings.map((mutants, at) => ({ mutants, heading: age + group.concern, title: at === 0 && `${group.name} (${findings.flat().length})` }));
+    return findings.map((mutants, at) => ({
+      mutants,
+      heading: age + group.concern,
+      title: at === 0 && `${group.name} (${findings.flat().length})`,
+    }));
   });
   const draw = ({ mutants, heading, title }, index) =>
     element(

@@ -2,7 +2,13 @@
 
 // Each draws its section, and returns its `mutants` in order. It may name its own `scroller`. To bring a mutant into
 // view, it gives either the `elementOf` that mutant or its own way to `reveal` one.
-const VIEWS = { overview: drawOverview, survivors: drawSurvivors, source: drawSource, matrix: drawMatrix, worth: drawWorth };
+const VIEWS = {
+  overview: drawOverview,
+  survivors: drawSurvivors,
+  source: drawSource,
+  matrix: drawMatrix,
+  worth: drawWorth,
+};
 const drawn = {};
 // How far each view was scrolled, by its name and filters. The history keeps this over a reload.
 const places = history.state?.places ?? {};
@@ -22,7 +28,8 @@ function viewFor(wanted) {
   const section = $(`#${wanted.view}`);
   const filters = filtersOf(section, wanted);
   const key = JSON.stringify([wanted.view, filters]);
-  if (drawn[wanted.view]?.key !== key) drawn[wanted.view] = { key, scroller: $("#views"), ...VIEWS[wanted.view](section, filters) };
+  if (drawn[wanted.view]?.key !== key)
+    drawn[wanted.view] = { key, scroller: $("#views"), ...VIEWS[wanted.view](section, filters) };
   return drawn[wanted.view];
 }
 
@@ -32,14 +39,16 @@ function reveal(view, mutant) {
   if (!mutant || !(view.showsEveryMutant || view.mutants.includes(mutant))) return;
   const shown = Object.assign(view.elementOf(mutant), { ariaCurrent: "true" });
   const [own, around] = [shown, view.scroller].map((each) => each.getBoundingClientRect());
-  if (own.top < around.top || own.bottom > around.bottom) shown.scrollIntoView({ block: own.height < around.height ? "center" : "start" });
+  if (own.top < around.top || own.bottom > around.bottom)
+    shown.scrollIntoView({ block: own.height < around.height ? "center" : "start" });
 }
 
 function noticeFor(wanted, view, mutant) {
   if (!wanted.mutant) return [];
   if (!mutant) return [`This report has no mutant with the id ${wanted.mutant}. An id changes when its code does.`];
   if (view.showsEveryMutant || view.mutants.includes(mutant)) return [];
-  if (wanted.view === "survivors" && !isMissed(mutant)) return [`${mutant.id} is not listed here, since its verdict is “${mutant.verdict}”.`];
+  if (wanted.view === "survivors" && !isMissed(mutant))
+    return [`${mutant.id} is not listed here, since its verdict is “${mutant.verdict}”.`];
   return [`The filters hide ${mutant.id}. `, link({ ...MATRIX_UNFILTERED, age: "" }, {}, "Clear the filters")];
 }
 
@@ -71,7 +80,12 @@ function moveFocus(before, focused) {
     $("#mutant .details").focus({ preventScroll: true });
   } else if (isLost) {
     const entry = before.view === current.view && before.entry;
-    const target = before.mutant && current.view.scroller === scroller ? scroller : entry?.matches?.("a") ? entry : entry && entry.querySelector("a");
+    const target =
+      before.mutant && current.view.scroller === scroller
+        ? scroller
+        : entry?.matches?.("a")
+          ? entry
+          : entry && entry.querySelector("a");
     (target || $("#views")).focus({ preventScroll: true });
   }
 }
@@ -119,11 +133,17 @@ const KEYS = { Escape: closePanel, n: () => step(1), p: () => step(-1) };
 for (const form of document.querySelectorAll("form")) {
   form.addEventListener("submit", (event) => event.preventDefault());
   // Choosing another file of the source leaves the mutant behind.
-  form.addEventListener("input", ({ target }) => replaceAddress({ [target.name]: target.value, ...(target.name === "file" && { mutant: "" }) }));
+  form.addEventListener("input", ({ target }) =>
+    replaceAddress({ [target.name]: target.value, ...(target.name === "file" && { mutant: "" }) }),
+  );
 }
 for (const select of document.querySelectorAll("[name=in], [name=file]")) {
   const missed = Map.groupBy(data.mutants.filter(isMissed), (mutant) => mutant.file);
-  select.append(...data.files.map(({ path }, index) => new Option(`${path} (${counted(missed.get(index)?.length ?? 0, "survivor")})`, path)));
+  select.append(
+    ...data.files.map(
+      ({ path }, index) => new Option(`${path} (${counted(missed.get(index)?.length ?? 0, "survivor")})`, path),
+    ),
+  );
 }
 addEventListener("keydown", (event) => {
   const isTyping = event.key !== "Escape" && event.target.matches("input, select");

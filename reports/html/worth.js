@@ -9,10 +9,16 @@ const CHECK_ORDERS = {
 
 function worthShortcuts(view = "worth") {
   const plural = `${capitalized(data.noun)}s`;
-  const titles = { alone: `${plural} with sole kills`, needed: "The smallest set", idle: `${plural} that kill nothing` };
+  const titles = {
+    alone: `${plural} with sole kills`,
+    needed: "The smallest set",
+    idle: `${plural} that kill nothing`,
+  };
   return Object.entries(titles).flatMap(([worth, title]) => {
     const count = data.checks.filter((check) => checkFits(check, { worth })).length;
-    return count ? [link({ view, worth, checks: "" }, { className: "tag shortcut" }, `${title} (${number(count)})`)] : [];
+    return count
+      ? [link({ view, worth, checks: "" }, { className: "tag shortcut" }, `${title} (${number(count)})`)]
+      : [];
   });
 }
 
@@ -20,11 +26,16 @@ function drawWorth(section, filters) {
   const hasProperties = data.checks.some((check) => check.median !== null);
   const checks = data.checks.filter((check) => checkFits(check, filters)).sort(CHECK_ORDERS[filters.order]);
   const draw = ({ name, kills, alone, median, worth }) => {
-    const counts = [[kills, "killer", "kill"], [alone, "alone", "sole kill"]].map(([count, filter, noun]) =>
+    const counts = [
+      [kills, "killer", "kill"],
+      [alone, "alone", "sole kill"],
+    ].map(([count, filter, noun]) =>
       count ? matrixLink({ [filter]: name }, { ariaLabel: `${counted(count, noun)} of ${name}` }, number(count)) : "0",
     );
     const remark = worth && tag(worth, worth === "needed" ? "in the smallest set" : "kills nothing");
-    const numbers = [...counts, ...(hasProperties ? [median ?? ""] : [])].map((cell) => element("td", { className: "number" }, cell));
+    const numbers = [...counts, ...(hasProperties ? [median ?? ""] : [])].map((cell) =>
+      element("td", { className: "number" }, cell),
+    );
     return element("tr", {}, element("td", {}, `${name} `, remark), ...numbers);
   };
   section.querySelector(".median").hidden = !hasProperties;

@@ -28,11 +28,15 @@ _MOST_GROUPS, _MOST_OF_A_GROUP, _MOST_PINS = 5, 2, 3
 
 
 def _listed(page: Page, outcome: Outcome, indent: int) -> None:
-    """The edit gets a line of its own unless it fits whole beside the id."""
+    """The edit stands beside the id if all of it fits there, and otherwise below it as a diff."""
     start = f"{' ' * indent}{outcome.mutant.id}  line {outcome.mutant.line}:"
-    edit = outcome.mutant.on_one_line(page.width - indent - 2)
-    for line in [f"{start} {edit}"] if len(start) + len(edit) < page.width else [start, " " * (indent + 2) + edit]:
-        page.code(line)
+    room = 2 * (page.width - indent - 4)
+    if len(line := f"{start} {outcome.mutant.on_one_line(room)}") <= page.width:
+        page.line(line)
+        return
+    before, old, new, after = outcome.mutant.brief_change(room)
+    page.line(start)
+    page.diff(f"- {before}{old}{after}\n+ {before}{new}{after}", indent + 2)
 
 
 def _in_full(page: Page, audit: Audit, finding: Finding) -> None:

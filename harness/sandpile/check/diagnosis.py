@@ -84,17 +84,19 @@ def _conventions(
     return Diagnosis("+".join(name.replace("_", "-") for name in names), text, code)
 
 
+def _causes(failed: Trial) -> list[Diagnosis]:
+    if not failed.heights or failed.is_capped or "heights" not in failed.wrong_fields:
+        return []
+    fits_an_array = max(abs(each) for row in failed.heights for each in row) <= MAX_GRAINS
+    return causes(np.array(failed.start), np.array(failed.heights)) if fits_an_array else []
+
+
 def _beyond_the_passed(search: Search, failed: Trial) -> Iterator[Diagnosis]:
     if isinstance(failed.answer, Crash) and failed.answer.raised is RecursionError:
         text = "It is right on small lattices, but a long avalanche takes it past Python's recursion limit."
         yield Diagnosis("recursion", f"{text} Keep the waiting cells in a list, and loop until it is empty.")
         return
-    if (
-        failed.heights
-        and not failed.is_capped
-        and max(abs(each) for row in failed.heights for each in row) <= MAX_GRAINS
-    ):
-        yield from causes(np.array(failed.start), np.array(failed.heights)) if "heights" in failed.wrong_fields else ()
+    yield from _causes(failed)
     start, covered = search.examiner.contract.outward(failed.start), search.covered.values()
     for kind, what, reached, passed in (
         ("max-side", "side", max(len(start), len(start[0])), max(each.longest_side for each in covered)),
@@ -120,7 +122,7 @@ def _other_use(probing: Probing, reply: Reply, callee: str) -> Iterator[Diagnosi
     elif probing.failed.is_unstable and (
         offer := fitting(probing, for_one_sweep(reply.access, 3 + probing.contract.heights_from))
     ):
-        text = "It stops before the lattice is stable. If it is meant to do one sweep, check a wrapper that repeats it."
+        text = "It stops before the lattice is stable. Remove any limit on its sweeps, or wrap it in a loop."
         yield Diagnosis("one-sweep", f"{text} {offer.remark}", offer.wrapper.text(callee))
 
 
@@ -152,4 +154,5 @@ def diagnose(search: Search, failed: Trial) -> list[Diagnosis]:
     nearly_always_right = sum(oblongs) > 0.9 * len(oblongs)
     if reading := _other_reading(probing, is_python=bool(callee), try_squares=not nearly_always_right):
         diagnoses.append(_conventions(*reading, contract, search.examiner.access, callee))
-    return diagnoses
+    # On a lattice of a few cells, many a mistake would look like a window.
+    return diagnoses or (_causes(failed) if max(np.shape(failed.start)) > 3 else [])

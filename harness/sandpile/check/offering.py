@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.sandpile.check.answer import Reply
+from harness.sandpile.check.bare_number import BareNumber
 from harness.sandpile.check.probing import Probing
 from harness.sandpile.check.trial import Trial
 from harness.sandpile.check.wrappers import Wrapper
@@ -20,12 +21,29 @@ def _is_right(trial: Trial, field: str) -> bool:
     return isinstance(trial.answer, Reply) and field in trial.answer.values and field not in trial.wrong_fields
 
 
-def _fit(probing: Probing, wrapper: Wrapper, field: str) -> int | None:
-    """Return on how many probes the field is right. A count is 0 where nothing topples: for anything else, None."""
+def _counts_sweeps(trials: Sequence[Trial], field: str) -> bool:
+    number = BareNumber()
+    for trial in trials:
+        number.note(
+            trial.answer.values.get(field) if isinstance(trial.answer, Reply) else None, trial.start, trial.truth
+        )
+    return number.meaning == "sweeps"
+
+
+def _fit(probing: Probing, wrapper: Wrapper, field: str, *, is_guess: bool) -> int | None:
+    """Return on how many probes the field is right, or None if its value is no such count, right or wrong."""
     trials = probing.trials(wrapper=wrapper)
     still = [trial for trial in trials if not trial.truth.topplings]
     is_count = still and all(_is_right(trial, field) for trial in still)
-    return sum(_is_right(trial, field) for trial in trials) if is_count else None
+    if not is_count or (is_guess and _counts_sweeps(trials, field)):
+        return None
+    return sum(_is_right(trial, field) for trial in trials)
+
+
+def _with_flag(wrapper: Wrapper) -> Wrapper:
+    """Without its `complete`, a capped result would seem wrong."""
+    flags = [place for place, fields in wrapper.extras if fields == ("complete",)]
+    return wrapper.keeping({"complete": flags[0]}) if flags else wrapper
 
 
 def _with_counts(probing: Probing, wrapper: Wrapper) -> tuple[dict[str, str], list[str]]:
@@ -34,7 +52,12 @@ def _with_counts(probing: Probing, wrapper: Wrapper) -> tuple[dict[str, str], li
         (fit, field, place)
         for place, fields in wrapper.extras
         for field in fields
-        if (fit := 1 if field == "complete" else _fit(probing, wrapper.keeping({field: place}), field)) is not None
+        if (
+            fit := 1
+            if field == "complete"
+            else _fit(probing, wrapper.keeping({field: place}), field, is_guess=len(fields) > 1)
+        )
+        is not None
     ]
     kept: dict[str, str] = {}
     for _, field, place in sorted(fits, key=lambda each: -each[0]):
@@ -55,13 +78,13 @@ def _offer(probing: Probing, bare: Wrapper, *, has_right_heights: bool) -> Offer
     else:
         remark = "This wrapper fits best, though some results are then wrong."
     if dropped:
-        remark += f" It leaves out {' and '.join(dropped)}, which fits nothing that can be checked."
+        remark += f" It leaves out {' and '.join(dropped)}, as that is no count that can be checked."
     return Offer(wrapper, remark)
 
 
 def fitting(probing: Probing, wrappers: Sequence[Wrapper]) -> Offer | None:
     """Return the first whose heights are always right."""
-    found = next((each for each in wrappers if probing.passes(wrapper=each)), None)
+    found = next((each for each in wrappers if probing.passes(wrapper=_with_flag(each))), None)
     return _offer(probing, found, has_right_heights=True) if found else None
 
 

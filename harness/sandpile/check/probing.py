@@ -58,11 +58,11 @@ class Probing:
         return trials
 
     def passes(self, **changes: object) -> int:
-        """Return how many probes there were, if all pass under the contract so changed. Otherwise 0."""
+        """Return how many probes pass under the contract so changed, or 0 if any fails."""
         examiner = Examiner(self._examiner.caller, replace(self.contract, **changes))  # type: ignore[arg-type]
         passed = 0
         for start in self._starts(examiner.contract, is_cheap=False):
-            if not self._try(examiner, start).passed:
+            if (trial := self._try(examiner, start)).failed:
                 return 0
-            passed += 1
+            passed += trial.passed
         return passed

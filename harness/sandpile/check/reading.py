@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Coroutine, Generator, Mapping
+from collections.abc import Coroutine, Generator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,15 +51,28 @@ def whole_rows(value: object, shape: tuple[int, int]) -> Rows:
 
 def _kind(part: object) -> str:
     if dimensions(part) == 2:
-        return "flags" if getattr(part, "dtype", None) == np.dtype(bool) else "lattice"
-    return "number" if is_number(part) and not isinstance(part, bool | np.bool_) else "other"
+        return "mask" if getattr(part, "dtype", None) == np.dtype(bool) else "lattice"
+    return "flag" if isinstance(part, bool | np.bool_) else "number" if is_number(part) else "other"
 
 
 _IN_A_TUPLE: dict[tuple[str, ...], tuple[str, ...]] = {
+    ("lattice",): ("heights",),
+    ("lattice", "flag"): ("heights",),
     ("lattice", "number"): ("heights", "number"),
     ("lattice", "lattice"): GRIDS,
     ("lattice", "lattice", "number"): (*GRIDS, "number"),
 }
+
+
+def _in_a_tuple(returned: object, parts: Sequence[object]) -> dict[str, tuple[str, object]]:
+    """A named tuple's fields go by their names where we know those, and all else by its place."""
+    fields = getattr(returned, "_fields", ())
+    named = {name: index for index, name in enumerate(fields) if name in _NAMES}
+    rest = [index for index in range(len(parts)) if index not in named.values()] if len(parts) <= 8 else []
+    names = _IN_A_TUPLE.get(tuple(_kind(parts[index]) for index in rest), ())
+    if not names or (len(rest) == 1 and not named) or not named.keys().isdisjoint(names):
+        return {}
+    return {name: (f"result[{at}]", parts[at]) for name, at in (dict(zip(names, rest, strict=False)) | named).items()}
 
 
 def _located(returned: Any, argument: object) -> dict[str, tuple[str, object]] | str:
@@ -75,11 +88,10 @@ def _located(returned: Any, argument: object) -> dict[str, tuple[str, object]] |
     if hasattr(returned, "heights"):
         return {field: (f"result.{field}", getattr(returned, field)) for field in _NAMES if hasattr(returned, field)}
     parts = returned if isinstance(returned, tuple | list) else ()
-    if len(parts) == 2 and dimensions(parts[0]) == 2 and isinstance(parts[1], bool | np.bool_):
-        return {"heights": ("result[0]", parts[0])}
-    kinds = tuple(_kind(part) for part in parts) if len(parts) <= 3 else ()
-    if names := _IN_A_TUPLE.get(kinds):
-        return {name: (f"result[{index}]", parts[index]) for index, name in enumerate(names)}
+    if located := _in_a_tuple(returned, parts):
+        return located
+    if len(parts) == 2 and dimensions(parts[0]) == 1 and is_number(parts[1]):
+        return "a flat list and a number"
     if grids := sum(dimensions(part) == 2 for part in parts):
         return f"a {type(returned).__name__} with {counted(grids, 'lattice')} in it, and no names"
     if dimensions(returned) == 2:

@@ -83,10 +83,11 @@ def for_result(returned: Any) -> tuple[Wrapper, ...]:
     places = {} if isinstance(returned, Generator) else dict(islice(_places(returned, "result"), 3 * _MOST_PLACES))
     heights = [place for place, value in places.items() if not is_number(value)]
     heights += ["result.heights()"] * callable(getattr(returned, "heights", None))
+    may_be_frames = isinstance(returned, Generator) or not any(map(is_number, places.values()))
     others = {place: _extra(place, value) for place, value in places.items() if "[-1]" not in place}
     return tuple(
         Wrapper((_CALLED, f"return {own}"), tuple(extra for place, extra in others.items() if place != own))
-        for own in [*heights, "[lattice, *result][-1]", "lattice"]
+        for own in [*heights, *["[lattice, *result][-1]"] * may_be_frames, "lattice"]
     )
 
 

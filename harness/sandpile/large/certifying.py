@@ -23,7 +23,6 @@ from harness.sandpile.large.starting import Start, from_file
 
 # The engine takes a few seconds for this many, and minutes for ten times as many.
 _MOST_CELLS_STABILIZED = 1_000_000
-_HIDDEN_EDGE = "; the picture's frame covers its outermost cells, which were taken to be like their neighbours"
 
 
 class Claim(NamedTuple):
@@ -73,7 +72,13 @@ class Certifier:
         if claims[index or 0].heights.shape == lattice.shape:
             truth = stabilize(lattice, progress=self._progress) if self._stabilizes else None
         elif cause:
-            truth, certificate = None, Certificate("its rows and columns are the other way round", Fault.UNREACHABLE)
+            truth, certificate = (
+                None,
+                Certificate(
+                    "its rows and columns are the other way round, so its cells cannot be compared or drawn",
+                    Fault.UNREACHABLE,
+                ),
+            )
         else:
             raise _other_shape(lattice, claims[0].heights)
         if index is None:
@@ -108,7 +113,7 @@ class Certifier:
             claims = self._claims(reading)
             for claim in (each for each in claims if screen.passes(lattice, each.heights)):
                 if certificate := certify(lattice, claim.heights):
-                    reason = certificate.reason + _HIDDEN_EDGE * reading.has_hidden_edge
+                    reason = "; ".join([certificate.reason, *reading.remarks])
                     return _proved(self._start, claim, replace(certificate, reason=reason))
             if reading.is_certain:
                 judged = self._refuted(claims, screen)

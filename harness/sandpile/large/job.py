@@ -69,8 +69,7 @@ def check_verdict_files(json: Path | None, difference: Path | None, inputs: list
 
 
 def write_verdict_files(json: Path | None, difference: Path | None, judged: Judged) -> None:
-    if difference and judged.right is None:
-        raise UsageError(f"no difference can be drawn for that result, since {judged.facts.reason}")
+    difference = None if judged.right is None else difference
     paths = [path for path in (json, difference) if path]
     with whole_files(*paths) as opened:
         files = dict(zip(paths, opened, strict=True))

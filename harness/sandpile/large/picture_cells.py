@@ -19,12 +19,16 @@ _MOST_SIDE_UNSMOOTHED = 1_500
 
 
 class Axis(NamedTuple):
-    """So many `cells` lie from `start` to `end`, in pixels. A frame may have `hidden` some pixels at each end."""
+    """So many `cells` lie from `start` to `end`, in pixels. Only the pixels that are `visible` lie clear of a frame."""
 
     start: float
     end: float
     cells: int
-    hidden: float = 0
+    visible: range
+
+    @classmethod
+    def edge_to_edge(cls, start: int, end: int, cells: int) -> "Axis":
+        return cls(start, end, cells, range(start, end))
 
     @property
     def pitch(self) -> float:
@@ -32,20 +36,24 @@ class Axis(NamedTuple):
 
     @property
     def hides_cells(self) -> bool:
-        return bool(self.hidden and self.pitch - self.hidden < 1.5)
+        hidden = max(self.visible.start - self.start, self.end - self.visible.stop)
+        return bool(hidden > 0 and self.pitch - hidden < 1)
 
     def samples(self, most: int) -> NDArray[np.intp]:
         """Return for each cell a few pixels that keep clear of its borders."""
         reach = min(0.3, max(0.5 - 1.1 / self.pitch, 0))
         fractions = 0.5 + np.linspace(-reach, reach, most if reach else 1) * (most > 1)
         places = self.start + (np.arange(self.cells)[:, None] + fractions) * self.pitch
-        return places.clip(self.start + self.hidden, self.end - self.hidden - 0.01).astype(np.intp)
+        # The pixel next to a frame is darkened by it, and so is skipped where the outer cell has another.
+        first = max(self.visible[0], min(self.visible[0] + 1, math.floor(self.start + self.pitch - 0.5)))
+        last = min(self.visible[-1], max(self.visible[-1] - 1, math.ceil(self.end - self.pitch - 0.5)))
+        return places.clip(first, last).astype(np.intp)
 
-    def unsmoothing(self, size: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    def unsmoothing(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """Return its pixels, and the matrix that gives the cells from them if matplotlib's Hann filter drew these."""
-        pixels = np.arange(max(round(self.start + self.hidden), 0), min(round(self.end - self.hidden), size))
+        pixels = np.array(self.visible)
         # Hidden cells are taken to be like their nearest neighbours.
-        places = (pixels + 0.5 - self.start) / self.pitch - 0.5
+        places = ((pixels + 0.5 - self.start) / self.pitch - 0.5).clip(0, self.cells - 1)
         seen = np.arange(round(places[0]), round(places[-1]) + 1)
         weights = 1 + np.cos(np.pi * np.minimum(np.abs(places[:, None] - seen), 1))
         inverse = np.linalg.pinv(weights / weights.sum(axis=1, keepdims=True))
@@ -55,7 +63,7 @@ class Axis(NamedTuple):
 class Cells(NamedTuple):
     """`labels` index `colours`. `evenness` is the share of all samples that are nearest their own cell's colour.
 
-    It `is_flat` if every sample has that very colour, or nearly so in a compressed picture.
+    It `is_flat` if every sample has nearly that very colour.
     """
 
     labels: NDArray[np.intp]
@@ -82,14 +90,13 @@ def _distances(colours: Pixels, to: Pixels) -> NDArray[np.int16]:
     return np.asarray(np.abs(colours.astype(np.int16) - to).max(axis=-1))
 
 
-def _frame_width(part: Pixels, axis: int, most: int) -> int:
-    """Return how many lines at either end are unlike the lines further in, nearly all along."""
-    lines = np.moveaxis(part, axis, 0)
-    unlike = [
-        (_distances(each[:most], each[min(most, len(each) - 1)]) > 8).mean(axis=1) > 0.9
-        for each in (lines, lines[::-1])
-    ]
-    return int(max(np.flatnonzero(each).max(initial=-1) + 1 for each in unlike))
+def _frame_width(lines: Pixels, most: int, *, has_ticks: bool) -> int:
+    """Return how many of the first lines belong to the thin black frame of a figure's axes."""
+    is_black = (lines[: most + 1, :, :3].max(axis=2) < 6).mean(axis=1) > 0.9
+    if is_black[-1]:
+        # The cells are black too, so only the ticks show that there is a frame.
+        return has_ticks * (1 + len(lines) // 500)
+    return int(np.flatnonzero(is_black).max(initial=-1)) + 1
 
 
 def fitted(part: Pixels, region: Region, axis: int, cells: int) -> Axis:
@@ -106,8 +113,10 @@ def fitted(part: Pixels, region: Region, axis: int, cells: int) -> Axis:
     low, high = max(
         ends, key=lambda end: round(alignment(changes, end[0], (end[1] - end[0]) / cells), 4), default=(0, length)
     )
-    frame = _frame_width(part, axis, math.ceil(slack)) or 2 * region.has_ticks
-    return Axis(first + low, first + high, cells, max(frame - min(low, length - high), 0) if frame else 0)
+    lines = np.moveaxis(part, axis, 0)
+    near, far = (_frame_width(each, math.ceil(slack), has_ticks=region.has_ticks) for each in (lines, lines[::-1]))
+    visible = range(first + near, first + length - far) or range(first, first + length)
+    return Axis(first + low, first + high, cells, visible)
 
 
 def _palette(colours: Pixels) -> Pixels | None:
@@ -142,9 +151,9 @@ def _cells(samples: Pixels) -> Cells | None:
         return None
     labels = _nearest(typical, colours)
     deviations = _distances(samples, colours[labels][:, :, None])
-    is_exact = np.array_equal(typical, colours[labels])
+    noise = min([_SAME_COLOUR, *(int(_distances(*pair)) // 3 for pair in combinations(colours, 2))])
     evenness = float(np.mean(_nearest(samples, colours) == labels[:, :, None]))
-    return Cells(labels, colours, evenness, is_flat=bool(deviations.max() <= (0 if is_exact else _SAME_COLOUR)))
+    return Cells(labels, colours, evenness, is_flat=bool(deviations.max() <= noise))
 
 
 def cells_of(pixels: Pixels, down: Axis, across: Axis) -> Cells | None:
@@ -152,7 +161,7 @@ def cells_of(pixels: Pixels, down: Axis, across: Axis) -> Cells | None:
     if min(down.pitch, across.pitch) < 1:
         return None
     most = 5 if 25 * down.cells * across.cells <= _MOST_SAMPLES else 1
-    rows, columns = down.samples(most).clip(0, len(pixels) - 1), across.samples(most).clip(0, pixels.shape[1] - 1)
+    rows, columns = down.samples(most), across.samples(most)
     return _cells(pixels[rows[:, None, :, None], columns[None, :, None, :]].reshape(down.cells, across.cells, -1, 4))
 
 
@@ -160,7 +169,7 @@ def smoothed_cells_of(pixels: Pixels, down: Axis, across: Axis) -> Cells | None:
     """matplotlib smooths an image that it enlarges less than three times. Return None where it would not have."""
     if not 1 < min(down.pitch, across.pitch) < 3 or not 10 < min(down.cells, across.cells) < _MOST_SIDE_UNSMOOTHED:
         return None
-    (rows, to_rows), (columns, to_columns) = down.unsmoothing(len(pixels)), across.unsmoothing(pixels.shape[1])
+    (rows, to_rows), (columns, to_columns) = down.unsmoothing(), across.unsmoothing()
     channels = np.moveaxis(pixels[rows][:, columns], 2, 0)
     cells = np.moveaxis(to_rows @ channels @ to_columns.T, 0, 2)
     return _cells(cells.round().clip(0, 255).astype(np.uint8)[:, :, None])

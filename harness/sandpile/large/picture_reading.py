@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import permutations, product
+from itertools import chain, permutations, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,25 +20,26 @@ from harness.sandpile.large.picture_cells import (
     fitted,
     smoothed_cells_of,
 )
-from harness.sandpile.large.picture_regions import Pixels, Region, regions_of
+from harness.sandpile.large.picture_regions import Box, Pixels, Region, regions_of
 from harness.sandpile.large.writing import MOST_PIXELS
 
 _HEIGHTS = range(4)
 # Below this share of even samples, the cells are not where they were looked for.
 _EVEN_ENOUGH = 0.75
+_HIDDEN_EDGE = "the picture's frame covers its outermost cells, which were taken to be like their neighbours"
 _NOISE, _JPEG_NOISE = 24, 64
 
 
 class Coloured(NamedTuple):
     """Each cell holds an index into `colours`. Only a reading that `is_certain` may refute.
 
-    If it `has_hidden_edge`, a frame covers the outermost cells.
+    `remarks` say what a pass on this reading leaves open.
     """
 
     cells: NDArray[np.intp]
     colours: list[str]
     is_certain: bool
-    has_hidden_edge: bool = False
+    remarks: tuple[str, ...] = ()
 
     def assignments(self, start: Lattice) -> Iterator[tuple[dict[str, int], Lattice]]:
         """Yield every way to give the colours different heights. Those that keep the most of the sand come first."""
@@ -124,6 +125,9 @@ def _is_the_lattice(region: Region, cells: Cells, down: Axis, across: Axis) -> b
 
 def _on_grid(pixels: Pixels, region: Region, down: Axis, across: Axis) -> Iterator[Coloured]:
     is_hidden = down.hides_cells or across.hides_cells
+    remarks = [_HIDDEN_EDGE] * is_hidden
+    if region.has_rivals:
+        remarks.append(f"of several panels, this is the one at pixel x={region.box.left}, y={region.box.top}")
     for read in (cells_of, smoothed_cells_of):
         if not (cells := read(pixels, down, across)) or cells.evenness < _EVEN_ENOUGH:
             continue
@@ -132,18 +136,18 @@ def _on_grid(pixels: Pixels, region: Region, down: Axis, across: Axis) -> Iterat
             continue
         is_plain = read is cells_of and not is_hidden and _accounts_for(cells, region.box.of(pixels), down, across)
         is_certain = is_plain and _is_the_lattice(region, cells, down, across)
-        yield Coloured(cells.labels, list(map(_name, cells.colours)), is_certain, is_hidden)
+        yield Coloured(cells.labels, list(map(_name, cells.colours)), is_certain, tuple(remarks))
 
 
 def _whole_lattice(pixels: Pixels, region: Region, shape: tuple[int, ...]) -> Iterator[Coloured]:
     """A region's edges may be those of a frame, and so a little off the lattice's."""
     box, part = region.box, region.box.of(pixels)
-    edge_to_edge = Axis(box.top, box.bottom, shape[0]), Axis(box.left, box.right, shape[1])
+    edge_to_edge = Axis.edge_to_edge(box.top, box.bottom, shape[0]), Axis.edge_to_edge(box.left, box.right, shape[1])
     readings = list(_on_grid(pixels, region, *edge_to_edge))
     yield from (each for each in readings if each.is_certain)
     down, across = fitted(part, region, 0, shape[0]), fitted(part, region, 1, shape[1])
     yield from _on_grid(pixels, region, down, across)
-    if region.around is None or not (down.hidden or across.hidden):
+    if region.around is None or (len(down.visible), len(across.visible)) == part.shape[:2]:
         yield from readings
 
 
@@ -161,7 +165,7 @@ def _middle_of_lattice(pixels: Pixels, region: Region, start: Lattice) -> Iterat
     assert region.around is not None
     pile = np.argwhere(start == start.max()).mean(axis=0)
     for rows, columns in product(*(_likely_cell_counts(part, axis, start.shape[axis]) for axis in (0, 1))):
-        axes = Axis(box.top, box.bottom, rows), Axis(box.left, box.right, columns)
+        axes = Axis.edge_to_edge(box.top, box.bottom, rows), Axis.edge_to_edge(box.left, box.right, columns)
         if not (cells := cells_of(pixels, *axes)) or cells.evenness < _EVEN_ENOUGH:
             continue
         differences = np.abs(cells.colours.astype(int) - region.around).max(axis=1)
@@ -178,7 +182,16 @@ def _middle_of_lattice(pixels: Pixels, region: Region, start: Lattice) -> Iterat
 def readings_of(path: Path, start: Lattice) -> Iterator[Coloured]:
     """Yield the ways in which the picture may show a lattice of the start's shape, the surest first."""
     pixels, noise = _pixels(path)
+    lattices: list[Box] = []
     for region in regions_of(pixels, noise):
+        # Inside a framed lattice, what looks like a margin is a ring of its cells.
+        if any(each != region.box and each.holds(region.box) for each in lattices):
+            continue
         if region.is_ragged:
             yield from _middle_of_lattice(pixels, region, start)
-        yield from _whole_lattice(pixels, region, start.shape)
+        readings = _whole_lattice(pixels, region, start.shape)
+        if (first := next(readings, None)) is not None:
+            yield from chain([first], readings)
+            down = fitted(region.box.of(pixels), region, 0, len(start))
+            is_framed = len(down.visible) < region.box.bottom - region.box.top
+            lattices += [region.box] * (is_framed and region.around is not None and not region.is_ragged)

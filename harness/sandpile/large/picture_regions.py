@@ -26,6 +26,12 @@ class Box(NamedTuple):
     def area(self) -> int:
         return (self.bottom - self.top) * (self.right - self.left)
 
+    def holds(self, other: "Box") -> bool:
+        return (
+            self.top <= other.top <= other.bottom <= self.bottom
+            and self.left <= other.left <= other.right <= self.right
+        )
+
     def of(self, pixels: Pixels) -> Pixels:
         return pixels[self.top : self.bottom, self.left : self.right]
 

@@ -38,6 +38,7 @@ class _Brackets:
         self._cells: list[str] = []
         self._is_nested = self._wants_cell = False
         self._is_wrapped = False
+        self._spacings: set[int] = set()
 
     def _row(self) -> Iterator[tuple[int, list[str]]]:
         if self._cells:
@@ -46,13 +47,21 @@ class _Brackets:
             yield self._first_line, self._cells
         self._cells, self._wants_cell = [], False
 
+    def _begin_row(self, number: int) -> None:
+        if self._rows and not self._is_nested:
+            self._spacings.add(number - self._last_line)
+            if len(self._spacings) > 1:
+                raise ModelError(f"line {number} may begin a second lattice; keep one in a file, with no gap in it")
+        self._first_line = number
+
     def _add(self, number: int, text: str) -> None:
         for index, between in enumerate(text.split(",")):
             if index and self._wants_cell:
                 raise ModelError(f"line {number}, column {len(self._cells) + 1}: the cell is empty; write 0")
             self._wants_cell |= bool(index and self._cells)
             if words := between.split():
-                self._first_line = self._first_line if self._cells else number
+                if not self._cells:
+                    self._begin_row(number)
                 self._cells += words
                 self._last_line, self._wants_cell = number, False
 
