@@ -63,6 +63,7 @@ def test_the_survivors_of_a_baseline_do_not_count():
         "1 new survivor; kill rate 0.2% (3 killed + 0 crashed + 0 hung of 1005), "
         "gate 100%, not counting 1,001 old survivors"
     )
+    assert Gate(counts, 100, old=0).summary.endswith("of 1005), gate 100%")
 
 
 def test_a_change_with_nothing_to_mutate_passes():

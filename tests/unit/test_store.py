@@ -41,6 +41,8 @@ def test_nothing_is_lost_on_the_way():
         is_selection=True,
         shard=Shard(1, 2, 3, MARKS),
     )
+    first, second = result.outcomes
+    result = replace(result, outcomes=(replace(first, mutant=replace(first.mutant, intended=("a",))), second))
     assert decode_shard(as_report(result)) == result
 
 

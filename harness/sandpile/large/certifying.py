@@ -1,8 +1,10 @@
 """The work of `certify`: a start, and a claimed result as numbers or as a picture."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +25,7 @@ from harness.sandpile.large.starting import Start, from_file
 
 # The engine takes a few seconds for this many, and minutes for ten times as many.
 _MOST_CELLS_STABILIZED = 1_000_000
+_TRANSPOSED = "its rows and columns are the other way round, so its cells cannot be compared or drawn"
 
 
 class Claim(NamedTuple):
@@ -65,25 +68,24 @@ class Certifier:
     def _screen(self) -> Screen:
         return Screen(self._start.lattice.shape, int(self._start.lattice.sum()))
 
-    def _refuted(self, claims: Sequence[Claim], screen: Screen, certificate: Certificate | None = None) -> Judged:
-        """Explain the claim that is right on other terms or, failing that, the one with the fewest wrong cells."""
-        start, lattice = self._start, self._start.lattice
-        index, cause = cause_of(start, [each.heights for each in claims], screen) or (None, None)
-        if claims[index or 0].heights.shape == lattice.shape:
-            truth = stabilize(lattice, progress=self._progress) if self._stabilizes else None
-        elif cause:
-            truth, certificate = (
-                None,
-                Certificate(
-                    "its rows and columns are the other way round, so its cells cannot be compared or drawn",
-                    Fault.UNREACHABLE,
-                ),
-            )
-        else:
-            raise _other_shape(lattice, claims[0].heights)
-        if index is None:
-            index = int(np.argmin([np.sum(each.heights != truth.heights) for each in claims])) if truth else 0
-        claim = claims[index]
+    def _refuted(
+        self, claims: Callable[[], Iterator[Claim]], screen: Screen, certificate: Certificate | None = None
+    ) -> Judged:
+        """Explain the claim that is right on other terms or, failing that, the one with the fewest wrong cells.
+
+        They are made anew each time, since all 24 of a large picture would not fit in memory.
+        """
+        start, lattice, truth = self._start, self._start.lattice, None
+        causes = ((each, cause) for each in claims() if (cause := cause_of(start, each.heights, screen)))
+        claim, cause = next(causes, (next(claims()), None))
+        if claim.heights.shape != lattice.shape:
+            if not cause:
+                raise _other_shape(lattice, claim.heights)
+            certificate = Certificate(_TRANSPOSED, Fault.UNREACHABLE)
+        elif self._stabilizes:
+            truth = stabilize(lattice, progress=self._progress)
+            right = truth.heights
+            claim = claim if cause else min(claims(), key=lambda each: int(np.count_nonzero(each.heights != right)))
         certificate = certify(lattice, claim.heights) if certificate is None else certificate
         facts = LatticeFacts(
             passed=False,
@@ -101,23 +103,26 @@ class Certifier:
             return _proved(self._start, Claim(final), certificate)
         if final.shape not in (lattice.shape, lattice.shape[::-1]):
             raise _other_shape(lattice, final)
-        return self._refuted([Claim(final)], self._screen(), certificate)
+        return self._refuted(lambda: iter([Claim(final)]), self._screen(), certificate)
 
-    def _claims(self, reading: Coloured) -> list[Claim]:
-        return [Claim(heights, colours) for colours, heights in reading.assignments(self._start.lattice)]
+    def _claims(self, reading: Coloured) -> Iterator[Claim]:
+        return (Claim(heights, colours) for colours, heights in reading.assignments(self._start.lattice))
 
     def _of_picture(self, path: Path) -> Judged:
         """A start has only one result, so a wrong guess at the grid or the colours cannot pass."""
         lattice, screen = self._start.lattice, self._screen()
         for reading in readings_of(path, lattice):
-            claims = self._claims(reading)
-            for claim in (each for each in claims if screen.passes(lattice, each.heights)):
-                if certificate := certify(lattice, claim.heights):
+            for index, claim in enumerate(self._claims(reading)):
+                # The first is usually right, and setting the screen up costs more than one certificate.
+                is_likely = (reading.is_certain and not index) or screen.passes(lattice, claim.heights)
+                if is_likely and (certificate := certify(lattice, claim.heights)):
                     reason = "; ".join([certificate.reason, *reading.remarks])
                     return _proved(self._start, claim, replace(certificate, reason=reason))
             if reading.is_certain:
-                judged = self._refuted(claims, screen)
-                reason = f"none of the {len(claims)} ways to give its colours heights is the result"
+                judged = self._refuted(partial(self._claims, reading), screen)
+                reason = (
+                    f"none of the {math.perm(4, len(reading.colours))} ways to give its colours heights is the result"
+                )
                 return judged._replace(facts=replace(judged.facts, reason=reason))
         raise UsageError(
             f"no grid of {len(lattice)} rows and {len(lattice[0])} columns in up to four colours was found in {path}, "

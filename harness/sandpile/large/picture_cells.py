@@ -66,7 +66,7 @@ class Cells(NamedTuple):
     It `is_flat` if every sample has nearly that very colour.
     """
 
-    labels: NDArray[np.intp]
+    labels: NDArray[np.uint8]
     colours: Pixels
     evenness: float
     is_flat: bool
@@ -86,8 +86,8 @@ def alignment(changes: NDArray[np.float64], start: float, pitch: float) -> float
     return float(changes @ np.cos(phases) / changes.sum()) if changes.any() else 1
 
 
-def _distances(colours: Pixels, to: Pixels) -> NDArray[np.int16]:
-    return np.asarray(np.abs(colours.astype(np.int16) - to).max(axis=-1))
+def _distances(colours: Pixels, to: Pixels) -> NDArray[np.uint8]:
+    return np.asarray((np.maximum(colours, to) - np.minimum(colours, to)).max(axis=-1))
 
 
 def _frame_width(lines: Pixels, most: int, *, has_ticks: bool) -> int:
@@ -140,8 +140,12 @@ def _palette(colours: Pixels) -> Pixels | None:
     return palette if _distances(shades, palette[_nearest(shades, palette)]).max() <= 0.6 * closest else None
 
 
-def _nearest(colours: Pixels, palette: Pixels) -> NDArray[np.intp]:
-    return np.asarray(np.argmin([np.square(colours.astype(np.int32) - each).sum(axis=-1) for each in palette], axis=0))
+def _nearest(colours: Pixels, palette: Pixels) -> NDArray[np.uint8]:
+    """Return the index in the palette for each. A picture has far fewer shades than pixels, so those are compared."""
+    packed = np.ascontiguousarray(colours).view(np.uint32)[..., 0]
+    shades = np.unique(packed)
+    gaps = shades.view(np.uint8).reshape(-1, 1, 4).astype(np.int32) - palette
+    return np.asarray(np.square(gaps).sum(axis=2).argmin(axis=1).astype(np.uint8)[np.searchsorted(shades, packed)])
 
 
 def _cells(samples: Pixels) -> Cells | None:

@@ -36,7 +36,7 @@ class Coloured(NamedTuple):
     `remarks` say what a pass on this reading leaves open.
     """
 
-    cells: NDArray[np.intp]
+    cells: NDArray[np.uint8]
     colours: list[str]
     is_certain: bool
     remarks: tuple[str, ...] = ()
@@ -110,7 +110,7 @@ def _accounts_for(cells: Cells, part: Pixels, down: Axis, across: Axis) -> bool:
     return True
 
 
-def _is_finest(labels: NDArray[np.intp]) -> bool:
+def _is_finest(labels: NDArray[np.uint8]) -> bool:
     """Return whether the same picture could not be of fewer, larger cells."""
     return all(math.gcd(*_borders(each), len(each)) == 1 for each in (labels, labels.T))
 
@@ -173,7 +173,7 @@ def _middle_of_lattice(pixels: Pixels, region: Region, start: Lattice) -> Iterat
         outer = int(differences.argmin()) if len(colours) == len(cells.colours) else len(cells.colours)
         corner = [round(at - (count - 1) / 2) for at, count in zip(pile, (rows, columns), strict=True)]
         top, left = np.clip(corner, 0, np.subtract(start.shape, (rows, columns)))
-        labels = np.full(start.shape, outer)
+        labels = np.full(start.shape, outer, np.uint8)
         labels[top : top + rows, left : left + columns] = cells.labels
         if len(colours) <= len(_HEIGHTS):
             yield Coloured(labels, list(map(_name, colours)), is_certain=False)

@@ -1,6 +1,6 @@
 """Why a claimed result is wrong: another start or convention that it would be right for, and its wrong cells."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -63,10 +63,8 @@ def _causes(start: Start, final: Lattice, screen: Screen) -> Iterator[Cause]:
         yield Cause(f"heights-from-1+{other.kind}", f"{from_one}, and {other.condition}", advice + other.advice)
 
 
-def cause_of(start: Start, finals: Sequence[Lattice], screen: Screen) -> tuple[int, Cause] | None:
-    """Return the index of the first of these readings that is right on other terms, and those terms."""
-    found = ((index, cause) for index, final in enumerate(finals) for cause in _causes(start, final, screen))
-    return next(found, None)
+def cause_of(start: Start, final: Lattice, screen: Screen) -> Cause | None:
+    return next(_causes(start, final, screen), None)
 
 
 def refutation(start: Start, final: Lattice, truth: Stabilization | None, cause: Cause | None) -> Refutation:

@@ -4,6 +4,8 @@ A cell's count is a weighted sum of the grains that each cell has lost, and must
 are the Green's function, are found once for a few cells.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,12 +19,16 @@ _PLACES = ((0.31, 0.43), (0.58, 0.71))
 
 class Screen:
     def __init__(self, shape: tuple[int, ...], grains: int) -> None:
-        self._tolerance = 1e-6 + 1e-12 * grains
-        self._weights = []
-        for down, across in _PLACES:
-            one_grain = np.zeros(shape, np.int64)
-            one_grain[int(down * shape[0]), int(across * shape[1])] = 1
-            self._weights.append(real_counts(one_grain))
+        self._shape, self._tolerance = shape, 1e-6 + 1e-12 * grains
+
+    def _weights_of(self, down: float, across: float) -> NDArray[np.float64]:
+        one_grain = np.zeros(self._shape, np.int64)
+        one_grain[int(down * self._shape[0]), int(across * self._shape[1])] = 1
+        return real_counts(one_grain)
+
+    @cached_property
+    def _weights(self) -> list[NDArray[np.float64]]:
+        return [self._weights_of(*place) for place in _PLACES]
 
     def _is_whole(self, counts: NDArray[np.float64]) -> NDArray[np.bool_]:
         return np.asarray(np.abs(counts - np.rint(counts)) <= self._tolerance)
