@@ -330,6 +330,7 @@ def beside_the_fixtures(folder, name, text):
 @pytest.mark.parametrize(
     ("name", "kind"), [("padded", "ring"), ("padded_square", "ring+square"), ("one_sweep", "one-sweep")]
 )
+@pytest.mark.long
 def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
     [found] = checked("conventions", name).counterexample.diagnoses
     assert found.kind == kind
@@ -354,6 +355,7 @@ def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
         "yields_frames",
     ],
 )
+@pytest.mark.long
 def test_a_doubtful_return_value_gets_a_wrapper_that_works(name, tmp_path):
     with pytest.raises(UsageError, match="This wrapper passes all") as refusal:
         checked("conventions", name)
@@ -372,6 +374,7 @@ def test_a_doubtful_return_value_gets_a_wrapper_that_works(name, tmp_path):
         ("recurses", "new_lists", {}),
     ],
 )
+@pytest.mark.long
 def test_the_test_to_paste_fails_until_the_fault_is_fixed(name, fixed, contract, tmp_path):
     test = checked("field_faults", name, **contract).counterexample.test
     assert_fails_until_fixed(test, f"field_faults import {name}", f"right_styles import {fixed} as {name}", tmp_path)

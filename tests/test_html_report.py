@@ -136,6 +136,7 @@ def test_a_link_a_reload_back_and_forward_bring_the_chosen_mutant_into_view(visi
 
 
 @pytest.mark.parametrize("size", [{}, PHONE], ids=["desktop", "phone"])
+@pytest.mark.long
 def test_opening_the_panel_keeps_the_entry_on_show_and_next_follows_the_list(visit, large, size):
     page = visit(large, "view=survivors", **size)
     entries = page.locator(".listing .entry")
@@ -157,6 +158,7 @@ def test_opening_the_panel_keeps_the_entry_on_show_and_next_follows_the_list(vis
     expect_uncovered(entries.nth(151))
 
 
+@pytest.mark.long
 def test_filters_and_the_readers_place_last_and_the_tally_follows(visit, large):
     page = visit(large, "view=survivors")
     page.locator("#survivors [name=find]").fill("pkg/m1")

@@ -33,6 +33,7 @@ def audit_by(tmp_path):
         ("print('top', result.heights.max()); return result.heights.max() < 4", "it printed: top 4"),
     ],
 )
+@pytest.mark.long
 def test_it_may_return_or_assert_and_sees_only_complete_runs(audit_by, body, evidence):
     killed, spared = audit_by(body, BY_ID["threshold-five"], BY_ID["lost-sink-grain"]).outcomes
     assert (killed.verdict, spared.verdict) == ("killed", "survived")
@@ -40,6 +41,7 @@ def test_it_may_return_or_assert_and_sees_only_complete_runs(audit_by, body, evi
     assert (name.endswith("mine.py:rule"), told.endswith(evidence)) == (True, True)
 
 
+@pytest.mark.long
 def test_it_gets_no_credit_for_what_it_does_not_look_at(audit_by):
     result = audit_by("start[:] = 9; return True", FLOATS, RAGGED, BY_ID["early-stop"])
     assert [each.verdict for each in result.outcomes] == ["survived"] * 3
@@ -58,11 +60,13 @@ def test_one_that_is_false_on_the_reference_is_exit_3_with_the_smallest_lattice(
         audit_by(body, BY_ID["early-stop"])
 
 
+@pytest.mark.long
 def test_one_that_remembers_a_mutant_gives_no_verdict(audit_by):
     with pytest.raises(BaselineError, match="depend on its arguments alone"):
         audit_by("seen.append(result.heights.max()); return max(seen) < 4", BY_ID["threshold-five"])
 
 
+@pytest.mark.long
 def test_one_that_never_ends_on_a_wrong_result_is_not_held_against_the_mutant(audit_by):
     with pytest.raises(IncompleteError, match="rule did not finish on the result that mutant threshold-five gives"):
         audit_by("while result.heights.max() > 3: pass", BY_ID["threshold-five"])
@@ -74,6 +78,7 @@ def test_a_forgotten_return_is_refused(audit_by, body):
         audit_by(body)
 
 
+@pytest.mark.long
 def test_each_file_has_its_own_neighbours(tmp_path):
     for name, limit in (("lax", 99), ("strict", 3)):
         rule = "def rule(start, result):\n    from limits import MOST\n    return result.heights.max() <= MOST"

@@ -1,4 +1,7 @@
+from collections import Counter
+from contextlib import suppress
 from functools import partial
+from random import Random
 
 import numpy as np
 import pytest
@@ -52,12 +55,23 @@ def resized(heights, scale=4, margin=0, colour="white"):
     )
 
 
-def plotted(heights, file, *, has_axes=True, **options):
+def plotted(heights, file, *, has_axes=True, is_cropped=False, **options):
     figure = Figure()
     axes = figure.subplots()
-    figure.colorbar(axes.imshow(heights, **options))
-    axes.set_title("A pile")
+    image = axes.imshow(heights, **options)
+    if not is_cropped:
+        figure.colorbar(image)
+        axes.set_title("A pile")
     axes.axis("on" if has_axes else "off")
+    figure.savefig(file, bbox_inches="tight" if is_cropped else None, pad_inches=0)
+
+
+def without_smoothing(heights, file):
+    """A figure with a frame and ticks, but only a few colours."""
+    figure = Figure()
+    axes = figure.subplots()
+    axes.imshow(heights)
+    axes.tick_params(labelleft=False, labelbottom=False)
     figure.savefig(file)
 
 
@@ -68,10 +82,12 @@ def judged(file, size="9x12", grains=200):
 @pytest.mark.parametrize(
     ("name", "draw"),
     [
-        ("a.gif", lambda heights, file: resized(heights, 2.5).save(file)),
+        ("a.gif", lambda heights, file: resized(heights, 3.5).save(file)),
         ("a.bmp", lambda heights, file: resized(heights, 1, (3, 9, 4, 0), "grey").save(file)),
         ("a.webp", lambda heights, file: resized(heights, 21.3, 7, "green").save(file, lossless=True)),
         ("a.png", plotted),
+        ("a.png", partial(plotted, has_axes=False, is_cropped=True)),
+        ("a.png", without_smoothing),
         ("a.png", partial(plotted, cmap="Greys")),
         ("a.png", partial(plotted, has_axes=False, aspect="auto")),
     ],
@@ -83,6 +99,22 @@ def test_a_picture_at_any_scale_or_in_a_figure_is_proved_and_its_wrong_cell_is_f
     wrong[0, 11] = 3
     draw(wrong, tmp_path / name)
     assert judged(tmp_path / name).refutation.wrong_cells == [(0, 11, 3, 0)]
+
+
+def test_no_scale_and_no_margin_turns_a_verdict_round(tmp_path):
+    chance, verdicts = Random(0), Counter()
+    for _ in range(300):
+        size, grains = chance.choice(["1x5", "3", "5x9", "8x5"]), chance.choice([4, 9, 40])
+        heights = stabilize(from_recipe(size, grains).lattice).heights
+        if is_wrong := chance.random() < 0.5:
+            # A cell of the commonest height, so that no other naming of the colours makes up for it.
+            heights[tuple(chance.choice(np.argwhere(heights == np.bincount(heights.ravel()).argmax())))] ^= 1
+        margin = chance.choice([0, 1, 5, (3, 9, 0, 4)]), chance.choice(["green", *map(tuple, COLOURS.tolist())])
+        resized(heights, chance.choice([1, 1.5, 2, 4.4]), *margin).save(tmp_path / "a.png")
+        with suppress(UsageError):
+            verdicts[is_wrong, judged(tmp_path / "a.png", size, grains).passed] += 1
+    assert set(verdicts) == {(True, False), (False, True)}
+    assert verdicts.total() > 200
 
 
 def test_a_fifth_colour_is_not_taken_for_a_shade_of_the_fourth(tmp_path):
@@ -99,12 +131,14 @@ def test_a_compressed_picture_and_one_whose_margin_has_the_colour_of_no_grains(t
     assert (judged(tmp_path / "a.jpg").passed, judged(tmp_path / "a.png").passed) == (True, True)
 
 
+@pytest.mark.long
 def test_a_wrong_outer_ring_is_not_taken_for_the_frame(tmp_path):
     ringed = np.pad(stabilize(from_recipe("99", 3_000).lattice).heights, 1, constant_values=3)
     plotted(ringed, tmp_path / "a.png")
     assert judged(tmp_path / "a.png", "101", 3_000).refutation.wrong_count == 400
 
 
+@pytest.mark.long
 def test_a_figure_that_matplotlib_has_smoothed(tmp_path):
     plotted(stabilize(from_recipe("201", 30_000).lattice).heights, tmp_path / "a.png")
     facts = judged(tmp_path / "a.png", "201", 30_000)
@@ -112,6 +146,7 @@ def test_a_figure_that_matplotlib_has_smoothed(tmp_path):
 
 
 @pytest.mark.parametrize(("size", "grains"), [("8x12", 200), ("10x13", 200), ("3x4", 0), ("400", 200)])
+@pytest.mark.long
 def test_a_grid_that_is_not_found_is_neither_proved_nor_refuted(tmp_path, size, grains):
     plotted(HEIGHTS, tmp_path / "a.png")
     with pytest.raises(UsageError, match="no grid of"):

@@ -16,7 +16,8 @@ from harness.progress import Progress, unwatched
 from harness.properties.certificate import Certificate, Fault
 from harness.sandpile.large.digits import Hints
 from harness.sandpile.large.facts import Balance, LatticeFacts
-from harness.sandpile.large.picture_reading import Coloured, is_picture, readings_of
+from harness.sandpile.large.picture_file import is_picture
+from harness.sandpile.large.picture_reading import Coloured, readings_of
 from harness.sandpile.large.proven import certify, stabilize
 from harness.sandpile.large.reading import AmbiguousFile, read_lattice
 from harness.sandpile.large.refutation import cause_of, refutation

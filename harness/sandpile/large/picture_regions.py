@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from operator import eq
 from typing import NamedTuple
 
 import numpy as np
@@ -95,6 +96,9 @@ def _inside(pixels: Pixels, box: Box, tolerance: int) -> list[Region]:
         return []
     whole = Box(box.top + rows[0], box.top + rows[1], box.left + columns[0], box.left + columns[1])
     has_ticks = _rectangles(ink, box)
+    # A margin may be on only some sides of a picture. Further in, such a thing is a part of the lattice.
+    if box.area < len(pixels) * pixels.shape[1] and any(map(eq, whole, box)):
+        return []
     boxes = [each for each in has_ticks if each.area > whole.area / 20 and each != box]
     regions = [
         Region(
