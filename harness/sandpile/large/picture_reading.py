@@ -88,9 +88,10 @@ def _is_plausible(bitmap: Bitmap, region: Region, cells: Cells, down: Axis, acro
     has_lines = min(down.pitch, across.pitch) >= 5 and _is_finest(cells.labels) and cells.is_flat
     if has_lines and len(np.unique(np.ascontiguousarray(part).view(np.uint32))) > len(cells.colours):
         return True
-    # Scaling moves each border to a pixel's edge. For tiny cells only the nearest will do, or any grid would fit.
-    is_strict = min(down.pitch, across.pitch) < _SUREST_PITCH and not region.is_ragged
-    return _has_its_borders(cells, part, down, across, slack=0.51 if is_strict else 0.99)
+    # Scaling moves each border by up to a pixel. With small cells that much slack would let any grid fit.
+    pitch = min(down.pitch, across.pitch)
+    slack = 1.01 if pitch >= 8 else 0.99 if pitch >= _SUREST_PITCH or region.is_ragged else 0.51
+    return _has_its_borders(cells, part, down, across, slack)
 
 
 def _is_finest(labels: NDArray[np.uint8]) -> bool:
@@ -104,6 +105,9 @@ def _is_beyond_doubt(bitmap: Bitmap, region: Region, cells: Cells, down: Axis, a
     if not cells.is_flat or down.hides_cells or across.hides_cells or (bitmap.noise and pitch < _SUREST_PITCH):
         return False
     if region.around is not None and (region.has_rivals or not _is_finest(cells.labels)):
+        return False
+    # One block on a plain ground may as well be a lattice of one height inside a margin.
+    if len(cells.colours) == 2 and all(len(_borders(each)) <= 2 for each in (cells.labels, cells.labels.T)):
         return False
     # An edge of one colour may be a margin. Small cells of uneven size would then fit many a wrong grid.
     has_margin = region.around is not None or any(len(np.unique(each, axis=0)) == 1 for each in _edges(bitmap.pixels))
