@@ -88,7 +88,7 @@ def test_an_environment_with_only_pytest_is_audited_explained_and_left_as_it_was
     before = contents(project)
     shown = from_wheel("harness audit --explain --json ../facts.json --html ../page.html", project, code=1)
     assert contents(project) == before
-    assert shown.splitlines()[1].startswith(from_wheel(".venv/bin/python -V", project).strip() + " at .venv/bin/python")
+    assert f"\n  {from_wheel('.venv/bin/python -V', project).strip()} at .venv/bin/python" in shown
     facts = json.loads((tmp_path / "facts.json").read_text())
     explained = {
         (each["id"].partition("-")[0], each["explanation"]["answer"]) for each in facts["mutants"] if each["test"]
