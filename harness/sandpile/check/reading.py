@@ -86,7 +86,9 @@ def _located(returned: Any, argument: object) -> dict[str, tuple[str, object]] |
             return {field: (f'result["{field}"]', returned[field]) for field in _NAMES if field in returned}
         return f"a mapping with the keys {reprlib.repr(list(returned))}, and none is 'heights'"
     if hasattr(returned, "heights"):
-        return {field: (f"result.{field}", getattr(returned, field)) for field in _NAMES if hasattr(returned, field)}
+        # On a pile's own class, `area` is as likely to be the size of its lattice.
+        names = _NAMES if isinstance(returned, tuple) else (*FIELDS, "complete")
+        return {field: (f"result.{field}", getattr(returned, field)) for field in names if hasattr(returned, field)}
     parts = returned if isinstance(returned, tuple | list) else ()
     if located := _in_a_tuple(returned, parts):
         return located
