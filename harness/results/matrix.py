@@ -31,7 +31,8 @@ class Matrix:
         return kills
 
     def sole_killer(self, record: Record) -> str | None:
-        return next(iter(record.kills)) if len(record.kills) == 1 and self._full else None
+        kills = record.kills
+        return next(iter(kills)) if len(kills) == 1 and self._full else None
 
     @cached_property
     def sole_kills(self) -> dict[str, list[str]]:

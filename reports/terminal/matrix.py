@@ -6,6 +6,7 @@ from harness.reports.terminal.column_names import lowest_header
 from harness.reports.terminal.page import Page, Span, state
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
+from harness.results.record import Failure
 from harness.results.verdict import Verdict
 from harness.wording import some
 
@@ -14,17 +15,23 @@ _MOST_COLUMNS = 20
 _MOST_TESTS_NAMED = 4
 
 
-def _marks(audit: Audit, outcome: Outcome, check: str) -> str:
-    is_sole = audit.matrix.sole_killer(outcome.record) == check
-    return "*" * (check in outcome.mutant.intended) + "!" * is_sole
+def _marks(audit: Audit, outcome: Outcome, checks: Sequence[str]) -> list[str]:
+    sole = audit.matrix.sole_killer(outcome.record)
+    return ["*" * (check in outcome.mutant.intended) + "!" * (check == sole) for check in checks]
 
 
-def _cell(audit: Audit, outcome: Outcome, check: str) -> str:
-    kill = outcome.record.kills.get(check)
+def _count(audit: Audit, kill: Failure | None) -> str:
     if not kill:
-        return "." + _marks(audit, outcome, check)
-    count = str(kill.count) if kill.count < 1000 else f"{kill.count // 1000}k"
-    return ("x" if audit.scope.steps_are_checks else count) + _marks(audit, outcome, check)
+        return "."
+    if audit.scope.steps_are_checks:
+        return "x"
+    return str(kill.count) if kill.count < 1000 else f"{kill.count // 1000}k"
+
+
+def _cells(audit: Audit, outcome: Outcome) -> list[str]:
+    checks, kills = audit.matrix.checks, outcome.record.kills
+    marks = _marks(audit, outcome, checks)
+    return [_count(audit, kills.get(check)) + mark for check, mark in zip(checks, marks, strict=True)]
 
 
 def _matrix(page: Page, audit: Audit, outcomes: Sequence[Outcome]) -> None:
@@ -32,7 +39,7 @@ def _matrix(page: Page, audit: Audit, outcomes: Sequence[Outcome]) -> None:
     margin = max(len(outcome.mutant.id) for outcome in outcomes) + 4
     if not 0 < len(checks) <= _MOST_COLUMNS:
         return
-    rows = [[_cell(audit, outcome, check) for check in checks] for outcome in outcomes]
+    rows = [_cells(audit, outcome) for outcome in outcomes]
     least = [max(2, *map(len, column)) + 1 for column in zip(*rows, strict=True)]
     if not (header := lowest_header(checks, least, margin, page.console.width)):
         if not scope.steps_are_checks:
@@ -56,7 +63,8 @@ def _killers(audit: Audit, outcome: Outcome) -> str:
     record, intended = outcome.record, outcome.mutant.intended
     killers = sorted(audit.matrix.killed_by(record), key=lambda check: check not in intended)
     most = _MOST_TESTS_NAMED if audit.scope.steps_are_checks else len(killers)
-    told = some([check + _marks(audit, outcome, check) for check in killers], most)
+    marks = _marks(audit, outcome, killers)
+    told = some([check + mark for check, mark in zip(killers, marks, strict=True)], most)
     told = told or (f"none: it {record.detail}" if record.detail else "none")
     missed = [check for check in intended if check not in killers]
     return f"{told} (meant for {', '.join(missed)})" if missed else told

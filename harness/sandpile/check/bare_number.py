@@ -4,7 +4,7 @@ from itertools import product
 
 from harness.model.result import Rows
 from harness.properties.shrinking import size
-from harness.sandpile.check.rules import RIGHT_RULE, sweeps_of
+from harness.sandpile.check.rules import sweeps_of
 from harness.sandpile.check.truth import Truth
 from harness.wording import counted
 
@@ -27,7 +27,7 @@ class BareNumber:
         self._exact = {name for name in self._exact if getattr(truth, name) == number}
         cells, grains = size(start)
         if cells <= _MOST_CELLS and grains <= _MOST_GRAINS:
-            self._sweeps = {way for way in self._sweeps if sweeps_of(start, RIGHT_RULE, *way[:2]) + way[2] == number}
+            self._sweeps = {way for way in self._sweeps if sweeps_of(start, *way[:2]) + way[2] == number}
         elif not (isinstance(number, int) and (truth.topplings > 0) <= number <= truth.topplings + 1):
             self._sweeps = set()
         if number != truth.topplings and not self.example:

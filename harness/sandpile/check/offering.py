@@ -48,17 +48,14 @@ def _with_flag(wrapper: Wrapper) -> Wrapper:
 
 def _with_counts(probing: Probing, wrapper: Wrapper) -> tuple[dict[str, str], list[str]]:
     """Return the expression for each field, and those that are no count."""
-    fits = [
-        (fit, field, place)
-        for place, fields in wrapper.extras
-        for field in fields
-        if (
-            fit := 1
-            if field == "complete"
-            else _fit(probing, wrapper.keeping({field: place}), field, is_guess=len(fields) > 1)
-        )
-        is not None
-    ]
+    fits = []
+    for place, fields in wrapper.extras:
+        for field in fields:
+            # A flag is no count, and is kept by its name alone.
+            if field == "complete":
+                fits.append((1, field, place))
+            elif (fit := _fit(probing, wrapper.keeping({field: place}), field, is_guess=len(fields) > 1)) is not None:
+                fits.append((fit, field, place))
     kept: dict[str, str] = {}
     for _, field, place in sorted(fits, key=lambda each: -each[0]):
         if field not in kept and place not in kept.values():

@@ -12,6 +12,7 @@ from harness.sandpile.check.pace import work
 from harness.sandpile.check.search import Search
 from harness.sandpile.check.trial import Examiner, Trial
 from harness.sandpile.check.truth import truth_of
+from harness.sandpile.check.wrappers import Wrapper
 
 # Some mistakes, such as a stale toppling, run away on anything larger, and leave no output to compare.
 _MOST_COMPARED_TOPPLINGS = 12
@@ -26,11 +27,10 @@ class Probing:
         self._examiner = Examiner(search.examiner.caller, self.contract)
         self._tried: dict[Rows, Trial] = {}
 
-    def _starts(self, contract: Contract, *, is_cheap: bool) -> Iterator[Rows]:
+    def _starts(self, contract: Contract) -> Iterator[Rows]:
         # The counterexample goes first, since an idea that does not account for it explains nothing.
         others = (start for start in probes(contract) if start != self.failed.start)
-        wanted = (start for start in others if not is_cheap or truth_of(start).topplings <= _MOST_COMPARED_TOPPLINGS)
-        return chain(filter(contract.allow, [self.failed.start]), wanted)
+        return chain(filter(contract.allow, [self.failed.start]), others)
 
     def _try(self, examiner: Examiner, start: Rows) -> Trial:
         return examiner.try_on(
@@ -39,7 +39,11 @@ class Probing:
 
     @cached_property
     def cheap_starts(self) -> list[Rows]:
-        return list(self._starts(self.contract, is_cheap=True))
+        return [
+            start
+            for start in self._starts(self.contract)
+            if start == self.failed.start or truth_of(start).topplings <= _MOST_COMPARED_TOPPLINGS
+        ]
 
     def trial(self, start: Rows) -> Trial:
         """Try it under the contract as it stands, and only once."""
@@ -47,12 +51,12 @@ class Probing:
             self._tried[start] = self._try(self._examiner, start)
         return self._tried[start]
 
-    def trials(self, **changes: object) -> list[Trial]:
-        """Return the cheap probes as tried under the contract so changed, or none if it runs away on several."""
-        examiner = Examiner(self._examiner.caller, replace(self.contract, **changes))  # type: ignore[arg-type]
+    def trials(self, wrapper: Wrapper | None = None) -> list[Trial]:
+        """Return the cheap probes as tried, through any `wrapper`, or none if it runs away on several."""
+        examiner = Examiner(self._examiner.caller, replace(self.contract, wrapper=wrapper))
         trials: list[Trial] = []
-        for start in self._starts(examiner.contract, is_cheap=True):
-            trials.append(self._try(examiner, start) if changes else self.trial(start))
+        for start in self.cheap_starts:
+            trials.append(self._try(examiner, start) if wrapper else self.trial(start))
             if sum(each.hit_limit for each in trials) > _MOST_RUNAWAYS:
                 return []
         return trials
@@ -61,7 +65,7 @@ class Probing:
         """Return how many probes pass under the contract so changed, or 0 if any fails."""
         examiner = Examiner(self._examiner.caller, replace(self.contract, **changes))  # type: ignore[arg-type]
         passed = 0
-        for start in self._starts(examiner.contract, is_cheap=False):
+        for start in self._starts(examiner.contract):
             if (trial := self._try(examiner, start)).failed:
                 return 0
             passed += trial.passed

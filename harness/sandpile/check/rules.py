@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import islice, product
 
 from harness.model.result import Cell, Rows
+from harness.model.stabilizer import NORTH_EAST_SOUTH_WEST
 
-_STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))
 _MOST_SWEEPS = 200
 _Shape = tuple[int, int]
 
 
 def _open(cell: Cell, shape: _Shape) -> list[Cell]:
-    around = ((cell[0] + down, cell[1] + right) for down, right in _STEPS)
+    around = ((cell[0] + down, cell[1] + right) for down, right in NORTH_EAST_SOUTH_WEST)
     return [(row, column) for row, column in around if 0 <= row < shape[0] and 0 <= column < shape[1]]
 
 
@@ -22,7 +22,7 @@ def _closed(cell: Cell, shape: _Shape) -> list[Cell]:
 
 
 def _torus(cell: Cell, shape: _Shape) -> list[Cell]:
-    return [((cell[0] + down) % shape[0], (cell[1] + right) % shape[1]) for down, right in _STEPS]
+    return [((cell[0] + down) % shape[0], (cell[1] + right) % shape[1]) for down, right in NORTH_EAST_SOUTH_WEST]
 
 
 def _flat(cell: Cell, shape: _Shape) -> list[Cell]:
@@ -43,7 +43,7 @@ class Rule:
     adds_up: bool = True
 
 
-RIGHT_RULE = Rule("right", "", "")
+_RIGHT_RULE = Rule("right", "", "")
 WRONG_RULES = (
     Rule(
         "set-to-zero",
@@ -101,8 +101,8 @@ def _by_cell(start: Rows) -> tuple[dict[Cell, int], _Shape]:
     return {(row, column): start[row][column] for row, column in product(*map(range, shape))}, shape
 
 
-def sweeps_of(start: Rows, rule: Rule, in_place: bool, in_bulk: bool) -> int:
-    return sum(1 for _ in _sweeps(*_by_cell(start), rule, in_place, in_bulk))
+def sweeps_of(start: Rows, in_place: bool, in_bulk: bool) -> int:
+    return sum(1 for _ in _sweeps(*_by_cell(start), _RIGHT_RULE, in_place, in_bulk))
 
 
 def heights_under(rule: Rule, in_place: bool, in_bulk: bool, start: Rows) -> Rows | None:

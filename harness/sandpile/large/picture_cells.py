@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.sandpile.large.picture_regions import Pixels, Region
+from harness.sandpile.large.picture_regions import Pixels, Region, distances, packed
 
 _MOST_COLOURS = 4
 # In a smoothed or compressed picture, colours this close are one.
@@ -86,10 +86,6 @@ def alignment(changes: NDArray[np.float64], start: float, pitch: float) -> float
     return float(changes @ np.cos(phases) / changes.sum()) if changes.any() else 1
 
 
-def _distances(colours: Pixels, to: Pixels) -> NDArray[np.uint8]:
-    return np.asarray((np.maximum(colours, to) - np.minimum(colours, to)).max(axis=-1))
-
-
 def _frame_width(lines: Pixels, most: int, *, has_ticks: bool) -> int:
     """Return how many of the first lines belong to the thin black frame of a figure's axes."""
     is_black = (lines[: most + 1, :, :3].max(axis=2) < 6).mean(axis=1) > 0.9
@@ -121,13 +117,13 @@ def fitted(part: Pixels, region: Region, axis: int, cells: int) -> Axis:
 
 def _palette(colours: Pixels) -> Pixels | None:
     """Return the four or fewer colours that these are shades of, or None if they fall into no such groups."""
-    packed, counts = np.unique(np.ascontiguousarray(colours).view(np.uint32), return_counts=True)
-    shades = packed[np.argsort(-counts, kind="stable")].view(np.uint8).reshape(-1, 4)
+    distinct, counts = np.unique(packed(colours), return_counts=True)
+    shades = distinct[np.argsort(-counts, kind="stable")].view(np.uint8).reshape(-1, 4)
     if len(shades) <= _MOST_COLOURS:
         return shades
     found = [shades[0]]
     while len(found) < _MOST_COLOURS:
-        gaps = np.min([_distances(shades, each) for each in found], axis=0)
+        gaps = np.min([distances(shades, each) for each in found], axis=0)
         if gaps.max() <= _SAME_COLOUR:
             break
         found.append(shades[gaps.argmax()])
@@ -136,16 +132,16 @@ def _palette(colours: Pixels) -> Pixels | None:
         labels = _nearest(flat, palette)
         palette = np.array([np.median(flat[labels == each], axis=0) for each in np.unique(labels)]).astype(np.uint8)
     # A fifth colour, such as that of a cell with four grains, must not be taken for a shade of its neighbour.
-    closest = min((_distances(*pair) for pair in combinations(palette, 2)), default=255)
-    return palette if _distances(shades, palette[_nearest(shades, palette)]).max() <= 0.6 * closest else None
+    closest = min((distances(*pair) for pair in combinations(palette, 2)), default=255)
+    return palette if distances(shades, palette[_nearest(shades, palette)]).max() <= 0.6 * closest else None
 
 
 def _nearest(colours: Pixels, palette: Pixels) -> NDArray[np.uint8]:
     """Return the index in the palette for each. A picture has far fewer shades than pixels, so those are compared."""
-    packed = np.ascontiguousarray(colours).view(np.uint32)[..., 0]
-    shades = np.unique(packed)
+    numbers = packed(colours)
+    shades = np.unique(numbers)
     gaps = shades.view(np.uint8).reshape(-1, 1, 4).astype(np.int32) - palette
-    return np.asarray(np.square(gaps).sum(axis=2).argmin(axis=1).astype(np.uint8)[np.searchsorted(shades, packed)])
+    return np.asarray(np.square(gaps).sum(axis=2).argmin(axis=1).astype(np.uint8)[np.searchsorted(shades, numbers)])
 
 
 def _cells(samples: Pixels) -> Cells | None:
@@ -154,8 +150,8 @@ def _cells(samples: Pixels) -> Cells | None:
     if (colours := _palette(typical)) is None:
         return None
     labels = _nearest(typical, colours)
-    deviations = _distances(samples, colours[labels][:, :, None])
-    noise = min([_SAME_COLOUR, *(int(_distances(*pair)) // 3 for pair in combinations(colours, 2))])
+    deviations = distances(samples, colours[labels][:, :, None])
+    noise = min([_SAME_COLOUR, *(int(distances(*pair)) // 3 for pair in combinations(colours, 2))])
     evenness = float(np.mean(_nearest(samples, colours) == labels[:, :, None]))
     return Cells(labels, colours, evenness, is_flat=bool(deviations.max() <= noise))
 

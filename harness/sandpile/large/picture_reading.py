@@ -20,7 +20,7 @@ from harness.sandpile.large.picture_cells import (
     smoothed_cells_of,
 )
 from harness.sandpile.large.picture_file import Bitmap, load
-from harness.sandpile.large.picture_regions import Box, Pixels, Region, regions_of
+from harness.sandpile.large.picture_regions import Box, Pixels, Region, distances, packed, regions_of
 
 _HEIGHTS = range(4)
 # Below this share of even samples, the cells are not where they were looked for.
@@ -63,7 +63,7 @@ def _borders(grid: NDArray[np.generic]) -> NDArray[np.intp]:
 
 def _has_its_borders(cells: Cells, part: Pixels, down: Axis, across: Axis, slack: float) -> bool:
     """Return whether the colour changes at the borders of these cells, and nowhere else. `part` is all of them."""
-    shown = np.ascontiguousarray(part).view(np.uint32)[..., 0]
+    shown = packed(part)
     for picture, labels, axis in ((shown, cells.labels, down), (shown.T, cells.labels.T, across)):
         found, expected = _borders(picture), _borders(labels) * len(picture) / axis.cells
         if len(found) != len(expected) or (np.abs(found - expected) > slack).any():
@@ -84,12 +84,12 @@ def _is_plausible(bitmap: Bitmap, region: Region, cells: Cells, down: Axis, acro
         return False
     if is_figure:
         return cells.evenness >= _EVEN_ENOUGH
+    pitch = min(down.pitch, across.pitch)
     # Lines between the cells need a colour of their own, and room.
-    has_lines = min(down.pitch, across.pitch) >= 5 and _is_finest(cells.labels) and cells.is_flat
-    if has_lines and len(np.unique(np.ascontiguousarray(part).view(np.uint32))) > len(cells.colours):
+    has_lines = pitch >= 5 and _is_finest(cells.labels) and cells.is_flat
+    if has_lines and len(np.unique(packed(part))) > len(cells.colours):
         return True
     # Scaling moves each border by up to a pixel. With small cells that much slack would let any grid fit.
-    pitch = min(down.pitch, across.pitch)
     slack = 1.01 if pitch >= 8 else 0.99 if pitch >= _SUREST_PITCH or region.is_ragged else 0.51
     return _has_its_borders(cells, part, down, across, slack)
 
@@ -162,7 +162,7 @@ def _middle_of_lattice(bitmap: Bitmap, region: Region, start: Lattice) -> Iterat
         axes = Axis.edge_to_edge(box.top, box.bottom, rows), Axis.edge_to_edge(box.left, box.right, columns)
         if not (cells := cells_of(bitmap.pixels, *axes)) or not _is_plausible(bitmap, region, cells, *axes):
             continue
-        differences = np.abs(cells.colours.astype(int) - region.around).max(axis=1)
+        differences = distances(cells.colours, region.around)
         colours = [*cells.colours, *[region.around] * int(differences.min() > bitmap.noise)]
         outer = int(differences.argmin()) if len(colours) == len(cells.colours) else len(cells.colours)
         corner = [round(at - (count - 1) / 2) for at, count in zip(pile, (rows, columns), strict=True)]
@@ -171,6 +171,13 @@ def _middle_of_lattice(bitmap: Bitmap, region: Region, start: Lattice) -> Iterat
         labels[top : top + rows, left : left + columns] = cells.labels
         if len(colours) <= len(_HEIGHTS) and np.ptp(labels):
             yield Coloured(labels, list(map(_name, colours)), is_certain=False)
+
+
+def _is_framed(bitmap: Bitmap, region: Region, rows: int) -> bool:
+    if region.around is None or region.is_ragged:
+        return False
+    part = region.box.of(bitmap.pixels)
+    return len(fitted(part, region, 0, rows).visible) < len(part)
 
 
 def readings_of(path: Path, start: Lattice) -> Iterator[Coloured]:
@@ -187,6 +194,5 @@ def readings_of(path: Path, start: Lattice) -> Iterator[Coloured]:
         readings = _whole_lattice(bitmap, region, start.shape)
         if (first := next(readings, None)) is not None:
             yield from chain([first], readings)
-            down = fitted(region.box.of(bitmap.pixels), region, 0, len(start))
-            is_framed = len(down.visible) < region.box.bottom - region.box.top
-            lattices += [region.box] * (is_framed and region.around is not None and not region.is_ragged)
+            if _is_framed(bitmap, region, len(start)):
+                lattices.append(region.box)

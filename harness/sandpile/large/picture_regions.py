@@ -17,6 +17,16 @@ _MOST_RECTANGLES = 6
 _SOLID = 0.9
 
 
+def packed(pixels: Pixels) -> NDArray[np.uint32]:
+    """Return each pixel as one number."""
+    return np.ascontiguousarray(pixels).view(np.uint32)[..., 0]
+
+
+def distances(colours: Pixels, to: Pixels) -> NDArray[np.uint8]:
+    """Return by how much each differs in the channel where it differs most."""
+    return np.asarray((np.maximum(colours, to) - np.minimum(colours, to)).max(axis=-1))
+
+
 class Box(NamedTuple):
     top: int
     bottom: int
@@ -90,7 +100,7 @@ def _inside(pixels: Pixels, box: Box, tolerance: int) -> list[Region]:
     """Return what stands out from the colour of the box's corner. Specks such as a figure's labels are left out."""
     part = box.of(pixels)
     around = part[0, 0]
-    ink = (np.maximum(part, around) - np.minimum(part, around)).max(axis=2) > tolerance
+    ink = distances(part, around) > tolerance
     rows, columns = _span(np.asarray(ink.any(axis=1))), _span(np.asarray(ink.any(axis=0)))
     if not (rows and columns):
         return []

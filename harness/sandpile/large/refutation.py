@@ -71,11 +71,8 @@ def refutation(start: Start, final: Lattice, truth: Stabilization | None, cause:
     told = Refutation(int(start.lattice.sum()), int(final.sum()), cause)
     if not truth:
         return told
-    told = told._replace(right_grains=int(truth.heights.sum()))
-    if final.shape != truth.heights.shape:
-        return told
     wrong = np.argwhere(final != truth.heights)
     cells = [
         WrongCell(r, c, int(final[r, c]), int(truth.heights[r, c])) for r, c in wrong[:_MOST_CELLS_LISTED].tolist()
     ]
-    return told._replace(wrong_count=len(wrong), wrong_cells=cells)
+    return told._replace(right_grains=int(truth.heights.sum()), wrong_count=len(wrong), wrong_cells=cells)

@@ -37,13 +37,11 @@ class _Brackets:
         self._depth = self._rows = self._first_line = self._last_line = 0
         self._cells: list[str] = []
         self._is_nested = self._wants_cell = False
-        self._is_wrapped = False
         self._spacings: set[int] = set()
 
     def _row(self) -> Iterator[tuple[int, list[str]]]:
         if self._cells:
             self._rows += 1
-            self._is_wrapped = self._first_line != self._last_line
             yield self._first_line, self._cells
         self._cells, self._wants_cell = [], False
 
@@ -87,7 +85,7 @@ class _Brackets:
     def finish(self, number: int) -> None:
         if self._depth:
             raise ModelError(f"line {number}: the file ends before its brackets close")
-        if self._rows == 1 and self._is_wrapped and not self._is_nested:
+        if self._rows == 1 and self._first_line != self._last_line and not self._is_nested:
             raise ModelError(
                 f"lines {self._first_line} to {self._last_line} may be one row or several; "
                 "put brackets around each row, or remove them all"

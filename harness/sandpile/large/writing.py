@@ -20,6 +20,10 @@ MOST_PIXELS = 1 << 28
 _COMFORTABLE_SIDE = 800
 
 
+def _comfortable_scale(cells: Lattice) -> int:
+    return max(_COMFORTABLE_SIDE // max(cells.shape), 1)
+
+
 def _indexed(cells: Lattice, colours: Sequence[str], pixels_per_cell: int) -> "Image":
     from PIL.Image import fromarray
 
@@ -41,7 +45,7 @@ class Picture:
         choices = {"classic": CLASSIC} | {name: each.tones for name, each in PALETTES.items()}
         palette = "classic" if palette is None else palette
         require_known(palette, choices, "palette")
-        pixels = pixels_per_cell or max(_COMFORTABLE_SIDE // max(start.shape), 1)
+        pixels = pixels_per_cell or _comfortable_scale(start)
         if start.size * pixels**2 > MOST_PIXELS:
             raise UsageError(f"the picture is past the limit of {MOST_PIXELS:,} pixels; lower --pixels-per-cell")
         return cls(choices[palette], pixels, {**recipe, "palette": palette, "pixels_per_cell": pixels})
@@ -60,7 +64,7 @@ def write_difference(file: BinaryIO, claimed: Lattice, right: Lattice) -> None:
     """Right cells are grey, those with too many grains red, and those with too few blue."""
     colours = ("#ffffff", "#e8e8e8", "#d0d0d0", "#b8b8b8", "#d7191c", "#1f4fd8")
     cells = np.select([claimed > right, claimed < right], [4, 5], right)
-    _indexed(cells, colours, max(_COMFORTABLE_SIDE // max(right.shape), 1)).save(file, "PNG")
+    _indexed(cells, colours, _comfortable_scale(right)).save(file, "PNG")
 
 
 def check_form(path: Path | None, forms: tuple[str, ...], option: str) -> None:
