@@ -90,9 +90,10 @@ class Editions:
                 running = asyncio.ensure_future(asyncio.to_thread(run))
                 try:
                     while not (await asyncio.wait([running], timeout=_REPORT_SECONDS))[0]:
-                        yield json.dumps(_STOPPED if self.is_stopping else run.latest) + "\n"
                         if self.is_stopping:
+                            yield json.dumps(_STOPPED) + "\n"
                             return
+                        yield json.dumps(run.latest) + "\n"
                     study = running.result()
                 except HarnessError as error:
                     yield json.dumps({"error": str(error)}) + "\n"
