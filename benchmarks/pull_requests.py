@@ -6,7 +6,6 @@ Every pull request gets a new checkout, on another path, the cache of the one be
 import argparse
 import ast
 import json
-import re
 import subprocess
 from pathlib import Path
 from statistics import fmean
@@ -41,12 +40,10 @@ def last_commits(repository: Path, count: int) -> list[str]:
     return found[::-1]
 
 
-def audit(checkout: Path, report: Path, *options: object) -> tuple[float, dict[str, Any], str]:
-    """Return its time, its report and its log. The report is empty if the unmutated tests fail."""
-    timing = timed(
-        "-m", "harness", "audit", "--first-kill", "-v", "--json", report, *options, cwd=checkout, exits=(0, 1, 3)
-    )
-    return timing.wall, json.loads(report.read_text()) if report.exists() else {}, timing.output
+def audit(checkout: Path, report: Path, *options: object) -> tuple[float, dict[str, Any]]:
+    """Return its time and its report. The report is empty if the unmutated tests fail."""
+    timing = timed("-m", "harness", "audit", "--first-kill", "--json", report, *options, cwd=checkout, exits=(0, 1, 3))
+    return timing.wall, json.loads(report.read_text()) if report.exists() else {}
 
 
 def findings(report: dict[str, Any]) -> dict[str, object]:
@@ -58,7 +55,6 @@ def main() -> None:
     parser.add_argument("repository", type=Path)
     parser.add_argument("--commits", type=int, default=20)
     parser.add_argument("--fresh-every", type=int, default=1, metavar="N", help="also audit each Nth without a cache")
-    parser.add_argument("--causes", action="store_true", help="say why results were not reused")
     known, options = parser.parse_known_args()
     reruns, fresh_runs, differing = list[float](), list[float](), 0
     with TemporaryDirectory() as folder:
@@ -68,7 +64,7 @@ def main() -> None:
             git(scratch, "clone", known.repository.resolve(), checkout := scratch / f"checkout-{number}")
             git(checkout, "checkout", line.split()[0])
             report = scratch / f"report-{number}.json"
-            seconds, cached, log = audit(checkout, report, "--cache", scratch / "cache", *baseline, *options)
+            seconds, cached = audit(checkout, report, "--cache", scratch / "cache", *baseline, *options)
             if not cached:
                 print(f"{line:50.50} left out, since its tests fail")
                 continue
@@ -77,10 +73,8 @@ def main() -> None:
             print(
                 f"{line:50.50} {seconds:5.1f} s {reused:6,} of {len(cached['mutants']):,} reused, {new} new", flush=True
             )
-            for cause in re.findall(r"Running (\S+ mutants?, for .*)", log) if known.causes else ():
-                print(f"    {cause}", flush=True)
             if number and not number % known.fresh_every:
-                seconds, fresh, _ = audit(checkout, scratch / "fresh.json", "--no-cache", *baseline, *options)
+                seconds, fresh = audit(checkout, scratch / "fresh.json", "--no-cache", *baseline, *options)
                 kept = findings(cached)
                 unlike = [id for id, found in findings(fresh).items() if kept.get(id) != found]
                 print(

@@ -32,13 +32,13 @@ from harness.wording import counted
 
 
 @contextmanager
-def _subject(settings: Settings, *, with_witness: bool = False) -> Iterator[Subject]:
+def _subject(settings: Settings, baseline: Baseline | None = None, *, with_witness: bool = False) -> Iterator[Subject]:
     try:
         with scratch_folder() as scratch:
             if isinstance(settings, ProjectSettings):
                 from harness.project.subject import ProjectSubject
 
-                with ProjectSubject(settings, scratch, with_witness=with_witness) as subject:
+                with ProjectSubject(settings, scratch, baseline, with_witness=with_witness) as subject:
                     yield subject
             else:
                 from harness.properties.drawing import scratch_storage
@@ -91,7 +91,7 @@ def run_audit(settings: Settings, progress: Progress = unwatched, *, with_witnes
     """`with_witness` asks for the example or the messages behind every verdict."""
     command = command_for(settings, Role.SUBJECT, Role.SELECTION, Role.GATE)
     baseline = _baseline(settings)
-    with _subject(settings, with_witness=with_witness) as subject:
+    with _subject(settings, None if settings.save_baseline else baseline, with_witness=with_witness) as subject:
         result = _compared(audit(subject, settings, command, progress), baseline, subject.extent, settings)
         result = _explained(result, subject, settings, progress)
     return replace(result, subject_options=tuple(options_of(settings, Role.SUBJECT)))

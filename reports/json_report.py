@@ -39,6 +39,7 @@ def _mutant(audit: Audit, outcome: Outcome) -> dict[str, Any]:
         "new": audit.is_new(outcome),
         "baseline": Entry.of(mutant).line if outcome.verdict in UNDETECTED else None,
         "reused": outcome.record.reused,
+        "tried_in_full": outcome.record.tried_in_full,
         "description": mutant.description,
         "file": mutant.source.path,
         "line": mutant.line,

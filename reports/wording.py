@@ -161,12 +161,17 @@ def notes(audit: Audit) -> list[str]:
         told.append(f"{counted(sum(audit.left_out.values()), 'mutant')} left out: {reasons}")
     if reused := sum(outcome.record.reused for outcome in audit.outcomes):
         told.append(f"{reused:,} of {counted(len(audit.outcomes), 'result')} reused from the cache")
+    if partly := audit.not_tried_in_full:
+        told.append(
+            f"Not tried in full: {counted(partly, 'old survivor')}, which met only the test files that changed. "
+            f"--save-baseline tries them all"
+        )
     if audit.first_kill and audit.outcomes:
         told.append("Each mutant was stopped at its first kill, so the matrix is not full")
     if audit.shard:
         share = f"{len(audit.outcomes):,} of {counted(audit.shard.total, 'mutant')}"
         told.append(f"Shard {audit.shard}, with {share}; `audit --merge` gives the verdict on all of them")
-    if audit.is_partial and audit.outcomes and not audit.first_kill:
+    if (audit.is_partial or partly) and audit.outcomes and not audit.first_kill:
         told.append(f"Not every mutant was tried, so no {audit.scope.check_noun} is called redundant")
     return told
 

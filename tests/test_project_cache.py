@@ -1,4 +1,4 @@
-"""A cached audit equals a fresh one, whatever was edited, and does only the work that the edit calls for."""
+"""A cached audit equals a fresh one, whatever was edited, and reuses results only if nothing was."""
 
 import json
 import re
@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 
@@ -50,7 +51,7 @@ FILES = {
 
         def test_fee():
             low, high = json.loads(pathlib.Path("limits.json").read_text())
-            assert low <= prices.fee(0) <= high + int(os.environ.get("SHOP_SLACK", 0))
+            assert low <= prices.fee(0) <= high + int(os.environ.get("CI_SLACK", 0))
 
 
         def test_size(least):
@@ -59,10 +60,23 @@ FILES = {
 }
 ONE = "def f():\n    return 1\n"
 STEPS = "@STEPS.append\ndef cap(p):\n    return min(p, 40)\n", "@STEPS.append\ndef cut(p):\n    return p - 5\n"
-HIDING = "ON = []\ndef f(level=1):\n    if level == 2:\n        ON.append(level)\n    return level\n"
 LOOP = "def f():\n    while 0:\n        if stops():\n            break\ndef stops():\n    return "
 FINDING = "def f():\n    globals()['on_' + str(0)]()\ndef on_0():\n    pass\n"
-FOUND = "def test_it(): mine.f(3); assert mine.ON == [] or mine.ON == [3, 3]\n"
+VERSIONED = "class Doc:\n    version = {}  # pragma: no mutate\ndef f():\n    Doc.version += 1\n    return Doc\n"
+DELEGATES = "import os\ndef f():\n    return 1 == True or os.system('python3 child.py')\n"
+PAGE = "{% extends 'base.html' %}{% block n %}{{ n }}{% endblock %}"
+RUNS_SCRIPT = "import os, mine\ndef test_it(): assert not os.system(f'sh ../tools/check.sh {mine.f()}')"
+RENDERS = """
+    import jinja2, mine
+    PAGES = jinja2.Environment(loader=jinja2.FileSystemLoader("."))
+    def test_it(): assert "1" in PAGES.get_template("page.html").render(n=mine.f())
+"""
+READS_DATABASE = """
+    import contextlib, sqlite3, mine
+    def test_it():
+        with contextlib.closing(sqlite3.connect("file:limit.db?mode=ro", uri=True)) as database:
+            assert mine.f() <= database.execute("PRAGMA user_version").fetchone()[0]
+"""
 # Each changes a verdict or a report, and none makes a test fail.
 EDITS = {
     "callee that only a mutant calls": ("shop/rates.py", "return 6", "return 7"),
@@ -89,13 +103,19 @@ EDITS = {
 def audit(project, *options, **environment):
     """The report without `reused`, and for each function whether its results were."""
     report = project.with_name(f"{project.name}.json")
-    cache = () if "--no-cache" in options else ("--cache", project.with_name("cache"))
+    cache = () if {"--no-cache", "--cache"} & set(options) else ("--cache", project.with_name("cache"))
     done = harness("audit", *cache, *options, "--json", report, cwd=project, **environment)
     assert done.returncode in (0, 1), done.stderr
     facts, reused = json.loads(report.read_text()), {}
     for mutant in facts["mutants"]:
         reused.setdefault(mutant["id"].partition("-")[0], set()).add(mutant.pop("reused"))
     return facts, reused
+
+
+def database(number):
+    with closing(sqlite3.connect(":memory:")) as made:
+        made.execute(f"PRAGMA user_version = {number}")
+        return made.serialize()
 
 
 def toggle(project, name):
@@ -120,11 +140,16 @@ def project(audited_once, tmp_path):
     return (tmp_path / "first").rename(tmp_path / "moved")
 
 
+def flags(project, *options, **environment):
+    return set().union(*audit(project, *options, **environment)[1].values())
+
+
 def test_with_nothing_changed_the_suite_runs_once(project, audited_once):
-    write_files(project, {"README.md": "Other docs."})
-    done = harness("audit", "--cache", project.with_name("cache"), "--verbose", cwd=project)
-    assert re.findall(r"Running .*", done.stderr) == ["Running the unmutated tests"]
-    assert "{0} of {0} results reused".format(len(audited_once[1]["mutants"])) in done.stdout
+    reports = ("--html", "reports/audit.html", "--save-baseline", "survivors.txt")
+    for _ in range(2):
+        done = harness("audit", "--cache", project.with_name("cache"), *reports, "--verbose", cwd=project)
+        assert re.findall(r"Running .*", done.stderr) == ["Running the unmutated tests"]
+        assert "{0} of {0} results reused".format(len(audited_once[1]["mutants"])) in done.stdout
     assert audit(project)[0] == audited_once[1]
 
 
@@ -135,30 +160,41 @@ def test_an_edit_gives_what_a_fresh_audit_does(name, project, audited_once):
 
 
 @pytest.mark.long
-def test_a_variable_that_a_test_reads_counts_and_no_other(project, audited_once):
-    assert set().union(*audit(project, UNREAD="1", TERM="other", COLUMNS="99")[1].values()) == {True}
-    assert audit(project, SHOP_SLACK="9")[0] == audit(project, "--no-cache", SHOP_SLACK="9")[0] != audited_once[1]
+def test_a_shells_own_variable_counts_only_if_a_test_reads_it(project, audited_once):
+    assert flags(project, TERM_PROGRAM="other", COLUMNS="99") == {True}
+    assert audit(project, CI_SLACK="9")[0] == audit(project, "--no-cache", CI_SLACK="9")[0] != audited_once[1]
+    assert flags(project, READ_BY_C_CODE="1") == {False}
 
 
-@pytest.mark.parametrize(("name", "redone"), [("function", {"fee"}), ("weakened test", {"price", "scaled"})])
-@pytest.mark.long
-def test_an_edit_costs_only_what_it_touches(name, redone, project):
-    toggle(project, name)
-    # The constant's mutants meet every test.
-    assert {name for name, flags in audit(project)[1].items() if False in flags} - {"rates"} == redone
+def test_after_a_change_to_any_file_no_result_is_reused(project):
+    write_files(project, {"README.md": "Other docs."})
+    assert flags(project) == {False}
 
 
 @pytest.mark.long
-def test_a_new_function_or_test_leaves_the_other_results_and_the_log_says_what_ran(project):
-    for path, text in (
-        ("shop/rates.py", "def more():\n    return 8\n"),
-        ("tests/test_prices.py", "def test_more(): pass\n"),
-    ):
-        (project / path).write_text((project / path).read_text() + text)
-    assert {name for name, flags in audit(project)[1].items() if False in flags} - {"rates"} == {"more"}
-    toggle(project, "function")
-    log = harness("audit", "--cache", project.with_name("cache"), "--verbose", cwd=project).stderr
-    assert ("for lack of a result" in log, "that runs changed code" in log) == (True, True)
+def test_the_last_killer_goes_first(tmp_path):
+    tests = "import mine\ndef test_first(): assert mine.f(){}\ndef test_second(): assert mine.f() == 1"
+    for ending, options, killer in (("", (), "second"), (" == 1", (), "second"), (" == 1", ("--no-cache",), "first")):
+        write_files(tmp_path / "p", {"mine.py": ONE, "test_it.py": tests.format(ending)})
+        facts, _ = audit(tmp_path / "p", "--source", "mine.py", "--operators", "mutmut", "--first-kill", *options)
+        assert [each["killed_by"] for each in facts["mutants"]] == [[f"test_it.py::test_{killer}"]]
+
+
+@pytest.mark.long
+def test_an_old_survivor_meets_only_the_test_files_that_changed(tmp_path):
+    def tried(*options):
+        facts, _ = audit(project, "--source", "mine.py", "--operators", "mutmut", *options)
+        return [(each["verdict"], each["tried_in_full"]) for each in facts["mutants"]]
+
+    source = "def f():\n    return 1\ndef g():\n    return 1\n"
+    tests = {f"test_{name}.py": f"import mine\ndef test_it(): assert mine.{name}()" for name in "fg"}
+    write_files(project := tmp_path / "p", {"mine.py": source, **tests})
+    assert tried("--save-baseline", "old.txt") == [("survived", True)] * 2
+    write_files(project, {"test_g.py": tests["test_g.py"] + " == 1"})
+    assert tried("--baseline", "old.txt") == [("survived", False), ("killed", True)]
+    words = ("--source", "mine.py", "--operators", "mutmut", "--cache", tmp_path / "cache", "--baseline", "old.txt")
+    assert "Not tried in full: 1 old survivor," in harness("audit", *words, cwd=project).stdout
+    assert tried("--save-baseline", "old.txt") == [("survived", True), ("killed", True)]
 
 
 @pytest.mark.long
@@ -188,19 +224,18 @@ def test_a_test_that_is_now_skipped_kills_nothing(tmp_path):
 
 
 @pytest.mark.long
-def test_only_a_library_that_is_imported_counts(tmp_path):
+def test_packages_and_files_outside_the_project_count(tmp_path):
     def reused():
-        return audit(tmp_path / "p", "--source", "mine.py", PYTHONPATH=str(tmp_path / "site-packages"))[1]["f"]
+        return flags(tmp_path / "p", "--source", "mine.py", PYTHONPATH=f"{tmp_path}/site-packages:{tmp_path}/editable")
 
-    write_files(tmp_path, {"p/mine.py": ONE, "p/test_it.py": "import mine, used\ndef test_it(): assert mine.f() == 1"})
-    for name, is_reused in (
-        ("used.py", False),
-        ("linter.py", True),
-        ("linter-2.dist-info/METADATA", True),
-        ("used.py", False),
-    ):
-        write_files(tmp_path / "site-packages", {name: f"# {time.time()}"})
-        assert reused() == {is_reused}
+    tests = f"import mine, used\ndef test_it(): assert mine.f() == 1; open({str(tmp_path / 'a.csv')!r}).close()"
+    files = ["site-packages/used.py", "site-packages/other-2.dist-info/RECORD", "editable/other.py", "a.csv"]
+    write_files(tmp_path, {"p/mine.py": ONE, "p/test_it.py": tests})
+    write_files(tmp_path, dict.fromkeys(files, ""))
+    assert (reused(), reused()) == ({False}, {True})
+    for name in files:
+        write_files(tmp_path, {name: "# Changed."})
+        assert reused() == {False}, name
 
 
 @pytest.mark.parametrize("damage", ["file", "values", "schema"])
@@ -297,10 +332,6 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
             {"test_a.py": "import decimal\ndef test_it(): decimal.getcontext().prec = 3"},
         ),
         (
-            {"mine.py": HIDING, "test_it.py": f"import mine\ndef test_first(): pass\n{FOUND}"},
-            {"test_it.py": f"import mine\ndef test_first(): mine.f(3)\n{FOUND}"},
-        ),
-        (
             {
                 "mine.py": LOOP + "None",
                 "test_it.py": "import mine\ndef test_it(): mine.f()",
@@ -320,6 +351,26 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
             },
             {"sample.py": "# Longer."},
         ),
+        (
+            {"mine.py": VERSIONED.format(0), "test_it.py": "import mine\ndef test_it(): assert mine.f().version > 0"},
+            {"mine.py": VERSIONED.format(1)},
+        ),
+        (
+            {"mine.py": ONE, "test_it.py": READS_DATABASE, "limit.db": database(1)},
+            {"limit.db": database(2)},
+        ),
+        (
+            {"mine.py": ONE, "test_it.py": RUNS_SCRIPT, "../tools/check.sh": "[ $1 = 1 ]", "../.git/HEAD": ""},
+            {"../tools/check.sh": "[ $1 -gt 0 ]"},
+        ),
+        (
+            {"mine.py": DELEGATES, "test_it.py": "import mine\ndef test_it(): assert mine.f()", "child.py": "exit(0)"},
+            {"child.py": "exit(1)"},
+        ),
+        (
+            {"mine.py": ONE, "test_it.py": RENDERS, "page.html": PAGE, "base.html": "{% block n %}{% endblock %} 1"},
+            {"base.html": "{% block n %}{% endblock %}"},
+        ),
     ],
     ids=[
         "a module's doctest",
@@ -328,18 +379,22 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
         "two survivors that cancel",
         "decorated functions change places",
         "the interpreter's state",
-        "an edited test hides a kill",
         "a function that only a hanging mutant calls",
         "a new function that is found without its name",
         "Python code as data",
+        "a field that is named version",
+        "a database that C code reads",
+        "a script beside the project",
+        "code that only a mutant's child runs",
+        "an inherited template",
     ],
 )
 def test_these_edits_are_seen_too(files, edit, tmp_path):
     options = ("--source", "mine.py", "--operators", "number", "--first-kill")
-    write_files(tmp_path / "p", files)
-    before = audit(tmp_path / "p", *options)[0]
-    write_files(tmp_path / "p", edit)
-    assert before["counts"] != audit(tmp_path / "p", *options)[0]["counts"]
+    write_files(project := tmp_path / "repository" / "p", files)
+    before = audit(project, *options, "--cache", tmp_path / "cache")[0]
+    write_files(project, edit)
+    assert before["counts"] != audit(project, *options, "--cache", tmp_path / "cache")[0]["counts"]
 
 
 def test_a_test_that_forks_can_be_traced(tmp_path):

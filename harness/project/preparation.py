@@ -31,6 +31,8 @@ from harness.project.clean_run.runs import (
     run_unmutated,
 )
 from harness.project.clean_run.traces import leaving_state, traces_of
+from harness.project.plugin.secrets import Secrets
+from harness.project.redaction import known_secrets
 from harness.project.running.dispatch import Ready
 from harness.project.running.forecast import holding_up
 from harness.project.running.records import Rules
@@ -88,7 +90,10 @@ class Prepared(NamedTuple):
 
 
 class Preparation(ExitStack):
-    """`watched` are the files that may be mutated. The pool lasts until this is closed."""
+    """`watched` are the files that may be mutated. The pool lasts until this is closed.
+
+    `secrets` are those of the environment and of .env files, and those that the tests have put in the environment.
+    """
 
     def __init__(
         self, settings: ProjectSettings, layout: Layout, python: Python, watched: Sequence[Source], scratch: Path
@@ -99,6 +104,7 @@ class Preparation(ExitStack):
         self.template = Template(layout, scratch, self.enter_context(with_short_path(scratch)), self._allowed)
         self._traced: tuple[Pool[Sandbox], SuiteRun] | None = None
         self._finished = 0
+        self.secrets = self._known_secrets = Secrets(())
         self._database_mark = new_mark() if settings.allow_connect else ""
         if self._database_mark:
             self.callback(drop_databases, scratch, self._database_mark, python)
@@ -119,7 +125,7 @@ class Preparation(ExitStack):
             settings.examples,
             settings.pytest_args,
             keeping_environment,
-            notes_uses=not settings.no_cache,
+            secrets=self._known_secrets.values,
             database_mark=database_mark,
             reset=settings.reset,
         )
@@ -142,6 +148,7 @@ class Preparation(ExitStack):
             pool = self._new_pool(keeping, mark)
             pool.watch = watch
             [run] = pool.map(run_unmutated, [wanted])
+            self.secrets = Secrets(self.secrets.values | run.inputs.secrets)
             require_no_servers([run])
             if runs_left and self.template.unfold(needed := _needed_in_private(run)):
                 _log.info("They use %s, so they get a private copy of it", some(needed, 3))
@@ -167,6 +174,7 @@ class Preparation(ExitStack):
         progress("copying the project", 0, 1)
         _log.info("Copying %s", self._layout.root)
         self.template.build(self._watched)
+        self.secrets = self._known_secrets = known_secrets(self._layout, self.template.copy)
 
     def trace_first(self, progress: Progress, *, compiles: bool) -> SuiteRun | None:
         """Return the traced run if it passes, for the cache may then need no other. `compiles` is a guess."""
@@ -188,8 +196,9 @@ class Preparation(ExitStack):
             "Running them twice more: %s, and backwards on a reformatting of the source",
             "plainly" if self._traced else "traced",
         )
+        kept = self._layout.repository or self._layout.root, Path(self._python.prefix).resolve()
         try:
-            clean = CleanRuns.after(earliest, self._watched, pool, self._count, is_traced=bool(self._traced))
+            clean = CleanRuns.after(earliest, self._watched, pool, self._count, kept=kept, is_traced=bool(self._traced))
         except BaselineError as error:
             raise BaselineError(
                 f"{str(error).rstrip()}\nThe tests ran on {self._python}; --python names another."
@@ -249,12 +258,9 @@ class Preparation(ExitStack):
     ) -> Plan:
         first = clean.first
         assert first.collected
-        traced, uses = clean.runs[Variant.TRACED], dict[str, frozenset[str]]()
-        # A test that fails on probes might pass or fail a mutant for them too.
-        for step in traced.steps if not (self._settings.no_cache or clean.untraceable) else ():
-            uses[step.name] = uses.get(step.name, frozenset()).union(step.measured.uses)
         return Plan(
             first.planned,
+            dict(zip(first.collected.tests, first.collected.files, strict=True)),
             clean.tests,
             clean.textual,
             frozenset(step.name for step in first.tests if step.skipped),
@@ -267,8 +273,7 @@ class Preparation(ExitStack):
             {name: file for name, file in first.modules.items() if file in coverage.files},
             may_compile(first),
             clean.least_seconds,
-            traced.recordings,
-            uses,
+            clean.runs[Variant.TRACED].recordings,
             workers,
             shares_session=bool(repeats),
             migrated=repeats.migrated if repeats else None,

@@ -1,32 +1,34 @@
 """The audit of a user's source by the user's tests, each test a check of its own."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from logging import getLogger
 from pathlib import Path
-from typing import TypeVar
 
 from platformdirs import user_cache_path
 
-from harness.errors import UsageError
+from harness.errors import HarnessError, UsageError
 from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress, unwatched
-from harness.project.cache.fingerprints import Fingerprints
-from harness.project.cache.inputs import Inputs
-from harness.project.cache.results import ResultCache
+from harness.project.cache import Hint, ProjectCache
+from harness.project.cache_key import cache_key, content_digest
 from harness.project.changes import changed_lines, may_weaken_tests
+from harness.project.clean_run.refusals import RefusedError
 from harness.project.explain.request import Requests
 from harness.project.preparation import Preparation
+from harness.project.redaction import redacted_explanation, redacted_record
 from harness.project.running.dispatch import Dispatcher, Ready
 from harness.project.running.witness import first_failure, witness_of
 from harness.project.settings import ProjectSettings
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import find_python
 from harness.project.workspace.suite_run import SuiteRun
-from harness.results.baseline import Extent
+from harness.results.acceptance import Outcome
+from harness.results.baseline import Extent, compare
+from harness.results.baseline_file import Baseline
 from harness.results.cache import Cache
 from harness.results.digests import digest
 from harness.results.explanation import Explanation
@@ -35,7 +37,6 @@ from harness.results.scope import Scope
 from harness.results.verdict import Verdict
 from harness.wording import counted
 
-T = TypeVar("T")
 _log = getLogger(__name__)
 
 
@@ -51,9 +52,11 @@ def _cache_of(settings: ProjectSettings) -> Cache:
 class ProjectSubject(ExitStack):
     """The unmutated tests always run once. They run twice more only when something is asked that the cache lacks."""
 
-    def __init__(self, settings: ProjectSettings, scratch: Path, *, with_witness: bool) -> None:
+    def __init__(
+        self, settings: ProjectSettings, scratch: Path, baseline: Baseline | None, *, with_witness: bool
+    ) -> None:
         super().__init__()
-        self._settings, self._with_witness = settings, with_witness
+        self._settings, self._baseline, self._with_witness = settings, baseline, with_witness
         self._layout = layout = Layout.of(settings)
         self._python = python = find_python(settings.python, layout.root, layout.top)
         self.interpreter, self.interpreter_version = python.executable, python.version
@@ -77,8 +80,7 @@ class ProjectSubject(ExitStack):
         self.cache = _cache_of(settings)
         self._preparation = self.enter_context(Preparation(settings, layout, python, watched, scratch))
         self._prepared: Ready | None = None
-        self._prints: Fingerprints | None = None
-        self._results: ResultCache | None = None
+        self._kept, self._is_traced = ProjectCache(Cache(None), None, {}), False
         self.callback(self._close_cache)
 
     def covers(self, mutant: Mutant) -> bool:
@@ -99,6 +101,9 @@ class ProjectSubject(ExitStack):
         """Those that change how a test runs."""
         settings, start = self._settings, os.path.relpath(self._layout.start, self._layout.root)
         return [
+            [source.path for source in self._watched],
+            self._layout.tests,
+            settings.leave_out,
             settings.seed,
             settings.examples,
             settings.pytest_args,
@@ -107,32 +112,22 @@ class ProjectSubject(ExitStack):
             start,
         ]
 
-    def _key(self, purpose: object) -> str:
-        """Return the key under which the cache has something about this project as a whole."""
-        return digest([purpose, [source.path for source in self._watched], self._layout.tests, self._run_options])
-
-    def _take_fingerprints(self, traced: SuiteRun) -> None:
-        if self.cache.is_on and traced.collected:
-            template, paths = self._preparation.template, [source.path for source in self._watched]
-            inputs = Inputs(self._layout, self._python, template)
-            self._prints = Fingerprints(traced, paths, template.copy, inputs, self._run_options)
-            self._results = ResultCache(self.cache, self._prints, first_kill=self._settings.first_kill)
-
-    def _kept(self, purpose: object, kind: type[T]) -> T | None:
-        """Return what was kept for just this suite."""
-        found = self.cache.get_version([self._key(purpose)], self._prints.version, kind) if self._prints else ()
-        return next((value for _, value in found), None)
-
-    def _keep(self, purpose: object, value: object) -> None:
-        if self._prints:
-            self.cache.put(self._key(purpose), self._prints.version, value)
+    def _open_cache(self, traced: SuiteRun) -> None:
+        if not self.cache.folder or not traced.collected:
+            return
+        template, options = self._preparation.template, self._run_options
+        key = cache_key(traced, template, self._layout, self._python, options, self.cache.folder)
+        if not key:
+            _log.info("The repository has too many files to tell that none has changed, so no result is reused")
+        test_files = {file: content_digest(template.copy / file) for file in set(traced.collected.files)}
+        self._kept = ProjectCache(self.cache, key, test_files)
 
     def _run_unmutated(self, progress: Progress) -> Scope:
         scope, self._prepared, traced = self._preparation.run(progress)
-        if not self._prints:
-            self._take_fingerprints(traced)
-        self._keep("scope", scope)
-        self.cache.put(self._key("may compile"), "", traced.may_compile)
+        if not self._is_traced:
+            self._open_cache(traced)
+        self._kept.put("scope", scope)
+        self.cache.put(digest(["may compile", self._run_options]), "", traced.may_compile)
         return scope
 
     def _ready(self, progress: Progress) -> Ready:
@@ -143,17 +138,28 @@ class ProjectSubject(ExitStack):
 
     def _kept_scope(self, progress: Progress) -> Scope | None:
         """A project that the cache knows is traced first, for that shows whether anything has changed."""
-        for _, compiles in self.cache.get_version([self._key("may compile")], "", bool):
+        for _, compiles in self.cache.get_version([digest(["may compile", self._run_options])], "", bool):
             if traced := self._preparation.trace_first(progress, compiles=compiles):
-                self._take_fingerprints(traced)
-                if scope := self._kept("scope", Scope):
-                    _log.info("Every test ran as it did in an earlier audit")
-                    return replace(scope, checks_digest=self._preparation.digest_of_tests(traced))
+                self._open_cache(traced)
+                self._is_traced = True
+                if scope := self._kept.get("scope", Scope):
+                    _log.info("Nothing has changed since an earlier audit")
+                    return scope
         return None
+
+    @contextmanager
+    def _redacting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except HarnessError as error:
+            if not isinstance(error, RefusedError):
+                error.args = (self._preparation.secrets.removed_from(str(error)),)
+            raise
 
     def prepare(self, progress: Progress) -> Scope:
         self._preparation.copy_project(progress)
-        scope = self._kept_scope(progress) or self._run_unmutated(progress)
+        with self._redacting_errors():
+            scope = self._kept_scope(progress) or self._run_unmutated(progress)
         notes = (f"{self._python}, with pytest {self._python.pytest}", *scope.notes, *self._notes_on_lines())
         return replace(
             scope,
@@ -163,48 +169,76 @@ class ProjectSubject(ExitStack):
             is_narrowed=self.is_narrowed,
         )
 
+    def _hints(self, mutants: Sequence[Mutant]) -> dict[str, Hint]:
+        """Only a survivor that the baseline has too may do with the changed files, since it cannot fail the gate."""
+        hints = self._kept.hints(mutants)
+        survivors = [
+            Outcome(mutant, Record(mutant_id=mutant.id, verdict=Verdict.SURVIVED, tried=0))
+            for mutant in mutants
+            if hints.get(mutant.id, Hint()).changed_files is not None
+        ]
+        old = compare(self._baseline, survivors, self.extent, is_whole=False).old if self._baseline else ()
+        return {id: hint if id in old else Hint(hint.killer) for id, hint in hints.items()}
+
     def _records(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
-        rest = {mutant.id: mutant for mutant in mutants}
-        for record in self._results.unchanged(mutants) if self._results else ():
+        rest, full_matrix = {mutant.id: mutant for mutant in mutants}, not self._settings.first_kill
+        for record in self._kept.results(mutants, full_matrix=full_matrix):
             del rest[record.mutant_id]
             on_done(record)
-        if rest:
-            ready = self._ready(progress)
-            Dispatcher(ready, self._results, on_done, progress).work_through(list(rest.values()))
+
+        def keep(record: Record) -> None:
+            record = redacted_record(record, self._preparation.secrets)
+            self._kept.keep(rest[record.mutant_id], record, full_matrix=full_matrix)
+            self.cache.save_soon()
+            on_done(record)
+
+        if wanted := list(rest.values()):
+            Dispatcher(self._ready(progress), self._hints(wanted), keep, progress).work_through(wanted)
+
+    def _with_messages(self, mutant: Mutant, record: Record, progress: Progress) -> Record:
+        if record.verdict is Verdict.SURVIVED:
+            return record
+        _log.info("Running %s once more, for its tests' messages and output", mutant.id)
+        ready = self._ready(progress)
+        [witness] = ready.pool.map(partial(witness_of, ready.plan, mutant), [record])
+        return redacted_record(replace(record, witness=witness), self._preparation.secrets)
+
+    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
+        records: dict[str, Record] = {}
+        with self._redacting_errors():
+            if not self._with_witness:
+                self._records(mutants, on_done, progress)
+                return
+            self._records(mutants, lambda record: records.update({record.mutant_id: record}), progress)
+            for mutant in mutants:
+                on_done(self._with_messages(mutant, records[mutant.id], progress))
 
     def explain(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
         # It needs Hypothesis, which takes long to import.
         from harness.project.explain.naming import with_distinct_names
         from harness.project.explain.run import explanations
 
-        ready = self._ready(progress)
-        requests = Requests(self._watched, self._layout.root, ready)
-        found = explanations(
-            list(map(requests.of, survivors)), self._layout.root, ready, self.cache, self._prints, progress
-        )
-        return with_distinct_names(dict(found))
-
-    def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
-        if not self._with_witness:
-            self._records(mutants, on_done, progress)
-            return
-        records: dict[str, Record] = {}
-        self._records(mutants, lambda record: records.update({record.mutant_id: record}), progress)
-        for mutant in mutants:
-            if (record := records[mutant.id]).verdict is not Verdict.SURVIVED:
-                _log.info("Running %s once more, for its tests' messages and output", mutant.id)
+        kept = {mutant.id: self._kept.get(["explanation", mutant.id], Explanation) for mutant in survivors}
+        found = {id: explanation for id, explanation in kept.items() if explanation}
+        if rest := [mutant for mutant in survivors if mutant.id not in found]:
+            with self._redacting_errors():
                 ready = self._ready(progress)
-                record = replace(record, witness=ready.pool.map(partial(witness_of, ready.plan, mutant), [record])[0])
-            on_done(record)
+                requests = Requests(self._watched, self._layout.root, ready)
+                for id, explanation in explanations(list(map(requests.of, rest)), ready, progress):
+                    found[id] = redacted_explanation(explanation, self._preparation.secrets)
+                    if explanation.is_cacheable:
+                        self._kept.put(["explanation", id], found[id])
+                        self.cache.save_soon()
+        return with_distinct_names(found)
 
     def first_failure(self, checks: Sequence[str]) -> str | None:
-        if (failure := self._kept(["advice", checks], str)) is None:
+        if (failure := self._kept.get(["advice", checks], str)) is None:
             _log.info(
                 "Checking the smallest set: running the unmutated code against only %s", counted(len(checks), "test")
             )
             ready = self._ready(unwatched)
             failure = ready.pool.map(partial(first_failure, ready.plan), [tuple(checks)])[0] or ""
-        self._keep(["advice", checks], failure)
+        self._kept.put(["advice", checks], failure)
         return failure or None
 
     def _close_cache(self) -> None:

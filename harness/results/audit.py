@@ -45,9 +45,15 @@ class Audit:
         return self.is_selection or self.shard is not None or self.untested > 0
 
     @cached_property
+    def not_tried_in_full(self) -> int:
+        return sum(not outcome.record.tried_in_full for outcome in self.outcomes)
+
+    @cached_property
     def matrix(self) -> Matrix:
         records = [outcome.record for outcome in self.outcomes]
-        return Matrix(self.scope, records, full=not self.first_kill, whole=not self.is_partial)
+        return Matrix(
+            self.scope, records, full=not self.first_kill, whole=not (self.is_partial or self.not_tried_in_full)
+        )
 
     @cached_property
     def gate(self) -> Gate:

@@ -19,6 +19,7 @@ PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS entries (key TEXT, version TEXT, used REAL, value BLOB, PRIMARY KEY (key, version));
 """
 _MOST_DAYS, _MOST_VERSIONS, _MOST_BYTES = 30, 8, 512 << 20
+_SECONDS_BETWEEN_SAVES = 0.5
 _PRUNING = """
 DELETE FROM entries WHERE rowid IN (
     SELECT rowid FROM (
@@ -41,6 +42,7 @@ class Cache:
     """
 
     def __init__(self, folder: Path | None) -> None:
+        self.folder, self._saved = folder, 0.0
         self._file = folder and folder / FILE_NAME
         self._pending: list[tuple[str, str, float, bytes]] = []
         self.problem: str | None = None
@@ -96,7 +98,12 @@ class Cache:
     def save(self) -> None:
         if self._pending:
             self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", self._pending)
-        self._pending = []
+        self._pending, self._saved = [], time.monotonic()
+
+    def save_soon(self) -> None:
+        """Save now or at a later call. One transaction for each mutant would take longer than some mutants do."""
+        if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
+            self.save()
 
     def mark_used(self, entries: Iterable[tuple[str, str]]) -> None:
         rows = [(time.time(), *entry) for entry in entries]

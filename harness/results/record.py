@@ -43,6 +43,8 @@ class Record:
     reached: bool | None = None
     witness: Witness | None = None
     explanation: Explanation | None = None
+    tried_in_full: bool = True
+    """A survivor that a baseline has too may have met only the test files that changed."""
     seconds: float = field(default=0, compare=False)
     """How long its tests took."""
     reused: bool = field(default=False, compare=False)

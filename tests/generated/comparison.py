@@ -2,6 +2,8 @@
 
 import ast
 import json
+import sqlite3
+from contextlib import closing
 from functools import cache
 
 from hypothesis import assume
@@ -14,9 +16,16 @@ _NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 _MODES = [("--jobs", 1), ("--jobs", 3), ("--first-kill", "--jobs", 1), ("--first-kill", "--jobs", 3)]
 
 
+def write_project(folder, files):
+    write_files(folder, {name: "" if name.endswith(".db") else text for name, text in files.items()})
+    for name in filter(lambda name: name.endswith(".db"), files):
+        with closing(sqlite3.connect(folder / name)) as database:
+            database.execute(f"PRAGMA user_version = {files[name]}")
+
+
 def files_of(project, folder):
     """Run a generated project once, to learn what its tests are to expect."""
-    write_files(folder / "learning", project.learning())
+    write_project(folder / "learning", project.learning())
     (folder / "learnt").write_text("")
     # An edit may leave a project that cannot pass, such as one without tests.
     assume(pytest_in(folder / "learning", [], environment=_NO_PLUGINS).status == 0)
@@ -52,7 +61,7 @@ def _report(project, *options):
 def stale_results(versions, options, folder):
     """Audit each version of a project in turn. Yield each way in which the cache changes a report."""
     for number, files in enumerate(versions):
-        write_files(project := folder / "project", files)
+        write_project(project := folder / "project", files)
         reused, cached = _report(project, *options, "--cache", folder / "cache")
         fresh = _report(project, *options, "--no-cache")[1] if number else cached
         print(f"Version {number}: {sum(reused)} of {len(reused)} results reused")
@@ -65,7 +74,7 @@ def stale_results(versions, options, folder):
 
 def disagreements(files, folder):
     """Yield each way in which an audit of these files says something that plain pytest does not."""
-    write_files(project := folder / "project", files)
+    write_project(project := folder / "project", files)
     mutants = {}
 
     @cache

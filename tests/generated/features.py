@@ -24,6 +24,18 @@ def _setting(name, imports, setter, getter, usual, other):
     )
 
 
+_STORED = """import contextlib, sqlite3
+def number():
+    with contextlib.closing(sqlite3.connect("file:data.db?mode=ro", uri=True)) as database:
+        return database.execute("PRAGMA user_version").fetchone()[0]
+"""
+DATA = {
+    "database": ({"stored.py": _STORED, "data.db": "1"}, {"stored.py": _STORED, "data.db": "0"}),
+    "template": ({"page.txt": "{}"}, {"page.txt": "{} of 1"}),
+    "script": ({"check.sh": "[ $1 = 1 ]"}, {"check.sh": "[ $1 -gt 0 ]"}),
+    "new file": ({}, {"new.case": ""}),
+}
+"""The other files that a feature needs, before and after an edit. A .db file is written as SQLite with that number."""
 FEATURES = {
     "pure": Feature("def double(n):\n    return n * 2", ("mine.double(3)",), ("mine.double(2)", "mine.double(0)")),
     "module state": Feature(
@@ -82,6 +94,26 @@ FEATURES = {
         "def answer():\n    return 1",
         ("mine.answer()",),
         ("subprocess.run([sys.executable, '-Sc', 'import mine; print(mine.answer())'], stdout=-1).stdout",),
+    ),
+    "database": Feature(
+        "def level():\n    return 1",
+        ("mine.level()",),
+        ("mine.level() > __import__('stored').number()",),
+    ),
+    "template": Feature(
+        "def price():\n    return 1",
+        ("mine.price()",),
+        ("'1' in pathlib.Path('page.txt').read_text().format(mine.price())",),
+    ),
+    "script": Feature(
+        "def size():\n    return 1",
+        ("mine.size()",),
+        ("subprocess.run(['sh', 'check.sh', str(mine.size())]).returncode",),
+    ),
+    "new file": Feature(
+        "def count():\n    return 1",
+        ("mine.count()",),
+        ("mine.count() > len(list(pathlib.Path().glob('*.case')))",),
     ),
     "collector": Feature(
         "import gc\ndef begin():\n    gc.disable()\ndef end():\n    gc.enable()",

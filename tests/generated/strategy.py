@@ -6,9 +6,9 @@ from textwrap import indent
 
 from hypothesis import strategies as st
 
-from generated.features import FEATURES
+from generated.features import DATA, FEATURES
 
-_IMPORTS = "import subprocess, sys, time, unittest, pytest, mine\n"
+_IMPORTS = "import pathlib, subprocess, sys, time, unittest, pytest, mine\n"
 # While a project is first run, this learns the values that its tests will expect.
 _LEARNING = "import builtins\nbuiltins.learn = lambda *both: print(both, file=open('../learnt', 'a'), flush=True)\n"
 _HEADS = {
@@ -63,6 +63,9 @@ def projects():
 def histories(draw, edits):
     """A project, and what it is after each of so many edits."""
     names = draw(st.lists(st.sampled_from(list(FEATURES)), min_size=1, max_size=2, unique=True))
+    if edits and (with_data := draw(st.sampled_from([None, *DATA]))) and with_data not in names:
+        names.append(with_data)
+    data = {path: text for name in names if name in DATA for path, text in DATA[name][0].items()}
     features, observed = [FEATURES[name] for name in names], []
     actions = st.sampled_from([each for feature in features for each in feature.actions])
     observations = st.sampled_from([each for feature in features for each in feature.observations])
@@ -124,6 +127,7 @@ def histories(draw, edits):
             "conftest.py": _IMPORTS + "".join(conftest) if conftest else "",
             "test_1.py": _IMPORTS + "".join(tests[:cut]),
             "test_2.py": _IMPORTS + "".join(tests[cut:]),
+            **data,
         }
         return Project(files, tuple(observed))
 
@@ -132,6 +136,7 @@ def histories(draw, edits):
 
     def edit(name):
         kinds = ["add test", "add step", "add step", "rewrite test", "delete test", "move test", "fixture"]
+        kinds += ["data"] * 6 * any(name in DATA for name in names)
         at, part = place(tests), place(definitions)
         match draw(st.sampled_from([*kinds, "number", "statement", "statement", "function", "comment"])):
             case "add test":
@@ -154,6 +159,8 @@ def histories(draw, edits):
                 definitions[part] = re.sub(
                     r"\):\n( +)(?!global)", f"):\n\\1{name} = 0  #\n\\1", definitions[part], count=1
                 )
+            case "data":
+                data.update(pair for name in names if name in DATA for pair in DATA[name][1].items())
             case "function":
                 definitions.append(f"def {name}():\n    return 5")
             case _:

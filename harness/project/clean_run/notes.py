@@ -76,8 +76,8 @@ def notes(clean: CleanRuns, plan: Plan, protection: Protection, sources: int, jo
         yield "Hypothesis ran under the audit's seed, with no deadline and no database"
     yield from _on_servers(plan, jobs)
     for access, deed in (
-        (Access.REFUSED_WRITE, "write to {} (--allow-write PATH lets them)"),
-        (Access.REFUSED_ROUTE, "aim a UDP socket at {} (--allow-connect ADDRESS lets them)"),
+        (Access.REFUSED_WRITE, "write to {}"),
+        (Access.REFUSED_ROUTE, "aim a UDP socket at {}"),
         (Access.REFUSED_SIGNAL, "signal process {}"),
     ):
         if refused := sorted(

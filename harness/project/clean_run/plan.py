@@ -19,16 +19,18 @@ _SHRINKING_SECONDS = 30
 
 @dataclass(frozen=True)
 class Plan:
-    """`known` holds every test id. Each is `passing`, `skipped`, or `left_out` and never run.
+    """`known` holds every test id, and `files` the file of each.
+
+    Each is `passing`, `skipped`, or `left_out` and never run.
 
     `leaking` tests leave state behind, and `unseen` ones may run source that tracing misses. In `shrinking` ones
     Hypothesis finds a failure that the test expects, as with `find`. `modules` has the source file of each module's
     name. `seconds` is the least that each test took. Hypothesis's examples are kept in the folder `recordings`.
-    `uses` has those of each step, and is empty where a mutant's are not noted. So many `workers` have ids. If it
-    `shares_session`, that is where mutants are swapped in.
+    So many `workers` have ids. If it `shares_session`, that is where mutants are swapped in.
     """
 
     known: tuple[str, ...]
+    files: Mapping[str, str]
     passing: tuple[str, ...]
     left_out: frozenset[str]
     skipped: frozenset[str]
@@ -42,7 +44,6 @@ class Plan:
     may_compile: bool
     seconds: Mapping[str, float]
     recordings: str
-    uses: Mapping[str, frozenset[str]]
     workers: int
     shares_session: bool
     migrated: Migrated | None
@@ -77,7 +78,6 @@ class Plan:
             known=self.known,
             left_out=self.left_out,
             shrinking=None if self.explain else self.shrinking,
-            notes_uses=bool(self.uses),
             may_compile=self.may_compile,
             explain=self.explain,
             shortens_reports=is_checkpoint and Shortcut.SHORT_REPORTS.is_on,

@@ -1,15 +1,21 @@
 """Why the unmutated tests cannot judge a mutant, told with what to do about it."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from harness.errors import BaselineError, UsageError
 from harness.project.clean_run.footprint import NEVER_TOLERATED, steady_target
+from harness.project.workspace.layout import is_environment
 from harness.project.workspace.suite_run import SuiteRun, during
 from harness.runtime.confinement.journal import Access, Event
 
 _MOST_NAMED = 20
+
+
+class RefusedError(UsageError):
+    """The unmutated tests need what they may not have. The message holds none of their own text."""
 
 
 def _listing(lines: Sequence[str]) -> str:
@@ -17,19 +23,36 @@ def _listing(lines: Sequence[str]) -> str:
     return "\n".join([*lines[:_MOST_NAMED], *more])
 
 
-def _refusals(runs: Sequence[SuiteRun], steps: Callable[[str], bool]) -> str:
-    """What those steps were refused in the first run, and the options that allow it."""
+def why_not_to_allow(target: str, kept: Sequence[Path]) -> str | None:
+    """Return why mutants must not be let write there. `kept` are the user's project and the tests' Python."""
+    path = Path(target)
+    if any(map(is_environment, (path, *path.parents))) or path.is_relative_to(kept[-1]):
+        return "is part of an environment, which a mutant could break. Install what the tests need before the audit"
+    if path.is_relative_to(kept[0]):
+        return "is part of your own files, which a mutant could destroy. Have the tests use a relative path"
+    if any(each.is_relative_to(path) for each in (*kept, Path.home().resolve())):
+        return "holds your own files, which a mutant could destroy. Have the tests write in tmp_path"
+    return None
+
+
+def _refusals(runs: Sequence[SuiteRun], steps: Callable[[str], bool], kept: Sequence[Path]) -> str:
+    """What those steps were refused in the first run, and what to do about it."""
     found = [(step, event) for step, event in runs[0].events() if event.is_refusal and steps(step)]
-    lines = [f"  {during(step)}, it {event}" for step, event in found]
-    options = dict.fromkeys(filter(None, (_option_for(event, runs) for _, event in found[:_MOST_NAMED])))
-    advice = f"\nIf they need that, and you can let mutants do it too, add {' '.join(options)}" if options else ""
-    return _listing(lines) + advice
+    lines, options, warnings = [f"  {during(step)}, it {event}" for step, event in found], list[str](), dict[str, str]()
+    for _, event in found[:_MOST_NAMED]:
+        if event.access is not Access.REFUSED_WRITE:
+            options += _connecting_options([event])
+        elif reason := why_not_to_allow(target := steady_target(event, runs), kept):
+            warnings.setdefault(reason, f"\n{target} {reason}, or leave them out with `-- --deselect TEST`.")
+        else:
+            options.append(f"--allow-write {shlex.quote(target)}")
+    advice = f"\nIf they need that, and you can let mutants do it too, add {' '.join(dict.fromkeys(options))}"
+    return _listing(lines) + "".join(warnings.values()) + (advice if options else "")
 
 
-def _option_for(event: Event, runs: Sequence[SuiteRun]) -> str | None:
-    if event.access in (Access.REFUSED_CONNECTION, Access.REFUSED_ROUTE):
-        return f"--allow-connect {shlex.quote(event.target)}"
-    return f"--allow-write {shlex.quote(steady_target(event, runs))}" if event.access is Access.REFUSED_WRITE else None
+def _connecting_options(events: Iterable[Event]) -> list[str]:
+    refused = (each for each in events if each.access in (Access.REFUSED_CONNECTION, Access.REFUSED_ROUTE))
+    return [f"--allow-connect {shlex.quote(each.target)}" for each in refused]
 
 
 def require_no_servers(runs: Sequence[SuiteRun]) -> None:
@@ -39,8 +62,8 @@ def require_no_servers(runs: Sequence[SuiteRun]) -> None:
         if event.access in NEVER_TOLERATED:
             first_steps.setdefault(event, step)
     lines = _listing([f"  {during(step)}, it {event}" for event, step in first_steps.items()])
-    if options := list(filter(None, (_option_for(event, runs) for event in first_steps))):
-        raise UsageError(
+    if options := _connecting_options(first_steps):
+        raise RefusedError(
             f"the tests use a server that they did not start, so no mutant was tried:\n{lines}\n"
             f"Mutants may destroy anything on that server, in any of its databases.\n"
             f"If you can afford to lose it all, add {' '.join(options[:_MOST_NAMED])}"
@@ -67,13 +90,13 @@ def _how_it_fails(step: str, runs: Sequence[SuiteRun]) -> str:
     return f"flaky: {step}" + ("" if is_same_suite else " (or it fails only after other tests)")
 
 
-def refuse(runs: Sequence[SuiteRun]) -> NoReturn:
+def refuse(runs: Sequence[SuiteRun], kept: Sequence[Path]) -> NoReturn:
     """Say why the unmutated tests cannot judge a mutant. The first of these runs did not pass."""
     first, start = runs[0], runs[0].steps[0]
     if stopped := stopped_by_refusals(first):
-        raise UsageError(
+        raise RefusedError(
             f"the tests may change only their own copy of the project, HOME and temporary folder, "
-            f"but the unmutated code needs more:\n{_refusals(runs, stopped.__contains__)}"
+            f"but the unmutated code needs more:\n{_refusals(runs, stopped.__contains__, kept)}"
         )
     if start.failure and start.failure.summary == "pytest refused to start":
         raise UsageError(f"{start.failure.summary}:\n{start.failure.message}")
@@ -89,12 +112,12 @@ def refuse(runs: Sequence[SuiteRun]) -> NoReturn:
         raise UsageError("no tests were collected; check --tests, and that pytest finds tests there")
     problems = {name: problem for run in runs for name, problem in run.problems.items()}
     lines = [f"  {_how_it_fails(name, runs)}\n    {problem}" for name, problem in problems.items()]
-    refusals = _refusals(runs, lambda _: True)
+    refusals = _refusals(runs, lambda _: True, kept)
     overridden = first.collected.overridden if first.collected else ()
     lacking = f", without {' or '.join(overridden)}" if overridden else ""
     hint = f"\nThey ran in a copy of the project{lacking}, with a private HOME that links to your own."
     if any(event.is_lasting for _, event in first.events()):
-        hint += " If an earlier run has left data on their server, --reset COMMAND can clear that away."
+        hint += " If an earlier run has left data on their throwaway server, --reset COMMAND can clear that away."
     if refusals:
         hint += f" This was refused, which may be why:\n{refusals}"
     raise BaselineError(f"these tests fail on the unmutated code, so no mutant was judged:\n{_listing(lines)}{hint}")

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -103,19 +104,15 @@ def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
     """In this block pytest has collected the tests, if it could."""
     known = wanted.first.planned if wanted.first else ()
     is_traced, edits = wanted.variant in _TRACED, _edits(wanted)
-    notes_uses = sandbox.config.notes_uses and wanted.variant is Variant.TRACED
     # The other runs are left to chance, so that a test which depends on it shows.
     order = collect_order(sandbox, wanted.workers)._replace(
         known=known,
         traced=is_traced,
-        notes_uses=notes_uses,
         is_unmutated=True,
         may_compile=may_compile(wanted.first) if wanted.first else wanted.may_compile,
         recordings=str(sandbox.workspace.folder / LASTING / "examples") if wanted.variant is Variant.TRACED else None,
         seeds_chance=is_traced,
-        # Where uses are noted, the bytecode must have probes, and a plain run must not.
-        writes_bytecode=Shortcut.KEPT_BYTECODE.is_on
-        and not (edits or sandbox.has_bytecode or sandbox.config.notes_uses),
+        writes_bytecode=Shortcut.KEPT_BYTECODE.is_on and not (edits or sandbox.has_bytecode),
         trusts_libraries=wanted.variant is Variant.REPEATED,
         copies_migrated=wanted.variant is Variant.REPEATED and Shortcut.MIGRATED_COPY.is_on,
     )
@@ -222,6 +219,7 @@ class CleanRuns:
         pool: Pool[Sandbox],
         on_done: Callable[[SuiteRun], None],
         *,
+        kept: Sequence[Path],
         is_traced: bool,
     ) -> "CleanRuns":
         """The `earliest` run is the plain one or, if it `is_traced`, one that has passed."""
@@ -235,7 +233,7 @@ class CleanRuns:
             # Again, to tell a flaky test from a failing one, and a fixed name from one made by chance.
             stopped = {*first.problems, *stopped_by_refusals(first)}
             failed = CleanRun(Variant.PLAIN, (), first, tuple(test for test in first.planned if test in stopped))
-            refuse([first, *run_all([failed] if failed.only or stopped_by_refusals(first) else [])])
+            refuse([first, *run_all([failed] if failed.only or stopped_by_refusals(first) else [])], kept)
         both = both or run_all(
             [CleanRun(variant, sources, first) for variant in (Variant.TRACED, Variant.BACKWARDS_REFORMATTED)]
         )
@@ -249,13 +247,13 @@ class CleanRuns:
         if any(map(_failing, both)):
             for plain in run_all([CleanRun(Variant.PLAIN, (), first)] * 2):
                 if plain.problems:
-                    refuse([plain, first])
+                    refuse([plain, first], kept)
         if not _failing(both[1]) <= set().union(*failing.values()):
-            refuse([both[1], first])
+            refuse([both[1], first], kept)
         if failing[Variant.REFORMATTED]:
             for again in run_all([CleanRun(Variant.REFORMATTED, sources, first)] * 2):
                 if _failing(again) != failing[Variant.REFORMATTED]:
-                    refuse([runs[Variant.REFORMATTED], again])
+                    refuse([runs[Variant.REFORMATTED], again], kept)
         return cls._of({Variant.PLAIN: first, **runs}, failing)
 
     @classmethod

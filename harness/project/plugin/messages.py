@@ -1,6 +1,5 @@
 """The orders that a pytest process takes, and its answers. Paths are absolute unless they name a source."""
 
-import re
 from collections.abc import Iterator, Mapping
 from struct import Struct
 from typing import NamedTuple
@@ -8,8 +7,6 @@ from typing import NamedTuple
 Lines = dict[str, bytes]
 """By source, how often each statement began, `packed`. At minus a function's first line, its defaults were read."""
 _COUNT = Struct("=iQ")
-FUNCTION, MODULE, CODE_TEXT, FILE, VARIABLE, EVERY_VARIABLE, ANYTHING = "fmtrvV*"
-"""The first letter of a use says its kind. A function's key, a path or a name follows, but for the last two."""
 
 
 def packed(counts: Mapping[int, int]) -> bytes:
@@ -39,6 +36,7 @@ class Setup(NamedTuple):
 
     `roots` hold the whole workspace, of which `lasting` is not put back and `basetemp` is pytest's. Where no monitor
     watches the process, it must ask the `guard` at that socket file. Django's test databases get the `database_suffix`.
+    The `secrets` are kept out of the tests' ids.
     """
 
     project: str
@@ -51,6 +49,7 @@ class Setup(NamedTuple):
     journal: int
     guard: str | None
     database_suffix: str
+    secrets: frozenset[str]
 
 
 class Fork(NamedTuple):
@@ -107,7 +106,6 @@ class Collect(NamedTuple):
     keeping_environment: frozenset[str] = frozenset()
     seeds_chance: bool = True
     traced: bool = False
-    notes_uses: bool = False
     is_unmutated: bool = False
     may_compile: bool = False
     recordings: str | None = None
@@ -215,7 +213,6 @@ class RunTests(NamedTuple):
     looks: Looks | None = None
     replay: Replayed | None = None
     example_seconds: Mapping[str, float] = {}
-    expects_loss: bool = False
     keeps_fixtures: bool = False
 
     def stops_after(self, test: str, step: "Step", failure: Raised | None) -> bool:
@@ -240,8 +237,6 @@ DATE = "date"
 CALLS, SCENARIOS, SCENARIOS_ON_FIXTURES, SNAPSHOTS = "calls", "scenarios", "scenarios on fixtures", "snapshots"
 """What a test can be watched for."""
 LEAVES_THREAD = "leaves a thread running"
-SECRET_NAME = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|KEY|AUTH|DSN|_URL", re.IGNORECASE)
-"""Of an environment variable whose value must not get into a report."""
 
 
 class Reach(NamedTuple):
@@ -394,23 +389,21 @@ class Step(NamedTuple):
     is_spent: bool
     has_meddled: bool
     trace: Trace
-    uses: tuple[str, ...] = ()
 
 
-class Location(NamedTuple):
-    """Where a test's code is. `names` are those in a `doctest`."""
+class Inputs(NamedTuple):
+    """The `files` that a session opened, the `variables` that it asked for, and the `secrets` that it put in any."""
 
-    file: str
-    names: tuple[str, ...]
-    doctest: str | None
+    files: frozenset[str] = frozenset()
+    variables: frozenset[str] = frozenset()
+    secrets: frozenset[str] = frozenset()
 
 
 class Collected(NamedTuple):
-    """`errors` are by node id. `overridden` options were ignored.
+    """Each of the `tests` is in one of the `files`. `errors` are by node id. `overridden` options were ignored.
 
     Unless it `can_jump`, only a new session can run the tests as pytest would.
-    In a traced run, each test has its `locations`, unless it is neither a function nor a doctest. The session has set
-    the environment `variables`.
+    The session has set the environment `variables`.
     """
 
     step: Step
@@ -421,7 +414,6 @@ class Collected(NamedTuple):
     can_jump: bool
     uses_hypothesis: bool
     overridden: tuple[str, ...]
-    locations: tuple[Location | None, ...]
     variables: frozenset[str]
 
 
@@ -440,6 +432,7 @@ class Ended(NamedTuple):
     modules: dict[str, str]
     peak_memory: int
     migrated: Migrated | None
+    inputs: Inputs
 
 
 class OwnError(NamedTuple):

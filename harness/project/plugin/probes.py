@@ -7,15 +7,12 @@ import builtins
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import compress, count
 from typing import Any
 
-from .messages import FUNCTION
-
 Line = tuple[str, int]
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-_COUNTS, ENTERED = "__topple_counts__", "__topple_entered__"
+_COUNTS = "__topple_counts__"
 _COMPILING_DECORATOR = re.compile(r"jit|vectorize|stencil|cfunc|overload|kernel|\.func\b|script|compile")
 
 
@@ -46,16 +43,6 @@ def is_compiled(node: ast.AST) -> bool:
     return any(_COMPILING_DECORATOR.search(ast.unparse(each)) for each in getattr(node, "decorator_list", ()))
 
 
-def qualified_functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:
-    """Yield each with its dotted name, before those inside it."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, Function):
-            yield prefix + child.name, child
-        if not isinstance(child, ast.expr):
-            is_named = isinstance(child, Function | ast.ClassDef)
-            yield from qualified_functions(child, f"{prefix}{vars(child)['name']}." if is_named else prefix)
-
-
 def _rewrite_with(path_of: Callable[[str], str | None], add_to: Callable[[ast.AST, str], None]) -> None:
     """Every loader ends in `compile`, the import hooks of pytest and of type checkers included."""
     real: Callable[..., Any] = builtins.compile
@@ -71,32 +58,6 @@ def _rewrite_with(path_of: Callable[[str], str | None], add_to: Callable[[ast.AS
         return real(source, filename, mode, flags, True, *more, **named)
 
     vars(builtins)["compile"] = compile
-
-
-class EntryProbes:
-    """Each function under the folder `copy` notes `PATH:DOTTED.NAME` when it is entered."""
-
-    def __init__(self, copy: str, *, may_compile: bool) -> None:
-        self._copy, self._may_compile = copy + os.sep, may_compile
-
-    def install(self) -> None:
-        _rewrite_with(self._path_of, self._add_to)
-
-    def _path_of(self, file: str) -> str | None:
-        real = os.path.realpath(file) if file.endswith(".py") else ""
-        return real.removeprefix(self._copy) if real.startswith(self._copy) else None
-
-    def _add_to(self, tree: ast.AST, path: str) -> None:
-        compiled: tuple[str, ...] = ()
-        for name, node in list(qualified_functions(tree)):
-            if self._may_compile and (is_compiled(node) or name.startswith(compiled)):
-                compiled += (f"{name}.",)
-                continue
-            # A program that a test starts may get this bytecode too, and it has no such name.
-            [probe] = ast.parse(f"try: {ENTERED}[{f'{FUNCTION}{path}:{name}'!r}] = None\nexcept NameError: pass").body
-            for each in ast.walk(probe):
-                ast.copy_location(each, node.body[0])
-            node.body.insert(_must_come_first(node.body[0]), probe)
 
 
 class Probes:

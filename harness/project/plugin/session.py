@@ -15,8 +15,8 @@ from .added_file import AddedFile
 from .django.databases import DjangoDatabases
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
+from .inputs import InputWatcher
 from .interpreter_state import variables
-from .locations import location_of
 from .messages import (
     Collect,
     Collected,
@@ -37,12 +37,17 @@ from .outcomes import Outcomes, Wrapper
 from .overrides import TemporaryOverrides, Timeouts, override
 from .pausing import BeforeImport, Paused
 from .printing import Printing
+from .secrets import Secrets, secret_values
 from .seeding import Seeding
 from .server import Server
 from .steps import Steps, loaded_files, peak_memory
 from .suite import Suite
 from .swapping import LiveFunctions
 from .worker_ids import WorkerIds
+
+
+def _as_text(environment: dict[bytes, bytes]) -> dict[str, str]:
+    return {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
 
 
 class _LoopEnded(BaseException):
@@ -54,8 +59,10 @@ class Session:
         self._server, self._setup, self._order, self._seeding = server, setup, order, seeding
         self._forkability = Forkability()
         self._worker_ids = WorkerIds(order.worker, setup.copy, journal)
-        # The steps note who reads a variable, so their wrapper must be the outer one.
         self._worker_ids.install()
+        self._inputs = InputWatcher()
+        if order.is_unmutated:
+            self._inputs.install()
         self._steps = Steps(setup, order, journal, self._forkability)
         self._outcomes = Outcomes(server, setup, self._steps)
         self._functions = LiveFunctions(setup)
@@ -115,7 +122,6 @@ class Session:
         self._server.answer(is_unread and self._forkability.holds())
         order: Resume = self._server.next_order()
         paused.resume()
-        self._steps.forget_uses()
         if order.traced:
             self._steps.trace()
         return order.pause_before
@@ -123,7 +129,8 @@ class Session:
     def _end(self) -> None:
         modules = loaded_files(self._setup.copy) if self._order.is_unmutated else {}
         step, migrated = self._steps.take(), self._databases.copy.made
-        self._server.answer(Ended(step, self._status, self._session_failure, modules, peak_memory(), migrated))
+        inputs = self._inputs.seen()
+        self._server.answer(Ended(step, self._status, self._session_failure, modules, peak_memory(), migrated, inputs))
         if self._order.is_checkpoint:
             os._exit(self._status)
 
@@ -186,16 +193,16 @@ class Session:
             self._errors.setdefault(report.nodeid, Raised("could not be collected", message))
 
     def _collected(self, items: list[pytest.Item], ids: list[str], *, can_jump: bool) -> Collected:
+        files = {path: os.path.relpath(path, self._setup.copy) for path in {item.path for item in items}}
         return Collected(
             self._steps.take_collection(),
             tuple(ids),
-            tuple(sorted(os.path.relpath(path, self._setup.copy) for path in {item.path for item in items})),
+            tuple(files[item.path] for item in items),
             self._errors,
             self._forkability.holds(),
             can_jump,
             any(map(hypothesis_settings.is_property, items)),
             tuple(sorted(self._overridden)),
-            tuple(location_of(item, self._setup.copy) for item in items) if self._order.recordings else (),
             frozenset(os.fsdecode(name) for name, _ in variables().items() - self._variables.items()),
         )
 
@@ -204,6 +211,9 @@ class Session:
         collected = [item.nodeid.replace(self._setup.copy, ".") for item in session.items]
         for root in self._setup.roots:
             collected = [test.replace(root, "") for test in collected]
+        if new := set(collected).difference(self._order.known):
+            secrets = Secrets([*self._setup.secrets, *secret_values(_as_text(variables()))])
+            collected = [secrets.removed_from_id(test) if test in new else test for test in collected]
         ids = stable_ids(collected, self._order.known)
         self._server.answer(self._collected(session.items, ids, can_jump=can_jump))
         self._outcomes.ids = dict(zip(session.items, ids, strict=True))

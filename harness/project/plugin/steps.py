@@ -19,7 +19,6 @@ from .messages import Collect, Looks, RunTests, Setup, Step, Trace
 from .outcomes import Wrapper
 from .replay import Replay
 from .state import LeakedState
-from .uses import Uses
 
 _WHOSE = (RUSAGE_SELF, RUSAGE_CHILDREN)
 
@@ -55,16 +54,10 @@ class Steps:
         self._children.is_on = "" not in order.keeping_environment
         self._tracer: LineTracer | None = None
         self._examples: ExampleRecorder | None = None
-        self._uses = Uses(setup, journal, may_compile=order.may_compile) if order.notes_uses else None
         self._looks: Looks | None = None
         self._last: pytest.Item | None = None
         self._opens = False
         self._cpu = _cpu_so_far()
-
-    def forget_uses(self) -> None:
-        """Our own work, such as forking, does not count."""
-        if self._uses:
-            self._uses.take()
 
     def trace(self) -> None:
         """Count the lines of the source that is compiled from now on."""
@@ -95,9 +88,6 @@ class Steps:
         self.hypothesis.shrinks = shrinking is None or test in shrinking
         self._children.is_on = test not in self._order.keeping_environment
         self.state.before(item)
-        self.forget_uses()
-        if self._uses and order.expects_loss:
-            self._uses.expect_loss()
 
     def _leaks(self, test: str, item: pytest.Item | None, has_failed: bool) -> bool:
         if not item or not (looks := self._looks):
@@ -110,12 +100,12 @@ class Steps:
 
     def take(self, test: str = "", item: pytest.Item | None = None, *, has_failed: bool = False) -> Step:
         """Return the step that ends now."""
-        cpu, uses = _cpu_so_far() - self._cpu, self._uses.take() if self._uses else ()
+        cpu = _cpu_so_far() - self._cpu
         trace = self._trace(test)
         leaks = self._leaks(test, item, has_failed)
         has_meddled, self._children.has_meddled = self._children.has_meddled, False
         self._cpu = _cpu_so_far()
-        return Step(cpu, self._journal.size(), leaks, self.state.is_spent, has_meddled, trace, uses)
+        return Step(cpu, self._journal.size(), leaks, self.state.is_spent, has_meddled, trace)
 
     def _trace(self, test: str) -> Trace:
         if not self._tracer:

@@ -1,7 +1,7 @@
 """Mutants handed to the pool in batches: first each to its verdict or a pass, then the survivors to the whole suite."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from logging import getLogger
@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from harness.mutants.mutant import Mutant
 from harness.progress import Progress
-from harness.project.cache.results import ResultCache
-from harness.project.clean_run.coverage import Candidate, Stage, TestCoverage
+from harness.project.cache import Hint
+from harness.project.clean_run.coverage import Candidate, Recheck, Stage, TestCoverage, checkpoint_before
 from harness.project.clean_run.estimate import warning_of_time
 from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.plan import Plan
@@ -24,10 +24,10 @@ from harness.project.running.schedule import Passed
 from harness.project.running.session_runner import SessionRunner
 from harness.project.running.shared_session import judge_in_shared_sessions
 from harness.project.running.survivors import Survivor, are_reached_as_before, groups_of
-from harness.project.running.trial import Basis, Purpose, Trial
+from harness.project.running.trial import Purpose, Trial
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
-from harness.results.record import Record
+from harness.results.record import Failure, Record
 from harness.results.verdict import Verdict
 from harness.runtime.pool import Pool
 from harness.wording import counted
@@ -48,13 +48,8 @@ class Ready:
     suite_seconds: float
 
 
-_Found = tuple[Record | Passed | Candidate, Basis | None]
+_Found = Record | Passed | Candidate
 """A candidate has come back for a recheck, or from a shared session."""
-
-
-def _with_bases(runner: Runner, outcomes: Iterable[Record | Passed | Candidate]) -> list[_Found]:
-    ids = ((each, each.mutant.id if isinstance(each, Candidate) else _record(each).mutant_id) for each in outcomes)
-    return [(each, runner.bases.pop(id, None)) for each, id in ids]
 
 
 def _record(outcome: Record | Passed) -> Record:
@@ -62,8 +57,7 @@ def _record(outcome: Record | Passed) -> Record:
 
 
 def _judge_batch(runner: Runner, candidates: Sequence[Candidate]) -> Iterator[list[_Found]]:
-    for outcomes in Recovery(runner, runner.rules).judge(candidates):
-        yield _with_bases(runner, outcomes)
+    return Recovery(runner, runner.rules).judge(candidates)
 
 
 def _share_session(runner: Runner, candidates: Sequence[Candidate]) -> Iterator[list[_Found]]:
@@ -71,7 +65,7 @@ def _share_session(runner: Runner, candidates: Sequence[Candidate]) -> Iterator[
     session = SessionRunner(runner, recovery)
     with recovery.turn():
         for outcome in judge_in_shared_sessions(candidates, session, runner.rules):
-            yield _with_bases(runner, [outcome])
+            yield [outcome]
 
 
 def _passes_whole_suite(runner: Runner, group: Sequence[Survivor]) -> bool:
@@ -91,7 +85,7 @@ def _confirm_survivors(runner: Runner, group: Sequence[Survivor]) -> Iterator[li
     with recovery.turn():
         recovery.note([each.candidate.mutant for each in group], Trial(Purpose.SEARCH, (), may_spoil=True))
         if passes := _passes_whole_suite(runner, group):
-            yield _with_bases(runner, (each.record for each in group))
+            yield [each.record for each in group]
     if passes:
         return
     if len(group) == 1:
@@ -126,18 +120,17 @@ class Dispatcher:
     """`on_done` gets each mutant's record once it is final."""
 
     def __init__(
-        self, ready: Ready, cache: ResultCache | None, on_done: Callable[[Record], None], progress: Progress
+        self, ready: Ready, hints: Mapping[str, Hint], on_done: Callable[[Record], None], progress: Progress
     ) -> None:
-        self._ready, self._coverage, self._cache, self._on_done = ready, ready.coverage, cache, on_done
+        self._ready, self._coverage, self._hints, self._on_done = ready, ready.coverage, hints, on_done
         self._forecast = Forecast(progress, ready.suite_seconds / ready.pool.jobs)
         self._candidates: dict[str, Candidate] = {}
         self._passed: dict[str, Passed] = {}
-        self._search_bases: dict[str, Basis | None] = {}
         self._test_lists: dict[tuple[str, ...] | None, tuple[str, ...] | None] = {}
 
     def work_through(self, mutants: Sequence[Mutant]) -> None:
         self._candidates = {mutant.id: self._coverage.candidate(mutant) for mutant in mutants}
-        candidates = list(self._not_cached(list(self._candidates.values())))
+        candidates = list(self._needs_trying(list(self._candidates.values())))
         ready = self._ready
         if ready.plan.shares_session:
             # There a mutant costs little more than its recheck would.
@@ -168,15 +161,28 @@ class Dispatcher:
             imported.sort(key=lambda each: (each.start, each.recheck.tests if each.recheck else ()))
             self._gather("mutants imported afresh", partial(spread, _judge_batch), _batched(imported))
             self._gather("survivors confirmed", partial(spread, _confirm_survivors), groups_of(self._survivors()))
-        if self._cache:
-            self._cache.save()
 
-    def _not_cached(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
-        for each in self._cache.after_changes(candidates, self._ready.rules) if self._cache else candidates:
-            if isinstance(each, Candidate):
-                yield each
+    def _hinted(self, candidate: Candidate) -> Candidate:
+        """Its last killer goes first."""
+        rules, killer = self._ready.rules, self._hints.get(candidate.mutant.id, Hint()).killer
+        if not (rules.first_kill and candidate.stage is Stage.TEST and killer in (candidate.tests or ())):
+            return candidate
+        failures = {killer: Failure(Verdict.KILLED, "")}
+        record = Record(
+            mutant_id=candidate.mutant.id, verdict=Verdict.KILLED, tried=1, shown_on=1, failures=failures, ran=(killer,)
+        )
+        start = checkpoint_before(rules.positions[killer], rules.checkpoints)
+        return candidate._replace(recheck=Recheck(record, rules.between(start, killer), start))
+
+    def _needs_trying(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+        """An old survivor need only meet the test files that have changed."""
+        for each in candidates:
+            changed = self._hints.get(each.mutant.id, Hint()).changed_files
+            tests = self._ready.plan.suite if each.tests is None else each.tests
+            if changed is not None and changed.isdisjoint(self._ready.plan.files[test] for test in tests):
+                self._take(Record(mutant_id=each.mutant.id, verdict=Verdict.SURVIVED, tried=0, tried_in_full=False))
             else:
-                self._take(each)
+                yield self._hinted(each)
 
     def _survivors(self) -> Iterator[Survivor]:
         for id, candidate in self._candidates.items():
@@ -200,17 +206,14 @@ class Dispatcher:
             self._forecast.begin(name, total, sessions_after)
             for found in work(batches):
                 self._forecast.done += len(found)
-                for outcome, basis in found:
+                for outcome in found:
                     if isinstance(outcome, Candidate):
                         returned.append(outcome)
-                        self._search_bases[outcome.mutant.id] = basis
                     else:
-                        self._take(outcome, basis)
-                if self._cache:
-                    self._cache.save()
+                        self._take(outcome)
         return returned
 
-    def _take(self, outcome: Record | Passed, basis: Basis | None = None) -> None:
+    def _take(self, outcome: Record | Passed) -> None:
         record = _record(outcome)
         candidate = self._candidates[record.mutant_id]
         reached = self._coverage.reaches(candidate.mutant)
@@ -220,11 +223,6 @@ class Dispatcher:
         record = replace(record, ran=ran, reached=None if is_refuted else reached)
         self._forecast.survivors += (record.verdict is Verdict.SURVIVED) - (record.mutant_id in self._passed)
         if isinstance(outcome, Passed):
-            self._passed[record.mutant_id] = outcome = outcome._replace(record=record)
+            self._passed[record.mutant_id] = outcome._replace(record=record)
         else:
-            outcome = record
             self._on_done(record)
-        if (earlier := self._search_bases.pop(record.mutant_id, None)) and basis:
-            basis = Basis(basis.stage, basis.uses | earlier.uses, basis.leaking | earlier.leaking)
-        if self._cache:
-            self._cache.keep(candidate, outcome, basis)

@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from harness.project.clean_run.plan import Plan
-from harness.project.plugin.messages import ANYTHING
 from harness.project.running.trial import Result
-from harness.project.workspace.suite_run import COLLECTION, SESSION_END, StepRun, SuiteRun, during
+from harness.project.workspace.suite_run import COLLECTION, SESSION_END, StepRun, during
 from harness.results.verdict import Verdict
-from harness.runtime.confinement.journal import Access
 from harness.runtime.supervision import Cause
 
 
@@ -29,18 +27,6 @@ def result_of(step: StepRun, plan: Plan) -> Result:
         return killed._replace(examples=failure.examples, in_teardown=failure.in_teardown)
     when = "at import" if step.name == COLLECTION else during(step.name)
     return Result(test, Verdict.CRASHED, f"failed {when} with {failure.summary}", failure.message)
-
-
-def own_uses(run: SuiteRun, plan: Plan, *, expects_loss: bool) -> set[str]:
-    """Return what a mutant's run has used that the original does not use in the same step."""
-    found = set() if plan.uses else {ANYTHING}
-    for step in run.steps:
-        uses = {*step.measured.uses, *(each.target for each in step.events if each.access is Access.USE)}
-        found |= uses - plan.uses.get(step.name, frozenset())
-        # A test that hangs is run again, and then its uses are in the journal.
-        if step.lost and (step.name in (COLLECTION, SESSION_END) or not (expects_loss or step.lost.is_hang)):
-            found.add(ANYTHING)
-    return found
 
 
 def results_of(steps: Sequence[StepRun], plan: Plan) -> Iterator[Result]:

@@ -12,8 +12,8 @@ from harness.project.plugin.messages import END_SESSION, Looks, RunTests
 from harness.project.running.checkpoint import Checkpoints
 from harness.project.running.process import Process
 from harness.project.running.records import Rules
-from harness.project.running.results import own_uses, result_of, results_of
-from harness.project.running.trial import Basis, Purpose, Request, Trial
+from harness.project.running.results import result_of, results_of
+from harness.project.running.trial import Purpose, Request, Trial
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.reset import run_reset
 from harness.project.workspace.sandbox import Sandbox
@@ -23,7 +23,7 @@ from harness.runtime.pool import in_parent
 
 
 class Runner(ExitStack):
-    """It keeps a sandbox's checkpoints, and at most one process. `bases` has one for each mutant that it has run."""
+    """It keeps a sandbox's checkpoints, and at most one process."""
 
     def __init__(self, plan: Plan, rules: Rules, sandbox: Sandbox) -> None:
         super().__init__()
@@ -33,7 +33,6 @@ class Runner(ExitStack):
         self._process: Process | None = None
         self._start = Start(Stage.START)
         self._turn = self.enter_context((sandbox.workspace.folder.parent / "servers").open("wb"))
-        self.bases: dict[str, Basis] = {}
 
     def end_process(self) -> None:
         self._process = None
@@ -105,7 +104,6 @@ class Runner(ExitStack):
             looks=looks._replace(after=None) if looks and not Shortcut.SPARSE_LOOKS.is_on else looks,
             replay=None if is_plain else replay,
             example_seconds=plan.budgets.of_examples(request.tests or plan.suite, hung_before=request.hung),
-            expects_loss=request.hung or purpose is Purpose.CONTINUE,
         )
 
     def run(self, candidate: Candidate, request: Request) -> Trial:
@@ -127,17 +125,7 @@ class Runner(ExitStack):
         process.is_spent |= purpose is Purpose.CONTINUE or (candidate.is_remembered and purpose is not Purpose.CONTROL)
         trial = self._trial(process, candidate, request, time.monotonic() - began)
         process.is_new = False
-        if purpose is not Purpose.CONTROL:
-            self.note_basis(candidate, process.run, has_looked=bool(order.looks), expects_loss=order.expects_loss)
         return trial
-
-    def note_basis(self, candidate: Candidate, run: SuiteRun, *, has_looked: bool, expects_loss: bool) -> None:
-        basis = self.bases.setdefault(candidate.mutant.id, Basis(candidate.stage))
-        basis.stage = min(basis.stage, candidate.stage)
-        basis.uses |= own_uses(run, self.plan, expects_loss=expects_loss)
-        # What a first killer leaves, no test of that mutant finds.
-        steps = (step for step in run.tests if not (step.lost or (step.failure and self.rules.first_kill)))
-        basis.leaking |= {step.name for step in steps if has_looked and step.measured.leaks} - self.plan.leaking
 
     def _go_on_after_leak(self, process: Process, order: RunTests) -> None:
         """Once the mutant may have left something behind, any later test can notice it."""
@@ -189,6 +177,4 @@ class Runner(ExitStack):
             replay = replay._replace(lines=tuple(line for own in each for line in own or ()), rebuilds=None in each)
         seconds = plan.budgets.of_examples(plan.suite, hung_before=False)
         process.run_tests(RunTests(None, first_kill=True, replay=replay, example_seconds=seconds))
-        for candidate in candidates:
-            self.note_basis(candidate, process.run, has_looked=False, expects_loss=False)
         return process.run

@@ -166,8 +166,7 @@ def _tests_to_control(searches: Sequence[Trial]) -> Tests:
 def failed_control(candidate: Candidate, failure: Result) -> HarnessError:
     name, mutant = failure.test or "the suite", candidate.mutant.id
     if failure.verdict is Verdict.BLOCKED:
-        option = "--allow-write PATH" if "write" in failure.evidence.split() else "--allow-connect ADDRESS"
-        return UsageError(f"in {name} the unmutated code {failure.evidence}; if it must, add {option}")
+        return UsageError(f"in {name} the unmutated code {failure.evidence}, which it did not do at first")
     if failure.verdict is Verdict.KILLED:
         return BaselineError(
             f"{name} is flaky, so no verdict can be trusted. It passed on the unmutated code, and failed on it after "

@@ -78,9 +78,7 @@ class SessionRunner:
     def run_mutant(self, candidate: Candidate, test: str) -> Trial:
         assert self._process
         self._has_served = True
-        trial = self._run([candidate.mutant], [test])
-        self._runner.note_basis(candidate, self._process.run, has_looked=True, expects_loss=False)
-        return trial
+        return self._run([candidate.mutant], [test])
 
     def end_and_check(self) -> int | None:
         if not self._process:

@@ -1,11 +1,10 @@
 """A trial: one run of some tests on a mutant or on the original, and what came of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from harness.project.clean_run.coverage import Stage
 from harness.results.verdict import Verdict
 
 Tests = tuple[str, ...] | None
@@ -52,19 +51,6 @@ class Result(NamedTuple):
     leaks: bool = False
     examples: tuple[int, int] | None = None
     in_teardown: bool = False
-
-
-@dataclass
-class Basis:
-    """What the cache must know of a mutant's trials, of which the earliest started at this `stage`.
-
-    `uses` are those beyond the original's in the same test. The `leaking` tests left state that they otherwise
-    do not.
-    """
-
-    stage: Stage
-    uses: set[str] = field(default_factory=set)
-    leaking: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)

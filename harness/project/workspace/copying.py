@@ -103,16 +103,6 @@ def is_small(folder: Path, beside: Path, left_out: Globs, scratch: Path) -> bool
     return len(listed) < _FEW_FILES and sum(path.lstat().st_size for path in listed) < _FEW_BYTES
 
 
-def project_files(root: Path) -> list[str]:
-    """The files that a copy has, by their paths in it."""
-    entries = _Tree(root, Globs((), ()), (), ()).entries(root)
-    return [
-        str(path.relative_to(root))
-        for path in _within_limits(root, entries)
-        if os.path.isfile(path) and path.name != ".git"
-    ]
-
-
 def copy_project(root: Path, copy: Path, left_out: Globs, scratch: Path, sources: Sequence[str] = ()) -> None:
     on_the_way = {path for source in sources for path in (root / source, *(root / source).parents)}
     tree = _Tree(root, left_out, [scratch], on_the_way)

@@ -30,5 +30,7 @@ def environment_of(workspace: Workspace, seed: int, database_suffix: str) -> dic
         "HYPOTHESIS_STORAGE_DIRECTORY": str(folder / LASTING / "hypothesis"),
         "PYTHONHASHSEED": str(seed % 2**32),
         "PYTHONDONTWRITEBYTECODE": "1",
+        # `uv run` would install the copy into the user's environment.
+        "UV_NO_SYNC": "1",
         MARK: str(folder.parent),
     }

@@ -70,6 +70,9 @@ class Python:
         return variables | ({"VIRTUAL_ENV": self.prefix} if self.is_virtual else {})
 
     def _installing_command(self, requirement: str) -> str:
+        if not (self.is_virtual or Path(self.prefix, "conda-meta").exists()):
+            # The system's own programs may depend on what this Python has installed.
+            return f"{shlex.quote(self.shown_path)} -m venv .venv-audit  # then install your project and pytest there"
         python, has_pip = shlex.quote(self.shown_path), any(Path(entry, "pip").is_dir() for entry in self.path)
         installer = f"{python} -m pip install" if has_pip else f"uv pip install --python {python}"
         return f"{installer} {shlex.quote(requirement)}"

@@ -69,7 +69,7 @@ class SandboxConfig:
     examples: int | None
     pytest_args: tuple[str, ...]
     keeping_environment: frozenset[str]
-    notes_uses: bool
+    secrets: frozenset[str]
     database_mark: str
     reset: str | None
 
@@ -163,9 +163,8 @@ class Sandbox(ExitStack):
         basetemp = str(self.workspace.temporary / "p")
         line = None if self.protection.monitor else self._line
         try:
-            zygote.ask(
-                Setup(*place, basetemp, self.workspace.roots, self.journal.descriptor, line, self._database_suffix)
-            )
+            roots, journal = self.workspace.roots, self.journal.descriptor
+            zygote.ask(Setup(*place, basetemp, roots, journal, line, self._database_suffix, self.config.secrets))
         except IncompleteError:
             errors = self.output.take_errors()
             raise IncompleteError(f"{self.config.python} ended before it had loaded pytest:\n{errors}") from None

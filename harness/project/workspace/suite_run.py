@@ -5,7 +5,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from harness.project.plugin.messages import Collected, Ended, Finished, Migrated, Raised, RunTests, Step, Trace, Watch
+from harness.project.plugin.messages import (
+    Collected,
+    Ended,
+    Finished,
+    Inputs,
+    Migrated,
+    Raised,
+    RunTests,
+    Step,
+    Trace,
+    Watch,
+)
 from harness.project.workspace.processes import PytestProcess
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Event, Journal
@@ -46,8 +57,8 @@ class StepRun(NamedTuple):
 class SuiteRun:
     """`planned` tests are those of the last order, of which the `untried` came after a loss.
 
-    `modules` and `migrated` are as in `Ended`. `recordings` is the folder in which it kept Hypothesis's examples, if it
-    did. `errors` is the end of its standard error. `may_compile` is as in its order.
+    `modules`, `migrated` and `inputs` are as in `Ended`. `recordings` is the folder in which it kept Hypothesis's
+    examples, if it did. `errors` is the end of its standard error. `may_compile` is as in its order.
     """
 
     collected: Collected | None = None
@@ -56,6 +67,7 @@ class SuiteRun:
     steps: list[StepRun] = field(default_factory=list)
     modules: dict[str, str] = field(default_factory=dict)
     migrated: Migrated | None = None
+    inputs: Inputs = field(default_factory=Inputs)
     peak_memory: int = 0
     written: int = 0
     has_failure: bool = False
@@ -162,6 +174,7 @@ class Recorder:
         self._current, run = SESSION_END, self.run
         status = self.process.wait_for_exit(self._budget(SESSION_END, run))
         run.modules, run.migrated, run.written = ended.modules, ended.migrated, self.process.written
+        run.inputs = ended.inputs
         run.peak_memory = max(ended.peak_memory, self.process.peak_memory)
         failure = ended.failure or Raised(f"pytest's exit status {status}", "")
         is_news = status != 0 and not run.has_failure

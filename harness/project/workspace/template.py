@@ -69,15 +69,11 @@ class Template:
                 link.unlink()
                 shutil.copy2(real, link)
 
-    def real_path(self, path: str) -> Path | None:
-        """What a path in any workspace stands for. None for one that stands for nothing, such as a temporary file."""
-        if not Path(path).is_relative_to(self._scratch):
-            return None if Path(path).is_relative_to(self.short_scratch) else Path(path)
-        inner = Path(*Path(path).relative_to(self._scratch).parts[1:])
-        for twin, real in ((inside(self._layout, self._layout.top), self._layout.top), (Path(HOME), self._home.real)):
-            if inner.is_relative_to(twin):
-                return real / inner.relative_to(twin)
-        return None
+    def original_of(self, path: str) -> Path | None:
+        """Return the file that a path in any workspace was at the start, or None for a temporary one."""
+        if Path(path).is_relative_to(self._scratch):
+            return Path(self.folder, *Path(path).relative_to(self._scratch).parts[1:])
+        return None if Path(path).is_relative_to(self.short_scratch) else Path(path)
 
     def unfold(self, paths: Iterable[str]) -> bool:
         """Give the tests their own of these real paths, where a link stands for one. Return whether any did."""

@@ -25,7 +25,6 @@ class Access(str, Enum):
     PRIVATE_DATABASE = "used a database of its own on"
     USUAL_DATABASE = "may need the usual database in place of"
     WORKER_ID = "asked for its worker's id through"
-    USE = "had a use for"
     RESOLVED_LINK = "followed a link to"
 
 

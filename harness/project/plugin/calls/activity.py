@@ -8,7 +8,8 @@ from opcode import opname
 from types import FrameType
 from typing import Any
 
-from ..messages import SECRET_NAME, Target
+from ..messages import Target
+from ..secrets import SECRET_NAME
 from .project import Project
 
 _MAKES_SETS = {"BUILD_SET", "SET_ADD"}

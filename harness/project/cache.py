@@ -1,0 +1,82 @@
+"""What earlier audits found. A result is reused only under the same `cache_key`; otherwise it is only a hint."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from harness.mutants.mutant import Mutant
+from harness.results.cache import Cache
+from harness.results.digests import digest
+from harness.results.record import Record
+from harness.results.verdict import DETECTED, Verdict
+
+T = TypeVar("T")
+
+
+class Hint(NamedTuple):
+    """What to try first on a mutant: the test that last killed it or, if it survived, the `changed_files` of tests."""
+
+    killer: str | None = None
+    changed_files: frozenset[str] | None = None
+
+
+class _LastResult(NamedTuple):
+    """`test_files` is the name under which the cache has the digests of the test files of that audit."""
+
+    killer: str | None
+    has_survived: bool
+    test_files: str
+
+
+def _name(kind: str, mutant: Mutant) -> str:
+    return digest([kind, mutant.id, mutant.source.path, mutant.replacement])
+
+
+class ProjectCache:
+    """`test_files` has a digest of each, by its path. Without a `key`, only hints are kept."""
+
+    def __init__(self, store: Cache, key: str | None, test_files: Mapping[str, str]) -> None:
+        self._store, self._key, self._test_files = store, key, dict(test_files)
+        self._test_files_name = digest(["test files", sorted(test_files.items())])
+        store.put(self._test_files_name, "", self._test_files)
+
+    def get(self, name: object, kind: type[T]) -> T | None:
+        """Return what was kept under this name, if nothing has changed since."""
+        found = self._store.get_version([digest(name)], self._key, kind) if self._key else ()
+        return next((value for _, value in found), None)
+
+    def put(self, name: object, value: object) -> None:
+        if self._key:
+            self._store.put(digest(name), self._key, value)
+
+    def results(self, mutants: Iterable[Mutant], *, full_matrix: bool) -> Iterator[Record]:
+        """Yield the records that were kept since anything last changed."""
+        if self._key:
+            names = (_name(f"result {full_matrix}", mutant) for mutant in mutants)
+            found = dict(self._store.get_version(names, self._key, Record))
+            self._store.mark_used((name, self._key) for name in found)
+            yield from (replace(record, reused=True) for record in found.values())
+
+    def _changed_since(self, test_files_name: str) -> frozenset[str] | None:
+        for _, then in self._store.get_version([test_files_name], "", dict[str, str]):
+            return frozenset(path for path, now in self._test_files.items() if then.get(path) != now)
+        return None
+
+    def hints(self, mutants: Sequence[Mutant]) -> dict[str, Hint]:
+        """By id, from any earlier audit."""
+        ids, changed_since = {_name("hint", mutant): mutant.id for mutant in mutants}, cache(self._changed_since)
+        return {
+            ids[name]: Hint(last.killer, changed_since(last.test_files) if last.has_survived else None)
+            for name, last in self._store.get_version(ids, "", _LastResult)
+        }
+
+    def keep(self, mutant: Mutant, record: Record, *, full_matrix: bool) -> None:
+        # A refusal depends on the machine, and a failure that did not come again on chance.
+        if record.verdict is Verdict.BLOCKED or record.is_flaky:
+            return
+        killer = next(iter(record.failures), None)
+        last = _LastResult(killer, record.verdict not in DETECTED, self._test_files_name)
+        self._store.put(_name("hint", mutant), "", last)
+        if self._key and record.tried_in_full:
+            self._store.put(_name(f"result {full_matrix}", mutant), self._key, record)

@@ -1,1 +1,0 @@
-"""What each result depends on, and the results of earlier audits that still hold."""
