@@ -9,24 +9,26 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from harness.cli import main as harness
-from harness.project.clean_run.coverage import Candidate, Stage
-from harness.project.running.checkpoint import Checkpoints
-from harness.project.running.process import Process
+from harness.project.clean_run.coverage import Candidate
+from harness.project.running import dispatch
+from harness.project.running.judge import Passed
 from harness.project.running.runner import Runner
-from harness.project.running.trial import Purpose, Request, Trial
+from harness.results.record import Record
 from harness.results.verdict import Verdict
 
 MARK = "phase:"
-_FORKS, _WHOLE_SUITE = "forks and checkpoints", "survivors' runs of the whole suite"
 
 
-def _phase_of(trial: Trial, candidate: Candidate, request: Request) -> str:
-    if any(each.verdict is Verdict.HUNG for each in trial.failures):
-        return "trials that hang"
-    if candidate.stage is not Stage.TEST:
-        return "mutants that run at import"
-    is_first = request.purpose in (Purpose.SEARCH, Purpose.CONTINUE)
-    return "first trials of swapped mutants" if is_first else "their repeats and controls"
+def _phase_of(outcome: Record | Passed, candidate: Candidate, *_: object) -> str:
+    if isinstance(outcome, Passed):
+        return "survivors' own tests"
+    if outcome.verdict is Verdict.HUNG:
+        return "mutants that hang"
+    if candidate.tests is None:
+        return (
+            f"mutants that run at import, and {'survive' if outcome.verdict is Verdict.SURVIVED else 'do not survive'}"
+        )
+    return "kills of swapped mutants"
 
 
 class Timer:
@@ -35,15 +37,15 @@ class Timer:
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._inner = descriptor, [0.0]
 
-    def time(self, owner: type, name: str, phase: Callable[..., str]) -> None:
-        """`phase` gets the method's result and its arguments."""
+    def time(self, owner: object, name: str, phase: Callable[..., str]) -> None:
+        """`phase` gets the function's result and its arguments."""
         method = getattr(owner, name)
 
-        def timed(own: object, *arguments: Any) -> Any:
+        def timed(*arguments: Any) -> Any:
             began = time.monotonic()
             self._inner.append(0)
             try:
-                result = method(own, *arguments)
+                result = method(*arguments)
             finally:
                 seconds, inner = time.monotonic() - began, self._inner.pop()
                 self._inner[-1] += seconds
@@ -61,10 +63,11 @@ def main() -> None:
             time.monotonic(),
             os.getpid(),
         )
-        timer.time(Runner, "run", _phase_of)
-        timer.time(Runner, "run_whole_suite", lambda *_: _WHOLE_SUITE)
-        for owner, name in ((Checkpoints, "get"), (Process, "__init__"), (Process, "__exit__")):
-            timer.time(owner, name, lambda *_: _FORKS)
+        timer.time(dispatch, "judge", _phase_of)
+        timer.time(Runner, "passes_whole_suite", lambda *_: "survivors' runs of the whole suite")
+        timer.time(Runner, "row", lambda *_: "rows of the matrix, or tests without a kill")
+        for name in ("control", "can_run_alone", "passes_together"):
+            timer.time(Runner, name, lambda *_: "controls in new processes")
         sys.argv[1:] = ["audit", "--jobs", str(jobs), *sys.argv[1:]]
         try:
             harness()

@@ -45,9 +45,7 @@ class IncompleteError(HarnessError):
 
 
 class StoppedError(IncompleteError):
-    """No more mutants can be judged. The verdicts so far stand, but for those of the `suspects`, by their ids."""
-
-    suspects: Collection[str] = ()
+    """No more mutants can be judged. The verdicts so far stand."""
 
 
 def require_known(name: str, known: Collection[str], kind: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from harness.reports.wording import (
     MINIMAL_SET_WARNING,
+    SUPPORTING,
     accepting_command,
     account,
     minimal_set_title,
@@ -83,8 +84,8 @@ def _checks(audit: Audit) -> Iterator[str]:
     if audit.matrix.minimal_set.checks:
         names = _codes(audit.matrix.minimal_set.checks, _MOST_ROWS)
         yield f"{minimal_set_title(audit)}: {names}. {MINIMAL_SET_WARNING.format(noun)}"
-    if audit.matrix.idle:
-        yield f"{noun.title()}s that kill nothing: {_codes(audit.matrix.idle, _MOST_ROWS)}."
+    if supporting := audit.matrix.advice.supporting:
+        yield f"{SUPPORTING}: {_codes(supporting, _MOST_ROWS)}."
 
 
 def _survivors(audit: Audit) -> Iterator[str]:
@@ -127,6 +128,8 @@ def _sections(audit: Audit) -> Iterator[str]:
         )
     if audit.scope.checks and not audit.first_kill:
         yield from _checks(audit)
+    if audit.matrix.idle:
+        yield f"{audit.scope.check_noun.title()}s that kill nothing: {_codes(audit.matrix.idle, _MOST_ROWS)}."
     if accepted := audit.with_verdict(Verdict.ACCEPTED):
         yield "### Accepted"
         yield _table(("Mutant", "Reason"), ((_code(each.mutant.id), _code(each.reason or "")) for each in accepted))

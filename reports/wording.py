@@ -31,6 +31,8 @@ _VALUES = {
     False: ": no input was found on which the edited expression has another value",
     None: "",
 }
+IDLE_WARNING = "This speaks only of these mutants. Such a test may catch a fault that none of them has."
+SUPPORTING = "In that set only because the others need them"
 MINIMAL_SET_WARNING = "This speaks only of these mutants. Any other {} may catch a fault that none of them has."
 PIN_WARNING = (
     "Such a test passes on the original and fails on the mutant. It records what the code does today, "
@@ -171,9 +173,15 @@ def notes(audit: Audit) -> list[str]:
     if audit.shard:
         share = f"{len(audit.outcomes):,} of {counted(audit.shard.total, 'mutant')}"
         told.append(f"Shard {audit.shard}, with {share}; `audit --merge` gives the verdict on all of them")
-    if (audit.is_partial or partly) and audit.outcomes and not audit.first_kill:
+    if not audit.is_whole and audit.outcomes and (audit.scope.steps_are_checks or not audit.first_kill):
         told.append(f"Not every mutant was tried, so no {audit.scope.check_noun} is called redundant")
     return told
+
+
+def repeating_command(audit: Audit, outcome: Outcome) -> str | None:
+    """Return the command that fails with the mutant's edit, and passes without it."""
+    pytest, ids = audit.scope.pytest, outcome.record.shown_by
+    return pytest.for_tests(ids) if pytest and ids is not None else None
 
 
 def accepting_command(audit: Audit, outcomes: Sequence[Outcome]) -> str:

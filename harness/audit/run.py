@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from logging import getLogger
 
-from harness.audit.advice import with_advice_tried
 from harness.audit.catalogue import Catalogue, catalogue
 from harness.audit.settings import Settings
 from harness.audit.shards import shard_of
@@ -13,6 +12,7 @@ from harness.errors import StoppedError
 from harness.progress import Progress, unwatched
 from harness.results.acceptance import Outcome, stale_entries, standing_reasons
 from harness.results.audit import Audit
+from harness.results.matrix import Advice
 from harness.results.record import Record
 from harness.results.scope import Scope
 from harness.runtime.pool import in_background
@@ -64,4 +64,9 @@ def audit(subject: Subject, settings: Settings, command: str, progress: Progress
         stopped=stopped,
         untested=len(chosen) - len(judged),
     )
-    return result if stopped else with_advice_tried(result, subject)
+    if not (result.is_whole and outcomes):
+        return result
+    try:
+        return replace(result, advice=subject.advice(outcomes, progress))
+    except StoppedError as error:
+        return replace(result, advice=Advice(), stopped=str(error))

@@ -38,6 +38,10 @@ class Settings:
     reports: Mapping[str, Path] = field(default_factory=dict)
 
     @property
+    def full_matrix(self) -> bool:
+        return not self.first_kill
+
+    @property
     def inputs(self) -> list[Path]:
         """The user's code that these settings name, which no report may overwrite."""
         return []

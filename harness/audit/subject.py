@@ -5,9 +5,11 @@ from typing import Protocol
 
 from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress
+from harness.results.acceptance import Outcome
 from harness.results.baseline import Extent
 from harness.results.cache import Cache
 from harness.results.explanation import Explanation
+from harness.results.matrix import Advice
 from harness.results.record import Record
 from harness.results.scope import Scope
 
@@ -40,5 +42,5 @@ class Subject(Protocol):
     def explain(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
         """Compare them with the original, if judging them has not done so."""
 
-    def first_failure(self, checks: Sequence[str]) -> str | None:
-        """The first of these that the unmutated code fails when the others are not there."""
+    def advice(self, outcomes: Sequence[Outcome], progress: Progress) -> Advice | None:
+        """Find out which checks a whole audit can do without. None leaves that to the matrix."""

@@ -31,6 +31,10 @@ def _read(values: Mapping[str, object], naming: str) -> dict[str, Any]:
             raise
         except ValueError as error:
             raise UsageError(f"{naming.format(name)} must be {error}, not {value!r:.80}") from None
+    if "full_matrix" in read:
+        first_kill = not read.pop("full_matrix")
+        if read.setdefault("first_kill", first_kill) != first_kill:
+            raise UsageError(f"give first-kill or {naming.format('full-matrix')}, not both")
     return read
 
 
@@ -78,6 +82,9 @@ def options_of(settings: Settings, *roles: Role) -> list[str]:
     words = []
     for option in flags(*roles):
         value = getattr(settings, option.field, None)
+        # Each kind of audit has one of these two by default.
+        if option.field in ("first_kill", "full_matrix") and settings.first_kill == type(settings).first_kill:
+            continue
         if value is not None and value is not False and value != ():
             words += option.spell(f"--{option.name}", value)
     return words

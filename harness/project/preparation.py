@@ -14,13 +14,12 @@ from harness.errors import BaselineError
 from harness.mutants.mutant import Source
 from harness.progress import Progress
 from harness.project.clean_run.budgets import Budgets
-from harness.project.clean_run.coverage import TestCoverage, Traces
+from harness.project.clean_run.coverage import TestCoverage
 from harness.project.clean_run.footprint import Footprint
 from harness.project.clean_run.imported import require_imported
 from harness.project.clean_run.notes import notes, slowdowns, warning_of
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.refusals import require_no_servers, stopped_by_refusals
-from harness.project.clean_run.repeats import Repeats, needs_shared_session, run_repeats, wanted_repeats
 from harness.project.clean_run.runs import (
     CleanRun,
     CleanRuns,
@@ -30,12 +29,10 @@ from harness.project.clean_run.runs import (
     pass_side_by_side,
     run_unmutated,
 )
-from harness.project.clean_run.traces import leaving_state, traces_of
 from harness.project.plugin.secrets import Secrets
 from harness.project.redaction import known_secrets
 from harness.project.running.dispatch import Ready
 from harness.project.running.forecast import holding_up
-from harness.project.running.records import Rules
 from harness.project.settings import ProjectSettings
 from harness.project.workspace.databases import drop_databases, new_mark
 from harness.project.workspace.files import snapshot_of
@@ -43,9 +40,10 @@ from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import Python
 from harness.project.workspace.reset import run_reset
 from harness.project.workspace.sandbox import Sandbox, SandboxConfig
+from harness.project.workspace.sessions import tests_argument
 from harness.project.workspace.suite_run import COLLECTION, SuiteRun
 from harness.project.workspace.template import Template
-from harness.results.scope import Scope
+from harness.results.scope import PytestCommand, Scope
 from harness.runtime.confinement import addresses
 from harness.runtime.confinement.journal import Access
 from harness.runtime.confinement.launch import Protection
@@ -81,6 +79,29 @@ def _meddled_with(run: SuiteRun) -> set[str]:
 
 def _may_need_usual_database(run: SuiteRun) -> bool:
     return bool(run.problems) and any(event.access is Access.USUAL_DATABASE for _, event in run.events())
+
+
+def _plan(clean: CleanRuns, coverage: TestCoverage, unseen: frozenset[str], footprint: Footprint, workers: int) -> Plan:
+    first, traced = clean.first, clean.runs[Variant.TRACED]
+    assert first.collected
+    return Plan(
+        known=first.planned,
+        files=dict(zip(first.collected.tests, first.collected.files, strict=True)),
+        passing=clean.tests,
+        left_out=clean.textual,
+        skipped=frozenset(step.name for step in first.tests if step.skipped),
+        unseen=unseen,
+        shrinking=frozenset(step.name for step in first.tests if step.measured.trace.hypothesis_failed),
+        budgets=Budgets.of(clean),
+        footprint=footprint,
+        imported_files=coverage.imported_files,
+        modules={name: file for name, file in first.modules.items() if file in coverage.files},
+        may_compile=may_compile(first),
+        seconds=clean.least_seconds,
+        recordings=traced.recordings,
+        workers=workers,
+        migrated=traced.migrated,
+    )
 
 
 class Prepared(NamedTuple):
@@ -215,68 +236,31 @@ class Preparation(ExitStack):
                 footprint, workers = replace(footprint, sharing=sharing), pool.jobs
             elif settings.reset:
                 run_reset(settings.reset)
-        repeats = None
-        if needs_shared_session(clean, footprint):
-            _log.info("Running each of them twice in a row, since mutants are to share a session")
-            [repeats] = pool.map(run_repeats, [wanted_repeats(clean, self._watched)])
-        traces = traces_of(clean, footprint, repeats)
-        coverage = TestCoverage([test for test in dict.fromkeys(first.planned) if test not in clean.textual], traces)
+        traces, suite = clean.traces, [test for test in dict.fromkeys(first.planned) if test not in clean.textual]
+        coverage = TestCoverage(suite, traces, clean.latest_stage)
         require_imported(self._watched, self._layout.root, settings.source, clean, coverage, pool)
-        plan = self._plan(clean, traces, coverage, footprint, repeats, workers)
-        for line in slowdowns(traces, plan):
+        plan = _plan(clean, coverage, traces.unseen, footprint, workers)
+        for line in slowdowns(plan):
             _log.info("%s", line)
-        rules = Rules(plan.suite, plan.passing, plan.leaking, clean.setting_up, settings.first_kill)
-        rules = replace(
-            rules, spoilable=(*footprint.servers, *footprint.allowed_paths), checkpoints=coverage.checkpoints
-        )
-        if repeats:
-            rules = replace(rules, repeatable=frozenset(repeats.lines), passing_again=repeats.passing_again)
-        ready = Ready(pool, plan, coverage, rules, sum(step.wall for step in first.steps))
+        ready = Ready(pool, plan, coverage, sum(step.wall for step in first.steps))
         return Prepared(self._scope(clean, plan, protection), ready, clean.runs[Variant.TRACED])
 
     def _scope(self, clean: CleanRuns, plan: Plan, protection: Protection) -> Scope:
+        settings, collected = self._settings, clean.first.collected
+        assert collected
+        seed = (f"--hypothesis-seed={settings.seed}",) if collected.uses_hypothesis else ()
         return Scope(
-            self._settings.subject,
-            clean.tests,
-            "test",
-            "test",
-            tuple(notes(clean, plan, protection, len(self._layout.sources), self._settings.jobs)),
-            self.digest_of_tests(clean.first),
-            self._layout.passed_over,
-            tuple(test for test in clean.tests if test in clean.dependent),
-            leaving_state(clean),
-        )
-
-    def _plan(
-        self,
-        clean: CleanRuns,
-        traces: Traces,
-        coverage: TestCoverage,
-        footprint: Footprint,
-        repeats: Repeats | None,
-        workers: int,
-    ) -> Plan:
-        first = clean.first
-        assert first.collected
-        return Plan(
-            first.planned,
-            dict(zip(first.collected.tests, first.collected.files, strict=True)),
-            clean.tests,
-            clean.textual,
-            frozenset(step.name for step in first.tests if step.skipped),
-            repeats.leaking if repeats else clean.leaking,
-            traces.unseen,
-            frozenset(step.name for step in first.tests if step.measured.trace.hypothesis_failed),
-            Budgets.of(clean),
-            footprint,
-            coverage.imported_files,
-            {name: file for name, file in first.modules.items() if file in coverage.files},
-            may_compile(first),
-            clean.least_seconds,
-            clean.runs[Variant.TRACED].recordings,
-            workers,
-            shares_session=bool(repeats),
-            migrated=repeats.migrated if repeats else None,
+            subject=settings.subject,
+            checks=clean.tests,
+            check_noun="test",
+            step_noun="test",
+            notes=tuple(notes(clean, plan, protection, len(self._layout.sources), settings.jobs)),
+            checks_digest=self.digest_of_tests(clean.first),
+            passed_over=self._layout.passed_over,
+            dependent=tuple(test for test in clean.tests if test in clean.dependent),
+            pytest=PytestCommand(
+                tests=tests_argument(self._layout), options=(*seed, *settings.pytest_args), root=collected.root
+            ),
         )
 
     def digest_of_tests(self, first: SuiteRun) -> str:

@@ -20,6 +20,7 @@ class ProjectSettings(Settings):
     allow_connect: tuple[str, ...] = ()
     reset: str | None = None
     since: str | None = None
+    first_kill: bool = True
 
     @property
     def inputs(self) -> list[Path]:

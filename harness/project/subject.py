@@ -7,12 +7,14 @@ from dataclasses import replace
 from functools import partial
 from logging import getLogger
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
 from harness.errors import HarnessError, UsageError
 from harness.mutants.mutant import Mutant, Source
-from harness.progress import Progress, unwatched
+from harness.progress import Progress
+from harness.project.advice import Adviser
 from harness.project.cache import Hint, ProjectCache
 from harness.project.cache_key import cache_key, content_digest
 from harness.project.changes import changed_lines, may_weaken_tests
@@ -21,7 +23,7 @@ from harness.project.explain.request import Requests
 from harness.project.preparation import Preparation
 from harness.project.redaction import redacted_explanation, redacted_record
 from harness.project.running.dispatch import Dispatcher, Ready
-from harness.project.running.witness import first_failure, witness_of
+from harness.project.running.witness import witness_of
 from harness.project.settings import ProjectSettings
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import find_python
@@ -30,8 +32,9 @@ from harness.results.acceptance import Outcome
 from harness.results.baseline import Extent, compare
 from harness.results.baseline_file import Baseline
 from harness.results.cache import Cache
-from harness.results.digests import digest
+from harness.results.digests import digest, digest_of_mutants
 from harness.results.explanation import Explanation
+from harness.results.matrix import Advice
 from harness.results.record import Record
 from harness.results.scope import Scope
 from harness.results.verdict import Verdict
@@ -80,6 +83,7 @@ class ProjectSubject(ExitStack):
         self.cache = _cache_of(settings)
         self._preparation = self.enter_context(Preparation(settings, layout, python, watched, scratch))
         self._prepared: Ready | None = None
+        self._is_stopped = False
         self._kept, self._is_traced = ProjectCache(Cache(None), None, {}), False
         self.callback(self._close_cache)
 
@@ -152,6 +156,7 @@ class ProjectSubject(ExitStack):
         try:
             yield
         except HarnessError as error:
+            self._is_stopped = True
             if not isinstance(error, RefusedError):
                 error.args = (self._preparation.secrets.removed_from(str(error)),)
             raise
@@ -181,7 +186,7 @@ class ProjectSubject(ExitStack):
         return {id: hint if id in old else Hint(hint.killer) for id, hint in hints.items()}
 
     def _records(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
-        rest, full_matrix = {mutant.id: mutant for mutant in mutants}, not self._settings.first_kill
+        rest, full_matrix = {mutant.id: mutant for mutant in mutants}, self._settings.full_matrix
         for record in self._kept.results(mutants, full_matrix=full_matrix):
             del rest[record.mutant_id]
             on_done(record)
@@ -193,14 +198,17 @@ class ProjectSubject(ExitStack):
             on_done(record)
 
         if wanted := list(rest.values()):
-            Dispatcher(self._ready(progress), self._hints(wanted), keep, progress).work_through(wanted)
+            Dispatcher(
+                self._ready(progress), self._hints(wanted), keep, progress, full_matrix=full_matrix
+            ).work_through(wanted)
 
     def _with_messages(self, mutant: Mutant, record: Record, progress: Progress) -> Record:
         if record.verdict is Verdict.SURVIVED:
             return record
         _log.info("Running %s once more, for its tests' messages and output", mutant.id)
         ready = self._ready(progress)
-        [witness] = ready.pool.map(partial(witness_of, ready.plan, mutant), [record])
+        ready.close_runners()
+        [witness] = ready.pool.map(partial(witness_of, ready.plan, ready.coverage.candidate(mutant)), [record])
         return redacted_record(replace(record, witness=witness), self._preparation.secrets)
 
     def judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
@@ -231,15 +239,22 @@ class ProjectSubject(ExitStack):
                         self.cache.save_soon()
         return with_distinct_names(found)
 
-    def first_failure(self, checks: Sequence[str]) -> str | None:
-        if (failure := self._kept.get(["advice", checks], str)) is None:
-            _log.info(
-                "Checking the smallest set: running the unmutated code against only %s", counted(len(checks), "test")
-            )
-            ready = self._ready(unwatched)
-            failure = ready.pool.map(partial(first_failure, ready.plan), [tuple(checks)])[0] or ""
-        self._kept.put(["advice", checks], failure)
-        return failure or None
+    def advice(self, outcomes: Sequence[Outcome], progress: Progress) -> Advice:
+        full_matrix = self._settings.full_matrix
+        name = ["advice", full_matrix, digest_of_mutants(each.mutant for each in outcomes)]
+        if not (advice := self._kept.get(name, Advice)):
+            with self._redacting_errors():
+                advice = Adviser(self._ready(progress), outcomes, progress).advice(full_matrix=full_matrix)
+            self._kept.put(name, advice)
+        return advice
+
+    def __exit__(self, *exception: Any) -> None:
+        try:
+            # After a fault the workers may be busy, and they are ended with the pool.
+            if self._prepared and not exception[0] and not self._is_stopped:
+                self._prepared.close_runners()
+        finally:
+            super().__exit__(*exception)
 
     def _close_cache(self) -> None:
         self.cache.save()

@@ -10,7 +10,7 @@ from harness.results.acceptance import Outcome
 from harness.results.baseline import Comparison
 from harness.results.findings import Finding
 from harness.results.gate import Gate
-from harness.results.matrix import Matrix
+from harness.results.matrix import Advice, Matrix
 from harness.results.scope import Scope, Shard
 from harness.results.triage import Group, triaged
 from harness.results.verdict import UNDETECTED, Verdict
@@ -22,7 +22,7 @@ class Audit:
 
     `left_out` counts, by reason, the mutants that were not made. `is_selection` says that only some were chosen.
     `comparison` is with a baseline. `stopped` says why the audit ended early, with so many mutants `untested`.
-    `subject_options` are those of `command` that `explain` takes too.
+    `subject_options` are those of `command` that `explain` takes too. `advice` has been tried by running the checks.
     """
 
     scope: Scope
@@ -39,6 +39,7 @@ class Audit:
     subject_options: tuple[str, ...] = ()
     stopped: str | None = None
     untested: int = 0
+    advice: Advice | None = None
 
     @property
     def is_partial(self) -> bool:
@@ -48,12 +49,15 @@ class Audit:
     def not_tried_in_full(self) -> int:
         return sum(not outcome.record.tried_in_full for outcome in self.outcomes)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it can say that a check is not needed."""
+        return not (self.is_partial or self.not_tried_in_full)
+
     @cached_property
     def matrix(self) -> Matrix:
         records = [outcome.record for outcome in self.outcomes]
-        return Matrix(
-            self.scope, records, full=not self.first_kill, whole=not (self.is_partial or self.not_tried_in_full)
-        )
+        return Matrix(self.scope, records, self.advice, full=not self.first_kill, whole=self.is_whole)
 
     @cached_property
     def gate(self) -> Gate:

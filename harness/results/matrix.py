@@ -2,16 +2,31 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from harness.results.cover import Cover, smallest_cover
 from harness.results.record import Record
 from harness.results.scope import Scope
 
 
+class Advice(NamedTuple):
+    """`idle` checks detect nothing, and no other needs them.
+
+    The `smallest` set detects every detected mutant. Its `supporting` checks detect none, but the others need them.
+    """
+
+    idle: tuple[str, ...] = ()
+    smallest: Cover = Cover((), exact=False)
+    supporting: tuple[str, ...] = ()
+
+
 class Matrix:
     """It is not `full` if each mutant stopped at its first kill, and not `whole` if only some mutants were tried."""
 
-    def __init__(self, scope: Scope, records: Sequence[Record], *, full: bool, whole: bool) -> None:
+    def __init__(
+        self, scope: Scope, records: Sequence[Record], advice: Advice | None, *, full: bool, whole: bool
+    ) -> None:
+        self._tried_advice = advice
         self._scope, self._records, self._full, self._whole = scope, records, full, whole
         named = {check for each in records for group in (each.failures, *each.needed_groups) for check in group}
         # With any test that the original skips, but that a mutant makes run and fail.
@@ -61,24 +76,34 @@ class Matrix:
         return False
 
     def _leading_up_to(self, checks: Collection[str]) -> tuple[str, ...]:
-        """Return what these need: all checks before a dependent one, and those that leave state behind."""
+        """Return what these may need: all checks before a dependent one."""
         needing = [self._positions[check] for check in self._scope.dependent if check in checks]
-        return *self.checks[: max(needing, default=0)], *(self._scope.leaking if checks else ())
+        return self.checks[: max(needing, default=0)]
 
     @cached_property
-    def minimal_set(self) -> Cover:
-        if not self._whole:
-            return Cover((), exact=False)
-        cover = smallest_cover(self.checks, [group for record in self._records for group in record.needed_groups])
-        kept = {*cover.checks, *self._leading_up_to(cover.checks)}.intersection(self.checks)
-        is_exact = cover.exact and self._full and len(kept) == len(cover.checks)
-        return Cover(tuple(check for check in self.checks if check in kept), is_exact)
-
-    @cached_property
-    def idle(self) -> list[str]:
-        """The checks that kill nothing, catch nothing in another way, and help no other to."""
+    def advice(self) -> Advice:
+        """Unless it was tried, it is worked out from the records alone, and errs on the side of keeping a check."""
+        if self._tried_advice:
+            return self._tried_advice
         if not (self._full and self._whole and self._records):
-            return []
-        useful = {check for record in self._records for check in (*record.failures, *record.untried)}
-        useful.update(self.minimal_set.checks, self._leading_up_to(self._scope.dependent))
-        return [check for check in self.checks if check not in useful]
+            return Advice()
+        cover = smallest_cover(self.checks, [group for record in self._records for group in record.needed_groups])
+        kept = {*cover.checks, *self._leading_up_to(cover.checks)}
+        failing = {check for record in self._records for check in record.failures}
+        untried = {check for record in self._records for check in record.untried}
+        useful = {*failing, *untried, *kept, *self._leading_up_to(self._scope.dependent)}
+        return Advice(
+            idle=tuple(check for check in self.checks if check not in useful),
+            smallest=Cover(
+                tuple(check for check in self.checks if check in kept), cover.exact and kept == {*cover.checks}
+            ),
+            supporting=tuple(check for check in self.checks if check in kept - failing),
+        )
+
+    @property
+    def minimal_set(self) -> Cover:
+        return self.advice.smallest
+
+    @property
+    def idle(self) -> list[str]:
+        return list(self.advice.idle)

@@ -41,8 +41,18 @@ def _from_1(report: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _needing(tests: list[str], mutant: dict[str, Any]) -> dict[str, Any]:
+    """Some shards name the `tests` that leave state behind. Any of their failures may have needed that state."""
+    record = mutant["record"]
+    kills = [test for test, each in record["failures"].items() if each["verdict"] == record["verdict"] == "killed"]
+    needs = [kills] if record["needs"] is None and kills else record["needs"]
+    return {**mutant, "record": {**record, "needs": needs and [*needs, *([test] for test in tests)]}}
+
+
 def migrated(report: dict[str, Any]) -> Any:
     """What today's release keeps under `shard`."""
     shard = report["shard"] if "version" in report["shard"] else _from_1(report)
+    if leaking := shard["scope"].get("leaking"):
+        shard = {**shard, "mutants": [_needing(leaking, each) for each in shard["mutants"]]}
     # Before a scope said so, it had no checks where `--since` found nothing to mutate.
     return {**shard, "scope": {"is_narrowed": not shard["scope"]["checks"], **shard["scope"]}}

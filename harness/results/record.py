@@ -38,6 +38,8 @@ class Record:
     """Checks that it should have met, had it not cost too many processes."""
     needs: tuple[tuple[str, ...], ...] | None = None
     """It is still detected with one check from each group. None means that any check that kills it will do."""
+    shown_by: tuple[str, ...] | None = None
+    """For a detected mutant, the node ids with which pytest fails, the killer last. With none, the whole suite does."""
     detail: str | None = None
     differs: bool | None = None
     reached: bool | None = None

@@ -1,5 +1,6 @@
 """What an audit covered: its subject and checks, and its share of the mutants."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,12 +8,25 @@ from harness.mutants.mutant import Mutant
 
 
 @dataclass(frozen=True)
+class PytestCommand:
+    """How pytest is run on the `tests`. Node ids start from the folder `root`, as seen from where it runs."""
+
+    tests: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    root: str = "."
+
+    def for_tests(self, ids: Sequence[str]) -> str:
+        """With no ids, it runs the whole suite."""
+        paths = [test if self.root == "." else f"{self.root}/{test}" for test in ids]
+        return shlex.join(["python", "-m", "pytest", *(paths or self.tests), *self.options])
+
+
+@dataclass(frozen=True)
 class Scope:
     """In the subject's own words. `checks_digest` changes when the checks' code does.
 
     `passed_over` files lie among the source but are not mutated. `dependent` checks pass only after those before them.
-    `leaking` ones leave state behind, which a later one or a teardown may need. One that `is_narrowed` has only the
-    lines that a branch changed.
+    One that `is_narrowed` has only the lines that a branch changed.
     """
 
     subject: str
@@ -23,8 +37,8 @@ class Scope:
     checks_digest: str = ""
     passed_over: tuple[str, ...] = ()
     dependent: tuple[str, ...] = ()
-    leaking: tuple[str, ...] = ()
     is_narrowed: bool = False
+    pytest: PytestCommand | None = None
 
     @property
     def steps_are_checks(self) -> bool:

@@ -31,19 +31,9 @@ class Budget:
     written: float = math.inf
 
     @classmethod
-    def after(cls, cpu: float, wall: float, memory: int, *, hung_before: bool = False) -> "Budget":
-        """The budget for a step that took the unmutated code this long.
-
-        A mutant that has hung once is already detected. Its other steps can then only add kills, so
-        they get less slack, or an endless loop would cost a full budget for each of them.
-        """
-        if hung_before:
-            return cls(0.02 + 4 * cpu, 5 + 20 * wall, memory, idle=0.1 + 2 * wall)
+    def after(cls, cpu: float, wall: float, memory: int) -> "Budget":
+        """The budget for a call that took the unmutated code this long."""
         return cls(1 + 10 * cpu, 20 + 50 * wall, memory, idle=2 + 10 * wall)
-
-    def once_killed(self) -> "Budget":
-        """The verdict is settled by then, so a deadlock is not waited out for as long."""
-        return replace(self, idle=self.idle / 5)
 
     def as_backstop(self) -> "Budget":
         """For the supervisor of a worker with a `CpuTimer`, whose exception may be swallowed or never raised."""

@@ -1,5 +1,6 @@
 """Importing users' code: where a file is imported from, and making way for it."""
 
+import os
 import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -39,3 +40,9 @@ def forget_clashing_modules(folders: Iterable[Path], kept: Collection[str] = ())
         # Our own answers are pickled by the names of their modules.
         if not name.startswith(f"{_OURS}."):
             del sys.modules[name]
+
+
+def module_path(file: str) -> str:
+    """Return the same for a source file and for its bytecode."""
+    folder, name = os.path.split(file)
+    return os.path.join(os.path.realpath(folder.removesuffix("/__pycache__")), name.partition(".")[0])

@@ -99,7 +99,7 @@ def initialize(source: Sequence[str], tests: Sequence[str], python: str | None, 
         if origin == workflow.UNKNOWN_ORIGIN:
             findings.append(f"In it, replace {origin} with an address of the harness that GitHub can reach")
     if github:
-        saving = f"harness audit --first-kill --save-baseline {workflow.BASELINE}"
+        saving = f"harness audit --save-baseline {workflow.BASELINE}"
         steps[1] = "record today's survivors, and commit that file with the others", saving
     write_texts(files)
     return Initialized(findings, steps)

@@ -32,7 +32,7 @@ jobs:
         # With a limit of its own, a long first audit is saved, and the next run goes on from there.
         timeout-minutes: 60
         run: >
-          "$(uv tool dir --bin)/harness" audit --first-kill --baseline %baseline
+          "$(uv tool dir --bin)/harness" audit --baseline %baseline
           --cache "$RUNNER_TEMP/audit-cache" --markdown "$GITHUB_STEP_SUMMARY" --html "$RUNNER_TEMP/audit.html"
       - uses: actions/cache/save@v5
         if: ${{ always() }}

@@ -21,6 +21,7 @@ from harness.reports.wording import (
     no_test_because,
     place_of,
     printable,
+    repeating_command,
 )
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
@@ -102,6 +103,7 @@ def _mutant(
         "killers": sets.index(tuple(kills)),
         "ran": sets.index(() if record.reached is False else audit.scope.checks if record.ran is None else record.ran),
         "evidence": [[check, printable(kill.evidence), kill.examples] for check, kill in first_kills],
+        "command": (command := repeating_command(audit, outcome)) and printable(command),
         "pin": pins.setdefault(pin, len(pins)) if pin else None,
         "assertion": assertion and [printable(place_of(assertion)), printable(assertion.text.strip())],
         "noPin": no_test_because(outcome),

@@ -65,6 +65,13 @@ function assertionOf({ assertion: [place, text] }) {
   ];
 }
 
+function commandOf({ command }) {
+  return [
+    element("h3", {}, "This fails with the edit, and passes without it"),
+    ...copyable(element("pre", {}, command), command, "Copy the pytest command"),
+  ];
+}
+
 function acceptanceOf(mutant) {
   const finding = findingOf.get(mutant);
   const command = (text, label) => copyable(element("pre", {}, text), text, label, "It still needs your reason.");
@@ -134,6 +141,7 @@ function detailsOf(mutant) {
     ...(mutant.assertion ? assertionOf(mutant) : []),
     ...("pin" in mutant ? pinOf(mutant) : []),
     ...checksOf("Killed by", checksIn(mutant.killers), mutant),
+    ...(mutant.command ? commandOf(mutant) : []),
     ...(mutant.verdict === "killed" ? [] : checksOf("Run by", checksIn(mutant.ran), mutant)),
     ...(mutant.accept ? acceptanceOf(mutant) : []),
     ...(neighbours.length ? [element("h3", {}, "Also on this line"), ...neighbours.map(neighbour)] : []),

@@ -6,7 +6,7 @@ from harness.mutants.mutant import Origin
 from harness.reports.terminal.matrix import show_mutants
 from harness.reports.terminal.page import Page
 from harness.reports.terminal.survivors import show_survivors
-from harness.reports.terminal.worth import show_properties, show_tests
+from harness.reports.terminal.worth import show_idle, show_properties, show_tests
 from harness.reports.wording import MINIMAL_SET_WARNING, account, minimal_set_title, next_step, notes, survivor_groups
 from harness.results.audit import Audit
 from harness.results.verdict import Verdict
@@ -34,6 +34,8 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
             show_properties(page, audit, every_mutant)
         else:
             _checks(page, audit)
+    else:
+        show_idle(page, audit, every_mutant)
     _accepted(page, audit)
     step = next_step(audit)
     if not step or step[1] != audit.command:

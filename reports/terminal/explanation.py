@@ -2,7 +2,7 @@
 
 from harness.mutants.mutant import Origin
 from harness.reports.terminal.page import Page
-from harness.reports.wording import PIN_WARNING, account, no_test_because, place_of, run_by
+from harness.reports.wording import PIN_WARNING, account, no_test_because, place_of, repeating_command, run_by
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.witness import Witness
@@ -21,6 +21,9 @@ def show(page: Page, audit: Audit) -> None:
     if outcome.record.witness:
         show_witness(page, outcome.record.witness)
     _other_killers(page, audit, outcome)
+    if command := repeating_command(audit, outcome):
+        page.heading("This fails with the edit, and passes without it")
+        page.command(command)
     _pin(page, audit, outcome)
     if outcome.reason:
         page.heading("Accepted because")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from harness.reports.terminal.page import Page
-from harness.reports.wording import MINIMAL_SET_WARNING, late_kill, minimal_set_title
+from harness.reports.wording import IDLE_WARNING, MINIMAL_SET_WARNING, SUPPORTING, late_kill, minimal_set_title
 from harness.results.audit import Audit
 
 _MOST_LISTED = 15
@@ -58,10 +58,20 @@ def show_tests(page: Page, audit: Audit, in_full: bool) -> None:
         rows = ((str(len(killers[test])), str(len(audit.matrix.sole_kills[test])), test) for test in ranked[:most])
         page.table(rows, header=("kills", "alone", "test"), right=(0, 1))
         _rest(page, len(ranked), most)
-    _listing(page, audit, f"Tests that kill nothing ({len(audit.matrix.idle):,})", audit.matrix.idle, most)
-    _listing(page, audit, minimal_set_title(audit), audit.matrix.minimal_set.checks, most)
+    show_idle(page, audit, in_full)
+    supporting = audit.matrix.advice.supporting
+    killing = [test for test in audit.matrix.minimal_set.checks if test not in supporting]
+    _listing(page, audit, minimal_set_title(audit), killing, most)
+    _listing(page, audit, f"{SUPPORTING} ({len(supporting):,})", supporting, most)
     if audit.matrix.minimal_set.checks:
         page.paragraph(MINIMAL_SET_WARNING.format(audit.scope.check_noun), indent=2, style="dim")
+
+
+def show_idle(page: Page, audit: Audit, in_full: bool) -> None:
+    idle = audit.matrix.idle
+    _listing(page, audit, f"Tests that kill nothing ({len(idle):,})", idle, None if in_full else _MOST_LISTED)
+    if idle and audit.first_kill:
+        page.paragraph(IDLE_WARNING, indent=2, style="dim")
 
 
 def show_properties(page: Page, audit: Audit, in_full: bool) -> None:

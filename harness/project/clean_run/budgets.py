@@ -1,7 +1,7 @@
 """What each step of a mutant's run may use, scaled by what the unmutated code used."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from harness.project.clean_run.runs import CleanRuns, Variant
@@ -54,17 +54,21 @@ class Budgets:
         }
         return cls(costs, shared, 1024 * MIB + 2 * first.peak_memory, 256 * MIB + 4 * first.written, examples)
 
-    def of_examples(self, tests: Iterable[str], *, hung_before: bool) -> dict[str, float]:
+    def _after(self, cpu: float, wall: float, *, is_hasty: bool) -> Budget:
+        """Past a hasty limit a test is not hung, but it waits while others look for a kill."""
+        if is_hasty:
+            return Budget(0.1 + 5 * cpu, 3 + 10 * wall, self.memory, idle=0.2 + 3 * wall, written=self.written)
+        return Budget(5 + 10 * cpu, 20 + 50 * wall, self.memory, idle=5 + 10 * wall, written=self.written)
+
+    def of_examples(self, tests: Iterable[str], *, is_hasty: bool = False) -> dict[str, float]:
         """CPU seconds for one example, for the properties among these tests."""
         return {
-            test: Budget.after(self.examples[test], 0, self.memory, hung_before=hung_before).cpu
+            test: self._after(self.examples[test], 0, is_hasty=is_hasty).cpu
             for test in (tests if self.examples else ())
             if test in self.examples
         }
 
-    def of_step(self, step: str, *, hung_before: bool) -> Budget:
+    def of_step(self, step: str, *, is_hasty: bool) -> Budget:
         # Nothing is known of a test that only the mutant has.
         own = self.costs.get(step) or self.costs[COLLECTION]
-        is_tight = hung_before and step not in (COLLECTION, SESSION_END)
-        budget = Budget.after(own.cpu + self.shared.cpu, own.wall + self.shared.wall, self.memory, hung_before=is_tight)
-        return replace(budget, written=self.written)
+        return self._after(own.cpu + self.shared.cpu, own.wall + self.shared.wall, is_hasty=is_hasty)

@@ -7,14 +7,19 @@ from pathlib import Path
 from harness.errors import UsageError
 from harness.mutants.mutant import Source
 from harness.project.clean_run.coverage import TestCoverage
+from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.runs import (
+    FIRST_BUDGET,
     CleanRun,
     CleanRuns,
     Variant,
     run_unmutated,
 )
-from harness.project.workspace.sandbox import Sandbox
-from harness.runtime.imports import import_root, module_name
+from harness.project.plugin.messages import RunTests
+from harness.project.workspace.sandbox import Sandbox, SandboxConfig
+from harness.project.workspace.sessions import recorded, serially
+from harness.runtime.confinement.journal import Access
+from harness.runtime.imports import import_root, module_name, module_path
 from harness.runtime.pool import Pool
 
 _SHADOW_ADVICE = "Have them import the source itself: `pip install -e .`, or `pythonpath` in your pytest settings."
@@ -50,3 +55,39 @@ def require_imported(
     broken = CleanRun(Variant.BROKEN, watched, clean.first)
     if elsewhere or coverage.sees_everything or not pool.map(run_unmutated, [broken])[0].problems:
         raise UsageError(f"the tests never import {', '.join(named)}.{elsewhere} {_SHADOW_ADVICE}")
+
+
+def _names_of_originals(config: SandboxConfig) -> dict[str, str]:
+    """Return each source's path by where else a Python may find it: in the user's tree, or installed."""
+    root, found = config.layout.root, {}
+    for path in config.sources:
+        installed = (root / path).relative_to(import_root(root / path, root))
+        folders = (entry for entry in config.python.path if entry.endswith("-packages"))
+        found.update(
+            {module_path(str(each)): path for each in (root / path, *(Path(each, installed) for each in folders))}
+        )
+    return found
+
+
+def originals_imported(sandbox: Sandbox, plan: Plan) -> dict[str, str]:
+    """Return the sources that a program of the tests' imports from outside the copy, each with a sentence on that.
+
+    Such a program has lost our `PYTHONPATH`, and no mutant can reach it. Only the monitor sees what programs read.
+    """
+    if not sandbox.protection.monitor:
+        return {}
+    sandbox.workspace.restore(sandbox.workspace.pristine)
+    tests = tuple(test for test in plan.suite if test in plan.unseen)
+    with (
+        serially(sandbox, is_needed=plan.footprint.is_shared_by(tests)),
+        recorded(sandbox, sandbox.zygote_with_reads_noted(), lambda *_: FIRST_BUDGET) as recorder,
+    ):
+        if recorder.collect(plan.order(sandbox, is_checkpoint=True)):
+            recorder.run_tests(RunTests(tests))
+    originals = _names_of_originals(sandbox.config)
+    return {
+        path: f"cannot be judged: a program that {step} starts imports {path} from outside the tests' copy, "
+        f"since it does not inherit PYTHONPATH"
+        for step, event in recorder.run.events()
+        if event.access is Access.READ_CODE and (path := originals.get(module_path(event.target)))
+    }

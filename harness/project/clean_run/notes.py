@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from harness.project.clean_run.coverage import Traces
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.runs import CleanRuns
 from harness.runtime.confinement.journal import Access
@@ -39,8 +38,6 @@ def _weakness(protection: Protection) -> str | None:
 
 def _on_servers(plan: Plan, jobs: int) -> Iterator[str]:
     footprint = plan.footprint
-    if plan.shares_session:
-        yield "The tests keep a connection, thread or server open, so many mutants shared a session of pytest"
     if footprint.private_databases:
         yield "Each worker had its own test database"
     if plan.workers:
@@ -69,7 +66,7 @@ def notes(clean: CleanRuns, plan: Plan, protection: Protection, sources: int, jo
         names = some(sorted(clean.textual), 10)
         yield f"These tests check the source's text and not its behaviour, so they were left out: {names}"
     if clean.dependent:
-        yield f"{counted(len(clean.dependent), 'test')} passed only after earlier tests, so those are run too"
+        yield f"{counted(len(clean.dependent), 'test')} passed only after earlier tests"
     if first.collected.overridden:
         yield f"pytest ran without {' or '.join(first.collected.overridden)}"
     if first.collected.uses_hypothesis:
@@ -88,17 +85,10 @@ def notes(clean: CleanRuns, plan: Plan, protection: Protection, sources: int, jo
         yield weakness
 
 
-def slowdowns(traces: Traces, plan: Plan) -> Iterator[str]:
+def slowdowns(plan: Plan) -> Iterator[str]:
     """Why this suite costs more than it might."""
-    reaching = {test for test, lines in traces.forwards.items() if lines}
-    is_forked = traces.repeated is None
     for tests, cause in (
-        (traces.unseen, "may run code that tracing misses, so they run for every mutant"),
-        (is_forked and traces.unskippable, "leave state behind or set up a shared fixture, so they are never skipped"),
-        (
-            not is_forked and (reaching.difference(traces.repeated or ()) | plan.leaking),
-            "leave state behind or cannot run twice, so the mutants that they kill need sessions of their own",
-        ),
+        (plan.unseen, "may run code that tracing misses, so they run for every mutant"),
         (plan.footprint.sharing, "use a server, a fixed port or an allowed path, so they run serially"),
     ):
         if tests:

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 from harness.project.clean_run.budgets import Budgets
 from harness.project.clean_run.footprint import Footprint
-from harness.project.plugin.messages import Collect, Imports, Looks, Migrated, Replayed
+from harness.project.plugin.messages import Collect, Imports, Migrated, Replayed
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect_order
@@ -19,14 +18,11 @@ _SHRINKING_SECONDS = 30
 
 @dataclass(frozen=True)
 class Plan:
-    """`known` holds every test id, and `files` the file of each.
+    """`known` holds every test id, and `files` the file of each. A test is `passing`, `skipped`, or `left_out`.
 
-    Each is `passing`, `skipped`, or `left_out` and never run.
-
-    `leaking` tests leave state behind, and `unseen` ones may run source that tracing misses. In `shrinking` ones
-    Hypothesis finds a failure that the test expects, as with `find`. `modules` has the source file of each module's
-    name. `seconds` is the least that each test took. Hypothesis's examples are kept in the folder `recordings`.
-    So many `workers` have ids. If it `shares_session`, that is where mutants are swapped in.
+    `unseen` tests may run source that tracing misses. In `shrinking` ones Hypothesis finds a failure that the test
+    expects, as with `find`. `modules` has the source file of each module's name. `seconds` is the least that each test
+    took. Hypothesis's examples are kept in the folder `recordings`. So many `workers` have ids.
     """
 
     known: tuple[str, ...]
@@ -34,7 +30,6 @@ class Plan:
     passing: tuple[str, ...]
     left_out: frozenset[str]
     skipped: frozenset[str]
-    leaking: frozenset[str]
     unseen: frozenset[str]
     shrinking: frozenset[str]
     budgets: Budgets
@@ -45,7 +40,6 @@ class Plan:
     seconds: Mapping[str, float]
     recordings: str
     workers: int
-    shares_session: bool
     migrated: Migrated | None
     explain: bool = False
 
@@ -54,15 +48,10 @@ class Plan:
         """What a run of the whole suite runs."""
         return tuple(test for test in dict.fromkeys(self.known) if test not in self.left_out)
 
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        return {test: position for position, test in enumerate(self.suite)}
-
-    @cached_property
-    def sparse_looks(self) -> Looks:
-        """Just those that tell the state that the original leaves from any other."""
-        before = (test for test, following in pairwise(self.suite) if following in self.leaking)
-        return Looks(self.leaking.union(before), self.leaking)
+    @property
+    def spoilable(self) -> tuple[str, ...]:
+        """The servers and paths on which what a mutant does outlasts its session."""
+        return *self.footprint.servers, *self.footprint.allowed_paths
 
     @property
     def is_serial(self) -> bool:
@@ -82,13 +71,12 @@ class Plan:
             explain=self.explain,
             shortens_reports=is_checkpoint and Shortcut.SHORT_REPORTS.is_on,
             is_checkpoint=is_checkpoint,
-            trusts_libraries=self.shares_session,
             migrated=self.migrated if is_checkpoint else None,
         )
 
-    def replay(self, excepted: frozenset[str] = frozenset()) -> Replayed | None:
+    def replay(self) -> Replayed | None:
         is_used = self.budgets.examples and Shortcut.REPLAY.is_on
-        return Replayed(self.recordings, excepted | self.unseen) if is_used else None
+        return Replayed(self.recordings, self.unseen) if is_used else None
 
     def is_as_usual(self, run: SuiteRun) -> bool:
         """Return whether a run of the whole suite had the original's tests, and skipped the same ones."""
@@ -97,9 +85,11 @@ class Plan:
         )
         return has_same_tests and all(step.skipped == (step.name in self.skipped) for step in run.tests)
 
-    def budget(self, step: str, run: SuiteRun, *, hung_before: bool = False) -> Budget:
-        budget = self.budgets.of_step(step, hung_before=hung_before)
-        if self.explain and not hung_before:
-            extra = _SHRINKING_SECONDS
-            return replace(budget, cpu=budget.cpu + extra, wall=budget.wall + extra, idle=budget.idle + extra)
-        return budget.once_killed() if run.has_failure and not hung_before else budget
+    def budget(self, step: str, *, is_hasty: bool = False) -> Budget:
+        budget = self.budgets.of_step(step, is_hasty=is_hasty)
+        extra = _SHRINKING_SECONDS if self.explain and not is_hasty else 0
+        return (
+            replace(budget, cpu=budget.cpu + extra, wall=budget.wall + extra, idle=budget.idle + extra)
+            if extra
+            else budget
+        )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,9 +13,10 @@ import psutil
 
 from harness.errors import IncompleteError, UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
+from harness.project.clean_run.coverage import Stage, Traces
 from harness.project.clean_run.footprint import NEVER_TOLERATED
 from harness.project.clean_run.refusals import refuse, stopped_by_refusals
-from harness.project.plugin.messages import Looks, RunTests
+from harness.project.plugin.messages import RunTests
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.editing import reformatted
 from harness.project.workspace.files import LASTING
@@ -39,7 +40,6 @@ class Variant(Enum):
     BACKWARDS = auto()
     BACKWARDS_REFORMATTED = auto()
     TRACED = auto()
-    REPEATED = auto()
     REFORMATTED = auto()
     PLAIN = auto()
     BROKEN = auto()
@@ -60,7 +60,7 @@ class CleanRun(NamedTuple):
 
 
 _BACKWARDS = (Variant.BACKWARDS, Variant.BACKWARDS_REFORMATTED)
-_TRACED = (Variant.TRACED, Variant.REPEATED, *_BACKWARDS)
+_TRACED = (Variant.TRACED, *_BACKWARDS)
 _REWRITTEN: Mapping[Variant, Callable[[Source], str]] = {
     # Written anew, so that it is compiled anew, with probes.
     **dict.fromkeys(_TRACED, lambda source: source.text),
@@ -113,8 +113,7 @@ def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
         recordings=str(sandbox.workspace.folder / LASTING / "examples") if wanted.variant is Variant.TRACED else None,
         seeds_chance=is_traced,
         writes_bytecode=Shortcut.KEPT_BYTECODE.is_on and not (edits or sandbox.has_bytecode),
-        trusts_libraries=wanted.variant is Variant.REPEATED,
-        copies_migrated=wanted.variant is Variant.REPEATED and Shortcut.MIGRATED_COPY.is_on,
+        copies_migrated=wanted.variant is Variant.TRACED and Shortcut.MIGRATED_COPY.is_on,
     )
     # In another order a test may wait for ever for one that comes after it.
     whole = sum(step.wall for step in wanted.first.steps) if wanted.first else FIRST_BUDGET.wall
@@ -156,7 +155,7 @@ def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
         lacks_variables = collected and first and wanted.workers and not first.variables <= collected.variables
         if collected and not lacks_variables:
             tests = wanted.first.planned[::-1] if wanted.first and wanted.variant in _BACKWARDS else wanted.only
-            recorder.run_tests(RunTests(tests, looks=Looks() if wanted.variant is Variant.TRACED else None))
+            recorder.run_tests(RunTests(tests))
     return recorder.run
 
 
@@ -194,16 +193,32 @@ class CleanRuns:
     def distinct_runs(self) -> list[SuiteRun]:
         return list({id(run): run for run in self.runs.values()}.values())
 
-    @cached_property
-    def leaking(self) -> frozenset[str]:
-        """The tests that leave state behind, or were not seen to leave none."""
-        clean = {step.name for step in self.runs[Variant.TRACED].tests if not step.measured.leaks}
-        return frozenset(self.first.planned) - clean - self.textual
+    @property
+    def traces(self) -> Traces:
+        forwards, backwards = (
+            {step.name: step.measured.trace for step in self.runs[variant].tests}
+            for variant in (Variant.TRACED, Variant.BACKWARDS)
+        )
+        steps = self.runs[Variant.TRACED].steps
+        outside = [step.measured.trace for step in steps if step.name in (COLLECTION, SESSION_END)]
+        unseen = {test for run in (forwards, backwards) for test, trace in run.items() if trace.unseen}
+        return Traces(
+            forwards={test: trace.lines for test, trace in forwards.items()},
+            backwards={test: trace.lines for test, trace in backwards.items()},
+            outside_tests=[trace.lines for trace in outside],
+            unseen=frozenset(unseen | self.untraceable) - self.textual,
+            unseen_outside_tests=any(trace.unseen for trace in outside),
+            may_compile=may_compile(self.first),
+            shared_lines=frozenset(line for trace in forwards.values() for line in trace.shared_lines),
+        )
 
-    @cached_property
-    def setting_up(self) -> frozenset[str]:
-        """The tests that set up one of the project's fixtures that others share."""
-        return frozenset(step.name for step in self.runs[Variant.TRACED].tests if step.measured.trace.sets_up)
+    @property
+    def latest_stage(self) -> Stage:
+        """A session that holds a connection, a thread or a child cannot be forked."""
+        assert self.first.collected
+        if not (self.first.collected.can_jump and Shortcut.IMPORT_CHECKPOINT.is_on):
+            return Stage.START
+        return Stage.COLLECTED if self.first.collected.is_forkable and Shortcut.SWAPPING.is_on else Stage.IMPORT
 
     @property
     def least_seconds(self) -> dict[str, float]:

@@ -11,7 +11,7 @@ from harness.mutants.mutant import Mutant, Origin, Source
 from harness.project.clean_run.plan import Plan
 from harness.project.explain.pasting import module_of
 from harness.project.explain.search import Finding
-from harness.project.plugin.messages import Looks, RunTests, Snapshot
+from harness.project.plugin.messages import RunTests, Snapshot
 from harness.project.workspace.layout import read_source
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect_order, recorded, serially
@@ -47,7 +47,7 @@ class Pinning:
         self._sandbox, self._plan = sandbox, plan
 
     def _budget(self, step: str, run: SuiteRun) -> Budget:
-        return self._plan.budget(COLLECTION, run)
+        return self._plan.budget(COLLECTION)
 
     def _run(
         self, offer: _Offer, mutants: Sequence[Mutant] = (), elsewhere: int = 0, *, is_whole: bool = False
@@ -79,7 +79,7 @@ class Pinning:
                 tests = [test for test in collected.tests if test not in self._plan.left_out]
                 tests.sort(key=lambda test: bool(pin) and not offer.chosen(test))
                 wanted = tuple(test for test in tests if is_whole or offer.chosen(test))
-                recorder.run_tests(RunTests(wanted, first_kill=True, looks=None if is_whole else Looks()))
+                recorder.run_tests(RunTests(wanted, first_kill=True))
         return recorder.run
 
     def _fails(self, run: SuiteRun) -> bool | None:
@@ -91,12 +91,11 @@ class Pinning:
 
     def _require_harmless(self, offer: _Offer, hash_seeds: int = 1) -> None:
         """Raises NoPin unless the original passes it, and the other tests after it."""
-        if self._fails(run := self._run(offer)) is not False:
+        if self._fails(self._run(offer)) is not False:
             raise NoPin("the generated test did not pass on the original")
         if any(self._fails(self._run(offer, (), 1 + each)) is not False for each in range(hash_seeds)):
             raise NoPin("the generated test failed on the original with a later date, in another folder, or at random")
-        leaks = any(step.measured.leaks for step in run.tests)
-        if leaks and self._fails(self._run(offer, is_whole=True)) is not False:
+        if self._fails(self._run(offer, is_whole=True)) is not False:
             raise NoPin("the call changes state that other tests would notice")
 
     def kills(self, pin: Pin, finding: Finding, mutant: Mutant) -> bool:

@@ -210,5 +210,5 @@ class Requests:
         is_in_function = bool(site_of(mutant).functions) and not is_at_import
         tests = self._tests_running([(mutant.source, site_of(mutant).lines)]) if is_in_function else focus.tests
         return Request(
-            mutant, focus, tests, self._constants_by(mutant), self._coverage.candidate(mutant).stage is Stage.TEST
+            mutant, focus, tests, self._constants_by(mutant), self._coverage.candidate(mutant).stage is Stage.COLLECTED
         )

@@ -32,7 +32,8 @@ def explanations(requests: Sequence[Request], ready: Ready, progress: Progress) 
     _log.info("Explaining %s", counted(len(requests), "survivor"))
     forecast = Forecast(progress, 0)
     forecast.survivors = len(requests)
-    forecast.begin("survivors explained", len(requests), 0)
+    forecast.begin("survivors explained", len(requests))
+    ready.close_runners()
     ready.pool.watch = forecast.show
     with ready.pool.within(partial(Explainer, ready.plan)) as spread:
         for id, explanation in spread(Explainer.explain, _batches(requests)):

@@ -65,7 +65,7 @@ class Version:
         return checkpoint
 
     def _traced_budget(self, step: str, run: SuiteRun) -> Budget:
-        budget = self._plan.budget(step, run)
+        budget = self._plan.budget(step)
         return replace(budget, cpu=3 * budget.cpu + _TRACING_SECONDS, wall=3 * budget.wall)
 
     def takes_swap(self) -> bool:
@@ -78,7 +78,7 @@ class Version:
         sandbox, plan, focus = self._sandbox, self._plan, self._focus
         found: dict[str, tuple[Any, ...]] = {}
         self.restart()
-        examples = plan.budgets.of_examples(tests, hung_before=False)
+        examples = plan.budgets.of_examples(tests)
         seconds = {test: 3 * each + _TRACING_SECONDS for test, each in examples.items()}
         parent = self._ready_checkpoint().process
         with (
@@ -94,7 +94,7 @@ class Version:
         return found
 
     def _budget(self, cpu: float, wall: float) -> Budget:
-        return replace(self._plan.budget("", SuiteRun()), cpu=cpu, wall=wall, idle=wall)
+        return replace(self._plan.budget(""), cpu=cpu, wall=wall, idle=wall)
 
     @contextmanager
     def _sealed_off(self) -> Iterator[tuple[PytestProcess, tuple[Scenario, ...]]]:

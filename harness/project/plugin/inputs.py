@@ -11,6 +11,13 @@ from .messages import Inputs
 from .secrets import secret_values
 
 
+def variables() -> dict[str, str]:
+    """Return the environment. Asked in this way, it does not count as the tests' reading."""
+    found = {os.fsdecode(name): os.fsdecode(value) for name, value in vars(os.environ)["_data"].items()}
+    found.pop("PYTEST_CURRENT_TEST", None)
+    return found
+
+
 class InputWatcher:
     def __init__(self) -> None:
         self._files: set[str] = set()

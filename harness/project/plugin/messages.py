@@ -93,8 +93,8 @@ class Collect(NamedTuple):
     or, with None, in all. Programs that the tests in `keeping_environment` start get just the variables that they are
     given; "" stands for collection. Given imports to `pause_before`, the session says there whether it is fit to be
     forked, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the `added` file are
-    collected too, whatever the arguments select. Where it `trusts_libraries`, state counts as left behind only in the
-    project's own objects. Django's database starts from the `migrated` copy, which one run makes.
+    collected too, whatever the arguments select. With `only`, no other tests are.
+    Django's database starts from the `migrated` copy, which one run makes.
     """
 
     arguments: tuple[str, ...]
@@ -117,7 +117,7 @@ class Collect(NamedTuple):
     pause_before: Imports | None = None
     later: int = 0
     added: str | None = None
-    trusts_libraries: bool = False
+    only: tuple[str, ...] = ()
     worker: WorkerId | None = None
     copies_migrated: bool = False
     migrated: Migrated | None = None
@@ -126,20 +126,16 @@ class Collect(NamedTuple):
 class Resume(NamedTuple):
     """Go on to import the source, and perhaps pause again as for `Collect`."""
 
-    traced: bool = False
     pause_before: Imports | None = None
+    only: tuple[str, ...] = ()
 
 
 class WarmUp(NamedTuple):
     """Have Hypothesis read the sources' constants now."""
 
 
-class Settle(NamedTuple):
-    """Take the present state for the one that mutants are to be swapped into."""
-
-
 class Pause(NamedTuple):
-    """Settle, and prepare to be forked."""
+    """Prepare to be forked, and to have mutants swapped in."""
 
 
 class Limit(NamedTuple):
@@ -186,38 +182,17 @@ class Replayed(NamedTuple):
     rebuilds: bool = False
 
 
-class Looks(NamedTuple):
-    """When to look for state that tests have left behind: `after` these or, with None, after each.
-
-    It also looks after a failure and after the last test. Once it finds some that is not that of a `known` test, it
-    `stops`, or else looks after each. The `assumed` tests count as leaving some, whatever it finds: they do for the
-    original, so leaving none would be a difference too.
-    """
-
-    after: frozenset[str] | None = None
-    known: frozenset[str] = frozenset()
-    assumed: frozenset[str] = frozenset()
-    stops: bool = False
-
-
 class RunTests(NamedTuple):
     """Run these tests or, with None, all. The first answer lists them, and a `Finished` follows for each.
 
     If it `is_last`, the session then ends. `example_seconds` gives Hypothesis's tests a CPU budget for each example.
-    If it `keeps_fixtures`, those that tests share outlast each test, so that it can run again.
     """
 
     tests: tuple[str, ...] | None
     first_kill: bool = False
     is_last: bool = True
-    looks: Looks | None = None
     replay: Replayed | None = None
     example_seconds: Mapping[str, float] = {}
-    keeps_fixtures: bool = False
-
-    def stops_after(self, test: str, step: "Step", failure: Raised | None) -> bool:
-        has_new_leak = bool(self.looks and self.looks.stops and step.leaks and test not in self.looks.known)
-        return has_new_leak or (self.first_kill and failure is not None)
 
 
 END_SESSION = RunTests(())
@@ -358,35 +333,27 @@ class Observed(NamedTuple):
 class Trace(NamedTuple):
     """What a traced run saw of one step.
 
-    `shared_lines` ran while a fixture that tests share was set up, and `sets_up` says that this was one of the
-    project's. `unseen` says that `lines` may not be all that ran, and `is_forkable` that a fork made now would lack
-    nothing and share nothing. It `opens` if it was a shared fixture that ended that. For a test that Hypothesis runs,
-    `slowest_example` is in CPU seconds and `examples` is a digest of them all. `hypothesis_failed` is known of any run.
+    `shared_lines` ran while a fixture that tests share was set up. `unseen` says that `lines` may not be all that ran.
+    For a test that Hypothesis runs, `slowest_example` is in CPU seconds and `examples` is a digest of them all.
+    `hypothesis_failed` is known of any run of the unmutated code.
     """
 
     lines: Lines
     shared_lines: tuple[tuple[str, int], ...] = ()
     unseen: bool = False
-    is_forkable: bool = False
-    sets_up: bool = False
     slowest_example: float = 0
     examples: str = ""
     hypothesis_failed: bool = False
-    opens: bool = False
 
 
 class Step(NamedTuple):
     """What collection, one test or the session's end did. `journal` is the journal's size by then.
 
-    It `leaks` if state was found to be left behind since the last look,
-    or if the run takes no looks. A process that `is_spent` must not run another mutant.
     `has_meddled` says that a program was given our `PYTHONPATH`, which the test had not passed on.
     """
 
     cpu: float
     journal: int
-    leaks: bool
-    is_spent: bool
     has_meddled: bool
     trace: Trace
 
@@ -403,7 +370,8 @@ class Collected(NamedTuple):
     """Each of the `tests` is in one of the `files`. `errors` are by node id. `overridden` options were ignored.
 
     Unless it `can_jump`, only a new session can run the tests as pytest would.
-    The session has set the environment `variables`.
+    The session has set the environment `variables`. pytest knows the `renamed` tests by other ids. Its own start
+    from the folder `root`.
     """
 
     step: Step
@@ -415,6 +383,8 @@ class Collected(NamedTuple):
     uses_hypothesis: bool
     overridden: tuple[str, ...]
     variables: frozenset[str]
+    renamed: frozenset[str]
+    root: str
 
 
 class Finished(NamedTuple):

@@ -32,10 +32,10 @@ class Outcomes:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         test, order = self.ids.get(item, ""), self.order
         self._raised, self._failure, self._skipped = None, None, False
-        self._steps.begin(test, item, order)
+        self._steps.begin(test, order)
         result = yield
-        step = self._steps.take(test, item, has_failed=bool(self._failure))
-        self.must_stop = order.stops_after(test, step, self._failure)
+        step = self._steps.take(test)
+        self.must_stop = order.first_kill and bool(self._failure)
         if self.must_stop and order.is_last:
             item.session.shouldstop = "first kill"
         self._server.answer(Finished(step, self._failure, self._skipped))

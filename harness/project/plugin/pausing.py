@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from ...runtime.imports import module_path
 from .forkability import Forkability
 from .line_tracer import STARTS_A_PROCESS
 from .messages import Imports
@@ -33,12 +34,6 @@ class Paused:
         self._forkability.empty_captures()
 
 
-def _module_path(file: str) -> str:
-    """Return the same for a source file and for its bytecode."""
-    folder, name = os.path.split(file)
-    return os.path.join(os.path.realpath(folder.removesuffix("/__pycache__")), name.partition(".")[0])
-
-
 class BeforeImport:
     """An import hook and a pytest plugin, which calls `pause` before one of these `imports`, or else once the tests are
     collected. It tells `pause` whether their files are sure not to have been read yet, and is told where to pause next.
@@ -59,11 +54,11 @@ class BeforeImport:
             return
         self._has_started_program |= event in STARTS_A_PROCESS
         if event == "open" and str(arguments[0]).endswith((".py", ".pyc")):
-            self._opened.add(_module_path(str(arguments[0])))
+            self._opened.add(module_path(str(arguments[0])))
 
     def _pause_before(self, name: str | None) -> None:
         while (imports := self._imports) and (name is None or name in imports.names):
-            paths = (_module_path(os.path.join(self._copy, file)) for file in imports.files)
+            paths = (module_path(os.path.join(self._copy, file)) for file in imports.files)
             # Our own forks, which are made during the pause, do not count.
             self._imports = None
             self._imports = self._pause(self._opened.isdisjoint(paths) and not self._has_started_program)

@@ -15,8 +15,7 @@ from .added_file import AddedFile
 from .django.databases import DjangoDatabases
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
-from .inputs import InputWatcher
-from .interpreter_state import variables
+from .inputs import InputWatcher, variables
 from .messages import (
     Collect,
     Collected,
@@ -26,28 +25,23 @@ from .messages import (
     Raised,
     Resume,
     RunTests,
-    Settle,
     Setup,
     Swap,
     SwapBack,
     WarmUp,
 )
-from .node_ids import stable_ids
+from .node_ids import NodeIds
 from .outcomes import Outcomes, Wrapper
 from .overrides import TemporaryOverrides, Timeouts, override
 from .pausing import BeforeImport, Paused
 from .printing import Printing
-from .secrets import Secrets, secret_values
 from .seeding import Seeding
+from .selection import Selection
 from .server import Server
 from .steps import Steps, loaded_files, peak_memory
 from .suite import Suite
 from .swapping import LiveFunctions
 from .worker_ids import WorkerIds
-
-
-def _as_text(environment: dict[bytes, bytes]) -> dict[str, str]:
-    return {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
 
 
 class _LoopEnded(BaseException):
@@ -63,7 +57,10 @@ class Session:
         self._inputs = InputWatcher()
         if order.is_unmutated:
             self._inputs.install()
-        self._steps = Steps(setup, order, journal, self._forkability)
+        self._steps = Steps(setup, order, journal)
+        self._ids = NodeIds(setup, order.known)
+        self._selection = Selection(self._ids.of)
+        self._selection.choose(order.only)
         self._outcomes = Outcomes(server, setup, self._steps)
         self._functions = LiveFunctions(setup)
         self._databases = DjangoDatabases(setup, order, journal)
@@ -77,8 +74,8 @@ class Session:
     def _plugins(self) -> list[object]:
         order, steps = self._order, self._steps
         overrides = TemporaryOverrides(self._setup.basetemp, captures=not order.explain)
-        plugins = [steps, steps.state, self._outcomes, self, overrides, Timeouts(traced=order.traced)]
-        plugins.append(self._worker_ids)
+        plugins = [steps, self._outcomes, self, overrides, Timeouts(traced=order.traced)]
+        plugins += [self._worker_ids, self._selection]
         if self._setup.database_suffix:
             plugins.append(self._databases)
         if order.added:
@@ -122,8 +119,7 @@ class Session:
         self._server.answer(is_unread and self._forkability.holds())
         order: Resume = self._server.next_order()
         paused.resume()
-        if order.traced:
-            self._steps.trace()
+        self._selection.choose(order.only)
         return order.pause_before
 
     def _end(self) -> None:
@@ -192,41 +188,38 @@ class Session:
             message = scrubbed(report.longreprtext, self._setup)
             self._errors.setdefault(report.nodeid, Raised("could not be collected", message))
 
-    def _collected(self, items: list[pytest.Item], ids: list[str], *, can_jump: bool) -> Collected:
-        files = {path: os.path.relpath(path, self._setup.copy) for path in {item.path for item in items}}
+    def _collected(self, session: pytest.Session, ids: list[str], *, can_jump: bool) -> Collected:
+        items, copy, is_unmutated = session.items, self._setup.copy, self._order.is_unmutated
+        files = {path: os.path.relpath(path, copy) for path in {item.path for item in items}}
         return Collected(
             self._steps.take_collection(),
             tuple(ids),
             tuple(files[item.path] for item in items),
             self._errors,
-            self._forkability.holds(),
+            is_unmutated and self._forkability.holds(),
             can_jump,
             any(map(hypothesis_settings.is_property, items)),
             tuple(sorted(self._overridden)),
-            frozenset(os.fsdecode(name) for name, _ in variables().items() - self._variables.items()),
+            frozenset(name for name, _ in variables().items() - self._variables.items())
+            if is_unmutated
+            else frozenset(),
+            frozenset(test for test, item in zip(ids, items, strict=True) if test != item.nodeid),
+            os.path.relpath(session.config.rootpath, self._setup.start),
         )
 
     def _collect(self, session: pytest.Session, *, can_jump: bool) -> Suite:
-        # An id may hold a path, which would differ from one workspace to the next.
-        collected = [item.nodeid.replace(self._setup.copy, ".") for item in session.items]
-        for root in self._setup.roots:
-            collected = [test.replace(root, "") for test in collected]
-        if new := set(collected).difference(self._order.known):
-            secrets = Secrets([*self._setup.secrets, *secret_values(_as_text(variables()))])
-            collected = [secrets.removed_from_id(test) if test in new else test for test in collected]
-        ids = stable_ids(collected, self._order.known)
-        self._server.answer(self._collected(session.items, ids, can_jump=can_jump))
+        ids = self._ids.of(session.items)
+        self._server.answer(self._collected(session, ids, can_jump=can_jump))
         self._outcomes.ids = dict(zip(session.items, ids, strict=True))
         tests = [test for test in zip(ids, session.items, strict=True) if test[0] not in self._order.left_out]
-        return Suite(session, tests, self._outcomes)
+        return Suite(session, tests, self._outcomes, is_selection=self._selection.is_applied)
 
     def _expect(self, order: RunTests) -> None:
         """Get ready for these tests, and say which will run."""
         assert self._suite
-        tests = self._suite.named(order.tests)
-        self._steps.expect(order, self._outcomes.ids, tests[-1][1] if tests else None)
+        self._steps.expect_tests()
         self._outcomes.order = order
-        self._server.answer(tuple(test for test, _ in tests))
+        self._server.answer(tuple(test for test, _ in self._suite.named(order.tests)))
 
     def _run_tests(self, order: RunTests) -> None:
         assert self._suite
@@ -252,18 +245,14 @@ class Session:
             elif isinstance(order, WarmUp):
                 hypothesis_settings.warm_up()
                 self._server.answer(None)
-            elif isinstance(order, Settle | Pause):
-                # Nothing is swapped into a traced session.
-                if not self._order.traced:
-                    self._functions.find_new()
-                self._steps.state.start(session.items)
-                self._steps.state.accept()
-                paused = Paused(self._forkability) if isinstance(order, Pause) else None
+            elif isinstance(order, Pause):
+                self._functions.find()
+                paused = Paused(self._forkability)
                 self._server.answer(None)
             elif isinstance(order, Swap):
                 self._server.answer(self._functions.swap(order))
             elif isinstance(order, SwapBack):
-                self._functions.swap_back(looks_for_new=self._steps.state.take_has_new_fixtures())
+                self._functions.swap_back()
                 session.testsfailed = failures
             else:
                 from .calls.orders import CallOrders

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Any
 
 import pytest
@@ -28,40 +28,45 @@ def _namespaces(item: Any) -> list[dict[str, Any]]:
 
 
 class Suite:
-    """`tests` are in pytest's order. Several may share an id."""
+    """`tests` are in pytest's order. Several may share an id. If it `is_selection`, only they were collected."""
 
-    def __init__(self, session: pytest.Session, tests: Sequence[Test], outcomes: Outcomes) -> None:
-        self._session, self.tests, self._outcomes = session, tests, outcomes
+    def __init__(
+        self, session: pytest.Session, tests: Sequence[Test], outcomes: Outcomes, *, is_selection: bool
+    ) -> None:
+        self._session, self.tests, self._outcomes, self._is_selection = session, tests, outcomes, is_selection
         self._by_id: defaultdict[str, list[Test]] = defaultdict(list)
         for test in tests:
             self._by_id[test[0]].append(test)
         self._as_collected: dict[pytest.Item, list[tuple[dict[str, Any], dict[str, Any]]]] = {}
-        self._next = dict(pairwise(item for _, item in tests))
 
     def named(self, ids: Sequence[str] | None) -> Sequence[Test]:
-        return self.tests if ids is None else [test for id in dict.fromkeys(ids) for test in self._by_id[id]]
+        if ids is None:
+            return self.tests
+        # Plugins have ordered a selection as they would under plain pytest.
+        if self._is_selection:
+            return [test for test in self.tests if test[0] in ids]
+        return [test for id in dict.fromkeys(ids) for test in self._by_id[id]]
 
     def _renew(self, item: Any) -> None:
         """Put back what a test has kept on its instance, or a doctest in its globals, from an earlier run here."""
         if item not in self._as_collected:
             self._as_collected[item] = [(each, dict(each)) for each in _namespaces(item)]
-        elif is_property(item):
+            return
+        if is_property(item):
             allow_another_instance(item.obj)
         for namespace, before in self._as_collected[item]:
             namespace.clear()
             namespace.update(before)
 
     def run(self, order: RunTests) -> None:
-        """Each test ends as it does in the whole suite or, if the order `is_last`, in a suite of just these tests."""
+        """Unless the order `is_last`, the fixtures that tests share outlast it."""
         session, items = self._session, [item for _, item in self.named(order.tests)]
-        following = dict(pairwise(items)) if order.is_last else self._next
-        if order.keeps_fixtures:
-            # pytest tears down only what the next test does not share, and a twin shares all but the test's own.
-            following = {item: copy(item) for item in items}
-        for item in items:
-            tear_down_for(session, item)
+        # pytest tears down only what the next test does not share, and a twin shares all but the test's own.
+        following = [*items[1:], *map(copy, [] if order.is_last else items[-1:])]
+        tear_down_for(session, items[0] if items else None)
+        for item, next_item in zip_longest(items, following):
             self._renew(item)
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following.get(item))
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
             if self._outcomes.must_stop:
                 break
             # A plugin may end the session, as it would pytest's own loop.

@@ -59,10 +59,9 @@ class LiveFunctions:
         self._functions: defaultdict[tuple[str, _Key], WeakSet[FunctionType]] = defaultdict(WeakSet)
         self._originals: dict[str, dict[_Key, CodeType]] = {}
         self._suspended: defaultdict[CodeType, WeakSet[Any]] = defaultdict(WeakSet)
-        self._mutated: set[CodeType] = set()
         self._replaced: list[tuple[Any, ...]] = []
 
-    def find_new(self) -> None:
+    def find(self) -> None:
         """While the files on disk are the originals."""
         for thing in gc.get_objects():
             if type(type(thing)) is type and (attribute := SUSPENDED.get(type(thing))):
@@ -70,9 +69,6 @@ class LiveFunctions:
                 if getattr(thing, attribute.replace("code", "frame")):
                     self._suspended[getattr(thing, attribute)].add(thing)
             elif type(thing) is FunctionType and (path := self._paths[(code := thing.__code__).co_filename]):
-                # A mutant's closures are garbage by now.
-                if code in self._mutated:
-                    continue
                 self._functions[path, (code.co_name, code.co_firstlineno)].add(thing)
                 if path not in self._originals:
                     with warnings.catch_warnings():
@@ -98,13 +94,10 @@ class LiveFunctions:
         except (SyntaxError, LookupError, Warning):
             return False
 
-    def swap_back(self, *, looks_for_new: bool) -> None:
-        """A shared fixture that was set up meanwhile may hold new functions, so it `looks_for_new` ones."""
+    def swap_back(self) -> None:
         while self._replaced:
             function, *parts = self._replaced.pop()
             function.__code__, function.__defaults__, function.__kwdefaults__ = parts
-        if looks_for_new:
-            self.find_new()
 
     @staticmethod
     def _swap_default(default: Default, live: list[tuple[_Key, FunctionType]]) -> bool:
@@ -113,13 +106,12 @@ class LiveFunctions:
         return True
 
     def _swap_code(self, order: Swap, live: list[tuple[_Key, FunctionType]]) -> bool:
-        text, originals = order.text, self._originals[order.source]
+        text = order.text
         old = {key: function.__code__ for key, function in live}
         file, flags = old[live[0][0]].co_filename, old[live[0][0]].co_flags & __future__.annotations.compiler_flag
         mutated = _compiled(text, file, flags)
         if any(code.co_freevars != mutated[key].co_freevars for key, code in old.items()):
             mutated = _compiled(_with_same_cells(text, old.values()), file, flags)
-        self._mutated.update(code for key, code in mutated.items() if code != originals.get(key))
         for key, function in live:
             if function.__code__.co_freevars != mutated[key].co_freevars:
                 return False

@@ -1,228 +1,218 @@
 """Mutants handed to the pool in batches: first each to its verdict or a pass, then the survivors to the whole suite."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from logging import getLogger
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from harness.mutants.mutant import Mutant
 from harness.progress import Progress
 from harness.project.cache import Hint
-from harness.project.clean_run.coverage import Candidate, Recheck, Stage, TestCoverage, checkpoint_before
+from harness.project.clean_run.coverage import Candidate, TestCoverage
 from harness.project.clean_run.estimate import warning_of_time
+from harness.project.clean_run.imported import originals_imported
 from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.plan import Plan
 from harness.project.running.forecast import Forecast
-from harness.project.running.judge import Unsuited
-from harness.project.running.records import Rules
+from harness.project.running.judge import Passed, judge, judge_plainly
+from harness.project.running.records import with_row
 from harness.project.running.recovery import Recovery
-from harness.project.running.results import results_of
 from harness.project.running.runner import Runner
-from harness.project.running.schedule import Passed
-from harness.project.running.session_runner import SessionRunner
-from harness.project.running.shared_session import judge_in_shared_sessions
-from harness.project.running.survivors import Survivor, are_reached_as_before, groups_of
-from harness.project.running.trial import Purpose, Trial
+from harness.project.running.survivors import groups_of
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
-from harness.results.record import Failure, Record
-from harness.results.verdict import Verdict
+from harness.results.record import Record
+from harness.results.verdict import DETECTED, Verdict
 from harness.runtime.pool import Pool
 from harness.wording import counted
 
-_MOST_TO_A_BATCH, _FEWEST_BATCHES, _MOST_IN_LOOPS, _MOST_TO_A_SESSION = 32, 16, 4, 64
+_MOST_TO_A_BATCH, _MOST_ON_A_SERVER, _FEWEST_BATCHES, _MOST_IN_LOOPS = 64, 16, 16, 4
 T = TypeVar("T")
 _log = getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Ready:
     """What the unmutated runs have made ready for trying mutants. Plain pytest takes `suite_seconds`."""
 
     pool: Pool[Sandbox]
     plan: Plan
     coverage: TestCoverage
-    rules: Rules
     suite_seconds: float
 
+    def __post_init__(self) -> None:
+        self._runners = ExitStack()
+        self._spread: Callable[[Any, Sequence[Any]], Iterator[Any]] | None = None
 
-_Found = Record | Passed | Candidate
-"""A candidate has come back for a recheck, or from a shared session."""
+    def spread(self, task: Callable[[Runner, T], Iterator[Any]], items: Sequence[T]) -> Iterator[Any]:
+        """Yield all that the task yields, as it comes. The runners keep their checkpoints until `close_runners`."""
+        self._spread = self._spread or self._runners.enter_context(self.pool.within(partial(Runner, self.plan)))
+        return self._spread(task, items)
 
+    def close_runners(self) -> None:
+        self._spread = None
+        self._runners.close()
 
-def _record(outcome: Record | Passed) -> Record:
-    return outcome.record if isinstance(outcome, Passed) else outcome
-
-
-def _judge_batch(runner: Runner, candidates: Sequence[Candidate]) -> Iterator[list[_Found]]:
-    return Recovery(runner, runner.rules).judge(candidates)
-
-
-def _share_session(runner: Runner, candidates: Sequence[Candidate]) -> Iterator[list[_Found]]:
-    recovery = Recovery(runner, runner.rules)
-    session = SessionRunner(runner, recovery)
-    with recovery.turn():
-        for outcome in judge_in_shared_sessions(candidates, session, runner.rules):
-            yield [outcome]
-
-
-def _passes_whole_suite(runner: Runner, group: Sequence[Survivor]) -> bool:
-    try:
-        run = runner.run_whole_suite([each.candidate for each in group])
-    except Unsuited:
-        return False
-    if any(each.verdict is not Verdict.SURVIVED for each in results_of(run.steps, runner.plan)):
-        return False
-    traces = ((step.name, step.measured.trace.lines) for step in run.steps)
-    return len(group) == 1 or (runner.plan.is_as_usual(run) and are_reached_as_before(group, traces))
+    def batched(self, candidates: Sequence[Candidate]) -> Sequence[Sequence[Candidate]]:
+        """Their size does not depend on the number of workers, so neither does which test is tried first."""
+        most = _MOST_ON_A_SERVER if self.plan.spoilable else _MOST_TO_A_BATCH
+        size, room = min(len(candidates) // _FEWEST_BATCHES + 1, most), 0.0
+        batches: list[list[Candidate]] = []
+        for candidate in candidates:
+            if room <= 0:
+                batches.append([])
+                room = size
+            batches[-1].append(candidate)
+            # A loop's mutants may each hang for seconds, and in one batch they would leave the other workers idle.
+            room -= max(size / _MOST_IN_LOOPS, 1) if site_of(candidate.mutant).is_in_while else 1
+        return batches
 
 
-def _confirm_survivors(runner: Runner, group: Sequence[Survivor]) -> Iterator[list[_Found]]:
-    """A group that shows anything is halved, until it is known whose that is. That mutant is judged anew."""
-    recovery = Recovery(runner, runner.rules)
-    with recovery.turn():
-        recovery.note([each.candidate.mutant for each in group], Trial(Purpose.SEARCH, (), may_spoil=True))
-        if passes := _passes_whole_suite(runner, group):
-            yield [each.record for each in group]
-    if passes:
-        return
-    if len(group) == 1:
-        yield from _judge_batch(runner, [group[0].candidate._replace(leaks_unseen=True).earlier()])
+class _Batch(NamedTuple):
+    """`hints` has the last killers of some of them, by their ids."""
+
+    candidates: Sequence[Candidate]
+    hints: Mapping[str, str]
+    full_matrix: bool
+
+
+def _with_its_row(runner: Runner, candidate: Candidate, record: Record) -> Record:
+    if record.verdict not in DETECTED or not record.failures:
+        return record
+    # Tests that need others would fail for any mutant, and a killer that needs others may be one of many.
+    is_enough = candidate.tests and len(record.shown_by or ()) == 1 and record.failures.keys() <= set(candidate.tests)
+    tests = candidate.tests if is_enough and runner.passes_together(candidate, candidate.tests or ()) else None
+    return with_row(record, runner.row(candidate if tests else candidate.at_import(), tests))
+
+
+def _judge_batch(runner: Runner, batch: _Batch) -> Iterator[Record | Passed]:
+    killers: list[str] = []
+
+    def judge_one(candidate: Candidate) -> Record | Passed:
+        guesses = dict.fromkeys(filter(None, [batch.hints.get(candidate.mutant.id), *killers]))
+        outcome = judge(candidate, list(guesses), runner)
+        if isinstance(outcome, Passed):
+            return outcome
+        if outcome.kills and len(outcome.shown_by or ()) == 1 and Shortcut.NEIGHBOURS_KILLERS.is_on:
+            killers[:0] = outcome.kills
+        return _with_its_row(runner, candidate, outcome) if batch.full_matrix else outcome
+
+    def judge_carefully(candidate: Candidate, restore: Callable[[], None]) -> Record | Passed:
+        record = judge_plainly(candidate, runner, restore)
+        # After it has done its damage, any test might fail.
+        untried = (test for test in runner.plan.passing if test not in (record.ran or runner.plan.passing))
+        return replace(record, untried=tuple(untried)) if batch.full_matrix and record.failures else record
+
+    return Recovery(runner, runner.plan.spoilable).each(batch.candidates, judge_one, judge_carefully)
+
+
+def _confirm_survivors(runner: Runner, group: Sequence[Candidate]) -> Iterator[tuple[str, bool]]:
+    """Yield each one's id, and whether it passes the whole suite. A group that fails is halved."""
+    recovery = Recovery(runner, runner.plan.spoilable)
+    with runner.turn() if runner.plan.spoilable else nullcontext():
+        passes = runner.passes_whole_suite(group)
+        if not recovery.is_sound(group[0]):
+            recovery.restore(group)
+    if passes or len(group) == 1:
+        yield from ((each.mutant.id, passes) for each in group)
     else:
         yield from _confirm_survivors(runner, group[: len(group) // 2])
         yield from _confirm_survivors(runner, group[len(group) // 2 :])
-
-
-def _batched(candidates: Sequence[Candidate]) -> Sequence[Sequence[Candidate]]:
-    """Their size does not depend on the number of workers, so neither does which mutants share a process."""
-    size = min(len(candidates) // _FEWEST_BATCHES + 1, _MOST_TO_A_BATCH)
-    batches: list[list[Candidate]] = []
-    room = 0.0
-    for candidate in candidates:
-        if room <= 0:
-            batches.append([])
-            room = size
-        batches[-1].append(candidate)
-        # A loop's mutants may each hang for a second, and in one batch they would leave the other workers idle.
-        room -= max(size / _MOST_IN_LOOPS, 1) if site_of(candidate.mutant).is_in_while else 1
-    return batches
-
-
-def _dealt(items: Sequence[T], workers: int, tests: int) -> Sequence[Sequence[T]]:
-    """A shared session costs two runs of the suite, so a long suite takes more mutants to a session."""
-    hands = workers * math.ceil(len(items) / workers / max(tests, _MOST_TO_A_SESSION))
-    return [items[first::hands] for first in range(min(hands, len(items)))]
 
 
 class Dispatcher:
     """`on_done` gets each mutant's record once it is final."""
 
     def __init__(
-        self, ready: Ready, hints: Mapping[str, Hint], on_done: Callable[[Record], None], progress: Progress
+        self,
+        ready: Ready,
+        hints: Mapping[str, Hint],
+        on_done: Callable[[Record], None],
+        progress: Progress,
+        *,
+        full_matrix: bool,
     ) -> None:
-        self._ready, self._coverage, self._hints, self._on_done = ready, ready.coverage, hints, on_done
+        self._ready, self._hints, self._on_done, self._full_matrix = ready, hints, on_done, full_matrix
         self._forecast = Forecast(progress, ready.suite_seconds / ready.pool.jobs)
         self._candidates: dict[str, Candidate] = {}
-        self._passed: dict[str, Passed] = {}
         self._test_lists: dict[tuple[str, ...] | None, tuple[str, ...] | None] = {}
+        self._imported_elsewhere: Mapping[str, str] = {}
 
     def work_through(self, mutants: Sequence[Mutant]) -> None:
-        self._candidates = {mutant.id: self._coverage.candidate(mutant) for mutant in mutants}
-        candidates = list(self._needs_trying(list(self._candidates.values())))
         ready = self._ready
-        if ready.plan.shares_session:
-            # There a mutant costs little more than its recheck would.
-            candidates = [each._replace(recheck=None) if each.stage is Stage.TEST else each for each in candidates]
-        if warning := warning_of_time(candidates, ready.plan, ready.pool.jobs, first_kill=ready.rules.first_kill):
+        self._candidates = {mutant.id: ready.coverage.candidate(mutant) for mutant in mutants}
+        candidates = list(map(self._narrowed, self._candidates.values()))
+        if warning := warning_of_time(candidates, ready.plan, ready.pool.jobs, full_matrix=self._full_matrix):
             _log.warning("%s", warning)
-        for each in candidates:
-            if each.tests == () and not each.recheck:
-                record = Record(mutant_id=each.mutant.id, verdict=Verdict.SURVIVED, tried=0, ran=(), needs=())
-                self._take(Passed(record, may_share=True))
-        swapped = sorted(
-            (each for each in candidates if each.stage is Stage.TEST and (each.tests or each.recheck)),
-            key=lambda each: each.start,
-        )
-        imported = [each for each in candidates if each.stage is not Stage.TEST]
-        if ready.plan.shares_session:
-            workers = 1 if ready.plan.is_serial else ready.pool.jobs
-            task, batches = _share_session, _dealt(swapped, workers, len(ready.plan.suite))
-        else:
-            task, batches = _judge_batch, _batched(swapped)
+        if ready.plan.unseen:
+            ready.close_runners()
+            [self._imported_elsewhere] = ready.pool.map(originals_imported, [ready.plan])
         ready.pool.watch = self._forecast.show
-        with ready.pool.within(partial(Runner, ready.plan, ready.rules)) as spread:
-            returned = self._gather("mutants swapped in", partial(spread, task), batches, len(imported))
-            killed = sorted((each for each in returned if each.recheck), key=lambda each: each.start)
-            self._gather("kills confirmed", partial(spread, _judge_batch), _batched(killed), len(imported))
-            imported += [each for each in returned if not each.recheck]
-            # Those that have one checkpoint, and run the same tests again, can share a control.
-            imported.sort(key=lambda each: (each.start, each.recheck.tests if each.recheck else ()))
-            self._gather("mutants imported afresh", partial(spread, _judge_batch), _batched(imported))
-            self._gather("survivors confirmed", partial(spread, _confirm_survivors), groups_of(self._survivors()))
+        passed = self._judge("mutants tried", candidates)
+        failing = self._confirm(passed)
+        self._judge("mutants that fail only the whole suite", [self._candidates[id].at_import() for id in failing])
 
-    def _hinted(self, candidate: Candidate) -> Candidate:
-        """Its last killer goes first."""
-        rules, killer = self._ready.rules, self._hints.get(candidate.mutant.id, Hint()).killer
-        if not (rules.first_kill and candidate.stage is Stage.TEST and killer in (candidate.tests or ())):
-            return candidate
-        failures = {killer: Failure(Verdict.KILLED, "")}
-        record = Record(
-            mutant_id=candidate.mutant.id, verdict=Verdict.KILLED, tried=1, shown_on=1, failures=failures, ran=(killer,)
-        )
-        start = checkpoint_before(rules.positions[killer], rules.checkpoints)
-        return candidate._replace(recheck=Recheck(record, rules.between(start, killer), start))
-
-    def _needs_trying(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+    def _narrowed(self, candidate: Candidate) -> Candidate:
         """An old survivor need only meet the test files that have changed."""
-        for each in candidates:
-            changed = self._hints.get(each.mutant.id, Hint()).changed_files
-            tests = self._ready.plan.suite if each.tests is None else each.tests
-            if changed is not None and changed.isdisjoint(self._ready.plan.files[test] for test in tests):
-                self._take(Record(mutant_id=each.mutant.id, verdict=Verdict.SURVIVED, tried=0, tried_in_full=False))
+        plan = self._ready.plan
+        if (changed := self._hints.get(candidate.mutant.id, Hint()).changed_files) is None:
+            return candidate
+        tests = plan.suite if candidate.tests is None else candidate.tests
+        return candidate._replace(tests=tuple(test for test in tests if plan.files[test] in changed))
+
+    def _judge(self, stage: str, candidates: Sequence[Candidate]) -> dict[str, Record]:
+        """Return the records of those that await the whole suite."""
+        if not candidates:
+            return {}
+        # Neighbours share their killers, and the slowest go first so that no worker is left waiting for them.
+        ordered = sorted(
+            candidates, key=lambda each: (each.tests is not None, each.mutant.source.path, each.mutant.start)
+        )
+        batches = [_Batch(batch, self._killers_of(batch), self._full_matrix) for batch in self._ready.batched(ordered)]
+        _log.info("%s: %s, in %s", stage.capitalize(), f"{len(candidates):,}", counted(len(batches), "group"))
+        self._forecast.begin(stage, len(candidates))
+        passed = {}
+        for outcome in self._ready.spread(_judge_batch, batches):
+            self._forecast.done += 1
+            record = outcome.record if isinstance(outcome, Passed) else outcome
+            self._forecast.survivors += record.verdict is Verdict.SURVIVED
+            if not isinstance(outcome, Passed):
+                self._finish(record)
+            elif self._hints.get(record.mutant_id, Hint()).changed_files is not None:
+                self._finish(replace(record, ran=self._candidates[record.mutant_id].tests, tried_in_full=False))
             else:
-                yield self._hinted(each)
+                passed[record.mutant_id] = record
+        return passed
 
-    def _survivors(self) -> Iterator[Survivor]:
-        for id, candidate in self._candidates.items():
-            if passed := self._passed.get(id):
-                reached_by = frozenset(self._coverage.tests_running(candidate.lines or ()))
-                yield Survivor(
-                    candidate, reached_by, passed.may_share and Shortcut.SHARED_SURVIVORS.is_on, passed.record
-                )
+    def _killers_of(self, batch: Sequence[Candidate]) -> dict[str, str]:
+        hints = ((each.mutant.id, self._hints.get(each.mutant.id, Hint()).killer) for each in batch)
+        return {id: killer for id, killer in hints if killer and killer in self._ready.plan.files}
 
-    def _gather(
-        self,
-        name: str,
-        work: Callable[[Sequence[Sequence[T]]], Iterator[list[_Found]]],
-        batches: Sequence[Sequence[T]],
-        sessions_after: int = 0,
-    ) -> list[Candidate]:
-        """Return those that came back without a result. `sessions_after` runs of the suite are known to follow."""
-        total, returned = sum(map(len, batches)), []
-        if batches:
-            _log.info("%s: %s, in %s", name.capitalize(), f"{total:,}", counted(len(batches), "group"))
-            self._forecast.begin(name, total, sessions_after)
-            for found in work(batches):
-                self._forecast.done += len(found)
-                for outcome in found:
-                    if isinstance(outcome, Candidate):
-                        returned.append(outcome)
-                    else:
-                        self._take(outcome)
-        return returned
+    def _confirm(self, passed: Mapping[str, Record]) -> list[str]:
+        """Return the ids of those that fail the whole suite."""
+        survivors = [candidate for id, candidate in self._candidates.items() if id in passed]
+        groups = groups_of(survivors) if Shortcut.SHARED_SURVIVORS.is_on else [[each] for each in survivors]
+        failing = []
+        if groups:
+            _log.info("Survivors confirmed: %s, in %s", f"{len(passed):,}", counted(len(groups), "group"))
+            self._forecast.begin("survivors confirmed", len(passed))
+            for id, passes in self._ready.spread(_confirm_survivors, groups):
+                self._forecast.done += 1
+                self._forecast.survivors -= not passes
+                if passes:
+                    self._finish(passed[id])
+                else:
+                    failing.append(id)
+        return failing
 
-    def _take(self, outcome: Record | Passed) -> None:
-        record = _record(outcome)
-        candidate = self._candidates[record.mutant_id]
-        reached = self._coverage.reaches(candidate.mutant)
+    def _finish(self, record: Record) -> None:
+        mutant = self._candidates[record.mutant_id].mutant
+        if record.verdict is Verdict.SURVIVED and (cause := self._imported_elsewhere.get(mutant.source.path)):
+            record = replace(record, verdict=Verdict.BLOCKED, detail=cause)
+        reached = self._ready.coverage.reaches(mutant)
         is_refuted = reached is False and record.verdict is not Verdict.SURVIVED
         # Mutants of one line met the same tests, which may be thousands.
-        ran = self._test_lists.setdefault(record.ran, record.ran)
-        record = replace(record, ran=ran, reached=None if is_refuted else reached)
-        self._forecast.survivors += (record.verdict is Verdict.SURVIVED) - (record.mutant_id in self._passed)
-        if isinstance(outcome, Passed):
-            self._passed[record.mutant_id] = outcome._replace(record=record)
-        else:
-            self._on_done(record)
+        ran = self._test_lists.setdefault(record.ran, None if record.ran == self._ready.plan.passing else record.ran)
+        self._on_done(replace(record, ran=ran, reached=None if is_refuted else reached))

@@ -7,7 +7,7 @@ from harness.progress import Progress
 from harness.wording import counted, some
 
 # Survivors seldom need more runs than this, since they share them.
-_MOST_CONFIRMING_RUNS = 20
+_MOST_CONFIRMING_RUNS = 10
 
 
 def holding_up(slow_steps: Sequence[str]) -> list[str]:
@@ -21,10 +21,10 @@ class Forecast:
         self._progress, self._session_seconds = progress, session_seconds
         self.survivors = self.done = 0
         self.latest = ""
-        self._stage, self._total, self._sessions_after, self._began = "", 0, 0, 0.0
+        self._stage, self._total, self._began = "", 0, 0.0
 
-    def begin(self, stage: str, total: int, sessions_after: int) -> None:
-        self._stage, self._total, self._sessions_after, self._began = stage, total, sessions_after, time.monotonic()
+    def begin(self, stage: str, total: int) -> None:
+        self._stage, self._total, self._began = stage, total, time.monotonic()
         self.done = 0
         self.show(())
 
@@ -33,8 +33,7 @@ class Forecast:
             return None
         in_stage = (time.monotonic() - self._began) / self.done * (self._total - self.done)
         confirming = 0 if self._stage.startswith("survivors") else min(self.survivors, _MOST_CONFIRMING_RUNS)
-        # A mutant that is imported afresh stops at about half of the suite, or runs it without reports.
-        return in_stage + (self._sessions_after / 2 + confirming) * self._session_seconds
+        return in_stage + confirming * self._session_seconds
 
     def show(self, slow_steps: Sequence[str]) -> None:
         remarks = [self.latest or f"{counted(self.survivors, 'survivor')} so far", *holding_up(slow_steps)]

@@ -1,109 +1,150 @@
-"""Mutants taken step by step to their verdicts, by the schedule, on a runner."""
+"""One mutant's way to its verdict. docs/verdicts.md has the rules that it follows."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-from harness.project.clean_run.coverage import Candidate
-from harness.project.running.records import Rules
-from harness.project.running.schedule import Passed, failed_control, next_step
-from harness.project.running.trial import Purpose, Request, Tests, Trial
-from harness.project.shortcuts import Shortcut
+from harness.project.clean_run.coverage import Candidate, Stage
+from harness.project.running.records import Shown, detected_record, flaky_record, survivor_record
+from harness.project.running.trial import Result, Tests, Trial
 from harness.results.record import Record
 from harness.results.verdict import Verdict
 
-_CONTROL_REPEATS = 2
+MOST_GUESSES = 12
+# A mutant that ends so many processes without a kill is likely to end all the others too.
+_MOST_POSTPONED = 3
 
 
-class Unsuited(Exception):
-    """From this checkpoint, a run might not give what plain pytest would."""
+class Process(Protocol):
+    """A fork of an unmutated session, which serves one mutant."""
+
+    def search(self, tests: Tests) -> Trial:
+        """Run these up to the first failure. A test that takes long is stopped early, so that is only a suspicion."""
+
+    def run(self, tests: Tests, *, ends_session: bool = False) -> Trial:
+        """Run these up to the first failure, with the full time limit, and with Hypothesis drawing for itself."""
+
+    def original_passes(self, tests: Sequence[str]) -> bool:
+        """Take the mutant out and run these. False also if it cannot be taken out."""
 
 
-class Running(Protocol):
-    def run(self, candidate: Candidate, request: Request) -> Trial:
-        """Carry out the request from the candidate's checkpoint. It may raise Unsuited, but not at `Stage.START`."""
+class Runner(Protocol):
+    def process(self, candidate: Candidate, tests: Tests) -> AbstractContextManager[Process]:
+        """Start one with the mutant in it, at the candidate's stage, to run these tests."""
 
-    def distrust(self, test: str | None) -> None:
-        """The original has failed this test, so drop whatever the runs so far have shared."""
+    def control(self, candidate: Candidate, tests: Tests) -> Trial:
+        """Run these on the original, in a new process from the same checkpoint."""
 
-
-class _Waiting(NamedTuple):
-    candidate: Candidate
-    trials: tuple[Trial, ...]
-    request: Request
+    def can_run_alone(self, candidate: Candidate, tests: Sequence[str]) -> bool:
+        """Return whether the original passes when pytest is given just these ids."""
 
 
-def judge(candidates: Sequence[Candidate], runner: Running, rules: Rules) -> Iterator[Record | Passed | Candidate]:
-    """Those with the same checkpoint are judged together, from the latest stage to the earliest.
+class Passed(NamedTuple):
+    """A mutant has passed the tests that reach it. Its `record` holds once it has passed the whole suite too."""
 
-    One that has been given a `recheck` comes back, since it needs a later checkpoint than those still to be searched.
-    """
-    groups = defaultdict(list)
-    for candidate in candidates:
-        groups[candidate.start].append(candidate)
-    while groups:
-        for outcome in _judge_together(groups.pop(min(groups, key=lambda start: (-start.stage, start))), runner, rules):
-            if isinstance(outcome, Candidate) and not outcome.recheck:
-                groups[outcome.start].append(outcome)
-            else:
-                yield outcome
+    record: Record
 
 
-def _judge_together(group: Sequence[Candidate], runner: Running, rules: Rules) -> Iterator[Record | Passed | Candidate]:
-    waiting: list[_Waiting] = []
-    advanced: list[tuple[Candidate, tuple[Trial, ...]]] = [(candidate, ()) for candidate in group]
-    while True:
-        for candidate, trials in advanced:
-            if isinstance(step := next_step(candidate, trials, rules), Request):
-                waiting.append(_Waiting(candidate, trials, step))
-            else:
-                yield step
-        if not waiting:
-            return
-        waiting.sort(key=_priority)
-        first, advanced = waiting.pop(0), []
-        try:
-            trial = _run(first.candidate, first.request, runner, rules)
-        except Unsuited:
-            yield first.candidate.earlier()
+class OriginalFails(Exception):
+    """The unmutated code fails the whole suite in a new pytest, so no failure proves anything."""
+
+    def __init__(self, failure: Result) -> None:
+        self.failure = failure
+
+
+def judge(candidate: Candidate, guesses: Sequence[str], runner: Runner) -> Record | Passed:
+    """`guesses` are the tests that are most likely to kill it."""
+    searches: list[Trial] = []
+    postponed: list[Trial] = []
+    doubts = 0
+    waiting = deque(_rounds(candidate, guesses))
+    while waiting and len(postponed) + doubts < _MOST_POSTPONED:
+        search, shown = _search(candidate, waiting.popleft(), runner)
+        searches.append(search)
+        if not search.failure:
             continue
-        served = [each for each in waiting if _serves(first.request, trial, each.request)]
-        waiting = [each for each in waiting if each not in served]
-        advanced = [(each.candidate, (*each.trials, trial)) for each in (first, *served)]
+        # A test that hangs, dies or is refused something waits while the others look for a kill.
+        if search.failure.test and search.failure.verdict is not Verdict.KILLED:
+            postponed.append(search)
+        elif shown := shown or _confirm(candidate, search, runner):
+            return detected_record(candidate, searches, shown)
+        else:
+            doubts += 1
+        if search.untried:
+            waiting.appendleft(search.untried)
+
+    for search in sorted(postponed, key=_precedence):
+        if shown := _confirm(candidate, search, runner):
+            return detected_record(candidate, searches, shown)
+
+    # A test that needs others fails without them whatever the code. It has its say in the run of the whole suite.
+    failed = (each for each in searches if each.failure)
+    if waiting or any(
+        not each.tests or candidate.tests is None or runner.can_run_alone(candidate, each.tests) for each in failed
+    ):
+        return judge_plainly(candidate, runner)
+    record = survivor_record(candidate, searches)
+    return record if candidate.tests is None else Passed(record)
 
 
-def _priority(waiting: _Waiting) -> tuple[int, int]:
-    """Return its place in the queue. All that can use the present process goes before what needs a new one."""
-    request, trials = waiting.request, waiting.trials
-    if request.purpose is Purpose.REPEAT:
-        return 0, 0
-    if request.purpose is Purpose.CONTROL:
-        # A proof in a new process holds with any control. The longest go first, since they serve for others too.
-        is_proven = any(each.was_new and each.is_in_order for each in trials if each.purpose is not Purpose.CONTROL)
-        return 4 if is_proven or not trials[-1].is_reusable else 2, -len(request.tests or ())
-    return 3 if request.needs_new_process else 1, 0
+def _rounds(candidate: Candidate, guesses: Sequence[str]) -> list[Tests]:
+    """Return the tests for each process of a search. One that imports the mutant starts sooner with few to collect."""
+    first = tuple(test for test in guesses if candidate.tests is None or test in candidate.tests)[:MOST_GUESSES]
+    if candidate.tests is None:
+        return [first, None] if first else [None]
+    rest = tuple(test for test in candidate.tests if test not in first)
+    return list(filter(None, [first + rest] if candidate.stage is Stage.COLLECTED else [first, rest]))
 
 
-def _starts_with(tests: Tests, start: Tests) -> bool:
-    return tests is not None and start is not None and tests[: len(start)] == start
+def _precedence(search: Trial) -> int:
+    return list(Verdict).index(search.failures[0].verdict)
 
 
-def _serves(done: Request, trial: Trial, wanted: Request) -> bool:
-    """Return whether that was a control which answers this request too. A pass does so for any start of it."""
-    if not (done.purpose is wanted.purpose is Purpose.CONTROL and Shortcut.SHARED_CONTROLS.is_on):
-        return False
-    return done.tests == wanted.tests or (not trial.failures and _starts_with(done.tests, wanted.tests))
+def _search(candidate: Candidate, tests: Tests, runner: Runner) -> tuple[Trial, Shown | None]:
+    """If the very first test kills, that is the killer alone in a new process already, and need only be repeated."""
+    with runner.process(candidate, tests) as process:
+        search = process.search(tests)
+        is_alone = tests and search.failure and search.failure.verdict is Verdict.KILLED and len(search.tests) == 1
+        if not (is_alone and process.run(search.tests).failure):
+            return search, None
+        is_controlled = process.original_passes(search.tests)
+    is_shown = _original_passes(candidate, search.tests, runner, is_controlled=is_controlled)
+    return search, Shown(search.tests, search) if is_shown else None
 
 
-def _run(candidate: Candidate, request: Request, runner: Running, rules: Rules) -> Trial:
-    trial = runner.run(candidate, request)
-    if request.purpose is not Purpose.CONTROL or not trial.failures:
-        return trial
-    failure = trial.failures[0]
-    if failure.verdict is Verdict.KILLED and not rules.spoilable:
-        again = [runner.run(candidate, request._replace(needs_new_process=True)) for _ in range(_CONTROL_REPEATS)]
-        # New processes all start alike, so if only some of them fail, that is chance.
-        if len({bool(each.failures) for each in (trial, *again) if each.was_new}) > 1:
-            raise failed_control(candidate, failure)
-    runner.distrust(failure.test)
-    return trial
+def _original_passes(candidate: Candidate, tests: tuple[str, ...], runner: Runner, *, is_controlled: bool) -> bool:
+    """A control in the mutant's own process is not enough: it may pass only because the test has run there before."""
+    return runner.can_run_alone(candidate, tests) and (is_controlled or not runner.control(candidate, tests).failure)
+
+
+def _confirm(candidate: Candidate, search: Trial, runner: Runner) -> Shown | None:
+    """Show the search's failure again in a new process: with the killer alone, or else after the tests before it."""
+    failure = search.failures[0]
+    attempts = [(candidate, (failure.test,) if failure.test else search.uncollected[:1])]
+    if failure.test and len(search.tests) > 1 and candidate.tests is not None:
+        # Only a session that collects just these runs them in the order that plain pytest would.
+        attempts.append((candidate.at_import(), search.tests))
+    for start, tests in attempts:
+        if not tests or not runner.can_run_alone(start, tests):
+            continue
+        with runner.process(start, tests) as process:
+            trial = process.run(tests, ends_session=failure.in_teardown)
+            is_controlled = bool(trial.failure) and process.original_passes(tests)
+        if trial.failure and _original_passes(start, tests, runner, is_controlled=is_controlled):
+            return Shown(trial.tests or tests, trial)
+    return None
+
+
+def judge_plainly(candidate: Candidate, runner: Runner, after_each: Callable[[], None] = lambda: None) -> Record:
+    """In any doubt a new pytest decides, with the whole suite in order. `after_each` can restore a server."""
+    plain, trials = Candidate(candidate.mutant, Stage.START), []
+    for _ in range(2):
+        with runner.process(plain, None) as process:
+            trials.append(process.run(None, ends_session=True))
+        after_each()
+        if not trials[-1].failure:
+            return flaky_record(candidate, trials) if trials[0].failure else survivor_record(candidate, trials)
+    if failure := runner.control(plain, None).failure:
+        raise OriginalFails(failure)
+    return detected_record(candidate, trials, Shown((), trials[0]))

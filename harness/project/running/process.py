@@ -1,55 +1,73 @@
 """A process: a fork of a checkpoint, into which mutants are imported or swapped, and which runs their tests."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import count
 
-from harness.mutants.mutant import Mutant
+from harness.project.clean_run.coverage import Candidate
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.swaps import swap_of
-from harness.project.plugin.messages import END_SESSION, RunTests, Settle, SwapBack
+from harness.project.plugin.messages import END_SESSION, Replayed, RunTests, SwapBack
 from harness.project.running.checkpoint import Checkpoint
-from harness.project.running.judge import Unsuited
-from harness.project.running.trial import Purpose, Request, Tests
-from harness.project.shortcuts import Shortcut
+from harness.project.running.trial import Result, Tests, Trial
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect, recorded, serially
-from harness.project.workspace.suite_run import SuiteRun
+from harness.project.workspace.suite_run import COLLECTION, SESSION_END, StepRun, SuiteRun, during
+from harness.results.verdict import Verdict
 from harness.runtime.budget import Budget
 from harness.runtime.supervision import WorkerLost
 
-_numbers = count(1)
+
+def result_of(step: StepRun, plan: Plan) -> Result:
+    is_test = step.name not in (COLLECTION, SESSION_END)
+    test, when = (step.name, "") if is_test else (None, f", {during(step.name)}")
+    if step.events and (refusal := next(filter(plan.footprint.is_new_refusal, step.events), None)):
+        return Result(test, Verdict.BLOCKED, f"{refusal}{when}")
+    if step.lost:
+        return Result(test, Verdict.HUNG if step.lost.is_hang else Verdict.CRASHED, f"{step.lost.detail}{when}")
+    if not (failure := step.failure):
+        return Result(test, Verdict.SURVIVED)
+    if failure.is_timeout:
+        return Result(test, Verdict.HUNG, "ran past its timeout")
+    if is_test:
+        return Result(test, Verdict.KILLED, failure.summary, failure.message, failure.examples, failure.in_teardown)
+    when = "at import" if step.name == COLLECTION else during(step.name)
+    return Result(test, Verdict.CRASHED, f"failed {when} with {failure.summary}", failure.message)
 
 
 class Process(ExitStack):
-    """A fork of a checkpoint. Closing it ends it.
+    """It serves these `candidates` together or, with none, the original. Closing it ends it.
 
-    One that `is_spent` may go on with its mutant, but takes no other. `request` sets its budgets.
+    If it has yet to collect its tests, it collects `only` those, or all.
     """
 
-    def __init__(self, sandbox: Sandbox, plan: Plan, checkpoint: Checkpoint) -> None:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        plan: Plan,
+        checkpoint: Checkpoint,
+        candidates: Sequence[Candidate],
+        only: tuple[str, ...] = (),
+    ) -> None:
         super().__init__()
-        self._sandbox, self._plan, self._resume = sandbox, plan, checkpoint.resume
-        self.number, self.is_new, self.is_alive, self.is_spent = next(_numbers), True, True, bool(checkpoint.resume)
-        self.request = Request(Purpose.SEARCH, None)
-        self._mutants: Sequence[Mutant] = ()
+        self._sandbox, self._plan, self._candidates, self._only = sandbox, plan, candidates, only
+        self._mutants = [each.mutant for each in candidates]
+        self._resume, self._is_swapped = checkpoint.resume, not checkpoint.resume
+        self._renamed = checkpoint.renamed
+        self._is_alive, self._is_hasty = True, False
         # The lock must be held until the fork is gone, with its ports and connections.
         self._lock, self._is_locked = self.enter_context(ExitStack()), False
         checkpoint.put_files_back()
+        sandbox.workspace.write(self._mutants)
         self._recorder = self.enter_context(recorded(sandbox, checkpoint.process, self._budget))
         self.callback(self._finish)
 
     @property
-    def run(self) -> SuiteRun:
-        """What it has done since the last `load`."""
+    def last_run(self) -> SuiteRun:
         return self._recorder.run
 
     def _budget(self, step: str, run: SuiteRun) -> Budget:
-        return self._plan.budget(
-            step,
-            run,
-            hung_before=self.request.hung and self.request.killer in (None, step) and Shortcut.SHORT_WAITS.is_on,
-        )
+        return self._plan.budget(step, is_hasty=self._is_hasty)
 
     def _lock_for(self, tests: Tests) -> None:
         if not self._is_locked and self._plan.footprint.is_shared_by(tests):
@@ -63,58 +81,84 @@ class Process(ExitStack):
             yield
         except WorkerLost as lost:
             self._recorder.lose(lost)
-            self.is_alive = False
+            self._is_alive = False
 
-    def _take_out(self) -> None:
-        self._recorder.run = SuiteRun()
-        self._lock_for(())
-        self._sandbox.workspace.write(self._mutants, mutated=False)
-
-    def _put_in(self, mutants: Sequence[Mutant]) -> None:
-        self._sandbox.workspace.write(mutants)
-        self._mutants = mutants
-
-    def load(self, mutants: Sequence[Mutant], *, traced: bool = False) -> None:
-        """Put these mutants in place of any others: by importing them, or by swapping their functions in."""
-        if not self._resume:
-            self.swap(mutants)
-            return
-        self._take_out()
-        self._put_in(mutants)
+    def swap_in(self) -> bool:
+        """For a session that has collected its tests. Return whether that gives what importing the mutants would."""
         with self._noting_loss():
-            resume = self._resume._replace(traced=True) if traced else self._resume
-            self.is_alive = collect(self._sandbox, self._recorder, resume, mutants)
+            return all(self._recorder.ask(swap_of(each, self._plan.imported_files)) for each in self._mutants)
+        return False
 
-    def swap(self, mutants: Sequence[Mutant]) -> None:
-        """Put these mutants in place of any others, in a session that has collected its tests."""
-        self._take_out()
-        with self._noting_loss():
-            if self.is_alive and (self._resume or not self.is_new):
-                self._recorder.process.send(SwapBack())
-            self._put_in(mutants)
-            if self.is_alive and not all(
-                self._recorder.ask(swap_of(each, self._plan.imported_files)) for each in mutants
-            ):
-                self.is_spent = True
-                raise Unsuited
+    def _replay(self) -> Replayed | None:
+        """Hypothesis's tests get the original's examples, and of those only the ones that reach a mutant."""
+        replay, lines = self._plan.replay(), [each.lines for each in self._candidates]
+        if not replay or not lines:
+            return replay
+        every = tuple(line for own in lines for line in own or ())
+        return replay._replace(lines=every, every_example=None in lines, rebuilds=None in lines)
 
-    def settle(self) -> None:
-        """Take the state that the original has left for the one that mutants start from."""
-        with self._noting_loss():
-            self._recorder.ask(Settle())
-
-    def run_tests(self, order: RunTests) -> None:
-        if not self.is_alive:
-            return
+    def _carry_out(self, order: RunTests, *, is_hasty: bool) -> Trial:
+        began, plan, recorder = time.monotonic(), self._plan, self._recorder
+        recorder.run, self._is_hasty = SuiteRun(), is_hasty
         self._lock_for(order.tests)
         with self._noting_loss():
-            self.is_alive = self._recorder.run_tests(order, self._plan.footprint.is_new_refusal)
-        self.is_spent |= any(step.measured.is_spent for step in self.run.steps[-1:])
-        self.is_spent |= self._sandbox.workspace.may_have_changed
+            if resume := self._resume:
+                self._resume = None
+                self._is_alive = collect(self._sandbox, recorder, resume._replace(only=self._only), self._mutants)
+                self._renamed = recorder.run.collected.renamed if recorder.run.collected else frozenset()
+            if self._is_alive:
+                seconds = plan.budgets.of_examples(order.tests or plan.suite, is_hasty=is_hasty)
+                order = order._replace(example_seconds=seconds)
+                self._is_alive = recorder.run_tests(order, plan.footprint.is_new_refusal)
+        return self._trial(order.tests, time.monotonic() - began)
+
+    def _trial(self, tests: Tests, seconds: float) -> Trial:
+        plan, run = self._plan, self._recorder.run
+        results = [
+            result
+            for step in run.steps
+            # A test that the original skips too is of no interest.
+            if (result := result_of(step, plan)).verdict is not Verdict.SURVIVED
+            or (result.test and not (step.skipped and step.name in plan.skipped))
+        ]
+        uncollected: tuple[str, ...] = ()
+        if results and not results[0].test and run.steps[0].name == COLLECTION and not run.tests:
+            broken = tuple(run.collected.errors) if run.collected and run.collected.errors else ("",)
+            uncollected = tuple(test for test in plan.passing if test.startswith(broken))
+        return Trial(
+            tuple(results), run.planned[len(run.tests) :] if run.tests else (), uncollected, self._renamed, seconds
+        )
+
+    def search(self, tests: Tests) -> Trial:
+        order = RunTests(tests, first_kill=True, is_last=tests is None, replay=self._replay())
+        return self._carry_out(order, is_hasty=True)
+
+    def run(self, tests: Tests, *, ends_session: bool = False) -> Trial:
+        return self._carry_out(RunTests(tests, first_kill=True, is_last=ends_session), is_hasty=False)
+
+    def run_on(self, tests: Tests) -> Trial:
+        """Search, but do not stop at a failure."""
+        return self._carry_out(RunTests(tests, is_last=tests is None, replay=self._replay()), is_hasty=True)
+
+    def run_for_messages(self, tests: Tests, *, is_hasty: bool) -> None:
+        self._carry_out(RunTests(tests), is_hasty=is_hasty)
+
+    def run_whole_suite(self) -> Trial:
+        return self._carry_out(RunTests(None, first_kill=True, replay=self._replay()), is_hasty=False)
+
+    def original_passes(self, tests: Sequence[str]) -> bool:
+        if not (self._is_swapped and self._is_alive):
+            return False
+        self._sandbox.workspace.write(self._mutants, mutated=False)
+        with self._noting_loss():
+            self._recorder.process.send(SwapBack())
+        order = RunTests(tuple(tests), first_kill=True, is_last=False, replay=self._replay())
+        return self._is_alive and not self._carry_out(order, is_hasty=False).failure
 
     def _finish(self) -> None:
         """Have its fixtures torn down, unless all that they hold is put back anyway."""
-        if self.is_alive and not (self._plan.footprint.keeps_to_itself and self._sandbox.protection.monitor):
-            self.request = Request(Purpose.CONTROL, ())
+        is_needless = self._plan.footprint.keeps_to_itself and self._sandbox.protection.monitor
+        if self._is_alive and not self._resume and not is_needless:
+            self._is_hasty = False
             with suppress(WorkerLost):
                 self._recorder.run_tests(END_SESSION)

@@ -2,53 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from typing import NamedTuple
 
 from harness.project.clean_run.coverage import Candidate
+from harness.project.plugin.node_ids import function_of
 from harness.project.running.trial import Result, Trial
 from harness.results.record import Failure, Record
 from harness.results.verdict import DETECTED, Verdict, gravest
 
 
-@dataclass(frozen=True)
-class Rules:
-    """What holds for every mutant. The original passes the `passing` tests of the `suite`.
+class Shown(NamedTuple):
+    """A `trial` whose failure has repeated, and that the original passes. No `tests` stand for the whole suite."""
 
-    In its run the `leaking` ones leave state behind, and those in `setting_up` set up a fixture that others share.
-    In a shared session, the `repeatable` ones can run twice in a row, and some are `passing_again` after the last.
-    `spoilable` names the servers and paths on which what a mutant does outlasts its session. The session can be forked
-    after each number of tests in `checkpoints`.
-    """
-
-    suite: tuple[str, ...]
-    passing: tuple[str, ...]
-    leaking: frozenset[str]
-    setting_up: frozenset[str]
-    first_kill: bool
-    repeatable: frozenset[str] = frozenset()
-    passing_again: tuple[str, ...] = ()
-    spoilable: tuple[str, ...] = ()
-    checkpoints: tuple[int, ...] = (0,)
-
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        return {test: position for position, test in enumerate(self.suite)}
-
-    @cached_property
-    def skipped(self) -> frozenset[str]:
-        return frozenset(self.suite).difference(self.passing)
-
-    @cached_property
-    def unskippable(self) -> frozenset[str]:
-        return self.leaking | self.setting_up
-
-    def in_order(self, tests: Iterable[str]) -> tuple[str, ...]:
-        return tuple(sorted(tests, key=self.positions.__getitem__))
-
-    def between(self, start: int, last: str | None) -> tuple[str, ...]:
-        """Return the tests from this position up to and including that test."""
-        return self.suite[start : self.positions[last] + 1] if last in self.positions else ()
+    tests: tuple[str, ...]
+    trial: Trial
 
 
 def _failure(results: Sequence[Result]) -> Failure:
@@ -58,36 +26,7 @@ def _failure(results: Sequence[Result]) -> Failure:
     return Failure(verdict, showing[0].evidence, len(showing), showing[0].examples)
 
 
-def _needs(candidate: Candidate, search: Trial, proof: Trial, rules: Rules) -> tuple[tuple[str, ...], ...]:
-    """Return groups of tests, of which one each is enough to detect the mutant.
-
-    The tests that leave state behind in the original's run are kept anyway. So a killer needs only those that leave
-    some because of the mutant.
-    """
-    first = proof.failures[0]
-    if not proof.tests:
-        return (proof.uncollected,) if proof.uncollected else ()
-    if not first.test or candidate.leaks_unseen:
-        return tuple((test,) for test in rules.between(0, first.test) or proof.tests)
-    before = proof.results[: proof.results.index(first)]
-    needed = [each.test for each in before if each.test and each.leaks and each.test not in rules.leaking]
-    # A shared fixture's teardown fails in the last test, which need not be one that uses it.
-    is_in_teardown = any(each.in_teardown for each in (first, *search.failures))
-    if is_in_teardown or candidate.is_remembered or any(each.leaks for each in before):
-        needed += [
-            test for test in rules.between(0, search.failures[-1].test or first.test)[:-1] if test in rules.setting_up
-        ]
-    killers = [first.test]
-    # A later one will do as well, until the mutant has left something else behind.
-    for each in search.results:
-        if each.leaks and each.test not in rules.leaking and each.test not in needed:
-            break
-        if each.test and each.verdict is first.verdict is Verdict.KILLED:
-            killers.append(each.test)
-    return (tuple(dict.fromkeys(killers)), *((test,) for test in dict.fromkeys(needed)))
-
-
-def failures_in(results: Iterable[Result]) -> dict[str, Failure]:
+def _failures_in(results: Iterable[Result]) -> dict[str, Failure]:
     by_test = defaultdict(list)
     for result in results:
         if result.test:
@@ -95,33 +34,67 @@ def failures_in(results: Iterable[Result]) -> dict[str, Failure]:
     return {test: _failure(own) for test, own in by_test.items()}
 
 
-def record_of(candidate: Candidate, searches: Sequence[Trial], proof: Trial, rules: Rules) -> Record:
-    """`proof` is the trial that has shown the first failure with no test skipped."""
-    results = [result for trial in searches for result in trial.failures]
-    failures = failures_in(results)
-    verdict = gravest(result.verdict for result in results)
-    evidence = next((result.evidence for result in results if result.verdict is verdict), None)
-    met = dict.fromkeys(test for trial in searches for test in trial.tests)
-    ran = tuple(test for test in met if test in failures or test not in rules.skipped)
-    if verdict is Verdict.SURVIVED and candidate.tests is not None:
-        # It is going to meet every test, so its record names those that matter.
-        ran = tuple(test for test in candidate.tests if test not in candidate.preparing)
+def _met(trials: Iterable[Trial]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(test for trial in trials for test in trial.tests))
+
+
+def survivor_record(candidate: Candidate, trials: Sequence[Trial]) -> Record:
+    """It meets every test in the end, so its record names those that reach it."""
+    met, seconds = _met(trials), sum(trial.seconds for trial in trials)
+    ran = None if candidate.tests is None else candidate.tests
+    tried = len(met if ran is None else ran)
+    return Record(mutant_id=candidate.mutant.id, verdict=Verdict.SURVIVED, tried=tried, ran=ran, seconds=seconds)
+
+
+def flaky_record(candidate: Candidate, trials: Sequence[Trial]) -> Record:
+    detail = f"failed once in {trials[0].failures[0].test or 'the session'}, but not when that was repeated"
+    return replace(survivor_record(candidate, trials), detail=detail)
+
+
+def _needs(shown: Shown) -> tuple[tuple[str, ...], ...] | None:
+    trial = shown.trial
+    if trial.uncollected:
+        return (trial.uncollected,)
+    if len(shown.tests) == 1 and trial.failures[0].verdict is Verdict.KILLED:
+        return None
+    return tuple((test,) for test in trial.tests)
+
+
+def detected_record(candidate: Candidate, searches: Sequence[Trial], shown: Shown) -> Record:
+    """Also for a mutant that is blocked."""
+    trial, failure, met = shown.trial, shown.trial.failures[0], _met([*searches, shown.trial])
+    node_ids = tuple(dict.fromkeys(function_of(test) if test in trial.renamed else test for test in shown.tests))
     return Record(
         mutant_id=candidate.mutant.id,
-        verdict=verdict,
-        tried=sum(test in failures or test not in candidate.preparing for test in ran),
-        shown_on=sum(failure.verdict is verdict for failure in failures.values()),
-        failures=failures,
-        ran=None if ran == rules.passing else ran,
-        untried=searches[-1].untried,
-        needs=_needs(candidate, searches[0], proof, rules) if verdict in DETECTED else (),
-        detail=None if verdict is Verdict.KILLED else evidence,
-        seconds=sum(trial.seconds for trial in searches),
+        verdict=failure.verdict,
+        tried=len(met),
+        shown_on=int(bool(failure.test)),
+        failures=_failures_in([failure]),
+        ran=met,
+        needs=_needs(shown) if failure.verdict in DETECTED else (),
+        shown_by=node_ids if failure.verdict in DETECTED else None,
+        detail=None if failure.verdict is Verdict.KILLED else failure.evidence,
+        seconds=sum(each.seconds for each in searches),
     )
 
 
-def flaky_record(candidate: Candidate, searches: Sequence[Trial], rules: Rules) -> Record:
-    """Return the record of a mutant that plain pytest fails only sometimes."""
-    detail = f"failed once in {searches[0].failures[0].test or 'the session'}, but not when that was repeated"
-    record = record_of(candidate, searches, searches[0], rules)
-    return replace(record, verdict=Verdict.SURVIVED, shown_on=0, failures={}, needs=(), detail=detail)
+def with_row(record: Record, row: Sequence[Trial]) -> Record:
+    """Add its row of the full matrix. A test that was stopped early or refused something there has shown nothing."""
+    found = _failures_in(result for trial in row for result in trial.failures)
+    failures = record.failures | {
+        test: failure
+        for test, failure in found.items()
+        if failure.verdict in (Verdict.KILLED, Verdict.CRASHED)
+        and (test not in record.failures or failure.verdict is record.failures[test].verdict)
+    }
+    untried = (*(test for test in found if test not in failures), *row[-1].untried)
+    ran = tuple(test for test in dict.fromkeys([*_met(row), *failures]) if test in failures or test not in untried)
+    return replace(
+        record,
+        tried=len(ran),
+        shown_on=sum(failure.verdict is record.verdict for failure in failures.values()),
+        failures=failures,
+        ran=ran,
+        untried=tuple(test for test in untried if test not in failures),
+        seconds=record.seconds + sum(trial.seconds for trial in row),
+    )

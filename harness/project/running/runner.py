@@ -1,51 +1,126 @@
-"""The runner: a mutant and some tests in, a trial out. One process serves many while nothing is left behind in it."""
+"""The runner: a pool process's checkpoints, and the processes that it forks from them."""
 
 import fcntl
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from harness.project.clean_run.coverage import Candidate, Stage, Start
+from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.clean_run.plan import Plan
-from harness.project.plugin.messages import END_SESSION, Looks, RunTests
 from harness.project.running.checkpoint import Checkpoints
 from harness.project.running.process import Process
-from harness.project.running.records import Rules
-from harness.project.running.results import result_of, results_of
-from harness.project.running.trial import Purpose, Request, Trial
+from harness.project.running.trial import Tests, Trial
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.reset import run_reset
 from harness.project.workspace.sandbox import Sandbox
-from harness.project.workspace.suite_run import SESSION_END, StepRun, SuiteRun
-from harness.results.verdict import Verdict
+from harness.runtime.budget import MOST_LOSSES
 from harness.runtime.pool import in_parent
+
+# A longer list hardly saves time, and takes long to pick out.
+_MOST_SELECTED = 200
 
 
 class Runner(ExitStack):
-    """It keeps a sandbox's checkpoints, and at most one process."""
+    """It `may_have_spoiled` a server or an allowed path once a mutant's process has used one."""
 
-    def __init__(self, plan: Plan, rules: Rules, sandbox: Sandbox) -> None:
+    def __init__(self, plan: Plan, sandbox: Sandbox) -> None:
         super().__init__()
-        self._sandbox, self.plan, self.rules = sandbox, plan, rules
+        self._sandbox, self.plan = sandbox, plan
         self._checkpoints = self.enter_context(Checkpoints(sandbox, plan))
-        self._held = self.enter_context(ExitStack())
-        self._process: Process | None = None
-        self._start = Start(Stage.START)
         self._turn = self.enter_context((sandbox.workspace.folder.parent / "servers").open("wb"))
+        self._not_swappable: set[str] = set()
+        self._runs_alone: dict[tuple[str, ...], bool] = {}
+        self._passes_together: dict[tuple[str, ...], bool] = {}
+        self.may_have_spoiled = False
 
-    def end_process(self) -> None:
-        self._process = None
-        self._held.close()
+    def _new_process(self, stage: Stage, file: str, candidates: Sequence[Candidate], tests: Tests) -> Process:
+        config = self._sandbox.config
+        # Plugins decide from the collected tests whether to leave the real database, so with one they get them all.
+        may_select = not (config.servers or config.allowed) and Shortcut.SMALL_COLLECTIONS.is_on
+        only = tests if tests and may_select and len(tests) <= _MOST_SELECTED else ()
+        return Process(self._sandbox, self.plan, self._checkpoints.get(stage, file), candidates, only)
 
-    def distrust(self, test: str | None) -> None:
-        self.end_process()
+    def _stage_of(self, candidate: Candidate) -> Stage:
+        is_refused = candidate.mutant.id in self._not_swappable or not self._checkpoints.can_collect
+        return min(candidate.stage, Stage.IMPORT) if is_refused else candidate.stage
+
+    @contextmanager
+    def _noting_use(self) -> Iterator[None]:
+        yield
+        if self.plan.spoilable:
+            self.may_have_spoiled |= any(event.is_lasting for event in self._sandbox.journal.everything())
+            # A driver in C connects unseen where there is no monitor.
+            self.may_have_spoiled |= not self._sandbox.protection.monitor
+
+    @contextmanager
+    def process(self, candidate: Candidate, tests: Tests) -> Iterator[Process]:
+        file = candidate.mutant.source.path
+        if candidate.stage is Stage.COLLECTED and self._stage_of(candidate) is Stage.COLLECTED:
+            with self._noting_use(), self._new_process(Stage.COLLECTED, file, [candidate], tests) as process:
+                if process.swap_in():
+                    yield process
+                    return
+            self._not_swappable.add(candidate.mutant.id)
+        with self._noting_use(), self._new_process(self._stage_of(candidate), file, [candidate], tests) as process:
+            yield process
+
+    def _run_original(self, stage: Stage, file: str, tests: Tests, *, ends_session: bool) -> Trial:
+        with self._new_process(stage, file, [], tests) as process:
+            return process.run(tests, ends_session=ends_session)
+
+    def control(self, candidate: Candidate, tests: Tests) -> Trial:
+        stage = candidate.stage if candidate.stage < Stage.COLLECTED else self._stage_of(candidate)
+        trial = self._run_original(stage, candidate.mutant.source.path, tests, ends_session=tests is None)
+        if trial.failure:
+            # Something that was made as they started, such as a token, may have expired.
+            self.forget()
+        return trial
+
+    def can_run_alone(self, candidate: Candidate, tests: Sequence[str]) -> bool:
+        if (ids := tuple(tests)) not in self._runs_alone:
+            trial = self._run_original(
+                candidate.at_import().stage, candidate.mutant.source.path, ids, ends_session=True
+            )
+            has_run = self.plan.skipped.union(trial.tests).issuperset(ids)
+            self._runs_alone[ids] = has_run and not trial.failure
+        return self._runs_alone[ids]
+
+    def forget(self) -> None:
         self._checkpoints.drop()
-        self._checkpoints.not_replayed |= {test or ""}
+        self._runs_alone.clear()
+        self._passes_together.clear()
+
+    def run_plainly(self, tests: Tests) -> Trial:
+        """Run these on the original, in a new pytest that has collected the whole suite."""
+        with Process(self._sandbox, self.plan, self._checkpoints.get(Stage.START, ""), []) as process:
+            return process.run(tests, ends_session=True)
+
+    def passes_together(self, candidate: Candidate, tests: tuple[str, ...]) -> bool:
+        """Return whether the original passes these without the tests between them."""
+        if tests not in self._passes_together:
+            with self._new_process(self._stage_of(candidate), candidate.mutant.source.path, [], tests) as process:
+                self._passes_together[tests] = not process.search(tests).failure
+        return self._passes_together[tests]
+
+    def row(self, candidate: Candidate, tests: Tests) -> list[Trial]:
+        """Run these to their end, in a new process whenever one is lost."""
+        trials: list[Trial] = []
+        while not trials or (tests and len(trials) < MOST_LOSSES):
+            with self.process(candidate, tests) as process:
+                trials.append(process.run_on(tests))
+            tests = trials[-1].untried
+        return trials
+
+    def passes_whole_suite(self, survivors: Sequence[Candidate]) -> bool:
+        """Return whether they pass it together after a fresh import. Several must also leave the same tests to run."""
+        stage = survivors[0].at_import().stage
+        with self._noting_use(), self._new_process(stage, "", survivors, None) as process:
+            has_passed = not process.run_whole_suite().failure
+            return has_passed and (len(survivors) == 1 or self.plan.is_as_usual(process.last_run))
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Workers with ids need only keep out of a reset's way."""
+        """In this block no other worker uses what this one may spoil. Those with ids only keep out of a reset's way."""
         fcntl.flock(self._turn, fcntl.LOCK_EX if self.plan.is_serial else fcntl.LOCK_SH)
         try:
             yield
@@ -53,128 +128,8 @@ class Runner(ExitStack):
             fcntl.flock(self._turn, fcntl.LOCK_UN)
 
     def reset(self) -> bool:
-        """The rest of this turn is taken alone, since the command may wipe what other workers use."""
+        """Run the user's command, if there is one. The rest of this turn is taken alone, since it may wipe anything."""
         if command := self._sandbox.config.reset:
-            self.end_process()
             fcntl.flock(self._turn, fcntl.LOCK_EX)
             in_parent(partial(run_reset, command))
         return bool(command)
-
-    def new_process(self, start: Start) -> Process:
-        self.end_process()
-        self._process = self._held.enter_context(Process(self._sandbox, self.plan, self._checkpoints.get(start)))
-        self._start = start
-        return self._process
-
-    def _process_for(self, start: Start, *, needs_new: bool) -> Process:
-        held = self._process
-        is_usable = held and held.is_alive and not (held.is_spent or needs_new) and self._start == start
-        return held if held and is_usable else self.new_process(start)
-
-    def run_original(self, stage: Stage) -> Trial:
-        process = self.new_process(self._start if stage is self._start.stage else Start(stage))
-        process.load([])
-        process.run_tests(RunTests(None, first_kill=True))
-        return Trial(Purpose.CONTROL, tuple(results_of(process.run.steps, self.plan)))
-
-    def _looks(self, candidate: Candidate, purpose: Purpose) -> Looks | None:
-        if candidate.stage is Stage.START or purpose is Purpose.CONTINUE:
-            return None
-        if purpose is Purpose.CONTROL or (purpose is Purpose.SEARCH and candidate.tests is None):
-            return self.plan.sparse_looks
-        if candidate.tests is None or candidate.is_remembered or purpose is Purpose.RECHECK:
-            return Looks()
-        # A first kill is shown again with no test skipped, and a survivor meets them all. A matrix has no such check.
-        stops = purpose is Purpose.SEARCH and not self.rules.first_kill
-        leaking = self.plan.leaking.intersection(candidate.tests)
-        return Looks(frozenset(candidate.tests), leaking & candidate.preparing, leaking - candidate.preparing, stops)
-
-    def _order(self, candidate: Candidate, request: Request) -> RunTests:
-        plan, purpose, is_plain = self.plan, request.purpose, candidate.stage is Stage.START
-        # Hypothesis itself repeats a kill.
-        replay = plan.replay(self._checkpoints.not_replayed | {request.killer or ""})
-        if replay and purpose is not Purpose.CONTROL:
-            lines = candidate.lines
-            replay = replay._replace(lines=lines or (), every_example=lines is None, rebuilds=lines is None)
-        looks = self._looks(candidate, purpose)
-        return RunTests(
-            request.tests,
-            first_kill=self.rules.first_kill or purpose not in (Purpose.SEARCH, Purpose.CONTINUE, Purpose.RECHECK),
-            is_last=is_plain,
-            looks=looks._replace(after=None) if looks and not Shortcut.SPARSE_LOOKS.is_on else looks,
-            replay=None if is_plain else replay,
-            example_seconds=plan.budgets.of_examples(request.tests or plan.suite, hung_before=request.hung),
-        )
-
-    def run(self, candidate: Candidate, request: Request) -> Trial:
-        began, order, purpose = time.monotonic(), self._order(candidate, request), request.purpose
-        if purpose is Purpose.REPEAT:
-            assert self._process
-            process = self._process
-            process.run.steps.clear()
-        else:
-            needs_new = request.needs_new_process or not Shortcut.PROCESS_REUSE.is_on
-            process = self._process_for(candidate.start, needs_new=needs_new)
-            process.request = request
-            process.load([] if purpose is Purpose.CONTROL else [candidate.mutant])
-        process.run_tests(order)
-        if order.looks and order.looks.stops:
-            self._go_on_after_leak(process, order)
-        if order.tests is None and not process.run.has_failure:
-            process.run_tests(END_SESSION)
-        process.is_spent |= purpose is Purpose.CONTINUE or (candidate.is_remembered and purpose is not Purpose.CONTROL)
-        trial = self._trial(process, candidate, request, time.monotonic() - began)
-        process.is_new = False
-        return trial
-
-    def _go_on_after_leak(self, process: Process, order: RunTests) -> None:
-        """Once the mutant may have left something behind, any later test can notice it."""
-        last = process.run.steps[-1] if process.run.steps else None
-        if last and order.stops_after(last.name, last.measured, None):
-            rest = self.plan.suite[self.plan.positions.get(last.name, len(self.plan.suite)) + 1 :]
-            seconds = self.plan.budgets.of_examples(rest, hung_before=False)
-            replay = order.replay and order.replay._replace(every_example=True, rebuilds=True)
-            process.run_tests(order._replace(tests=rest, looks=Looks(), replay=replay, example_seconds=seconds))
-
-    def _trial(self, process: Process, candidate: Candidate, request: Request, seconds: float) -> Trial:
-        plan, run = self.plan, process.run
-        # How a session ends says something only if it ran every test.
-        steps = [step for step in run.steps if request.tests is None or step.name != SESSION_END or step.refusals]
-        broken = tuple(run.collected.errors) if run.collected else ()
-        return Trial(
-            request.purpose,
-            tuple(results_of(steps, plan)),
-            untried=run.untried,
-            uncollected=tuple(test for test in plan.passing if test.startswith(broken)) if broken else (),
-            is_in_order=request.purpose is not Purpose.SEARCH or self._is_in_order(run.tests, candidate),
-            process=process.number,
-            was_new=process.is_new,
-            is_alive=process.is_alive,
-            is_reusable=process.is_alive and not process.is_spent and Shortcut.PROCESS_REUSE.is_on,
-            seconds=seconds,
-            may_spoil=bool(self.rules.spoilable)
-            and any(each.is_lasting for each in self._sandbox.journal.everything()),
-        )
-
-    def _is_in_order(self, steps: Sequence[StepRun], candidate: Candidate) -> bool:
-        is_sparse = candidate.stage is Stage.IMPORT
-        for position, step in enumerate(steps, candidate.position):
-            is_after_gap = candidate.tests is not None and self.plan.positions.get(step.name) != position
-            # With few looks, it is not known which test has left this.
-            is_unclear = is_sparse and step.measured.leaks and not step.lost and step.name not in self.plan.leaking
-            if is_after_gap or is_unclear:
-                return False
-            if result_of(step, self.plan).verdict is not Verdict.SURVIVED:
-                break
-        return True
-
-    def run_whole_suite(self, candidates: Sequence[Candidate]) -> SuiteRun:
-        """Run it once, after importing all of these mutants together. If there are several, the run is traced."""
-        plan, each = self.plan, [candidate.lines for candidate in candidates]
-        process = self.new_process(Start(Stage.IMPORT))
-        process.load([candidate.mutant for candidate in candidates], traced=len(candidates) > 1)
-        if replay := plan.replay(self._checkpoints.not_replayed):
-            replay = replay._replace(lines=tuple(line for own in each for line in own or ()), rebuilds=None in each)
-        seconds = plan.budgets.of_examples(plan.suite, hung_before=False)
-        process.run_tests(RunTests(None, first_kill=True, replay=replay, example_seconds=seconds))
-        return process.run

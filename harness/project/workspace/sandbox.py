@@ -122,6 +122,11 @@ class Sandbox(ExitStack):
             self._other_zygotes[number] = self._launch(self.config.seed + number, top)
         return self._other_zygotes[number]
 
+    def zygote_with_reads_noted(self) -> PytestProcess:
+        """Its journal also has the Python files that are read outside the workspace, which slows every import."""
+        top = self.workspace.folder / inside(self.config.layout, self.config.layout.top)
+        return self._launch(self.config.seed, top, notes_reads=True)
+
     @contextmanager
     def moved(self, number: int) -> Iterator[tuple[PytestProcess, Path]]:
         """In this block the project lies two folders deeper. Yield the other zygote of this number, and that place.
@@ -140,7 +145,7 @@ class Sandbox(ExitStack):
                 if os.path.realpath(deeper) == str(deeper):
                     os.renames(deeper, top)
 
-    def _launch(self, hash_seed: int, top: Path) -> PytestProcess:
+    def _launch(self, hash_seed: int, top: Path, *, notes_reads: bool = False) -> PytestProcess:
         layout, folder, (near, far) = self.config.layout, self.workspace.folder, socket.socketpair()
 
         arguments = map(str, (harness.__file__, far.fileno(), self._kept_bytecode, self._new_bytecode, folder.parent))
@@ -155,7 +160,9 @@ class Sandbox(ExitStack):
             )
 
         with far:
-            process, self.protection = launch(start, self.policy, Monitor(self._guards, self.family))
+            process, self.protection = launch(
+                start, self.policy, Monitor(self._guards, self.family), notes_reads=notes_reads
+            )
         self._servers.append(process.pid)
         zygote = PytestProcess(Started(process), Channel(near), list)
         copy, start_folder = (str(top / each.relative_to(layout.top)) for each in (layout.root, layout.start))

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from harness.mutants.mutant import Mutant
 from harness.project.plugin.messages import Collect, Limit, Resume, WarmUp, WorkerId
 from harness.project.shortcuts import Shortcut
+from harness.project.workspace.layout import Layout
 from harness.project.workspace.processes import PytestProcess
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.suite_run import Recorder, SuiteRun
@@ -23,13 +24,16 @@ from harness.runtime.usage import COUNTS_WRITES
 Budgets = Callable[[str, SuiteRun], Budget]
 
 
+def tests_argument(layout: Layout) -> tuple[str, ...]:
+    return tuple(os.path.relpath(layout.root / test, layout.start) for test in layout.tests)
+
+
 def collect_order(sandbox: Sandbox, workers: int = 0) -> Collect:
     """Given a number of `workers`, the project is told which of them this is."""
     config = sandbox.config
     worker = WorkerId(f"gw{worker_number()}", workers, sandbox.workspace.folder.parent.name.replace("-", ""))
-    tests = [os.path.relpath(config.layout.root / test, config.layout.start) for test in config.layout.tests]
     return Collect(
-        (*tests, *config.pytest_args),
+        (*tests_argument(config.layout), *config.pytest_args),
         config.seed,
         config.examples,
         keeping_environment=config.keeping_environment,

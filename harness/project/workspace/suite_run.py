@@ -25,7 +25,7 @@ from harness.runtime.supervision import WorkerLost
 
 COLLECTION, SESSION_END = "<collection>", "<end of session>"
 """The names of the steps that are not tests."""
-_NOTHING = Step(0, 0, leaks=True, is_spent=True, has_meddled=False, trace=Trace({}, unseen=True))
+_NOTHING = Step(0, 0, has_meddled=False, trace=Trace({}, unseen=True))
 _SLOW_SECONDS = 3
 
 
@@ -55,7 +55,7 @@ class StepRun(NamedTuple):
 
 @dataclass
 class SuiteRun:
-    """`planned` tests are those of the last order, of which the `untried` came after a loss.
+    """`planned` tests are those of the last order.
 
     `modules`, `migrated` and `inputs` are as in `Ended`. `recordings` is the folder in which it kept Hypothesis's
     examples, if it did. `errors` is the end of its standard error. `may_compile` is as in its order.
@@ -63,7 +63,6 @@ class SuiteRun:
 
     collected: Collected | None = None
     planned: tuple[str, ...] = ()
-    untried: tuple[str, ...] = ()
     steps: list[StepRun] = field(default_factory=list)
     modules: dict[str, str] = field(default_factory=dict)
     migrated: Migrated | None = None
@@ -123,7 +122,6 @@ class Recorder:
     def lose(self, lost: WorkerLost) -> None:
         wall = time.monotonic() - self._began
         self.run.steps.append(StepRun(self._current, _NOTHING, wall, self._journal.take(), lost=lost))
-        self.run.untried = tuple(self._waiting)
 
     def ask(self, order: object) -> object:
         self.process.send(order)
@@ -166,7 +164,7 @@ class Recorder:
             step = self._add(answer.step, answer.failure, skipped=answer.skipped)
             if any(map(is_fatal, step.events)):
                 return False
-            if order.stops_after(step.name, step.measured, step.failure):
+            if order.first_kill and step.failure:
                 self._waiting = iter(())
         return True
 

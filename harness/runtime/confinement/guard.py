@@ -89,6 +89,10 @@ class Guard:
                 if os.path.isabs(target := os.readlink(link)) and not is_within(target, self.policy.own):
                     self.journal.add(Access.RESOLVED_LINK, target)
 
+    def note_read(self, path: str) -> None:
+        if path.endswith((".py", ".pyc")) and os.path.isabs(path) and not is_within(path, self.policy.own):
+            self.journal.add(Access.READ_CODE, path)
+
     def may_look_up(self, host: str) -> bool:
         return not self.policy.is_offline or self.refuse(Access.REFUSED_CONNECTION, host)
 

@@ -25,6 +25,7 @@ class Access(str, Enum):
     PRIVATE_DATABASE = "used a database of its own on"
     USUAL_DATABASE = "may need the usual database in place of"
     WORKER_ID = "asked for its worker's id through"
+    READ_CODE = "read the Python code in"
     RESOLVED_LINK = "followed a link to"
 
 

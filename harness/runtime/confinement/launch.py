@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import NamedTuple
 
 from harness.errors import UsageError
 from harness.runtime.confinement import landlock, seccomp
 from harness.runtime.confinement.audit_hook import YES
 from harness.runtime.confinement.guard import Guards
-from harness.runtime.confinement.monitor import WATCHED, Monitor, can_read
+from harness.runtime.confinement.monitor import WATCHED, WATCHED_WITH_READS, Monitor, can_read
 from harness.runtime.confinement.policy import DEVICES, SHARED_MEMORY, Policy
 
 _QUESTIONS = ("may_change", "may_look_up", "may_bind", "may_bind_name", "may_reach", "may_reach_name")
@@ -64,21 +65,24 @@ def _in_thread(serve: Callable[[], None]) -> None:
 
 
 def launch(
-    start: Callable[[], subprocess.Popen[bytes]], policy: Policy, monitor: Monitor
+    start: Callable[[], subprocess.Popen[bytes]], policy: Policy, monitor: Monitor, *, notes_reads: bool = False
 ) -> tuple[subprocess.Popen[bytes], Protection]:
-    """`start` must open no file for writing, since nobody answers its calls yet."""
     can_monitor = _can_read_children()
 
     def confine_and_start() -> tuple[subprocess.Popen[bytes], bool, int | None]:
-        listener = seccomp.install(WATCHED) if can_monitor else None
+        listener = seccomp.install(WATCHED_WITH_READS if notes_reads else WATCHED) if can_monitor else None
+        if listener is not None:
+            listeners.put(listener)
         has_landlock = landlock.restrict(_writable(policy, is_monitored=listener is not None))
         return start(), has_landlock, listener
 
+    # It is started here, since a thread inherits the filter of the one that starts it.
+    listeners: SimpleQueue[int] = SimpleQueue()
+    if can_monitor:
+        _in_thread(lambda: seccomp.answer(listeners.get(), monitor.decide))
     # Both bind one thread and what it starts, so the rest of this process stays free to supervise.
     with ThreadPoolExecutor(1) as thread:
         process, has_landlock, listener = thread.submit(confine_and_start).result()
-    if listener is not None:
-        _in_thread(lambda: seccomp.answer(listener, monitor.decide))
     return process, Protection(has_landlock, listener is not None)
 
 

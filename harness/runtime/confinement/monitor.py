@@ -79,6 +79,7 @@ WATCHED: dict[str, Condition | None] = {
     **dict.fromkeys([*_CHANGES, "openat2", "readlink", "readlinkat", "io_uring_setup"]),
     **dict.fromkeys(["bind", "connect", "sendmsg", "sendmmsg"]),
 }
+WATCHED_WITH_READS = WATCHED | {"open": None, "openat": None}
 
 
 class _BadArgument(OSError):
@@ -208,8 +209,12 @@ class Monitor:
 
 def _may_open(call: Call, guard: Guard, flags: int, path: int, folder: int | None = None) -> bool:
     change = change_by_open(flags)
+    if not change:
+        with suppress(OSError):
+            guard.note_read(_read_path(call, call.arguments[path]))
+        return True
     follow = change is not Change.CREATE and not flags & os.O_NOFOLLOW
-    return not change or _may_change(call, guard, _Place(change, path, folder, follow=follow))
+    return _may_change(call, guard, _Place(change, path, folder, follow=follow))
 
 
 def _may_change(call: Call, guard: Guard, place: _Place) -> bool:

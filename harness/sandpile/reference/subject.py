@@ -19,6 +19,7 @@ from harness.properties.deep import deep_drafts
 from harness.properties.drafts import Draft, draw_drafts
 from harness.properties.invariants import INVARIANTS
 from harness.properties.shrinking import size
+from harness.results.acceptance import Outcome
 from harness.results.baseline import Extent
 from harness.results.cache import Cache
 from harness.results.digests import digest
@@ -212,7 +213,7 @@ class ReferenceSubject:
         """Every case has compared them already."""
         return {}
 
-    def first_failure(self, checks: Sequence[str]) -> None:
+    def advice(self, outcomes: Sequence[Outcome], progress: Progress) -> None:
         """No invariant needs another."""
 
     def _judge_group(self, mutants: Sequence[Mutant]) -> list[Record]:

@@ -7,7 +7,7 @@ from operator import is_
 from types import ModuleType
 from typing import Any
 
-from ..interpreter_state import variables
+from ..inputs import variables
 from .facts import state_of
 from .project import Project
 
@@ -46,7 +46,7 @@ class _Kept:
             (self._now.extend if type(self._now) in (list, deque) else self._now.update)(self._then)
 
 
-def _surroundings() -> tuple[str, dict[bytes, bytes]]:
+def _surroundings() -> tuple[str, dict[str, str]]:
     return os.getcwd(), variables()
 
 
