@@ -1,12 +1,16 @@
-"""Taking orders. Any process may be forked, and the child then takes orders over a channel of its own."""
+"""Taking orders. Any process may be forked, and the child then takes orders over a channel of its own.
+
+gevent replaces `os.fork` with one that has its event loop watch the child. A later fork would inherit that watcher, and
+its loop would never run out of work. So the real functions are imported by name, before any project's code runs.
+"""
 
 import os
 import resource
 import signal
-import time
 import traceback
 from contextlib import suppress
-from os import getpid
+from os import fork, getpid, waitpid
+from time import sleep
 from typing import Any, NoReturn
 
 from .channel import Channel
@@ -56,7 +60,7 @@ class Server:
                 return order
 
     def _fork(self) -> None:
-        if child := os.fork():
+        if child := fork():
             self._children.add(child)
             self._channel.drop_passed()
             self.answer(child)
@@ -68,13 +72,13 @@ class Server:
     def _reap(self, child: int, seconds: float) -> int | None:
         pause = 0.0002
         while True:
-            pid, status = os.waitpid(child, os.WNOHANG)
+            pid, status = waitpid(child, os.WNOHANG)
             if pid:
                 self._children.remove(child)
                 return os.waitstatus_to_exitcode(status)
             if seconds <= 0:
                 return None
-            time.sleep(pause)
+            sleep(pause)
             seconds, pause = seconds - pause, min(2 * pause, 0.002)
 
     def _limit(self, order: Limit) -> None:

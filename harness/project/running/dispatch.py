@@ -16,6 +16,7 @@ from harness.project.clean_run.imported import originals_imported
 from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.plan import Plan
 from harness.project.running.forecast import Forecast
+from harness.project.running.guesses import Guesses
 from harness.project.running.judge import Passed, judge, judge_plainly
 from harness.project.running.records import with_row
 from harness.project.running.recovery import Recovery
@@ -88,15 +89,13 @@ def _with_its_row(runner: Runner, candidate: Candidate, record: Record) -> Recor
 
 
 def _judge_batch(runner: Runner, batch: _Batch) -> Iterator[Record | Passed]:
-    killers: list[str] = []
+    guesses = Guesses(runner.plan.suite)
 
     def judge_one(candidate: Candidate) -> Record | Passed:
-        guesses = dict.fromkeys(filter(None, [batch.hints.get(candidate.mutant.id), *killers]))
-        outcome = judge(candidate, list(guesses), runner)
+        outcome = judge(candidate, guesses.of(candidate, batch.hints.get(candidate.mutant.id)), runner)
         if isinstance(outcome, Passed):
             return outcome
-        if outcome.kills and len(outcome.shown_by or ()) == 1 and Shortcut.NEIGHBOURS_KILLERS.is_on:
-            killers[:0] = outcome.kills
+        guesses.learn_from(outcome)
         return _with_its_row(runner, candidate, outcome) if batch.full_matrix else outcome
 
     def judge_carefully(candidate: Candidate, restore: Callable[[], None]) -> Record | Passed:

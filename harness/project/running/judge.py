@@ -11,7 +11,6 @@ from harness.project.running.trial import Result, Tests, Trial
 from harness.results.record import Record
 from harness.results.verdict import Verdict
 
-MOST_GUESSES = 12
 # A mutant that ends so many processes without a kill is likely to end all the others too.
 _MOST_POSTPONED = 3
 
@@ -36,7 +35,7 @@ class Runner(Protocol):
     def control(self, candidate: Candidate, tests: Tests) -> Trial:
         """Run these on the original, in a new process from the same checkpoint."""
 
-    def can_run_alone(self, candidate: Candidate, tests: Sequence[str]) -> bool:
+    def can_run_alone(self, candidate: Candidate, tests: tuple[str, ...]) -> bool:
         """Return whether the original passes when pytest is given just these ids."""
 
 
@@ -54,7 +53,7 @@ class OriginalFails(Exception):
 
 
 def judge(candidate: Candidate, guesses: Sequence[str], runner: Runner) -> Record | Passed:
-    """`guesses` are the tests that are most likely to kill it."""
+    """`guesses` are those of its tests that are most likely to kill it."""
     searches: list[Trial] = []
     postponed: list[Trial] = []
     doubts = 0
@@ -90,7 +89,7 @@ def judge(candidate: Candidate, guesses: Sequence[str], runner: Runner) -> Recor
 
 def _rounds(candidate: Candidate, guesses: Sequence[str]) -> list[Tests]:
     """Return the tests for each process of a search. One that imports the mutant starts sooner with few to collect."""
-    first = tuple(test for test in guesses if candidate.tests is None or test in candidate.tests)[:MOST_GUESSES]
+    first = tuple(guesses)
     if candidate.tests is None:
         return [first, None] if first else [None]
     rest = tuple(test for test in candidate.tests if test not in first)
@@ -115,7 +114,7 @@ def _search(candidate: Candidate, tests: Tests, runner: Runner) -> tuple[Trial, 
 
 def _original_passes(candidate: Candidate, tests: tuple[str, ...], runner: Runner, *, is_controlled: bool) -> bool:
     """A control in the mutant's own process is not enough: it may pass only because the test has run there before."""
-    return runner.can_run_alone(candidate, tests) and (is_controlled or not runner.control(candidate, tests).failure)
+    return (is_controlled or not runner.control(candidate, tests).failure) and runner.can_run_alone(candidate, tests)
 
 
 def _confirm(candidate: Candidate, search: Trial, runner: Runner) -> Shown | None:
@@ -126,7 +125,7 @@ def _confirm(candidate: Candidate, search: Trial, runner: Runner) -> Shown | Non
         # Only a session that collects just these runs them in the order that plain pytest would.
         attempts.append((candidate.at_import(), search.tests))
     for start, tests in attempts:
-        if not tests or not runner.can_run_alone(start, tests):
+        if not tests:
             continue
         with runner.process(start, tests) as process:
             trial = process.run(tests, ends_session=failure.in_teardown)

@@ -64,26 +64,23 @@ class Runner(ExitStack):
         with self._noting_use(), self._new_process(self._stage_of(candidate), file, [candidate], tests) as process:
             yield process
 
-    def _run_original(self, stage: Stage, file: str, tests: Tests, *, ends_session: bool) -> Trial:
-        with self._new_process(stage, file, [], tests) as process:
-            return process.run(tests, ends_session=ends_session)
-
     def control(self, candidate: Candidate, tests: Tests) -> Trial:
         stage = candidate.stage if candidate.stage < Stage.COLLECTED else self._stage_of(candidate)
-        trial = self._run_original(stage, candidate.mutant.source.path, tests, ends_session=tests is None)
-        if trial.failure:
-            # Something that was made as they started, such as a token, may have expired.
+        # One that collects its own tests also shows whether they can run alone, if it goes on to its end.
+        is_first = stage < Stage.COLLECTED and tests not in self._runs_alone
+        with self._new_process(stage, candidate.mutant.source.path, [], tests) as process:
+            trial = process.run(tests, ends_session=is_first)
+        if tests and is_first:
+            self._runs_alone[tests] = not trial.failure and self.plan.skipped.union(trial.tests).issuperset(tests)
+        elif trial.failure and self._runs_alone.get(tests or (), False):
+            # Something that was made as the checkpoints started, such as a token, may have expired.
             self.forget()
         return trial
 
-    def can_run_alone(self, candidate: Candidate, tests: Sequence[str]) -> bool:
-        if (ids := tuple(tests)) not in self._runs_alone:
-            trial = self._run_original(
-                candidate.at_import().stage, candidate.mutant.source.path, ids, ends_session=True
-            )
-            has_run = self.plan.skipped.union(trial.tests).issuperset(ids)
-            self._runs_alone[ids] = has_run and not trial.failure
-        return self._runs_alone[ids]
+    def can_run_alone(self, candidate: Candidate, tests: tuple[str, ...]) -> bool:
+        if tests not in self._runs_alone:
+            self.control(candidate.at_import(), tests)
+        return self._runs_alone[tests]
 
     def forget(self) -> None:
         self._checkpoints.drop()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
@@ -56,12 +55,12 @@ class Event(NamedTuple):
         return f"{self.access.value} {self.target}"
 
 
-_BEGIN, _END = b"private\n", b"shared\n"
-_PRIVATE = re.compile(b"^%b(.*?)^%b" % (_BEGIN, _END), re.MULTILINE | re.DOTALL)
+_BEGIN, _END = b"private", b"shared"
 
 
-def _as_private(found: re.Match[bytes]) -> bytes:
-    return found[1].replace(Access.SERVER.value.encode(), Access.PRIVATE_DATABASE.value.encode())
+def _event(line: bytes, is_private: bool) -> Event:
+    access, target = json.loads(line)
+    return Event(Access.PRIVATE_DATABASE if is_private and access == Access.SERVER else Access(access), target)
 
 
 class Journal:
@@ -69,7 +68,8 @@ class Journal:
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
-        self._read = 0
+        # So many blocks of `private_connection` were open where reading stopped. Threads may each be in one.
+        self._read = self._private = 0
 
     def add(self, access: Access, target: str) -> None:
         os.write(self.descriptor, json.dumps([access, target]).encode() + b"\n")
@@ -77,11 +77,11 @@ class Journal:
     @contextmanager
     def private_connection(self) -> Iterator[None]:
         """A connection to a server in this block leads to a database that no other worker has."""
-        os.write(self.descriptor, _BEGIN)
+        os.write(self.descriptor, _BEGIN + b"\n")
         try:
             yield
         finally:
-            os.write(self.descriptor, _END)
+            os.write(self.descriptor, _END + b"\n")
 
     def size(self) -> int:
         return fstat(self.descriptor).st_size
@@ -91,12 +91,13 @@ class Journal:
         end = self.size() if until is None else until
         if end <= self._read:
             return ()
-        *lines, unfinished = _PRIVATE.sub(_as_private, os.pread(self.descriptor, end - self._read, self._read)).split(
-            b"\n"
-        )
-        self._read = end - len(unfinished)
-        events = (json.loads(line) for line in dict.fromkeys(lines) if line.startswith(b"["))
-        return tuple(Event(Access(access), target) for access, target in events)
+        *lines, unfinished = os.pread(self.descriptor, end - self._read, self._read).split(b"\n")
+        self._read, events = end - len(unfinished), {}
+        for line in lines:
+            self._private += (line == _BEGIN) - (line == _END)
+            if line.startswith(b"["):
+                events[line, self._private > 0] = None
+        return tuple(_event(*each) for each in events)
 
     def everything(self) -> tuple[Event, ...]:
         """Since it was last cleared, whether taken or not."""
@@ -104,4 +105,4 @@ class Journal:
 
     def clear(self) -> None:
         os.ftruncate(self.descriptor, 0)
-        self._read = 0
+        self._read = self._private = 0

@@ -1,6 +1,8 @@
 """Django's test databases, of which each worker has its own: pytest-django adds our suffix to their names."""
 
+import hashlib
 import json
+import sys
 from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
@@ -24,6 +26,14 @@ def _plain(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if isinstance(value, str | int)}
 
 
+def _shortened(name: str, suffix: str) -> str:
+    """A digest stands for what is cut out, since two databases' names may differ only there."""
+    if len(name.encode()) <= _LONGEST_NAME:
+        return name
+    ending = f"_{hashlib.sha256(name.encode()).hexdigest()[:8]}_{suffix}"
+    return name.encode()[: _LONGEST_NAME - len(ending)].decode(errors="ignore") + ending
+
+
 class DjangoDatabases:
     """A pytest plugin. Each session gets its databases anew, and connections to them count as private."""
 
@@ -39,6 +49,8 @@ class DjangoDatabases:
             self._is_installed = True
             self._watch_connections(import_module("django.db.backends.base.base"))
             self._watch_creation(import_module("django.db.backends.base.creation").BaseDatabaseCreation)
+            if psycopg := sys.modules.get("psycopg"):
+                self._watch_pools(psycopg.Connection)
 
     def _watch_connections(self, base: Any) -> None:
         real = base.BaseDatabaseWrapper.connect
@@ -52,13 +64,26 @@ class DjangoDatabases:
 
         base.BaseDatabaseWrapper.connect = connect
 
+    def _watch_pools(self, kind: Any) -> None:
+        """A pool connects in threads of its own."""
+        real = kind.connect.__func__
+
+        def connect(cls: type, *arguments: Any, **options: Any) -> Any:
+            if options.get("dbname") not in self._names:
+                return real(cls, *arguments, **options)
+            with self._journal.private_connection():
+                return real(cls, *arguments, **options)
+
+        kind.connect = classmethod(connect)
+
     def _watch_creation(self, kind: Any) -> None:
         real = kind.create_test_db
 
         def create_test_db(creation: Any, *arguments: Any, **options: Any) -> Any:
             connection, name = creation.connection, str(creation._get_test_db_name())
-            if connection.vendor not in ENGINES or self._suffix not in name or len(name.encode()) > _LONGEST_NAME:
+            if connection.vendor not in ENGINES or self._suffix not in name:
                 return real(creation, *arguments, **options)
+            name = connection.settings_dict["TEST"]["NAME"] = _shortened(name, self._suffix)
             if options.get("keepdb"):
                 self._journal.add(Access.USUAL_DATABASE, name)
             try:

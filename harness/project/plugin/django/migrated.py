@@ -17,6 +17,15 @@ from typing import Any
 
 from ..messages import Migrated
 
+# What belongs to the database itself, or to the connection that the tests go on using. Django sets the time zone.
+_NOT_COPIED = """
+    SELECT datacl IS NOT NULL OR datconnlimit <> -1 OR shobj_description(oid, 'pg_database') IS NOT NULL
+        OR EXISTS (SELECT FROM pg_db_role_setting WHERE setdatabase = pg_database.oid)
+        OR EXISTS (SELECT FROM pg_settings WHERE source = 'session' AND name <> 'TimeZone')
+        OR pg_my_temp_schema() <> 0
+    FROM pg_database WHERE datname = current_database()
+"""
+
 
 def _imports(module: Any) -> Iterator[str]:
     """Yield the names of all that it may import."""
@@ -51,6 +60,21 @@ def can_be_copied(connection: Any) -> bool:
     """With several databases, the migrations of one may write in another."""
     databases = import_module("django.db").connections.settings.values()
     return connection.vendor == "postgresql" and sum(not each["TEST"].get("MIRROR") for each in databases) == 1
+
+
+def _copy(connection: Any, name: str) -> bool:
+    """Return False if the migrations have done something that a copy would lack."""
+    with connection.cursor() as cursor:
+        cursor.execute(_NOT_COPIED)
+        if cursor.fetchone()[0]:
+            return False
+    connection.close()
+    # Django has pools since 5.1.
+    getattr(connection, "close_pool", lambda: None)()
+    source, target = map(connection.ops.quote_name, (connection.settings_dict["NAME"], name))
+    with connection._nodb_cursor() as cursor:
+        cursor.execute(f"CREATE DATABASE {target} TEMPLATE {source}")
+    return True
 
 
 class MigratedCopy:
@@ -99,14 +123,12 @@ class MigratedCopy:
 
         def copy_and_go_on(*arguments: Any, **options: Any) -> None:
             sys.settrace(tracer)
-            source, target = map(connection.ops.quote_name, (connection.settings_dict["NAME"], name))
-            connection.close()
             # It fails if something else is still connected, and then each session runs the migrations.
-            with suppress(import_module("django.db").Error), connection._nodb_cursor() as cursor:
-                cursor.execute(f"CREATE DATABASE {target} TEMPLATE {source}")
-                modules = [each.__module__ for each in classes.values()]
-                files = self._files_behind([*called, *modules, *_declaring_modules(options["plan"])])
-                self.made = Migrated(name, files, self._digest(files))
+            with suppress(import_module("django.db").Error):
+                if _copy(connection, name):
+                    modules = [each.__module__ for each in classes.values()]
+                    files = self._files_behind([*called, *modules, *_declaring_modules(options["plan"])])
+                    self.made = Migrated(name, files, self._digest(files))
             go_on(*arguments, **options)
 
         command.emit_post_migrate_signal = copy_and_go_on
