@@ -60,7 +60,7 @@ def passes(folder: Path, fix: Fix) -> bool:
 
 def audited(folder: Path, fix: Fix) -> dict[str, Any]:
     words = ["--source", fix.source, *(f"--tests={test}" for test in fix.tests), "--since", f"{fix.commit}^"]
-    words += ["--operators", ",".join(GROUPS), "--first-kill", "--json", "/dev/stderr"]
+    words += ["--operators", ",".join(GROUPS), "--json", "/dev/stderr"]
     done = subprocess.run(
         [sys.executable, "-m", "harness", "audit", *words], cwd=folder, capture_output=True, text=True
     )

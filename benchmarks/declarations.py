@@ -44,7 +44,7 @@ def main() -> None:
         mutants = list_mutants(ProjectSettings(source=tuple(known.source), operators=_OPERATORS, no_cache=True))
     keywords = {mutant.id: keyword for mutant in mutants for keyword in dropped(mutant)}
     options += [word for source in known.source for word in ("--source", source)]
-    options += ["--operators", ",".join(_OPERATORS), "--only", ",".join(keywords), "--first-kill", "--no-cache"]
+    options += ["--operators", ",".join(_OPERATORS), "--only", ",".join(keywords), "--no-cache"]
     with TemporaryDirectory() as scratch:
         report = Path(scratch, "audit.json")
         timed("-m", "harness", "audit", *options, "--json", report, cwd=known.folder, exits=(0, 1))

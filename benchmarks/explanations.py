@@ -28,7 +28,6 @@ def main() -> None:
             "audit",
             "--source",
             options.source,
-            "--first-kill",
             "--cache",
             scratch,
             *more_options,

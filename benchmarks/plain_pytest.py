@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, NamedTuple
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? ")
-_FAILED = re.compile(r"^(?:FAILED|ERROR|SUBFAILED\(.*\)) (\S+::[^\s\[]+)", re.MULTILINE)
+_FAILED = re.compile(r"^(?:FAILED|ERROR|SUBFAILED.*?) (\S+::[^\s\[]+)", re.MULTILINE)
 
 
 class Truth(NamedTuple):

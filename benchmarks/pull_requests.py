@@ -42,7 +42,7 @@ def last_commits(repository: Path, count: int) -> list[str]:
 
 def audit(checkout: Path, report: Path, *options: object) -> tuple[float, dict[str, Any]]:
     """Return its time and its report. The report is empty if the unmutated tests fail."""
-    timing = timed("-m", "harness", "audit", "--first-kill", "--json", report, *options, cwd=checkout, exits=(0, 1, 3))
+    timing = timed("-m", "harness", "audit", "--json", report, *options, cwd=checkout, exits=(0, 1, 3))
     return timing.wall, json.loads(report.read_text()) if report.exists() else {}
 
 

@@ -74,7 +74,7 @@ SITUATIONS = {
         def test_sets(): mine.SCALE[0] = 0
         def test_it(): assert mine.f() * mine.SCALE[0] == mine.SCALE[0]
         """,
-        SURVIVED,
+        KILLED,
     ),
     "an_earlier_test_makes_the_mutant_needless": single(
         "def f():\n    return True\n",
@@ -85,7 +85,7 @@ SITUATIONS = {
         def test_makes(folder): folder.mkdir()
         def test_it(folder): (folder / "inner").mkdir(parents=mine.f())
         """,
-        SURVIVED,
+        KILLED,
     ),
     "a_test_that_cannot_fail_kills_nothing": single(
         ONE,
@@ -113,17 +113,6 @@ SITUATIONS = {
         def test_tidies(seen): seen.clear()
         """,
         SURVIVED,
-    ),
-    "two_survivors_could_cancel_through_files": single(
-        ONE + ONE.replace("f()", "g()"),
-        """
-        import pathlib, mine
-        F, G = pathlib.Path("f"), pathlib.Path("g")
-        def test_f(): F.write_text(str(mine.f()))
-        def test_g(): G.write_text(str(mine.g()))
-        def test_same(): assert not F.exists() or F.read_text() == G.read_text()
-        """,
-        {"killed": 2},
     ),
     "what_we_use_is_mocked_for_the_whole_session": single(
         ONE,

@@ -590,7 +590,7 @@ def test_odd_code_gets_a_test_that_holds_or_none(tmp_path):
     assert mutants["1 - 9"]["explanation"]["answer"] == "untried"
 
 
-@pytest.mark.parametrize("options", [(), pytest.param(("--first-kill",), marks=pytest.mark.long)])
+@pytest.mark.parametrize("options", [(), pytest.param(("--full-matrix",), marks=pytest.mark.long)])
 @pytest.mark.long
 def test_each_kill_by_a_property_says_how_many_examples_it_took(tmp_path, options):
     source = "def early():\n    return 2\n\ndef late():\n    return 79\n"

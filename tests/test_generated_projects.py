@@ -17,6 +17,8 @@ PROJECTS, SEED = int(os.environ.get("PROJECTS") or 6), int(os.environ.get("SEED"
 PARTS = min(os.cpu_count() if os.environ.get("PROJECTS") else 1, PROJECTS)
 EDITS_A_PROJECT = 5
 HISTORIES = max(int(os.environ.get("EDITS") or 10) // EDITS_A_PROJECT, PARTS)
+# Shrinking a project takes minutes, so it is done only when asked for.
+PHASES = [Phase.generate, *[Phase.shrink] * bool(os.environ.get("SHRINK"))]
 KEPT = FIXTURES / "generated"
 
 
@@ -24,7 +26,7 @@ KEPT = FIXTURES / "generated"
 @pytest.mark.parametrize("part", range(PARTS))
 def test_generated_projects_get_plain_pytests_results(part):
     @seed(SEED * 1000 + part)
-    @settings(max_examples=len(range(part, PROJECTS, PARTS)), derandomize=False, report_multiple_bugs=False)
+    @settings(max_examples=len(range(part, PROJECTS, PARTS)), derandomize=False, phases=PHASES)
     @given(projects())
     def agrees(project):
         with TemporaryDirectory() as scratch:
@@ -43,7 +45,7 @@ def test_after_each_edit_the_cache_gives_what_a_fresh_audit_does(part):
     @seed(SEED * 1000 + part)
     # Shrinking a history would take hours.
     @settings(max_examples=len(range(part, HISTORIES, PARTS)), derandomize=False, phases=[Phase.generate])
-    @given(histories(EDITS_A_PROJECT), st.sampled_from([("--first-kill",), ()]))
+    @given(histories(EDITS_A_PROJECT), st.sampled_from([(), ("--full-matrix",)]))
     def agrees(history, options):
         with TemporaryDirectory() as scratch:
             versions = [files_of(project, Path(scratch)) for project in history]

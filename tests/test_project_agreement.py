@@ -1,8 +1,9 @@
-"""Every verdict is the one that plain pytest gives on a fresh copy with that one edit."""
+"""Every verdict is what plain pytest gives on a fresh copy with that one edit, for the tests that show it."""
 
 import json
 import subprocess
 from collections import Counter
+from functools import partial
 
 import pytest
 from plain_pytest import truth
@@ -13,12 +14,16 @@ from support import SCRIPT, contents, harness, mostly_long, write_files
 UNCHECKED_BUT_RUN = {"a_test_sets_its_own_tracer": True, "a_test_runs_the_text_of_the_source": None}
 
 
+def names(tests):
+    return {test.split("::")[-1] for test in tests}
+
+
 @pytest.mark.parametrize(
     "name",
     mostly_long(
         SITUATIONS,
         "value_is_read_from_a_cache",
-        "an_earlier_test_makes_the_mutant_needless",
+        "state_leaks_into_a_later_test",
     ),
 )
 def test_verdicts_are_plain_pytests_with_one_worker_and_with_several(name, tmp_path):
@@ -38,6 +43,7 @@ def test_verdicts_are_plain_pytests_with_one_worker_and_with_several(name, tmp_p
             "tests",
             "--jobs",
             jobs,
+            "--full-matrix",
             "--operators",
             "mutmut",
             "--json",
@@ -52,10 +58,11 @@ def test_verdicts_are_plain_pytests_with_one_worker_and_with_several(name, tmp_p
     assert (contents(project), contents(home)) == (before, {})
     assert Counter(mutant["verdict"] for mutant in reports[0]["mutants"]) == situation.verdicts
     for mutant in reports[0]["mutants"]:
-        found = truth(project, mutant, ["tests"], start=situation.start, environment=situation.environment)
+        plain = partial(truth, project, start=situation.start, environment=situation.environment)
+        ids = [test[test.index("tests/") :] for test in mutant["shown_by"] or ()]
+        found = plain(mutant, ids or ["tests"])
         assert found.agrees_with(mutant["verdict"]), mutant["diff"]
+        assert not ids or plain(None, ids).status == 0
         if mutant["verdict"] == "killed":
-            assert {test.split("::")[-1] for test in mutant["killed_by"]} == {
-                test.split("::")[-1] for test in found.failed
-            }
+            assert names(found.failed) <= names(mutant["killed_by"])
         assert name not in UNCHECKED_BUT_RUN or mutant["reached"] is UNCHECKED_BUT_RUN[name]

@@ -176,7 +176,7 @@ def test_the_last_killer_goes_first(tmp_path):
     tests = "import mine\ndef test_first(): assert mine.f(){}\ndef test_second(): assert mine.f() == 1"
     for ending, options, killer in (("", (), "second"), (" == 1", (), "second"), (" == 1", ("--no-cache",), "first")):
         write_files(tmp_path / "p", {"mine.py": ONE, "test_it.py": tests.format(ending)})
-        facts, _ = audit(tmp_path / "p", "--source", "mine.py", "--operators", "mutmut", "--first-kill", *options)
+        facts, _ = audit(tmp_path / "p", "--source", "mine.py", "--operators", "mutmut", *options)
         assert [each["killed_by"] for each in facts["mutants"]] == [[f"test_it.py::test_{killer}"]]
 
 
@@ -275,7 +275,7 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
     """
     source = "def early():\n    return 0\ndef late():\n    return 0\n"
     write_files(tmp_path, {"hold": "", "p/mine.py": source, "p/test_it.py": tests})
-    options = ("--source", "mine.py", "--operators", "mutmut", "--first-kill")
+    options = ("--source", "mine.py", "--operators", "mutmut")
     words = [*COMMAND, "audit", *options, "--jobs", "1", "--verbose", "--cache", tmp_path / "cache"]
     with subprocess.Popen(words, cwd=tmp_path / "p", stderr=subprocess.PIPE, text=True) as running:
         next(line for line in running.stderr if ": killed" in line)
@@ -390,7 +390,7 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
     ],
 )
 def test_these_edits_are_seen_too(files, edit, tmp_path):
-    options = ("--source", "mine.py", "--operators", "number", "--first-kill")
+    options = ("--source", "mine.py", "--operators", "number")
     write_files(project := tmp_path / "repository" / "p", files)
     before = audit(project, *options, "--cache", tmp_path / "cache")[0]
     write_files(project, edit)

@@ -1,6 +1,7 @@
 """A kill is the mutant's doing, and advice about tests is safe to follow."""
 
 import pytest
+from plain_pytest import truth
 
 from harness.api import run_audit
 from harness.errors import IncompleteError
@@ -9,6 +10,10 @@ from support import assert_refused, audited, harness, verdicts, with_json, write
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
 ZERO = "def f():\n    return 0\n"
+
+
+def shown_by(facts):
+    return [mutant["shown_by"] for mutant in facts["mutants"]]
 
 
 @pytest.mark.long
@@ -35,15 +40,107 @@ def test_a_failure_that_does_not_come_again_is_no_kill(tmp_path):
     assert once.exists()
 
 
-def test_first_kill_credits_no_test_from_which_a_slow_earlier_one_hides_the_mutant(tmp_path):
-    source = "OPEN = set()  # pragma: no mutate\ndef unlock(code):\n    OPEN.update([0] * (code == 7))\n"
+def test_a_test_that_fails_alone_kills_although_an_earlier_one_would_hide_the_mutant(tmp_path):
+    source = "SCALE = [1]  # pragma: no mutate\ndef f():\n    return 1\n"
+    tests = """
+        import mine
+        def test_sets(): mine.SCALE[0] = 0
+        def test_it(): assert mine.f() * mine.SCALE[0] == mine.SCALE[0]
+    """
+    assert shown_by(audited(tmp_path, source, tests)) == [["test_it.py::test_it"]]
+
+
+@pytest.mark.long
+def test_a_killer_that_needs_other_tests_is_shown_with_them(tmp_path):
+    tests = """
+        import mine
+        SEEN = []
+        def test_other(): pass
+        def test_notes(): SEEN.append(mine.f())
+        def test_needs_it(): mine.f(); assert SEEN == [0]
+        def test_leaves(): SEEN.append(mine.g())
+        def test_only_looks(): assert SEEN[-1] == 0
+    """
+    facts = audited(tmp_path, ZERO + ZERO.replace("f()", "g()"), tests)
+    assert shown_by(facts) == [["test_it.py::test_notes", "test_it.py::test_needs_it"], []]
+
+
+def test_a_test_that_passes_only_on_its_third_run_kills_nothing(tmp_path):
+    tests = """
+        import mine
+        RUNS = []
+        def test_first(): RUNS.extend("ab")
+        def test_it(): RUNS.append(mine.f()); assert len(RUNS) == 3
+    """
+    assert verdicts(audited(tmp_path, ZERO, tests)) == ["survived"]
+
+
+def test_rows_from_a_tests_own_earlier_runs_kill_nothing(tmp_path):
+    source = "def notes(rows, owner):\n    return [body for who, body in rows if who == owner]\n"
+    tests = """
+        import sqlite3, uuid, pytest, mine
+        @pytest.fixture(scope="session")
+        def database(tmp_path_factory):
+            made = sqlite3.connect(tmp_path_factory.mktemp("data") / "notes.db")
+            yield made.executescript("CREATE TABLE notes (owner, body)")
+            made.close()
+        def test_it(database):
+            database.execute("INSERT INTO notes VALUES (?, 'milk')", [owner := uuid.uuid4().hex])
+            assert mine.notes(database.execute("SELECT * FROM notes").fetchall(), owner) == ["milk"]
+    """
+    write_files(tmp_path, {"mine.py": source, "test_it.py": tests})
+    _, facts = with_json(*OWN[:5], cwd=tmp_path)
+    assert ["if True]" in each["diff"] for each in facts["mutants"] if each["verdict"] != "killed"] == [True]
+
+
+@pytest.mark.long
+def test_a_failed_subtest_counts_only_against_its_own_mutant(tmp_path):
+    tests = """
+        import mine
+        def test_part(subtests):
+            with subtests.test(): assert mine.f(0) == 3
+        def test_whole(): assert mine.f(1) == 10
+    """
+    facts = audited(tmp_path, "def f(n):\n    return 3 + n * 2 + n * 5\n", tests, "--full-matrix", "--jobs", 1)
+    for mutant in facts["mutants"]:
+        found = truth(tmp_path, mutant, ["test_it.py"])
+        assert set(mutant["killed_by"]) == found.failed, mutant["diff"]
+
+
+@pytest.mark.long
+def test_a_test_that_takes_two_seconds_longer_is_not_hung(tmp_path):
     tests = """
         import time, mine
-        def test_wrong_code(): mine.unlock(0), time.sleep(0.2)
-        def test_right_code(): mine.unlock(7); assert mine.OPEN
+        def test_it():
+            began = time.process_time()
+            while time.process_time() - began < 2 * mine.f(): pass
     """
-    facts = audited(tmp_path, source, tests, "--first-kill")
-    assert [each["verdict"] for each in facts["mutants"] if "!= 7" in each["diff"]] == ["survived"]
+    assert verdicts(audited(tmp_path, ZERO, tests)) == ["survived"]
+
+
+def test_a_hang_waits_while_other_tests_look_for_a_kill(tmp_path):
+    tests = "import mine\ndef test_spins():\n    while mine.f(): pass\ndef test_it(): assert not mine.f()"
+    assert shown_by(audited(tmp_path, ZERO, tests)) == [["test_it.py::test_it"]]
+
+
+@pytest.mark.long
+def test_gevents_loop_has_nothing_of_ours_to_wait_for(tmp_path):
+    tests = "import gevent, mine\ndef test_it(): gevent.joinall(None if mine.f() + mine.g() else [])"
+    files = {"conftest.py": "from gevent import monkey\nmonkey.patch_all()"}
+    facts = audited(tmp_path, ZERO + ZERO.replace("f()", "g()"), tests, "--jobs", 1, files=files)
+    assert verdicts(facts) == ["survived"] * 2
+
+
+@pytest.mark.long
+def test_the_command_that_shows_a_kill_works_where_pytest_is_run(tmp_path):
+    tests = "import pytest, mine\n@pytest.mark.parametrize('n', [mine.N])\ndef test_it(n): assert n == 0"
+    write_files(tmp_path, {"pytest.ini": "", "inner/mine.py": "N = 0\n", "inner/test_it.py": tests})
+    [mutant] = with_json(*OWN, "--html", "page.html", cwd=tmp_path / "inner")[1]["mutants"]
+    command = "python -m pytest ../inner/test_it.py::test_it"
+    assert command in harness("explain", mutant["id"], *OWN[1:], cwd=tmp_path / "inner").stdout
+    assert command in (tmp_path / "inner" / "page.html").read_text()
+    statuses = [truth(tmp_path, each, command.split()[3:], start="inner").status for each in (None, mutant)]
+    assert statuses == [0, 1]
 
 
 def test_a_survivor_does_not_hide_a_mutant_that_changes_the_interpreters_state(tmp_path):
@@ -55,7 +152,7 @@ def test_a_survivor_does_not_hide_a_mutant_that_changes_the_interpreters_state(t
         def test_is_on(): assert gc.isenabled()
     """
     write_files(tmp_path, {"mine.py": source, "test_it.py": tests})
-    assert verdicts(with_json(*OWN[:5], "--first-kill", cwd=tmp_path)[1]) == ["survived", "killed"]
+    assert verdicts(with_json(*OWN[:5], cwd=tmp_path)[1]) == ["survived", "killed"]
 
 
 @pytest.mark.long
@@ -105,7 +202,7 @@ def test_one_seed_gives_one_order_of_a_set(tmp_path):
 
 def test_a_file_lost_from_our_copies_is_incomplete_not_a_crash(tmp_path, monkeypatch):
     def lose_file(stage, done, total, **details):
-        if stage == "mutants swapped in":
+        if stage == "mutants tried":
             for file in (tmp_path / "scratch").rglob("test_it.py"):
                 file.unlink()
 
@@ -140,9 +237,12 @@ def advised(tmp_path):
 
 @pytest.mark.long
 def test_the_smallest_set_alone_detects_all_that_the_suite_does(advised):
-    _, facts = with_json(*OWN, cwd=advised)
+    _, facts = with_json(*OWN, "--full-matrix", cwd=advised)
     assert verdicts(facts) == ["killed", "hung", "crashed", "killed"]
-    assert set(facts["kill_nothing"]) <= {"test_it.py::test_idle"}
+    assert (facts["kill_nothing"], facts["minimal_set_supporting"]) == (
+        ["test_it.py::test_idle"],
+        ["test_it.py::test_leaks"],
+    )
     assert "test_it.py::test_hangs" in facts["minimal_set"]
     kept = [word for test in facts["minimal_set"] for word in ("--tests", test)]
     assert verdicts(with_json(*OWN[:3], *OWN[5:], *kept, cwd=advised)[1]) == verdicts(facts)
@@ -158,8 +258,25 @@ def test_a_test_that_tidies_up_between_two_others_is_kept(tmp_path):
         def test_second(): add(2); assert not mine.g()
         def test_idle(): pass
     """
-    facts = audited(tmp_path, ZERO + ZERO.replace("f()", "g()"), tests)
-    assert (facts["kill_nothing"], len(facts["minimal_set"])) == (["test_it.py::test_idle"], 3)
+    first_kills, matrix = (
+        audited(tmp_path, ZERO + ZERO.replace("f()", "g()"), tests, *each) for each in ([], ["--full-matrix"])
+    )
+    assert first_kills["kill_nothing"] == matrix["kill_nothing"] == ["test_it.py::test_idle"]
+    assert (len(matrix["minimal_set"]), matrix["minimal_set_supporting"]) == (3, ["test_it.py::test_tidies"])
+
+
+def test_without_the_matrix_a_test_that_kills_only_what_others_do_is_not_called_idle(tmp_path):
+    tests = """
+        import mine
+        def test_first(): assert mine.f() == 0 == mine.A
+        def test_second(): assert mine.f() < 1
+        def test_at_import(): assert mine.A < 1
+        def test_idle(): mine.f()
+    """
+    write_files(tmp_path, {"mine.py": ZERO + "A = 0\n", "test_it.py": tests})
+    done, facts = with_json(*OWN, cwd=tmp_path)
+    assert (facts["kill_nothing"], facts["minimal_set"]) == (["test_it.py::test_idle"], [])
+    assert "Tests that kill nothing (1)" in done.stdout
 
 
 @pytest.mark.parametrize("part", [("--shard", "1/4"), ("--only", "generated")])

@@ -112,7 +112,7 @@ def test_branches_that_touch_different_functions_merge_their_baselines(project):
 def test_ten_annotations_are_spread_over_the_functions_and_the_rest_are_counted(project):
     source = "def many():\n" + "    yield [0, 0]\n" * 12 + "".join(f"def f{n}():\n    return 0\n" for n in range(3))
     write_files(project, {"mine.py": source, "test_it.py": "import mine\ndef test_it(): list(mine.many())"})
-    shown = harness("audit", "--first-kill", "--jobs", 2, cwd=project, GITHUB_ACTIONS="true").stdout
+    shown = harness("audit", "--jobs", 2, cwd=project, GITHUB_ACTIONS="true").stdout
     lines = re.findall(r"^::error .*?line=(\d+)", shown, re.MULTILINE)
     assert (list(map(int, lines)), shown.count("one finding with")) == ([15, 17, 19, *range(2, 9)], 7)
     assert "::notice title=More findings::5 more findings" in shown

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import ROOT, audited, verdicts, with_json, write_files
+from support import ROOT, audited, linux_only, verdicts, with_json, write_files
 
 ZERO = "def f():\n    return 0\n"
 
@@ -34,6 +34,17 @@ def test_find_shrinks_and_keeps_its_own_number_of_examples(tmp_path):
     assert (mutant["verdict"], "AssertionError" in str(mutant["kills"])) == ("killed", True)
 
 
+def mutant_when_installed(folder, tests):
+    """The project is installed as editable in an environment that sees our own packages too."""
+    project, environment = folder / "project", folder / "environment"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    paths = [project / "src", ROOT, *(entry for entry in sys.path if entry.endswith("-packages"))]
+    (next(environment.glob("lib/*/site-packages")) / "a.pth").write_text("".join(f"{path}\n" for path in paths))
+    write_files(project, {"src/mine.py": ZERO, "test_it.py": tests, "pytest.ini": ""})
+    command = [environment / "bin" / "python", "-m", "harness"]
+    return with_json("audit", "--source", "src", "--operators", "mutmut", cwd=project, command=command)[1]["mutants"][0]
+
+
 @pytest.mark.parametrize(
     "start",
     [
@@ -44,21 +55,25 @@ def test_find_shrinks_and_keeps_its_own_number_of_examples(tmp_path):
     ],
 )
 def test_a_program_with_an_environment_of_its_own_gets_the_mutant(start, tmp_path):
-    # The project is installed as editable in an environment that sees our own packages too.
-    project, environment = tmp_path / "project", tmp_path / "environment"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
-    paths = [project / "src", ROOT, *(entry for entry in sys.path if entry.endswith("-packages"))]
-    (next(environment.glob("lib/*/site-packages")) / "a.pth").write_text("".join(f"{path}\n" for path in paths))
     tests = f"""
         import subprocess, sys
         CODE = "import mine; print(mine.f())"
         def test_it(): assert {start} == b"0\\n"
         def test_exact(): assert subprocess.check_output("env", env={{"PATH": {os.defpath!r}}}).count(b"=") == 1
     """
-    write_files(project, {"src/mine.py": ZERO, "test_it.py": tests, "pytest.ini": ""})
-    command = [environment / "bin" / "python", "-m", "harness"]
-    _, facts = with_json("audit", "--source", "src", "--operators", "mutmut", cwd=project, command=command)
-    assert facts["mutants"][0]["killed_by"] == ["test_it.py::test_it"]
+    assert mutant_when_installed(tmp_path, tests)["killed_by"] == ["test_it.py::test_it"]
+
+
+@linux_only
+@pytest.mark.long
+def test_a_survivor_is_not_judged_if_a_program_imports_the_users_own_file(tmp_path):
+    tests = """
+        import subprocess, sys, mine
+        def test_it(): assert subprocess.check_output(["env", "-i", sys.executable, "-Bc", CODE]) == b"0\\n"
+        CODE = "import mine; print(mine.f())"
+    """
+    mutant = mutant_when_installed(tmp_path, tests)
+    assert (mutant["verdict"], "imports src/mine.py from outside" in mutant["detail"]) == ("blocked", True)
 
 
 # Each leaves the library working, under other private names.

@@ -138,6 +138,8 @@ def test_a_long_audit_says_how_long_before_it_tries_a_mutant(tmp_path):
     with Popen([*COMMAND, *OWN, "--operators", "mutmut", "--jobs", "1"], cwd=tmp_path, stderr=PIPE, text=True) as audit:
         told = next(line for line in audit.stderr if "will take" in line or "swapped" in line)
         audit.terminate()
-    found = re.fullmatch(r"Trying 300 mutants will take about (\d+) min, or about (\d+) min with --first-kill.\n", told)
+    found = re.fullmatch(
+        r"Trying 300 mutants will take about (\d+) min, or about (\d+) min without --full-matrix.\n", told
+    )
     assert int(found[1]) >= 5
     assert 0 < int(found[2]) < int(found[1])

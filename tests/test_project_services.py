@@ -23,7 +23,7 @@ class Server:
         self.admin, self.user = admin, f"user{secrets.token_hex(4)}"
         admin.execute(f"create user {self.user} createdb")
         self.variables = {"PGHOST": "127.0.0.1", "PGPORT": port, "PGUSER": self.user}
-        self.options = ("--allow-connect", f"localhost:{port}", "--first-kill", "--jobs", "2")
+        self.options = ("--allow-connect", f"localhost:{port}", "--jobs", "2")
 
     def databases(self):
         query = "select datname from pg_database where datdba::regrole::text = %s"
@@ -157,7 +157,57 @@ def test_what_the_migrations_of_one_database_write_in_another_is_there(server, t
     mark = "@pytest.mark.django_db(databases='__all__')"
     notes_app(tmp_path, f"{mark}\ndef test_it(): assert Note.objects.count() != 2 + (not pause())")
     write_files(tmp_path, {"notes/migrations/0002_seed.py": SEEDING})
-    with (tmp_path / "config.py").open("a") as settings:
-        settings.write("DATABASES['other'] = {**DATABASES['default'], 'NAME': os.environ['PGUSER'] + 'b'}")
+    configure(tmp_path, "DATABASES['other'] = {**DATABASES['default'], 'NAME': os.environ['PGUSER'] + 'b'}")
     _, facts = server.audit(tmp_path, "--source", "notes/models.py", "--operators", "number.lowered")
     assert (verdicts(facts), server.databases()) == (["survived", "killed"], [])
+
+
+def configure(folder, line):
+    with (folder / "config.py").open("a") as settings:
+        settings.write(f"{line}\n")
+
+
+ONE_MUTANT = ("--source", "notes/models.py", "--operators", "number.lowered")
+
+
+def test_each_mutant_gets_the_ids_of_a_new_database(server, tmp_path):
+    notes_app(tmp_path, "def test_it(db): assert Note.objects.create().id == 1 or not pause()")
+    assert verdicts(server.audit(tmp_path, *ONE_MUTANT)[1]) == ["survived", "survived"]
+
+
+@pytest.mark.parametrize("statement", ["ALTER DATABASE {name} SET work_mem = '7MB'", "SET work_mem = '7MB'"])
+def test_a_setting_that_a_migration_makes_is_there_for_every_mutant(statement, server, tmp_path):
+    tests = """
+def test_it(db):
+    if pause():
+        with connection.cursor() as cursor:
+            cursor.execute("select from pg_db_role_setting, pg_database d where setdatabase = d.oid "
+                "and datname = current_database() union select where current_setting('work_mem') = '7MB'")
+            assert cursor.rowcount
+"""
+    notes_app(tmp_path, tests)
+    run = f"editor.execute({statement!r}.format(name=editor.connection.settings_dict['NAME']))"
+    migration = SEEDING.replace('*_: apps.get_model("notes.Note").objects.create()', f"_, editor: {run}")
+    write_files(tmp_path, {"notes/migrations/0002_set.py": migration})
+    assert verdicts(server.audit(tmp_path, *ONE_MUTANT)[1]) == ["survived", "survived"]
+
+
+def test_a_name_that_leaves_no_room_for_our_suffix_is_shortened(server, tmp_path):
+    notes_app(tmp_path, "def test_it(db): assert Note.objects.count() == pause()")
+    configure(tmp_path, "DATABASES['default']['NAME'] += 'x' * 45")
+    assert (verdicts(server.audit(tmp_path, *ONE_MUTANT)[1]), server.databases()) == (["survived", "killed"], [])
+
+
+def test_with_a_connection_pool_each_worker_has_its_own_copy_of_the_migrated_database(server, tmp_path):
+    tests = """
+def test_it(db):
+    with connection.cursor() as cursor:
+        cursor.execute("select * from origin")
+        assert not pause(), cursor.fetchall()
+"""
+    notes_app(tmp_path, tests)
+    configure(tmp_path, "DATABASES['default']['OPTIONS'] = {'pool': True}")
+    done, facts = server.audit(tmp_path, "--source", "notes/models.py", "--operators", "number")
+    evidence = [kill["evidence"] for each in facts["mutants"] for kill in each["kills"].values()]
+    assert (len(evidence), len(set(evidence)), server.databases()) == (2, 1, [])
+    assert "one at a time" not in done.stdout

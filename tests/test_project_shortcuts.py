@@ -35,17 +35,13 @@ def test_a_default_is_swapped_in_and_meets_only_the_tests_that_call_its_function
     assert (mutant["verdict"], mutant["tried"]) == ("killed", 1)
 
 
-@pytest.mark.parametrize(("deed", "processes"), [("pass", 1), ("mine.LEFT = object()", 3)], ids=["nothing", "state"])
-def test_one_process_serves_many_mutants_unless_they_leave_something_behind(deed, processes, tmp_path):
+def test_no_process_serves_two_mutants(tmp_path):
     # A batch has a sixteenth of the mutants, so with this padding those of `f` are in one.
     source = f"def f():\n    return max(0, 0, 0)\ndef padding():\n    return {[0] * 32}"
-    tests = (
-        f"import os, mine\ndef test_it():\n    mine.padding()\n    if mine.f() > 0: {deed}; raise OSError(os.getpid())"
-    )
+    tests = "import os, mine\ndef test_it():\n    mine.padding()\n    if mine.f() > 0: raise OSError(os.getpid())"
     write_files(tmp_path, {"mine.py": source, "test_it.py": tests})
     facts = with_json(*OWN[:-1], "number", cwd=tmp_path)[1]
-    errors = {kill["evidence"] for mutant in facts["mutants"] for kill in mutant["kills"].values()}
-    assert len(errors) == processes
+    assert len({kill["evidence"] for mutant in facts["mutants"] for kill in mutant["kills"].values()}) == 3
 
 
 def test_a_test_that_runs_again_in_one_process_starts_with_a_new_instance_and_its_globals(tmp_path):
@@ -59,7 +55,7 @@ def test_a_test_that_runs_again_in_one_process_starts_with_a_new_instance_and_it
                 assert was_set or not mine.f(), mine.padding()
     """
     write_files(tmp_path, {"mine.py": source, "test_it.py": tests, "pytest.ini": "[pytest]\naddopts=--doctest-modules"})
-    _, facts = with_json("audit", "--source", "mine.py", "--operators", "number", cwd=tmp_path)
+    _, facts = with_json("audit", "--source", "mine.py", "--operators", "number", "--full-matrix", cwd=tmp_path)
     assert [(len(each["killed_by"]), each["tried"]) for each in facts["mutants"] if each["killed_by"]] == [(2, 2)] * 3
 
 
@@ -76,21 +72,6 @@ def test_a_property_in_a_class_can_run_again_in_one_process(base, tmp_path):
     # One that had to be imported afresh would have met the other test too.
     [mutant] = audited(tmp_path, ZERO, tests)["mutants"]
     assert (mutant["verdict"], mutant["tried"]) == ("killed", 1)
-
-
-def test_a_late_killer_is_repeated_after_the_original_has_run_the_tests_before_it(tmp_path):
-    source = "def hidden():\n    return 0\ndef plain():\n    return 0\n"
-    tests = """
-        import os, resource, pytest, mine
-        def test_first(): mine.hidden(), mine.plain()
-        @pytest.mark.parametrize("n", range(4))
-        def test_leaves_what_no_look_finds(n): resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300))
-        def test_last():
-            assert not mine.plain() and (not mine.hidden() or resource.getrlimit(resource.RLIMIT_NOFILE)[0] == 300)
-    """
-    write_files(tmp_path, {"mine.py": source, "test_it.py": tests})
-    done, facts = with_json(*OWN, "--first-kill", "--verbose", cwd=tmp_path)
-    assert (verdicts(facts), "Kills confirmed: 2" in done.stderr) == (["survived", "killed"], True)
 
 
 def test_a_failing_test_is_reported_without_a_second_run_of_the_others(tmp_path):
@@ -112,5 +93,5 @@ def test_a_log_tells_of_survivors_the_time_left_and_a_test_that_holds_things_up(
     write_files(tmp_path, {"mine.py": source, "test_it.py": tests})
     told = harness(*OWN, cwd=tmp_path).stderr
     assert re.search(
-        r"swapped in: 1 of 2, about \d+ s left, 1 survivor so far, waiting for test_it.py::test_slow", told
+        r"mutants tried: 1 of 2, about \d+ s left, 1 survivor so far, waiting for test_it.py::test_slow", told
     )

@@ -1,7 +1,6 @@
 """Suites that share a server or keep a session open, and mutants that spoil what is there."""
 
 import json
-import os
 import socketserver
 import sys
 import threading
@@ -29,7 +28,7 @@ STORE = """
     def is_big(table):
         return ask("add", table, 0) > 100
 """
-ONLY_NUMBERS = ("--source", "mine.py", "--operators", "number.lowered", "--first-kill")
+ONLY_NUMBERS = ("--source", "mine.py", "--operators", "number.lowered")
 
 
 class Store(socketserver.ThreadingTCPServer):
@@ -227,14 +226,6 @@ THREAD = """
 """
 
 
-def test_a_thread_in_a_fixture_does_not_cost_a_session_for_each_mutant(tmp_path):
-    source = "".join(f"def f{n}():\n    return 0\n" for n in range(6))
-    tests = "".join(f"    def test_{n}():\n        if mine.f{n}(): raise OSError(os.getpid())\n" for n in range(6))
-    facts = audited(tmp_path, source, THREAD + tests, "--jobs", 1)
-    [pid] = {kill["evidence"].split()[1] for each in facts["mutants"] for kill in each["kills"].values()}
-    assert (verdicts(facts), pid != str(os.getpid())) == (["killed"] * 6, True)
-
-
 @pytest.mark.parametrize(
     "test",
     [
@@ -243,9 +234,9 @@ def test_a_thread_in_a_fixture_does_not_cost_a_session_for_each_mutant(tmp_path)
     ],
     ids=["each time", "once"],
 )
-def test_state_that_a_test_leaves_for_itself_kills_nothing_in_a_shared_session(test, tmp_path):
+def test_state_that_a_test_leaves_for_itself_kills_nothing(test, tmp_path):
     source = "COUNT = int()\ndef bump():\n    global COUNT\n    COUNT += True\n    return COUNT"
-    facts = audited(tmp_path, source, f"{THREAD}    def test_it(): {test}", "--first-kill")
+    facts = audited(tmp_path, source, f"{THREAD}    def test_it(): {test}")
     assert [each["verdict"] for each in facts["mutants"] if "+    COUNT = True" in each["diff"]] == ["survived"]
 
 

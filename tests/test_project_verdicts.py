@@ -29,7 +29,15 @@ def tricky(tmp_path_factory):
     project = shutil.copytree(TRICKY, folder / "project")
     before = contents(project)
     # As an editable install would, this points at the user's own files.
-    done = harness("audit", "--json", folder / "facts.json", cwd=project, PYTHONPATH=str(project / "src"), CI="true")
+    done = harness(
+        "audit",
+        "--full-matrix",
+        "--json",
+        folder / "facts.json",
+        cwd=project,
+        PYTHONPATH=str(project / "src"),
+        CI="true",
+    )
     assert done.returncode == 1, done.stderr
     assert contents(project) == before
     return json.loads((folder / "facts.json").read_text())
@@ -81,11 +89,11 @@ def test_only_the_tests_that_reach_a_mutant_are_run(tricky):
 
 @pytest.mark.long
 def test_first_kill_gives_the_same_verdicts_and_claims_no_more(tricky, tmp_path):
-    _, facts = with_json("audit", "--first-kill", "--jobs", 1, cwd=shutil.copytree(TRICKY, tmp_path / "project"))
+    _, facts = with_json("audit", "--jobs", 1, cwd=shutil.copytree(TRICKY, tmp_path / "project"))
     for quick, full in zip(facts["mutants"], tricky["mutants"], strict=True):
         assert quick["verdict"] == full["verdict"]
         assert len(quick["killed_by"]) == bool(full["killed_by"])
-    assert (facts["sole_kills"], facts["kill_nothing"], facts["minimal_set_exact"]) == ({}, [], False)
+    assert (facts["sole_kills"], facts["minimal_set"], facts["kill_nothing"]) == ({}, [], tricky["kill_nothing"])
 
 
 @pytest.mark.long
@@ -156,7 +164,7 @@ def test_hangs_and_deaths_end_one_test_only(tmp_path):
         def test_is_interrupted():
             if mine.f(): raise KeyboardInterrupt
     """
-    [mutant] = audited(tmp_path, source, tests)["mutants"]
+    [mutant] = audited(tmp_path, source, tests, "--full-matrix")["mutants"]
     assert mutant["killed_by"] == ["test_it.py::test_exits", "test_it.py::test_is_interrupted"]
     for name, verdict in (("spins", "hung"), ("dies", "crashed"), ("deadlocks", "hung")):
         _, facts = with_json(

@@ -4,7 +4,6 @@ import ast
 import json
 import sqlite3
 from contextlib import closing
-from functools import cache
 
 from hypothesis import assume
 from plain_pytest import pytest_in, truth
@@ -13,7 +12,7 @@ from support import harness, write_files
 
 # Other plugins only make each of the many runs slower.
 _NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-_MODES = [("--jobs", 1), ("--jobs", 3), ("--first-kill", "--jobs", 1), ("--first-kill", "--jobs", 3)]
+_MODES = [("--jobs", 1), ("--full-matrix", "--jobs", 2)]
 
 
 def write_project(folder, files):
@@ -39,67 +38,89 @@ def _functions(tests):
     return {test.partition("[")[0] for test in tests}
 
 
-def _verdict(found):
-    return "killed" if found.failed else "crashed" if found.status else "survived"
-
-
-def _report(project, *options):
+def _audit(project, *options):
     (file := project.with_name("facts.json")).unlink(missing_ok=True)
-    done = harness("audit", "--source", "mine.py", "--jobs", 1, *options, "--json", file, cwd=project, **_NO_PLUGINS)
-    assert done.returncode != 4, done.stderr
-    facts = json.loads(file.read_text()) if file.exists() else {"mutants": []}
-    if "--first-kill" in options:
-        # A kept killer still fails, but an earlier test may now fail too.
-        facts = {
-            "mutants": [
-                {key: each[key] for key in ("verdict", "reached", "diff", "reused")} for each in facts["mutants"]
-            ]
-        }
-    return [mutant.pop("reused") for mutant in facts["mutants"]], {"exit": done.returncode, **facts}
+    done = harness("audit", "--source", "mine.py", *options, "--json", file, cwd=project, **_NO_PLUGINS)
+    return done, json.loads(file.read_text()) if file.exists() else {"mutants": []}
+
+
+class _Plain:
+    """Plain pytest on a project, each run made once."""
+
+    def __init__(self, project):
+        self._project, self._found = project, {}
+
+    def run(self, mutant, tests=(), without=()):
+        arguments = (*tests, *(word for test in without for word in ("--deselect", test)))
+        if (key := (mutant and mutant["diff"], arguments)) not in self._found:
+            self._found[key] = truth(self._project, mutant, arguments, environment=_NO_PLUGINS)
+        return self._found[key]
+
+    def fault_in(self, mutant):
+        """Return what is wrong with its verdict, if anything."""
+        if mutant["verdict"] == "survived":
+            return self.run(mutant).status != 0 and f"pytest gives {self.run(mutant)}"
+        if (tests := mutant["shown_by"]) is None:
+            return "nothing shows it"
+        if (found := self.run(None, tests)).status != 0:
+            return f"without the edit, pytest gives {found} for {tests}"
+        found = self.run(mutant, tests)
+        is_killer = mutant["verdict"] != "killed" or found.failed >= _functions(tests[-1:])
+        return not (found.status and is_killer) and f"with the edit, pytest gives {found} for {tests}"
 
 
 def stale_results(versions, options, folder):
-    """Audit each version of a project in turn. Yield each way in which the cache changes a report."""
+    """Audit each version of a project in turn. Yield each way in which the cache changes a verdict."""
     for number, files in enumerate(versions):
         write_project(project := folder / "project", files)
-        reused, cached = _report(project, *options, "--cache", folder / "cache")
-        fresh = _report(project, *options, "--no-cache")[1] if number else cached
-        print(f"Version {number}: {sum(reused)} of {len(reused)} results reused")
-        for one, other in (*zip(cached["mutants"], fresh["mutants"], strict=False), (cached, fresh)):
-            if differing := {
-                key: (one.get(key), other.get(key)) for key in one | other if one.get(key) != other.get(key)
-            }:
-                yield f"{options}, version {number}: cached and fresh differ in {differing} for\n{one.get('diff')}"
+        done, cached = _audit(project, "--jobs", 1, *options, "--cache", folder / "cache")
+        again, fresh = _audit(project, "--jobs", 1, *options, "--no-cache") if number else (done, cached)
+        assert done.returncode != 4, done.stderr
+        if len(cached["mutants"]) != len(fresh["mutants"]):
+            yield f"{options}, version {number}: exit {done.returncode} with the cache, and {again.returncode} without"
+        for one, other in zip(cached["mutants"], fresh["mutants"], strict=False):
+            if (one["verdict"], one["reached"]) != (other["verdict"], other["reached"]):
+                yield f"{options}, version {number}: {one['verdict']}, but afresh {other['verdict']}:\n{one['diff']}"
+
+
+def _faults_in_matrix(facts, plain, covered_by):
+    everything = facts["invariants"]
+    dropped = tuple(test for test in everything if test not in facts["minimal_set"])
+    if facts["minimal_set"] and plain.run(None, without=dropped).status:
+        yield f"the smallest set, {facts['minimal_set']}, fails on the original"
+    # Each of these costs two more runs.
+    for mutant in [each for each in facts["mutants"] if each["verdict"] != "survived"][:8]:
+        if plain.run(mutant, without=dropped).status == 0 and len(dropped):
+            yield f"the smallest set, {facts['minimal_set']}, misses\n{mutant['diff']}"
+        row = plain.run(mutant, without=tuple(test for test in everything if test not in covered_by[mutant["id"]]))
+        confirmed = _functions(mutant["shown_by"][-1:]) or _functions(mutant["killed_by"][:1])
+        if mutant["verdict"] == "killed" and _functions(mutant["killed_by"]) - confirmed != row.failed - confirmed:
+            yield f"killed by {mutant['killed_by']}, but pytest gives {row} for\n{mutant['diff']}"
 
 
 def disagreements(files, folder):
     """Yield each way in which an audit of these files says something that plain pytest does not."""
     write_project(project := folder / "project", files)
-    mutants = {}
-
-    @cache
-    def plain(mutant_id, dropped=()):
-        arguments = [word for test in dropped for word in ("--deselect", test)]
-        return truth(project, mutants.get(mutant_id), arguments, environment=_NO_PLUGINS)
-
+    plain, verdicts = _Plain(project), []
     for mode in _MODES:
-        words = ("audit", "--source", "mine.py", "--no-cache", *mode, "--json", folder / "facts.json")
-        done = harness(*words, cwd=project, **_NO_PLUGINS)
+        done, facts = _audit(project, "--no-cache", *mode, "--stryker", folder / "stryker.json")
         if "tests are skipped" in done.stderr:
             return
         if done.returncode not in (0, 1):
             yield f"{mode}: exit {done.returncode}: {done.stderr}"
             return
-        facts = json.loads((folder / "facts.json").read_text())
-        mutants.update({mutant["id"]: mutant for mutant in facts["mutants"]})
-        dropped = tuple(test for test in facts["invariants"] if test not in facts["minimal_set"])
-        if facts["minimal_set"] and plain(None, dropped).status:
-            yield f"{mode}: the smallest set, {facts['minimal_set']}, fails on the original"
+        verdicts.append([mutant["verdict"] for mutant in facts["mutants"]])
         for mutant in facts["mutants"]:
-            found, killers = plain(mutant["id"]), _functions(mutant["killed_by"])
-            if mutant["verdict"] != _verdict(found):
-                yield f"{mode}: {mutant['verdict']}, but pytest gives {found} for\n{mutant['diff']}"
-            elif not (killers <= found.failed if "--first-kill" in mode else killers == found.failed):
-                yield f"{mode}: killed by {killers}, but pytest gives {found} for\n{mutant['diff']}"
-            elif found.status and plain(mutant["id"], dropped).status == 0:
-                yield f"{mode}: the smallest set, {facts['minimal_set']}, misses\n{mutant['diff']}"
+            if fault := plain.fault_in(mutant):
+                yield f"{mode}: {mutant['verdict']}, but {fault} for\n{mutant['diff']}"
+        if (
+            facts["kill_nothing"] not in ([], facts["invariants"])
+            and plain.run(None, without=facts["kill_nothing"]).status
+        ):
+            yield f"{mode}: the suite fails without {facts['kill_nothing']}"
+    if verdicts[0] != verdicts[1]:
+        yield f"the verdicts differ: {verdicts}"
+    reported = json.loads((folder / "stryker.json").read_text())["files"].values()
+    yield from _faults_in_matrix(
+        facts, plain, {each["id"]: each["coveredBy"] for file in reported for each in file["mutants"]}
+    )

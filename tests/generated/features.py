@@ -36,6 +36,19 @@ DATA = {
     "new file": ({}, {"new.case": ""}),
 }
 """The other files that a feature needs, before and after an edit. A .db file is written as SQLite with that number."""
+WIDE = Feature(
+    "CALLS = []  #\n"
+    + "\n".join(
+        f"def wide{n}(a):\n    CALLS.append(a > {n})\n    return a * {n + 2} + len(CALLS) % 2" for n in range(6)
+    ),
+    ("[getattr(mine, f'wide{n}')(3) for n in range(6)]", "mine.wide0(0), mine.wide1(1)", "mine.CALLS.clear()"),
+    (
+        "[getattr(mine, f'wide{n}')(3) > 9 for n in range(6)]",
+        "mine.wide2(2), mine.wide3(5)",
+        "sum(map(bool, mine.CALLS))",
+    ),
+)
+"""About a hundred mutants that all leave state, so that a batch has several, and survivors must share their runs."""
 FEATURES = {
     "pure": Feature("def double(n):\n    return n * 2", ("mine.double(3)",), ("mine.double(2)", "mine.double(0)")),
     "module state": Feature(
@@ -114,6 +127,34 @@ FEATURES = {
         "def count():\n    return 1",
         ("mine.count()",),
         ("mine.count() > len(list(pathlib.Path().glob('*.case')))",),
+    ),
+    "rows in a file": Feature(
+        "import sqlite3\nDB = []  #\ndef rows():\n"
+        "    DB or DB.append(sqlite3.connect('rows.db', isolation_level=None))  #\n"
+        "    return DB[0].execute('CREATE TABLE IF NOT EXISTS t (n)')  #\n"
+        "def insert(n):\n    n = n + 1\n    rows().execute('INSERT INTO t VALUES (?)', [n])  #\n"
+        "def found(n):\n    every = rows().execute('SELECT n FROM t').fetchall()  #\n"
+        "    return [m for [m] in every if m == n]",
+        ("mine.insert(0)", "mine.insert(1)", "mine.rows().execute('DELETE FROM t')"),
+        ("mine.found(1)", "len(mine.found(2))", "mine.rows().execute('SELECT count(*) FROM t').fetchall()"),
+    ),
+    "connection at import": Feature(
+        "import sqlite3\nOPEN = sqlite3.connect('open.db', isolation_level=None)  #\n"
+        "def stamp():\n    number = 1\n    OPEN.execute(f'PRAGMA user_version = {int(number or 0)}')  #",
+        ("mine.stamp()", "mine.OPEN.execute('PRAGMA user_version = 0')"),
+        ("mine.OPEN.execute('PRAGMA user_version').fetchall()",),
+    ),
+    "thread": Feature(
+        "import concurrent.futures as futures\nPOOL, DONE = futures.ThreadPoolExecutor(1), []  #\n"
+        "def job():\n    DONE.append(1)\n    return 1\ndef submit():\n    return POOL.submit(job).result()  #",
+        ("mine.submit()", "mine.DONE.clear()"),
+        ("sum(map(bool, mine.DONE))", "mine.POOL.submit(len, mine.DONE).result()"),
+    ),
+    "thread at import": Feature(
+        "import concurrent.futures as futures\nEARLY = futures.ThreadPoolExecutor(1)  #\nEARLY.submit(int).result()  #\n"
+        "def three():\n    return 3",
+        ("mine.three()",),
+        ("mine.EARLY.submit(mine.three).result()",),
     ),
     "collector": Feature(
         "import gc\ndef begin():\n    gc.disable()\ndef end():\n    gc.enable()",

@@ -6,7 +6,7 @@ from textwrap import indent
 
 from hypothesis import strategies as st
 
-from generated.features import DATA, FEATURES
+from generated.features import DATA, FEATURES, WIDE
 
 _IMPORTS = "import pathlib, subprocess, sys, time, unittest, pytest, mine\n"
 # While a project is first run, this learns the values that its tests will expect.
@@ -67,6 +67,7 @@ def histories(draw, edits):
         names.append(with_data)
     data = {path: text for name in names if name in DATA for path, text in DATA[name][0].items()}
     features, observed = [FEATURES[name] for name in names], []
+    features += [WIDE] if not edits and draw(st.integers(0, 11)) == 1 else []
     actions = st.sampled_from([each for feature in features for each in feature.actions])
     observations = st.sampled_from([each for feature in features for each in feature.observations])
 
@@ -83,10 +84,13 @@ def histories(draw, edits):
 
     def step(kind, used):
         choices = ["check", "check", *(["act"] * 3 if kind != "property" else [])]
+        choices += ["subtest"] if kind == "unittest" else []
         choices += ["skip", "xfail", "wait", *(["read", "read", "write"] if used else [])] if kind == "function" else []
         match draw(st.sampled_from(choices)):
             case "check":
                 return check(draw(observations))
+            case "subtest":
+                return f"with self.subTest(): {check(draw(observations))}"
             case "act":
                 return draw(actions)
             case "skip":
@@ -100,7 +104,7 @@ def histories(draw, edits):
         return f"{used[0]}.append({draw(observations)})"
 
     def test(name, fixtures):
-        kinds = [*["function"] * 8, "method", "method", "parameters", "unittest", "unittest", "property"]
+        kinds = [*["function"] * 8, "method", "method", "parameters", "unittest", "unittest", "unittest", "property"]
         kind = draw(st.sampled_from(kinds))
         takes_fixtures = fixtures and kind not in ("unittest", "property")
         used = draw(st.lists(st.sampled_from(fixtures), max_size=1)) if takes_fixtures else []

@@ -7,7 +7,8 @@ import pytest
 from harness.mutants.mutant import Origin
 from harness.results.acceptance import Outcome, stale_entries
 from harness.results.json_text import json_text
-from harness.results.scope import Scope, Shard
+from harness.results.matrix import Advice
+from harness.results.scope import PytestCommand, Scope, Shard
 from harness.results.verdict import Verdict
 from records import audit, mutant, record, scope
 
@@ -107,15 +108,29 @@ def test_a_partial_audit_gives_no_advice(part):
 
 def test_first_kill_and_an_audit_of_nothing_call_no_check_idle():
     matrix = audit(*MATRIX, first_kill=True).matrix
-    assert (matrix.minimal_set, matrix.idle, matrix.sole_kills["b"]) == ((("b",), False), [], [])
+    assert (matrix.minimal_set, matrix.idle, matrix.sole_kills["b"]) == (((), False), [], [])
     assert audit().matrix.idle == []
 
 
-def test_checks_that_leave_state_are_kept_along_with_any_other():
-    found = audit(record("m", killed="cd"), scope=scope("abcde", leaking=("a", "e"))).matrix
-    assert (found.minimal_set, found.idle) == ((("a", "c", "e"), False), ["b"])
-    assert audit(record("m", killed="c"), scope=scope(leaking=("c", "skipped"))).matrix.minimal_set == (("c",), True)
-    assert audit(record("m", "survived"), scope=scope(leaking=("a",))).matrix.idle == list("abcd")
+def test_checks_that_only_support_others_are_told_apart():
+    matrix = audit(record("m", killed="d", needs=(("a",), ("d",)))).matrix
+    assert matrix.advice == (("b", "c"), (("a", "d"), True), ("a",))
+
+
+def test_advice_that_was_tried_prevails():
+    assert audit(*MATRIX, advice=Advice(("a",))).matrix.idle == ["a"]
+
+
+def test_a_survivor_that_was_not_tried_in_full_leaves_no_advice():
+    result = audit(*MATRIX, record("o", "survived", tried_in_full=False))
+    assert (result.not_tried_in_full, result.is_partial, result.matrix.idle) == (1, False, [])
+
+
+def test_a_pytest_command_names_the_tests_from_where_it_runs():
+    command = PytestCommand(("tests",), ("-m", "not slow"), "..")
+    assert command.for_tests(["a.py::t[1]"]) == "python -m pytest '../a.py::t[1]' -m 'not slow'"
+    assert command.for_tests([]) == "python -m pytest tests -m 'not slow'"
+    assert PytestCommand().for_tests(["a.py"]) == "python -m pytest a.py"
 
 
 def test_the_last_dependent_check_decides_what_is_kept():

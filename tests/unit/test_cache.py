@@ -134,3 +134,13 @@ def test_a_problem_says_whether_it_came_from_reading_or_writing(tmp_path):
 def test_an_empty_file_is_read_as_an_empty_cache_and_left_as_it_is(tmp_path):
     (file := tmp_path / "harness-cache.sqlite").touch()
     assert (list(Cache(tmp_path).get("a", int)["a"]), file.stat().st_size) == ([], 0)
+
+
+def test_saving_soon_saves_twice_a_second_at_most(tmp_path, monkeypatch):
+    cache, found = Cache(tmp_path), []
+    for now, key in ((10, "a"), (10.4, "b"), (10.6, "c")):
+        monkeypatch.setattr("time.monotonic", lambda now=now: now)
+        cache.put(key, "", 1)
+        cache.save_soon()
+        found.append("".join(dict(cache.get_version("abc", "", int))))
+    assert found == ["a", "a", "abc"]

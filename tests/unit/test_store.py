@@ -145,3 +145,13 @@ def test_old_shards_keep_what_only_their_report_said():
 def test_an_earlier_shard_with_no_checks_was_narrowed_to_nothing(checks, is_narrowed):
     stored = migrated({"shard": {"version": 2, "scope": {"checks": checks}}})
     assert stored["scope"] == {"checks": checks, "is_narrowed": is_narrowed}
+
+
+def test_a_shard_that_names_tests_which_leave_state_keeps_them_in_its_smallest_set():
+    records = record("m", killed="c", hung="d"), record("n", "hung", needs=(("b",),)), record("o", "survived")
+    report = as_report(audit(*records, shard=Shard(1, 1, 3, MARKS)))
+    report["shard"]["scope"]["leaking"] = ["a"]
+    del report["shard"]["scope"]["pytest"], report["shard"]["mutants"][0]["record"]["shown_by"]
+    found = [each.record for each in decode_shard(report).outcomes]
+    assert [each.needs for each in found] == [(("c",), ("a",)), (("b",), ("a",)), None]
+    assert found[0].shown_by is None

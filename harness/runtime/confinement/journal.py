@@ -92,7 +92,7 @@ class Journal:
         if end <= self._read:
             return ()
         *lines, unfinished = os.pread(self.descriptor, end - self._read, self._read).split(b"\n")
-        self._read, events = end - len(unfinished), {}
+        self._read, events = end - len(unfinished), dict[tuple[bytes, bool], None]()
         for line in lines:
             self._private += (line == _BEGIN) - (line == _END)
             if line.startswith(b"["):

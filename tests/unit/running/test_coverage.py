@@ -89,16 +89,16 @@ def traced(forwards, backwards=None, outside=(), **more):
 
 def met(found, text="2"):
     candidate = found.candidate(at(text))
-    assert (candidate.mutant, candidate.stage) == (at(text), Stage.TEST)
-    return "".join(candidate.tests), "".join(sorted(candidate.preparing))
+    assert (candidate.mutant, candidate.stage) == (at(text), Stage.COLLECTED)
+    return "".join(candidate.tests)
 
 
 def test_a_mutant_meets_the_tests_that_run_its_statement():
     found = traced({"b": [3], "c": [5], "e": [3, 4], "left out": [3]})
-    assert (met(found), met(found, "4"), met(found, "5")) == (("be", ""), ("ce", ""), ("", ""))
+    assert (met(found), met(found, "4"), met(found, "5")) == ("be", "ce", "")
     assert found.tests_running([("m.py", 5), ("m.py", 3)]) == ("b", "c", "e")
     assert [found.reaches(at(text)) for text in "25"] == [True, False]
-    assert (found.candidate(at("2")).lines, found.candidate(at("5")).position) == ((("m.py", 3),), 0)
+    assert found.candidate(at("2")).lines == (("m.py", 3),)
     assert (found.files, found.imported_files, found.sees_everything) == ({"m.py"}, set(), True)
     assert coverage.TestCoverage("a", coverage.Traces({}, {})).reaches(at("2")) is False
 
@@ -112,77 +112,37 @@ def test_a_mutant_meets_the_tests_that_run_its_statement():
     ],
 )
 def test_work_that_a_cache_or_a_shared_fixture_may_keep_meets_every_later_test(found):
-    assert met(found) == ("abcdef", "acef")
-    assert (found.candidate(at("2")).is_remembered, found.candidate(at("4")).is_remembered) == (True, False)
+    assert met(found) == "bcdef"
+    assert [found.candidate(at(text)).lines for text in "24"] == [None, (("m.py", 4), ("m.py", 5))]
 
 
-def test_a_statement_of_a_module_that_a_test_imports_is_remembered():
-    assert [traced(run, forkable="a").candidate(at("1")).is_remembered for run in ({"b": [1]}, {})] == [True, False]
-    assert traced({"b": [1]}).candidate(at("1")) == coverage.Candidate(at("1"), Stage.IMPORT)
-    assert met(traced({"b": [1], "c": [3]}, forkable="a"), "1") == ("bcdef", "cdef")
+def test_a_statement_of_a_module_that_a_test_imports_meets_every_later_test():
+    assert [met(traced(run), "1") for run in ({"b": [1], "c": [3]}, {})] == ["bcdef", ""]
 
 
-def test_in_a_shared_session_a_mutant_meets_only_the_tests_that_reach_it_or_need_earlier_ones():
-    found = traced({"b": [3], "d": [3]}, repeated={}, dependent="abe", unskippable="c", forkable="a")
-    assert (met(found), found.candidate(at("2")).position) == (("bde", ""), 0)
-
-
-def test_a_line_that_a_test_runs_only_the_first_time_cannot_be_tried_in_a_shared_session():
-    found = traced({"b": [3, 4]}, repeated={"b": {"m.py": packed({4: 1})}})
-    assert [found.candidate(at(text)).stage for text in "24"] == [Stage.IMPORT, Stage.TEST]
-
-
-def test_a_mutant_that_is_imported_starts_before_its_own_file():
-    starts = [coverage.Candidate(at("1"), stage, 2).start for stage in (Stage.IMPORT, Stage.TEST)]
-    assert starts == [(Stage.IMPORT, 2, "m.py"), (Stage.TEST, 2, "")]
-
-
-def test_a_line_that_runs_only_backwards_is_out_of_reach_but_not_surely_so():
+def test_a_line_that_runs_only_backwards_meets_every_test():
     found = traced({}, {"b": [3], "f": [3]})
-    assert (met(found), found.reaches(at("2"))) == (("", ""), None)
+    assert (met(found), found.reaches(at("2"))) == ("abcdef", None)
 
 
 def test_what_tracing_may_have_missed_is_met_and_leaves_reach_unknown():
     found = traced({"b": [3]}, unseen="d")
-    assert (met(found), met(found, "5"), found.reaches(at("5"))) == (("bd", ""), ("d", ""), None)
+    assert (met(found), met(found, "5"), found.reaches(at("5"))) == ("bd", "d", None)
     assert traced({}, unseen_outside_tests=True).reaches(at("5")) is None
-
-
-def test_a_dependent_test_runs_with_all_before_it():
-    assert met(traced({"c": [3]}, dependent="e")) == ("abcde", "abde")
-    assert met(traced({"c": [3]}, dependent="c")) == ("abc", "ab")
-    assert met(traced({"c": [3]}, dependent="b")) == ("c", "")
-    assert met(traced({"a": [3], "f": [3]}, dependent="bd")) == ("abcdf", "bcd")
-    assert met(traced({"c": [3]}, dependent="z")) == ("c", "")
-
-
-def test_a_test_that_leaves_state_is_not_skipped_between_the_checkpoint_and_the_last_that_reaches():
-    assert met(traced({"c": [3], "e": [3]}, unskippable="abdf", forkable="a")) == ("bcde", "bd")
-    assert met(traced({"c": [3]}, unskippable="ac")) == ("ac", "a")
 
 
 def test_what_runs_at_import_meets_every_test():
     found = traced({"c": [7], "e": [3]}, outside=[3])
     assert (found.reaches(at("2")), found.imported_files) == (True, {"m.py"})
-    assert found.candidate(at("2"))[1:] == (Stage.IMPORT, 0, None, frozenset(), None, False, None)
-    assert not found.candidate(at("2")).is_remembered
+    assert found.candidate(at("2"))[1:] == (Stage.IMPORT, None, None)
     assert traced({}, outside=[1]).reaches(at("1"))
     assert traced({}).candidate(at("2", Origin.REGISTRY)).stage is Stage.IMPORT
 
 
-def test_a_mutant_starts_from_the_last_fit_checkpoint_before_it_is_reached():
-    def position(run, **more):
-        return traced(run, **more).candidate(at("2")).position
-
-    assert [position({"d": [3], "f": [3]}, forkable=fit) for fit in ("", "ad", "abcd")] == [0, 1, 3]
-    assert [position(run, unseen="b", forkable="abcd") for run in ({"d": [3]}, {})] == [1, 1]
-    assert met(traced({"c": [3]}, dependent="e", forkable="a")) == ("bcde", "bde")
-    assert [traced({"c": [3]}, latest=stage).candidate(at("2")).stage for stage in Stage] == list(Stage)
-
-
-def test_after_a_doubt_it_meets_every_test_from_an_earlier_stage():
-    earlier = traced({"c": [3]}, forkable="a").candidate(at("2")).earlier()
-    assert (earlier[1:4], earlier.earlier().stage) == ((Stage.IMPORT, 0, None), Stage.START)
+def test_no_mutant_starts_later_than_the_session_can_be_forked():
+    traces = coverage.Traces({}, {}, [{"m.py": packed({1: 1})}])
+    stages = [[coverage.TestCoverage("a", traces, stage).candidate(at(text)).stage for text in "21"] for stage in Stage]
+    assert stages == [[Stage.START] * 2, [Stage.IMPORT] * 2, [Stage.COLLECTED, Stage.IMPORT]]
 
 
 def test_a_function_of_which_no_line_was_seen_may_have_been_compiled():
@@ -205,10 +165,10 @@ DEFAULTS = "def f(a=7, b=g(8)):\n    pass\n    return a\nclass C:\n    X = 9\n  
 def test_a_default_meets_the_tests_that_call_its_function_or_read_its_signature():
     found, default = traced({"b": [3], "d": [-1], "e": [7]}, outside=[1]), mutant_of(DEFAULTS, "7", "0")
     assert (found.needs_import(default), found.reaches(default)) == (False, True)
-    assert found.candidate(default)[3:6] == (("b", "d"), frozenset(), (("m.py", 2), ("m.py", 3), ("m.py", -1)))
+    assert found.candidate(default)[2:] == (("b", "d"), (("m.py", 2), ("m.py", 3), ("m.py", -1)))
     assert [found.needs_import(mutant_of(DEFAULTS, *edit)) for edit in (("7", "X"), ("8", "0"))] == [True, True]
     assert [traced({}, outside=[1, line]).needs_import(default) for line in (2, -1)] == [True, True]
-    assert traced({"b": [1], "c": [3]}, forkable="a").candidate(default).is_remembered
+    assert traced({"b": [1], "c": [3]}).candidate(default).lines is None
 
 
 def test_a_method_lies_in_its_classes():
@@ -217,15 +177,14 @@ def test_a_method_lies_in_its_classes():
 
 
 def test_shortcuts_can_be_turned_off(monkeypatch):
-    monkeypatch.setenv("HARNESS_WITHOUT", "late-checkpoints,skipping,swapped-defaults")
-    assert met(traced({"c": [3]}, forkable="ab")) == ("abcdef", "abdef")
+    monkeypatch.setenv("HARNESS_WITHOUT", "swapped-defaults")
     default = mutant_of(DEFAULTS, "7", "0")
     assert traced({"b": [3]}, outside=[1]).candidate(default)[:2] == (default, Stage.IMPORT)
 
 
 def test_tests_keep_pytests_order_however_many_they_are():
     lines = {str(test): {"m.py": packed({3: 1})} for test in (7, 8, 33)}
-    found = coverage.TestCoverage(list(map(str, range(40))), coverage.Traces(lines, lines, forkable=frozenset("6")))
+    found = coverage.TestCoverage(list(map(str, range(40))), coverage.Traces(lines, lines))
     assert found.candidate(at("2")).tests == found.tests_running([("m.py", 3)]) == ("7", "8", "33")
 
 
