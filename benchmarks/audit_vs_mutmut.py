@@ -101,9 +101,9 @@ def measure(scratch: Path, project: Project, jobs: int, shards: int) -> dict[str
     print(f"{project.folder.name}: {project.source} against {project.tests}, {jobs} workers")
     seconds, ours, mutmuts = own_times(copy("plain"), project.tests), copy("ours"), copy("mutmut")
     options = ("--source", project.source, "--tests", project.tests, "--jobs", jobs, "--no-cache")
-    first_kill, mutants = run_audit("--first-kill", ours, *options, "--first-kill", seconds=seconds)
-    same_mutants, _ = run_audit("mutmut's own", ours, *options, "--first-kill", "--operators", "mutmut")
-    matrix, _ = run_audit("full matrix", ours, *options, "--shard", f"1/{shards}", seconds=seconds)
+    default, mutants = run_audit("the audit", ours, *options, seconds=seconds)
+    share = ("--shard", f"1/{shards}") if shards > 1 else ()
+    matrix, _ = run_audit("full matrix", ours, *options, "--full-matrix", *share, seconds=seconds)
     also = [path.name for path in mutmuts.iterdir() if path.name != Path(project.source).parts[0]]
     with (mutmuts / "pyproject.toml").open("a") as settings:
         settings.write(f"\n[tool.mutmut]\nsource_paths = {[project.source]}\nalso_copy = {also}\n")
@@ -112,8 +112,9 @@ def measure(scratch: Path, project: Project, jobs: int, shards: int) -> dict[str
     if find_spec("moonbuggy"):
         run_moonbuggy(copy("moonbuggy"), project, jobs)
     compare(mutmuts, mutants, verdicts)
-    times = {"--first-kill": first_kill.wall, "mutmut's own": same_mutants.wall, "full matrix": shards * matrix.wall}
-    return {name: theirs.wall / wall for name, wall in times.items()}
+    whole = theirs.wall / default.wall
+    for_each = whole * len(mutants) / len(verdicts)
+    return {"whole audit": whole, "for each mutant": for_each, "full matrix": theirs.wall / (shards * matrix.wall)}
 
 
 def main() -> None:

@@ -114,6 +114,17 @@ SITUATIONS = {
         """,
         SURVIVED,
     ),
+    "two_survivors_could_cancel_through_files": single(
+        ONE + ONE.replace("f()", "g()"),
+        """
+        import pathlib, mine
+        F, G = pathlib.Path("f"), pathlib.Path("g")
+        def test_f(): F.write_text(str(mine.f()))
+        def test_g(): G.write_text(str(mine.g()))
+        def test_same(): assert not F.exists() or F.read_text() == G.read_text()
+        """,
+        {"killed": 2},
+    ),
     "what_we_use_is_mocked_for_the_whole_session": single(
         ONE,
         CHECKS_ONE,

@@ -6,10 +6,11 @@ from dataclasses import fields
 
 import pytest
 
-from harness.errors import BaselineError
+from harness.errors import BaselineError, UsageError
 from harness.mutants.mutant import Source
 from harness.mutants.registry import REGISTRY, reference_source
-from harness.options.table import OPTIONS
+from harness.options.loading import load_settings, options_of
+from harness.options.table import OPTIONS, Role
 from harness.project.settings import ProjectSettings
 from harness.reports.files import FORMATS
 from harness.sandpile.reference.settings import ReferenceSettings
@@ -148,6 +149,16 @@ def test_help_imports_nothing_heavy(tmp_path):
 
 def test_every_option_has_a_setting_or_a_report():
     settings = {field.name for kind in (ProjectSettings, ReferenceSettings) for field in fields(kind)}
-    assert {option.field for option in OPTIONS} == settings - {"reports", "save_baseline", "explains_old"} | set(
-        FORMATS
-    )
+    no_options = {"reports", "save_baseline", "explains_old"}
+    assert {option.field for option in OPTIONS} == {"full_matrix", *FORMATS} | settings - no_options
+
+
+def test_the_command_line_overrides_the_files_choice_of_first_kills_or_the_matrix(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [load_settings(**given).first_kill for given in ({}, {"source": "a"})] == [False, True]
+    assert "--first-kill" in options_of(load_settings(first_kill=True), Role.SELECTION)
+    (tmp_path / "pyproject.toml").write_text("[tool.harness]\nsource = 'a'\nfirst-kill = true")
+    assert options_of(load_settings(), Role.SELECTION) == []
+    assert options_of(load_settings(full_matrix=True), Role.SELECTION) == ["--full-matrix"]
+    with pytest.raises(UsageError, match="not both"):
+        load_settings(first_kill=True, full_matrix=True)

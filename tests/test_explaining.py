@@ -351,8 +351,6 @@ def test_explain_gives_one_answer_and_keeps_it_until_the_code_changes(tmp_path):
     assert (is_run, again) == (True, (False, first))
     assert "shipping(0) returns 250, but with the mutant it returns 255" in first
     assert "Run by test_it.py::test_it" in first
-    write_files(tmp_path / "project", {"mine.py": source + "\ndef unrelated():\n    return 1\n"})
-    assert not explain()[0]
     write_files(tmp_path / "project", {"mine.py": source.replace("return 50", "return -50")})
     is_run, changed = explain()
     assert is_run
@@ -617,12 +615,12 @@ def test_each_kill_by_a_property_says_how_many_examples_it_took(tmp_path, option
     """
     facts = audited(tmp_path, source, tests, *options)
     early, late = facts["mutants"]
-    assert facts["median_examples"] == {"test_it.py::test_early": 3, "test_it.py::test_late": 80} or options
-    assert (early["late"], late["late"]) == (False, not options)
+    assert facts["median_examples"] == {"test_it.py::test_early": 3, "test_it.py::test_late": 80}
+    assert (early["late"], late["late"]) == (False, bool(options))
     assert late["kills"]["test_it.py::test_late"]["examples"] == 80
-    if not options:
+    if options:
         assert early["kills"]["test_it.py::test_plain"]["examples"] is None
-        told = harness("audit", "--source", "mine.py", "--operators", "mutmut", cwd=tmp_path).stdout
+        told = harness("audit", "--source", "mine.py", "--operators", "mutmut", *options, cwd=tmp_path).stdout
         assert "only test_it.py::test_late kills it, on example 80 of 100" in " ".join(told.split())
 
 

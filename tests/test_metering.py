@@ -9,8 +9,8 @@ from harness.mutants.generator import generate
 from harness.mutants.mutant import Edit, Source
 from harness.project.explain.equalizing import with_sides_equal
 from harness.project.explain.metering import metered
+from harness.project.plugin.calls.messages import METER, Scenario
 from harness.project.plugin.calls.meter import Meter
-from harness.project.plugin.messages import METER, Scenario
 
 
 @pytest.fixture

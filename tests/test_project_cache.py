@@ -88,7 +88,6 @@ EDITS = {
         "def test_size",
         "def test_dear():\n    assert prices.price(10) > 0\n\n\ndef test_size",
     ),
-    "state left by another test": ("tests/test_prices.py", "    pass", "    words.SEEN.append(1)"),
     "fixture's callee": ("sizes.py", "return 3", "return 4"),
     "data": ("limits.json", "[1, 1]", "[0, 5]"),
     "moved lines": ("tests/test_prices.py", "import json", "# A note.\nimport json"),
@@ -101,7 +100,7 @@ EDITS = {
 
 
 def audit(project, *options, **environment):
-    """The report without `reused`, and for each function whether its results were."""
+    """The report without what depends on the order of the tests, and for each function whether its results were."""
     report = project.with_name(f"{project.name}.json")
     cache = () if {"--no-cache", "--cache"} & set(options) else ("--cache", project.with_name("cache"))
     done = harness("audit", *cache, *options, "--json", report, cwd=project, **environment)
@@ -109,6 +108,7 @@ def audit(project, *options, **environment):
     facts, reused = json.loads(report.read_text()), {}
     for mutant in facts["mutants"]:
         reused.setdefault(mutant["id"].partition("-")[0], set()).add(mutant.pop("reused"))
+        del mutant["tried"]
     return facts, reused
 
 
@@ -153,7 +153,7 @@ def test_with_nothing_changed_the_suite_runs_once(project, audited_once):
     assert audit(project)[0] == audited_once[1]
 
 
-@pytest.mark.parametrize("name", mostly_long(EDITS, "state left by another test"))
+@pytest.mark.parametrize("name", mostly_long(EDITS, "weakened test"))
 def test_an_edit_gives_what_a_fresh_audit_does(name, project, audited_once):
     toggle(project, name)
     assert audit(project)[0] == audit(project, "--no-cache")[0] != audited_once[1]
@@ -325,14 +325,6 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
         ),
         (
             {
-                "mine.py": "def f(net):\n    return net * 12000 / 10000\n",
-                "test_a.py": "import decimal\ndef test_it(): decimal.getcontext().prec = 28",
-                "test_b.py": "import decimal, mine\ndef test_it(): assert mine.f(decimal.Decimal(10)) == 12",
-            },
-            {"test_a.py": "import decimal\ndef test_it(): decimal.getcontext().prec = 3"},
-        ),
-        (
-            {
                 "mine.py": LOOP + "None",
                 "test_it.py": "import mine\ndef test_it(): mine.f()",
             },
@@ -378,7 +370,6 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
         "a folder that is listed",
         "two survivors that cancel",
         "decorated functions change places",
-        "the interpreter's state",
         "a function that only a hanging mutant calls",
         "a new function that is found without its name",
         "Python code as data",

@@ -240,7 +240,7 @@ def test_hundreds_of_tests_stay_readable(project):
     report = harness(*OWN, cwd=project).stdout
     assert len(report.splitlines()) < 70
     assert "Tests that kill nothing (200)" in report
-    assert harness(*OWN, "--all", cwd=project).stdout.count("test_it.py::") > 500
+    assert harness(*OWN, "--all", "--full-matrix", cwd=project).stdout.count("test_it.py::") > 500
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
@@ -280,7 +280,7 @@ def test_verbose_tells_the_phases_and_explain_what_the_tests_printed(project):
     tests = "from mine import f\ndef test_f():\n    print('got', f(1))\n    while f(1) > 2: pass\n    assert f(1) == 2"
     write_files(project, {"test_it.py": tests})
     done, facts = with_json(*OWN, "--verbose", cwd=project)
-    for phase in ("Running the unmutated tests", "Mutants swapped in: 2", "Survivors confirmed: 2"):
+    for phase in ("Running the unmutated tests", "Mutants tried: 4", "Survivors confirmed: 2"):
         assert phase in done.stderr
     for mutant, printed in zip(facts["mutants"], ("got 0", "got 3"), strict=False):
         told = harness("explain", mutant["id"], *OWN[1:], cwd=project).stdout

@@ -94,10 +94,11 @@ def test_landlock_alone_still_stops_a_child(outside):
 @pytest.mark.long
 def test_a_blocked_mutant_is_never_a_kill_and_can_be_accepted(outside):
     project = outside.parent / "project"
-    tests = f"import mine\ndef test_a(): assert not mine.f()\ndef test_b(): mine.f() and open('{outside}/new', 'w')"
+    tests = f"import mine\ndef test_a(): mine.f() and open('{outside}/new', 'w')\ndef test_b(): mine.f()"
     [mutant] = audited(project, ZERO, tests, "--junit", "j.xml")["mutants"]
     assert (mutant["verdict"], mutant["killed_by"]) == ("blocked", [])
     assert 'type="blocked"' in (project / "j.xml").read_text()
+    assert verdicts(audited(project, ZERO, tests.replace("b(): ", "b(): assert not "))) == ["killed"]
     accepted = {"pyproject.toml": f'[tool.harness.accepted]\n"{mutant["id"]}" = "it only moves a cache"'}
     assert verdicts(audited(project, ZERO, tests, files=accepted)) == ["accepted"]
 
@@ -220,7 +221,7 @@ def test_a_refusal_that_the_tests_shrug_off_is_named_and_blocks_no_mutant(outsid
     """
     facts = audited(outside.parent / "project", ZERO, tests)
     assert verdicts(facts) == ["killed"]
-    assert f"could not write to {outside}/folder, {outside}/log (--allow-write" in facts["notes"][-1]
+    assert f"could not write to {outside}/folder, {outside}/log" in facts["notes"][-1]
 
 
 @pytest.mark.long

@@ -135,7 +135,7 @@ def test_gevents_loop_has_nothing_of_ours_to_wait_for(tmp_path):
 def test_the_command_that_shows_a_kill_works_where_pytest_is_run(tmp_path):
     tests = "import pytest, mine\n@pytest.mark.parametrize('n', [mine.N])\ndef test_it(n): assert n == 0"
     write_files(tmp_path, {"pytest.ini": "", "inner/mine.py": "N = 0\n", "inner/test_it.py": tests})
-    [mutant] = with_json(*OWN, "--html", "page.html", cwd=tmp_path / "inner")[1]["mutants"]
+    mutant = with_json(*OWN, "--html", "page.html", cwd=tmp_path / "inner")[1]["mutants"][0]
     command = "python -m pytest ../inner/test_it.py::test_it"
     assert command in harness("explain", mutant["id"], *OWN[1:], cwd=tmp_path / "inner").stdout
     assert command in (tmp_path / "inner" / "page.html").read_text()

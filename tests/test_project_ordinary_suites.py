@@ -36,7 +36,7 @@ LOGS_THE_SESSION = """
 """
 
 
-@pytest.mark.parametrize("options", [(), pytest.param(("--explain",), marks=pytest.mark.long)])
+@pytest.mark.parametrize("options", [(), pytest.param(("--explain", "--full-matrix"), marks=pytest.mark.long)])
 def test_plugins_see_the_items_markers_and_options_of_plain_pytest(options, tmp_path):
     project, plain = tmp_path / "project", str(tmp_path / "plain.json")
     files = {

@@ -135,8 +135,9 @@ def test_list_gives_each_mutants_place_and_edit_and_runs_no_test(tmp_path):
 def test_a_long_audit_says_how_long_before_it_tries_a_mutant(tmp_path):
     tests = "import time, mine\ndef test_it(): mine.f(); time.sleep(1)"
     write_files(tmp_path, {"mine.py": f"def f():\n    return {[0] * 300}\n", "test_it.py": tests})
-    with Popen([*COMMAND, *OWN, "--operators", "mutmut", "--jobs", "1"], cwd=tmp_path, stderr=PIPE, text=True) as audit:
-        told = next(line for line in audit.stderr if "will take" in line or "swapped" in line)
+    options = ("--operators", "mutmut", "--jobs", "1", "--full-matrix")
+    with Popen([*COMMAND, *OWN, *options], cwd=tmp_path, stderr=PIPE, text=True) as audit:
+        told = next(line for line in audit.stderr if "will take" in line or "mutants tried" in line)
         audit.terminate()
     found = re.fullmatch(
         r"Trying 300 mutants will take about (\d+) min, or about (\d+) min without --full-matrix.\n", told

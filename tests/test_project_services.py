@@ -45,7 +45,7 @@ def test_an_example_gets_the_verdicts_of_plain_pytest_and_leaves_no_database(nam
     project = shutil.copytree(ROOT / "examples" / f"{name}-service", tmp_path / name)
     done, facts = server.audit(project)
     assert (done.returncode, server.databases()) == (0, [])
-    assert f"Each worker had {note}" in facts["notes"][3]
+    assert f"Each worker had {note}" in facts["notes"][2]
     # benchmarks/pytest_agreement.py compares them all.
     for number, mutant in enumerate(facts["mutants"]):
         if mutant["verdict"] == "survived" or not number % 32:

@@ -15,10 +15,14 @@ T = TypeVar("T")
 
 
 class Hint(NamedTuple):
-    """What to try first on a mutant: the test that last killed it or, if it survived, the `changed_files` of tests."""
+    """What to try first on a mutant: the test that last killed it or, if it survived, the `changed_files` of tests.
+
+    If nothing has changed since an audit was stopped, it may have `passed` all but the run of the whole suite.
+    """
 
     killer: str | None = None
     changed_files: frozenset[str] | None = None
+    passed: Record | None = None
 
 
 class _LastResult(NamedTuple):
@@ -66,10 +70,17 @@ class ProjectCache:
     def hints(self, mutants: Sequence[Mutant]) -> dict[str, Hint]:
         """By id, from any earlier audit."""
         ids, changed_since = {_name("hint", mutant): mutant.id for mutant in mutants}, cache(self._changed_since)
-        return {
+        hints = {
             ids[name]: Hint(last.killer, changed_since(last.test_files) if last.has_survived else None)
             for name, last in self._store.get_version(ids, "", _LastResult)
         }
+        names = (_name("passed", mutant) for mutant in mutants)
+        passed = self._store.get_version(names, self._key, Record) if self._key else ()
+        return hints | {record.mutant_id: Hint(passed=record) for _, record in passed}
+
+    def keep_passed(self, mutant: Mutant, record: Record) -> None:
+        if self._key:
+            self._store.put(_name("passed", mutant), self._key, record)
 
     def keep(self, mutant: Mutant, record: Record, *, full_matrix: bool) -> None:
         # A refusal depends on the machine, and a failure that did not come again on chance.
@@ -79,4 +90,6 @@ class ProjectCache:
         last = _LastResult(killer, record.verdict not in DETECTED, self._test_files_name)
         self._store.put(_name("hint", mutant), "", last)
         if self._key and record.tried_in_full:
-            self._store.put(_name(f"result {full_matrix}", mutant), self._key, record)
+            # A survivor has no row, so its record is the same with the matrix and without.
+            for kind in (True, False) if last.has_survived else (full_matrix,):
+                self._store.put(_name(f"result {kind}", mutant), self._key, record)

@@ -82,7 +82,7 @@ def _installed_in(folder: Path) -> list[Path]:
     return sorted(folder.glob("*-info"))
 
 
-def _of_files_read(traced: SuiteRun, template: Template, python: Python) -> list[str]:
+def _of_files_read(traced: SuiteRun, template: Template, python: Python) -> Iterator[tuple[str, str]]:
     """These may lie anywhere: the modules that the tests imported, and the files that they opened."""
     modules = (file for file in traced.modules.values() if os.path.isabs(file))
     paths = filter(None, map(template.original_of, {*modules, *traced.inputs.files}))
@@ -92,13 +92,13 @@ def _of_files_read(traced: SuiteRun, template: Template, python: Python) -> list
         for path in paths
         if not _OF_THE_KERNEL.match(str(path)) and ("site-packages" in path.parts or not path.is_relative_to(standard))
     )
-    return sorted(set(map(content_digest, wanted)) - {""})
+    return ((str(path), content) for path in set(wanted) if (content := content_digest(path)))
 
 
-def _of_variables(traced: SuiteRun, python: Python, layout: Layout) -> list[tuple[str, str]]:
+def _of_variables(traced: SuiteRun, python: Python) -> list[tuple[str, str]]:
     """We do not see which of them C code, a child process or a mutant reads, so nearly all count."""
     return [
-        (name, value.replace(python.prefix, "{prefix}").replace(str(layout.top), "{top}"))
+        (name, value)
         for name, value in sorted(python.activated(dict(os.environ)).items())
         if not _OVERRIDDEN.fullmatch(name) and (name in traced.inputs.variables or not _OF_THIS_SHELL.fullmatch(name))
     ]
@@ -115,6 +115,12 @@ def cache_key(
     traced: SuiteRun, template: Template, layout: Layout, python: Python, options: object, cache_folder: Path
 ) -> str | None:
     """`traced` is the run of the unmutated tests. Returns None if there are too many files to look at."""
+
+    def anywhere(text: str) -> str:
+        return (
+            text.replace(str(template.folder), "").replace(python.prefix, "{prefix}").replace(str(layout.top), "{top}")
+        )
+
     top = template.folder / inside(layout, layout.top)
     # The first audit makes it, perhaps in the project.
     own_file = top / os.path.relpath(cache_folder.resolve(), layout.top) / ".gitignore"
@@ -126,9 +132,9 @@ def cache_key(
         [
             files,
             head_commit(layout.root) if layout.repository else "",
-            _of_files_read(traced, template, python),
+            sorted((anywhere(path), content) for path, content in _of_files_read(traced, template, python)),
             python.build,
-            _of_variables(traced, python, layout),
+            [(name, anywhere(value)) for name, value in _of_variables(traced, python)],
             options,
             own_digest(),
             digest(list(map(digest, _of_outcomes(traced)))),

@@ -23,6 +23,7 @@ from harness.project.explain.request import Requests
 from harness.project.preparation import Preparation
 from harness.project.redaction import redacted_explanation, redacted_record
 from harness.project.running.dispatch import Dispatcher, Ready
+from harness.project.running.judge import Passed
 from harness.project.running.witness import witness_of
 from harness.project.settings import ProjectSettings
 from harness.project.workspace.layout import Layout
@@ -182,8 +183,10 @@ class ProjectSubject(ExitStack):
             for mutant in mutants
             if hints.get(mutant.id, Hint()).changed_files is not None
         ]
-        old = compare(self._baseline, survivors, self.extent, is_whole=False).old if self._baseline else ()
-        return {id: hint if id in old else Hint(hint.killer) for id, hint in hints.items()}
+        # A row of the matrix needs all the files.
+        baseline = None if self._settings.full_matrix else self._baseline
+        old = compare(baseline, survivors, self.extent, is_whole=False).old if baseline else ()
+        return {id: hint if id in old else hint._replace(changed_files=None) for id, hint in hints.items()}
 
     def _records(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
         rest, full_matrix = {mutant.id: mutant for mutant in mutants}, self._settings.full_matrix
@@ -191,16 +194,21 @@ class ProjectSubject(ExitStack):
             del rest[record.mutant_id]
             on_done(record)
 
-        def keep(record: Record) -> None:
-            record = redacted_record(record, self._preparation.secrets)
+        def keep(outcome: Record | Passed) -> None:
+            if isinstance(outcome, Passed):
+                self._kept.keep_passed(rest[outcome.record.mutant_id], outcome.record)
+                return
+            record = redacted_record(outcome, self._preparation.secrets)
             self._kept.keep(rest[record.mutant_id], record, full_matrix=full_matrix)
-            self.cache.save_soon()
             on_done(record)
 
+        def save_and_show(stage: str, done: int, total: int, /, **details: Any) -> None:
+            self.cache.save_soon()
+            progress(stage, done, total, **details)
+
         if wanted := list(rest.values()):
-            Dispatcher(
-                self._ready(progress), self._hints(wanted), keep, progress, full_matrix=full_matrix
-            ).work_through(wanted)
+            ready, hints = self._ready(progress), self._hints(wanted)
+            Dispatcher(ready, hints, keep, save_and_show, full_matrix=full_matrix).work_through(wanted)
 
     def _with_messages(self, mutant: Mutant, record: Record, progress: Progress) -> Record:
         if record.verdict is Verdict.SURVIVED:

@@ -79,7 +79,9 @@ def stale_results(versions, options, folder):
         if len(cached["mutants"]) != len(fresh["mutants"]):
             yield f"{options}, version {number}: exit {done.returncode} with the cache, and {again.returncode} without"
         for one, other in zip(cached["mutants"], fresh["mutants"], strict=False):
-            if (one["verdict"], one["reached"]) != (other["verdict"], other["reached"]):
+            # A last killer that goes first may fail, although the tests before it would have hidden the mutant.
+            is_true_kill = one["shown_by"] is not None and other["verdict"] == "survived"
+            if one["verdict"] != other["verdict"] and (not is_true_kill or _Plain(project).fault_in(one)):
                 yield f"{options}, version {number}: {one['verdict']}, but afresh {other['verdict']}:\n{one['diff']}"
 
 

@@ -151,8 +151,8 @@ FEATURES = {
         ("sum(map(bool, mine.DONE))", "mine.POOL.submit(len, mine.DONE).result()"),
     ),
     "thread at import": Feature(
-        "import concurrent.futures as futures\nEARLY = futures.ThreadPoolExecutor(1)  #\nEARLY.submit(int).result()  #\n"
-        "def three():\n    return 3",
+        "import concurrent.futures as futures\nEARLY = futures.ThreadPoolExecutor(1)  #\n"
+        "EARLY.submit(int).result()  #\ndef three():\n    return 3",
         ("mine.three()",),
         ("mine.EARLY.submit(mine.three).result()",),
     ),

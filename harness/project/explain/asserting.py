@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from harness.project.explain.comparison import Unlike, unlike
 from harness.project.explain.pasting import assertion_of
 from harness.project.explain.versions import Version
-from harness.project.plugin.messages import SNAPSHOTS, Snapshot
+from harness.project.plugin.calls.messages import SNAPSHOTS, Snapshot
 
 _LONGEST, _MOST_OFFERED = 140, 2
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from harness.project.plugin.messages import CUT, MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED, Facts
+from harness.project.plugin.calls.messages import CUT, MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED, Facts
 
 _STRING = re.compile(r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*\"""")
 HANGS = "does not return"

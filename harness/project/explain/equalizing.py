@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from harness.project.explain.holes import LONGEST, Hole, holes_of
 from harness.project.explain.variation import diverse
-from harness.project.plugin.messages import Scenario
+from harness.project.plugin.calls.messages import Scenario
 
 _MOST_SEEDS, _MOST_HOLES, _MOST_STEPS, _LARGEST = 6, 8, 8, 1e13
 # A small step may be lost to rounding, as in `seconds // 60`.

@@ -32,7 +32,7 @@ from harness.project.explain.variation import (
     with_time_passing,
 )
 from harness.project.explain.versions import Obstacle, Version
-from harness.project.plugin.messages import SCENARIOS, SCENARIOS_ON_FIXTURES, Observed, Scenario
+from harness.project.plugin.calls.messages import SCENARIOS, SCENARIOS_ON_FIXTURES, Observed, Scenario
 from harness.project.running.checkpoint import CheckpointFailed, before_tests
 from harness.project.workspace.sandbox import Sandbox
 from harness.properties.drawing import scratch_storage

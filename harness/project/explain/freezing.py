@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from harness.project.plugin.messages import ADVANCE, DATE, Observed, Scenario
+from harness.project.plugin.calls.messages import ADVANCE, DATE, Observed, Scenario
 
 _SLEEPERS = {"sleep": "sleeps.append", "asyncio.sleep": "AsyncMock(side_effect=sleeps.append)"}
 _UPTIME = 1000

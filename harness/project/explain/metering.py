@@ -13,7 +13,7 @@ from harness.mutants.mutant import Mutant
 from harness.mutants.syntax import Function, Syntax, last_name
 from harness.project.clean_run.outline import syntax_of
 from harness.project.clean_run.swaps import ChangedDefault, changed_default
-from harness.project.plugin.messages import METER
+from harness.project.plugin.calls.messages import METER
 
 _Pair = tuple[ast.AST, ast.AST]
 _EVALUATION = "_topple_evaluation"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from harness.project.explain.comparison import Unlike
-from harness.project.plugin.messages import MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED, Facts
+from harness.project.plugin.calls.messages import MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED, Facts
 from harness.results.explanation import Explanation, Pin
 
 _LONGEST_VALUE, _MOST_ARGUMENTS, _LONGEST_NAME = 22, 2, 80

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from harness.project.explain.comparison import Unlike, outcomes, unlike
 from harness.project.explain.tally import NOISY, Tally
 from harness.project.explain.versions import Version
-from harness.project.plugin.messages import Call
+from harness.project.plugin.calls.messages import Call
 from harness.results.explanation import Difference
 
 _Run = Mapping[str, Sequence[Call]]

@@ -14,7 +14,7 @@ from harness.project.explain.comparison import Unlike, kind_of, names_in, outcom
 from harness.project.explain.freezing import IMPORTS, frozen, readings, without_sleeping
 from harness.project.explain.naming import name_of_test
 from harness.project.explain.search import Finding
-from harness.project.plugin.messages import MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED
+from harness.project.plugin.calls.messages import MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED
 from harness.results.explanation import Difference
 
 _WIDEST = 84

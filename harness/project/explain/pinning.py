@@ -11,7 +11,8 @@ from harness.mutants.mutant import Mutant, Origin, Source
 from harness.project.clean_run.plan import Plan
 from harness.project.explain.pasting import module_of
 from harness.project.explain.search import Finding
-from harness.project.plugin.messages import RunTests, Snapshot
+from harness.project.plugin.calls.messages import Snapshot
+from harness.project.plugin.messages import RunTests
 from harness.project.workspace.layout import read_source
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect_order, recorded, serially

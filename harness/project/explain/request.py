@@ -14,7 +14,7 @@ from harness.mutants.syntax import Function, dotted_name
 from harness.project.clean_run.coverage import Stage
 from harness.project.clean_run.outline import body_lines, lines_of, site_of, syntax_of
 from harness.project.explain.constants import Constant, constants_in
-from harness.project.plugin.messages import Target
+from harness.project.plugin.calls.messages import Target
 from harness.project.running.dispatch import Ready
 from harness.runtime.imports import import_root, module_name
 
@@ -210,5 +210,9 @@ class Requests:
         is_in_function = bool(site_of(mutant).functions) and not is_at_import
         tests = self._tests_running([(mutant.source, site_of(mutant).lines)]) if is_in_function else focus.tests
         return Request(
-            mutant, focus, tests, self._constants_by(mutant), self._coverage.candidate(mutant).stage is Stage.COLLECTED
+            mutant,
+            focus,
+            tests,
+            self._constants_by(mutant),
+            not is_at_import and self._coverage.candidate(mutant).stage > Stage.START,
         )

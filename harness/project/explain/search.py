@@ -12,7 +12,7 @@ from harness.project.explain.holes import holes_of
 from harness.project.explain.shrinking import shrunk
 from harness.project.explain.tally import NOISY, Tally
 from harness.project.explain.versions import Version
-from harness.project.plugin.messages import ADVANCE, MESSAGE, RAISED, Observed, Reach, Scenario
+from harness.project.plugin.calls.messages import ADVANCE, MESSAGE, RAISED, Observed, Reach, Scenario
 
 _MOST_SECONDS, _MOST_LOSSES, _MOST_REFUTED, _LONGEST_KEPT = 2, 3, 6, 24
 # What holds so many times over, or under as many seeds, is hardly chance.

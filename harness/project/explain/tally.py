@@ -3,7 +3,7 @@
 from collections import Counter
 
 from harness.project.explain.comparison import is_seen_in_full
-from harness.project.plugin.messages import Facts, Reach
+from harness.project.plugin.calls.messages import Facts, Reach
 
 NOISY = "gives results that change from run to run"
 _UNSEEN = "gives or changes something that could not be compared in full"

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from harness.project.explain.constants import Constant, numbers_around, words_among
 from harness.project.explain.holes import LONGEST, Hole, holes_of, with_values
 from harness.project.explain.shrinking import without_a_keyword
-from harness.project.plugin.messages import ADVANCE, Scenario
+from harness.project.plugin.calls.messages import ADVANCE, Scenario
 from harness.properties.drawing import draw
 
 _DRAWN, _AT_BOUNDARIES = 400, 500

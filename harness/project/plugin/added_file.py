@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from .outcomes import Wrapper
+from .pytest_internals import Wrapper
 
 
 class AddedFile:

@@ -8,13 +8,14 @@ from socket import recv_fds, send_fds
 from typing import Any
 
 from . import messages
+from .calls import messages as call_messages
 
 _LENGTH = struct.Struct("!Q")
 
 
 class _Unpickler(Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        return vars(messages)[name]
+        return vars(call_messages if module.endswith(".calls.messages") else messages)[name]
 
 
 class Channel:

@@ -1,24 +1,18 @@
 """A pytest plugin that tells the audit how each test ended."""
 
-from collections.abc import Generator
-from typing import TYPE_CHECKING, Any
-
 import pytest
 
 from .failure import failure_of, scrubbed
 from .messages import Finished, Raised, RunTests, Setup
+from .pytest_internals import Wrapper
 from .server import Server
-
-if TYPE_CHECKING:
-    from .steps import Steps
-
-Wrapper = Generator[None, Any, Any]
+from .steps import Steps
 
 
 class Outcomes:
     """`ids` has each test's id, and `order` is the one that is being carried out."""
 
-    def __init__(self, server: Server, setup: Setup, steps: "Steps") -> None:
+    def __init__(self, server: Server, setup: Setup, steps: Steps) -> None:
         self._server, self._setup, self._steps = server, setup, steps
         self.ids: dict[pytest.Item, str] = {}
         self.order = RunTests(None)

@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from .outcomes import Wrapper
+from .pytest_internals import Wrapper
 
 # What these would do needs a person, other processes, or a run that came before.
 _SILENT: dict[str, object] = {

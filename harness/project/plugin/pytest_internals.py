@@ -1,7 +1,7 @@
 """All our uses of pytest's private names. Each does without them, at some cost in time, if they are gone."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec
@@ -10,6 +10,8 @@ from typing import Any
 
 import pytest
 
+Wrapper = Generator[None, Any, Any]
+"""What a hook with `wrapper=True` returns."""
 _CHANGED = (ImportError, AttributeError, TypeError)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import pytest
 
 from .node_ids import function_of
-from .outcomes import Wrapper
+from .pytest_internals import Wrapper
 
 
 class Selection:

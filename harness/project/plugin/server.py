@@ -4,6 +4,7 @@ gevent replaces `os.fork` with one that has its event loop watch the child. A la
 its loop would never run out of work. So the real functions are imported by name, before any project's code runs.
 """
 
+import math
 import os
 import resource
 import signal
@@ -72,7 +73,7 @@ class Server:
     def _reap(self, child: int, seconds: float) -> int | None:
         pause = 0.0002
         while True:
-            pid, status = waitpid(child, os.WNOHANG)
+            pid, status = waitpid(child, 0 if seconds == math.inf else os.WNOHANG)
             if pid:
                 self._children.remove(child)
                 return os.waitstatus_to_exitcode(status)

@@ -31,10 +31,11 @@ from .messages import (
     WarmUp,
 )
 from .node_ids import NodeIds
-from .outcomes import Outcomes, Wrapper
+from .outcomes import Outcomes
 from .overrides import TemporaryOverrides, Timeouts, override
 from .pausing import BeforeImport, Paused
 from .printing import Printing
+from .pytest_internals import Wrapper
 from .seeding import Seeding
 from .selection import Selection
 from .server import Server

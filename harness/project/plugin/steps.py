@@ -14,7 +14,7 @@ from .examples import ExampleRecorder
 from .hypothesis_settings import SteadySettings
 from .line_tracer import LineTracer
 from .messages import Collect, RunTests, Setup, Step, Trace
-from .outcomes import Wrapper
+from .pytest_internals import Wrapper
 from .replay import Replay
 
 _NO_TRACE = Trace({})

@@ -85,7 +85,12 @@ def _with_its_row(runner: Runner, candidate: Candidate, record: Record) -> Recor
     # Tests that need others would fail for any mutant, and a killer that needs others may be one of many.
     is_enough = candidate.tests and len(record.shown_by or ()) == 1 and record.failures.keys() <= set(candidate.tests)
     tests = candidate.tests if is_enough and runner.passes_together(candidate, candidate.tests or ()) else None
-    return with_row(record, runner.row(candidate if tests else candidate.at_import(), tests))
+    row = runner.row(candidate if tests else candidate.at_import(), tests)
+    killers = [each.test for trial in row for each in trial.failures if each.test and each.verdict is Verdict.KILLED]
+    # The search may have given up before it came to these.
+    if killers and not record.kills and isinstance(again := judge(candidate, killers, runner), Record) and again.kills:
+        record = again
+    return with_row(record, row)
 
 
 def _judge_batch(runner: Runner, batch: _Batch) -> Iterator[Record | Passed]:
@@ -122,13 +127,13 @@ def _confirm_survivors(runner: Runner, group: Sequence[Candidate]) -> Iterator[t
 
 
 class Dispatcher:
-    """`on_done` gets each mutant's record once it is final."""
+    """`on_done` gets each mutant's record once it is final, and before that whether it has `Passed`."""
 
     def __init__(
         self,
         ready: Ready,
         hints: Mapping[str, Hint],
-        on_done: Callable[[Record], None],
+        on_done: Callable[[Record | Passed], None],
         progress: Progress,
         *,
         full_matrix: bool,
@@ -142,14 +147,15 @@ class Dispatcher:
     def work_through(self, mutants: Sequence[Mutant]) -> None:
         ready = self._ready
         self._candidates = {mutant.id: ready.coverage.candidate(mutant) for mutant in mutants}
-        candidates = list(map(self._narrowed, self._candidates.values()))
+        passed = {id: hint.passed for id, hint in self._hints.items() if hint.passed}
+        candidates = [self._narrowed(each) for id, each in self._candidates.items() if id not in passed]
         if warning := warning_of_time(candidates, ready.plan, ready.pool.jobs, full_matrix=self._full_matrix):
             _log.warning("%s", warning)
         if ready.plan.unseen:
             ready.close_runners()
             [self._imported_elsewhere] = ready.pool.map(originals_imported, [ready.plan])
         ready.pool.watch = self._forecast.show
-        passed = self._judge("mutants tried", candidates)
+        passed |= self._judge("mutants tried", candidates)
         failing = self._confirm(passed)
         self._judge("mutants that fail only the whole suite", [self._candidates[id].at_import() for id in failing])
 
@@ -183,6 +189,7 @@ class Dispatcher:
                 self._finish(replace(record, ran=self._candidates[record.mutant_id].tests, tried_in_full=False))
             else:
                 passed[record.mutant_id] = record
+                self._on_done(outcome)
         return passed
 
     def _killers_of(self, batch: Sequence[Candidate]) -> dict[str, str]:

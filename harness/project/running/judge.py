@@ -105,7 +105,7 @@ def _search(candidate: Candidate, tests: Tests, runner: Runner) -> tuple[Trial, 
     with runner.process(candidate, tests) as process:
         search = process.search(tests)
         is_alone = tests and search.failure and search.failure.verdict is Verdict.KILLED and len(search.tests) == 1
-        if not (is_alone and process.run(search.tests).failure):
+        if not (is_alone and (again := process.run(search.tests).failure) and again.test):
             return search, None
         is_controlled = process.original_passes(search.tests)
     is_shown = _original_passes(candidate, search.tests, runner, is_controlled=is_controlled)

@@ -144,7 +144,8 @@ class Process(ExitStack):
         self._carry_out(RunTests(tests), is_hasty=is_hasty)
 
     def run_whole_suite(self) -> Trial:
-        return self._carry_out(RunTests(None, first_kill=True, replay=self._replay()), is_hasty=False)
+        replay = (own := self._replay()) and own._replace(every_example=True)
+        return self._carry_out(RunTests(None, first_kill=True, replay=replay), is_hasty=False)
 
     def original_passes(self, tests: Sequence[str]) -> bool:
         if not (self._is_swapped and self._is_alive):

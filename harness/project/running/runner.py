@@ -4,6 +4,7 @@ import fcntl
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 
 from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.clean_run.plan import Plan
@@ -13,6 +14,7 @@ from harness.project.running.trial import Tests, Trial
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.reset import run_reset
 from harness.project.workspace.sandbox import Sandbox
+from harness.results.digests import digest
 from harness.runtime.budget import MOST_LOSSES
 from harness.runtime.pool import in_parent
 
@@ -32,17 +34,18 @@ class Runner(ExitStack):
         self._runs_alone: dict[tuple[str, ...], bool] = {}
         self._passes_together: dict[tuple[str, ...], bool] = {}
         self.may_have_spoiled = False
+        # Plugins decide from the collected tests whether to leave the real database, so with one they get them all.
+        self._may_select = not (sandbox.config.servers or sandbox.config.allowed) and Shortcut.SMALL_COLLECTIONS.is_on
 
     def _new_process(self, stage: Stage, file: str, candidates: Sequence[Candidate], tests: Tests) -> Process:
-        config = self._sandbox.config
-        # Plugins decide from the collected tests whether to leave the real database, so with one they get them all.
-        may_select = not (config.servers or config.allowed) and Shortcut.SMALL_COLLECTIONS.is_on
-        only = tests if tests and may_select and len(tests) <= _MOST_SELECTED else ()
+        only = tests if tests and self._may_select and len(tests) <= _MOST_SELECTED else ()
         return Process(self._sandbox, self.plan, self._checkpoints.get(stage, file), candidates, only)
 
     def _stage_of(self, candidate: Candidate) -> Stage:
+        if candidate.stage < Stage.COLLECTED:
+            return candidate.stage
         is_refused = candidate.mutant.id in self._not_swappable or not self._checkpoints.can_collect
-        return min(candidate.stage, Stage.IMPORT) if is_refused else candidate.stage
+        return Stage.IMPORT if is_refused else Stage.COLLECTED
 
     @contextmanager
     def _noting_use(self) -> Iterator[None]:
@@ -55,7 +58,7 @@ class Runner(ExitStack):
     @contextmanager
     def process(self, candidate: Candidate, tests: Tests) -> Iterator[Process]:
         file = candidate.mutant.source.path
-        if candidate.stage is Stage.COLLECTED and self._stage_of(candidate) is Stage.COLLECTED:
+        if self._stage_of(candidate) is Stage.COLLECTED:
             with self._noting_use(), self._new_process(Stage.COLLECTED, file, [candidate], tests) as process:
                 if process.swap_in():
                     yield process
@@ -65,22 +68,35 @@ class Runner(ExitStack):
             yield process
 
     def control(self, candidate: Candidate, tests: Tests) -> Trial:
-        stage = candidate.stage if candidate.stage < Stage.COLLECTED else self._stage_of(candidate)
-        # One that collects its own tests also shows whether they can run alone, if it goes on to its end.
-        is_first = stage < Stage.COLLECTED and tests not in self._runs_alone
+        stage = self._stage_of(candidate)
+        # If it goes on to its end, it may show whether they can run alone as well.
+        shows_both = (
+            bool(tests) and (stage < Stage.COLLECTED or not self._may_select) and not self._is_known_alone(tests)
+        )
         with self._new_process(stage, candidate.mutant.source.path, [], tests) as process:
-            trial = process.run(tests, ends_session=is_first)
-        if tests and is_first:
+            trial = process.run(tests, ends_session=shows_both or tests is None)
+        if tests and shows_both:
             self._runs_alone[tests] = not trial.failure and self.plan.skipped.union(trial.tests).issuperset(tests)
-        elif trial.failure and self._runs_alone.get(tests or (), False):
+            if self._runs_alone[tests]:
+                self._mark_of(tests).touch()
+        elif trial.failure and self._runs_alone.get(tests or ()):
             # Something that was made as the checkpoints started, such as a token, may have expired.
             self.forget()
         return trial
 
+    def _mark_of(self, tests: Tests) -> Path:
+        """This file tells the other workers that these tests can run alone."""
+        return self._sandbox.workspace.folder.parent / f"alone-{digest(tests)}"
+
+    def _is_known_alone(self, tests: Tests) -> bool:
+        if tests and tests not in self._runs_alone and self._mark_of(tests).exists():
+            self._runs_alone[tests] = True
+        return tests in self._runs_alone
+
     def can_run_alone(self, candidate: Candidate, tests: tuple[str, ...]) -> bool:
-        if tests not in self._runs_alone:
-            self.control(candidate.at_import(), tests)
-        return self._runs_alone[tests]
+        if not self._is_known_alone(tests):
+            self.control(candidate.at_import() if self._may_select else candidate, tests)
+        return self._is_known_alone(tests) and self._runs_alone[tests]
 
     def forget(self) -> None:
         self._checkpoints.drop()

@@ -17,18 +17,18 @@ class _Group:
 
 
 def groups_of(survivors: Iterable[Candidate]) -> list[list[Candidate]]:
-    """No group has two from one statement or, as far as ten groups allow, two that one test reaches.
+    """No group has two from one statement. The first ten that some test reaches do not meet at all.
 
-    Those that the most tests reach are placed first, which leaves the fewest groups.
+    Even survivors that no one test reaches can hide each other, through what their tests leave behind. So they share
+    a run only once there are ten, and then one that their tests have no part in, if there is one.
     """
     groups: list[_Group] = []
     for survivor in sorted(survivors, key=lambda each: -len(each.tests or ())):
         lines = {(survivor.mutant.source.path, line) for line in site_of(survivor.mutant).lines}
         tests = set(survivor.tests or ())
-        possible = [group for group in groups if group.lines.isdisjoint(lines)]
-        group = next((each for each in possible if each.tests.isdisjoint(tests)), None)
-        if not group and possible and len(groups) >= _RUNS_TO_KEEP_APART:
-            group = min(possible, key=lambda each: len(each.members))
+        may_share = len(groups) >= _RUNS_TO_KEEP_APART or not tests
+        possible = [group for group in groups if may_share and group.lines.isdisjoint(lines)]
+        group = min(possible, key=lambda each: (not each.tests.isdisjoint(tests), len(each.members)), default=None)
         if not group:
             groups.append(group := _Group())
         group.members.append(survivor)

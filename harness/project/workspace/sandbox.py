@@ -1,6 +1,7 @@
 """A pool process's workspace, and the confined Python in it from which every pytest session is forked."""
 
 import fcntl
+import math
 import os
 import signal
 import socket
@@ -21,7 +22,7 @@ from harness.project.workspace.environment import environment_of
 from harness.project.workspace.files import LASTING, Snapshot, Workspace
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.output import Output
-from harness.project.workspace.processes import CHORE_BUDGET, Forked, PytestProcess, Started
+from harness.project.workspace.processes import Forked, PytestProcess, Started
 from harness.project.workspace.python import Python
 from harness.project.workspace.template import inside
 from harness.runtime.confinement.guard import Guards
@@ -217,6 +218,6 @@ class Sandbox(ExitStack):
                         os.killpg(pid, signal.SIGKILL)
                 # After a signal or a fault the whole sandbox goes, and its parent may be in mid-answer.
                 if not isinstance(sys.exception(), SystemExit | IncompleteError | RuntimeError):
-                    child.join(CHORE_BUDGET.wall)
+                    child.join(math.inf)
                     end_orphans(spared=self._servers)
                     remove_segments_of(stopped - {pid})

@@ -5,18 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from harness.project.plugin.messages import (
-    Collected,
-    Ended,
-    Finished,
-    Inputs,
-    Migrated,
-    Raised,
-    RunTests,
-    Step,
-    Trace,
-    Watch,
-)
+from harness.project.plugin.calls.messages import Watch
+from harness.project.plugin.messages import Collected, Ended, Finished, Inputs, Migrated, Raised, RunTests, Step, Trace
 from harness.project.workspace.processes import PytestProcess
 from harness.runtime.budget import Budget
 from harness.runtime.confinement.journal import Event, Journal

@@ -17,9 +17,8 @@ def grouped(*survivors):
     return ["".join(each.mutant.id for each in group) for group in groups_of(survivors)]
 
 
-def test_no_test_reaches_two_of_a_group():
-    assert grouped(survivor("1", "a"), survivor("4", "ab"), survivor("6", "c")) == ["46", "1"]
-    assert grouped(survivor("1", "a"), survivor("4", "b"), survivor("6", "b")) == ["14", "6"]
+def test_a_few_that_tests_reach_never_meet():
+    assert grouped(survivor("1", "a"), survivor("4", "bc"), survivor("6")) == ["46", "1"]
 
 
 def test_two_of_one_statement_never_meet():
@@ -28,7 +27,8 @@ def test_two_of_one_statement_never_meet():
     assert grouped(*[survivor("1")] * 12) == ["1"] * 12
 
 
-def test_past_ten_runs_those_that_one_test_reaches_are_spread_evenly():
+def test_past_ten_runs_they_are_spread_evenly_and_away_from_their_own_tests():
     assert grouped(*(survivor("1", "a", f"{n}.py") for n in range(12))) == ["11"] * 2 + ["1"] * 8
-    crowd = [survivor("1", "ab", f"{n}.py") for n in range(10)]
-    assert grouped(*crowd[:9], survivor("4", "b", "0.py"), survivor("6", "a", "0.py"))[-1] == "46"
+    crowd = [survivor("1", "ab", f"{n}.py") for n in range(9)]
+    assert grouped(*crowd, survivor("2", "c"), survivor("4", "b"), survivor("6", "a"))[-1] == "246"
+    assert grouped(*crowd, survivor("2", "c"), survivor("4", "b"), survivor("6", "b"))[::9] == ["16", "24"]

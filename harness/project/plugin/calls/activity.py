@@ -8,8 +8,8 @@ from opcode import opname
 from types import FrameType
 from typing import Any
 
-from ..messages import Target
 from ..secrets import SECRET_NAME
+from .messages import Target
 from .project import Project
 
 _MAKES_SETS = {"BUILD_SET", "SET_ADD"}

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from types import FrameType, FunctionType
 
-from ..messages import RAISED, RESULT, Scenario, Target
 from .callee import Callee
 from .facts import facts_of_error, literal
+from .messages import RAISED, RESULT, Scenario, Target
 from .project import Names, Unwritable
 from .qualnames import qualname_of
 from .samples import Sampler

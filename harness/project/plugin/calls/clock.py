@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from types import ModuleType
 from typing import Any
 
-from ..messages import DATE, FIRST_INSTANT
+from .messages import DATE, FIRST_INSTANT
 
 _REAL = dict(vars(time))
 # Python's own modules and pytest keep the real clock, so that their timeouts still end.

@@ -13,7 +13,7 @@ from keyword import iskeyword
 from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
-from ..messages import CUT, MESSAGE, RAISED, Facts
+from .messages import CUT, MESSAGE, RAISED, Facts
 from .project import Project
 
 _LONGEST_LITERAL = 240

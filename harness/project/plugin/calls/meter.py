@@ -7,8 +7,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from ..messages import METER, Reach
 from .facts import literal
+from .messages import METER, Reach
 
 _ORDERED = (int, float, Decimal, Fraction, date, datetime, timedelta)
 

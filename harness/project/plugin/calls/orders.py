@@ -7,19 +7,7 @@ from importlib import import_module
 
 import pytest
 
-from ..messages import (
-    CALLS,
-    SCENARIOS_ON_FIXTURES,
-    SNAPSHOTS,
-    Observed,
-    Probe,
-    RunTests,
-    Scenario,
-    SealOff,
-    Setup,
-    Target,
-    Watch,
-)
+from ..messages import RunTests, Setup
 from ..server import Server
 from ..suite import Suite
 from .callee import Callee
@@ -27,6 +15,7 @@ from .carving import Carver
 from .chance import Chance
 from .clock import StillClock
 from .fixtures import Fixtures
+from .messages import CALLS, SCENARIOS_ON_FIXTURES, SNAPSHOTS, Observed, Probe, Scenario, SealOff, Target, Watch
 from .meter import Meter
 from .probing import Prober
 from .project import Names, Project

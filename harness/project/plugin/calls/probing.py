@@ -14,11 +14,11 @@ from time import process_time
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ..messages import ADVANCE, CUT, LEAVES_THREAD, PRINTED, RESULT, SLEPT, WARNED, Facts, Observed, Probe
 from .activity import Activity
 from .chance import Chance
 from .clock import StillClock
 from .facts import Describer, facts_of_error, members_of
+from .messages import ADVANCE, CUT, LEAVES_THREAD, PRINTED, RESULT, SLEPT, WARNED, Facts, Observed, Probe
 from .meter import Meter
 from .module_state import ModuleState
 from .project import Names, Project

@@ -9,8 +9,9 @@ from itertools import accumulate
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from ..messages import Setup, Target
+from ..messages import Setup
 from ..probes import ByFile
+from .messages import Target
 from .qualnames import qualname_of
 
 _OF_TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")

@@ -14,9 +14,9 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any
 
-from ..messages import Scenario
 from .callee import Callee
 from .facts import literal
+from .messages import Scenario
 from .project import Unwritable
 from .script import Script
 

@@ -13,9 +13,9 @@ from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
 from itertools import count, pairwise
 from types import FunctionType
 
-from ..messages import ADVANCE, FIRST_INSTANT, RESULT, Scenario
 from .callee import Callee, functions_in
 from .facts import is_plain_name, literal, state_of
+from .messages import ADVANCE, FIRST_INSTANT, RESULT, Scenario
 from .project import Names, Unwritable
 from .writing import Writer
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import pytest
 
-from ..messages import Snapshot
 from .facts import Describer
+from .messages import Snapshot
 from .project import Project
 from .writing import definition_of
 

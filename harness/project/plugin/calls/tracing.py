@@ -10,7 +10,7 @@ from opcode import opname
 from types import FrameType
 from typing import Any
 
-from ..messages import Target
+from .messages import Target
 from .project import Project
 
 

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Collection, Mapping
 from types import FrameType
 
-from ..messages import CUT, RESULT, SLEPT, Call, Target
 from .callee import Callee
 from .clock import StillClock
 from .facts import Describer, literal
+from .messages import CUT, RESULT, SLEPT, Call, Target
 from .meter import Meter
 from .project import Project
 from .qualnames import qualname_of

@@ -1,0 +1,137 @@
+"""The orders about calls, by which survivors are explained, and their answers."""
+
+from typing import NamedTuple
+
+from ..messages import RunTests
+
+Target = tuple[str, str, int]
+"""A function of the source, by its file, its qualified name and, to tell a setter from its getter, its arity."""
+Facts = dict[str, str]
+"""By expression, a literal or `<Type>`. A call's value is `RESULT`, and the keys below are no expressions."""
+RESULT, RAISED, MESSAGE = "result", "<raised>", "<message>"
+PRINTED, WARNED, SLEPT, CUT = "<printed>", "<warned>", "<slept>", "<some are left out>"
+METER, ADVANCE = "__topple_meter__", "advance_clock"
+"""The names under which the source finds the meter at its edit, and a scenario the function that moves the clock."""
+FIRST_INSTANT = 1_700_000_000
+"""What the clock shows while calls are compared, unless a test has frozen it at another time."""
+DATE = "date"
+"""The kind of all uses of the clock that give a date, and not a number."""
+CALLS, SCENARIOS, SCENARIOS_ON_FIXTURES, SNAPSHOTS = "calls", "scenarios", "scenarios on fixtures", "snapshots"
+"""What a test can be watched for."""
+LEAVES_THREAD = "leaves a thread running"
+
+
+class Reach(NamedTuple):
+    """What the meter at an edit saw. Unless it `may_differ`, the mutant would have done just the same there.
+
+    `gap` is the least that it saw of a comparison's left side minus its right.
+    """
+
+    is_reached: bool = False
+    may_differ: bool = False
+    gap: float | None = None
+
+
+class Call(NamedTuple):
+    """One that a test made. `before` are its arguments, and `after` what came of it."""
+
+    function: str
+    text: str
+    before: Facts
+    after: Facts
+    reach: Reach = Reach()
+
+
+class Snapshot(NamedTuple):
+    """What a test in `file` could assert after the statement that ends on this `line`, and begins on the `first`."""
+
+    file: str
+    line: int
+    first: int
+    facts: Facts
+
+
+class Scenario(NamedTuple):
+    """A small program, with a statement on each line, whose last is the call of interest.
+
+    `needs` has the statements that define its names, and `copies` the pickles of the objects that cannot be written.
+    It belongs beside the test `file`. A `test` has made just these calls, and the last had this `outcome`.
+    One that `is_guess` has an argument of which neither a test nor a hint tells the type. It starts at this `instant`.
+    Its `fixtures` are those of the test `host`, and each comes with the imports that another module needs for it.
+    """
+
+    code: str
+    needs: tuple[tuple[str, str], ...] = ()
+    copies: tuple[tuple[str, bytes], ...] = ()
+    file: str = ""
+    test: str = ""
+    outcome: tuple[tuple[str, str], ...] = ()
+    is_guess: bool = False
+    instant: float = FIRST_INSTANT
+    fixtures: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    host: str = ""
+
+
+class Watch(NamedTuple):
+    """Run one test. The last answer has what is `wanted`: its calls of `targets`, scenarios for them, or snapshots.
+
+    For scenarios, its objects are also given made-up calls of the methods among `sampled`.
+    """
+
+    order: RunTests
+    targets: frozenset[Target]
+    seed: int
+    wanted: str = CALLS
+    sampled: tuple[Target, ...] = ()
+
+
+class SealOff(NamedTuple):
+    """Get ready for probes, and import these sources by these names. The answer has made-up calls of `sampled`."""
+
+    modules: tuple[tuple[str, str], ...]
+    sampled: tuple[Target, ...] = ()
+
+
+class Probe(NamedTuple):
+    """Run a scenario, and say whether it ran one of the `targets`. Unless it `describes`, the answer has no facts.
+
+    It runs `later` by so many seconds and, if it `is_afresh`, with what earlier ones did to their modules undone.
+    If it uses fixtures, the answers to a `RunTests` of their host come first.
+    """
+
+    scenario: Scenario
+    targets: frozenset[Target]
+    seed: int
+    is_afresh: bool = True
+    later: int = 0
+    describes: bool = True
+
+
+class Observed(NamedTuple):
+    """An `obstacle` completes "it ...". `wrapping` stands around the last statement to give the result.
+
+    It `is_sensible` if it got as far as that statement, and had no argument of a wrong type. `error` names the class of
+    what was raised. That `is_accident` if no `raise` in the source did it. `clock` is as in `StillClock.used`, and
+    `freezer` is the library that the tests freeze time with. `questions` are the calls with no arguments that could
+    follow on its objects.
+    """
+
+    facts: Facts
+    obstacle: str = ""
+    cpu: float = 0
+    is_sensible: bool = False
+    ran_target: bool = False
+    reach: Reach = Reach()
+    wrapping: str = "{}"
+    error: str = ""
+    error_needs: tuple[tuple[str, str], ...] = ()
+    is_accident: bool = False
+    clock: tuple[tuple[str, str], ...] = ()
+    freezer: str = ""
+    uses_chance: bool = False
+    uses_system_chance: bool = False
+    uses_hashes: bool = False
+    leaves_state: bool = False
+    may_reach_out: bool = False
+    reads_secret: bool = False
+    questions: tuple[str, ...] = ()
