@@ -139,7 +139,8 @@ def test_the_command_that_shows_a_kill_works_where_pytest_is_run(tmp_path):
     command = "python -m pytest ../inner/test_it.py::test_it"
     assert command in harness("explain", mutant["id"], *OWN[1:], cwd=tmp_path / "inner").stdout
     assert command in (tmp_path / "inner" / "page.html").read_text()
-    statuses = [truth(tmp_path, each, command.split()[3:], start="inner").status for each in (None, mutant)]
+    edit = mutant | {"file": "mine.py"}
+    statuses = [truth(tmp_path, each, command.split()[3:], start="inner").status for each in (None, edit)]
     assert statuses == [0, 1]
 
 

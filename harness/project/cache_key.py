@@ -115,13 +115,13 @@ def cache_key(
     traced: SuiteRun, template: Template, layout: Layout, python: Python, options: object, cache_folder: Path
 ) -> str | None:
     """`traced` is the run of the unmutated tests. Returns None if there are too many files to look at."""
+    top = template.folder / inside(layout, layout.top)
 
     def anywhere(text: str) -> str:
-        return (
-            text.replace(str(template.folder), "").replace(python.prefix, "{prefix}").replace(str(layout.top), "{top}")
-        )
+        for path, name in ((top, "top"), (template.folder, "copy"), (python.prefix, "prefix"), (layout.top, "top")):
+            text = text.replace(str(path), f"{{{name}}}")
+        return text
 
-    top = template.folder / inside(layout, layout.top)
     # The first audit makes it, perhaps in the project.
     own_file = top / os.path.relpath(cache_folder.resolve(), layout.top) / ".gitignore"
     try:
