@@ -170,6 +170,8 @@ def notes(audit: Audit) -> list[str]:
         )
     if audit.first_kill and audit.outcomes:
         told.append("Each mutant was stopped at its first kill, so the matrix is not full")
+    if audit.matrix.advice.has_given_up:
+        told.append("Finding the tests that kill nothing would take too long, so none is named; --full-matrix does it")
     if audit.shard:
         share = f"{len(audit.outcomes):,} of {counted(audit.shard.total, 'mutant')}"
         told.append(f"Shard {audit.shard}, with {share}; `audit --merge` gives the verdict on all of them")

@@ -6,6 +6,7 @@ from plain_pytest import truth
 from harness.api import run_audit
 from harness.errors import IncompleteError
 from harness.project.settings import ProjectSettings
+from harness.reports.wording import notes
 from support import assert_refused, audited, harness, verdicts, with_json, write_files
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
@@ -303,3 +304,14 @@ def test_source_that_is_linked_from_outside_is_mutated_and_what_is_passed_over_i
     assert [(mutant["file"], mutant["verdict"]) for mutant in facts["mutants"]] == [("pkg/sub/mine.py", "killed")]
     assert "pkg/build/made.py, pkg/setup.py" in done.stdout
     assert (tmp_path / "elsewhere" / "mine.py").read_text() == ZERO
+
+
+@pytest.mark.long
+def test_the_search_for_idle_tests_gives_up_where_it_would_take_long(tmp_path, monkeypatch):
+    tests = "import time, mine\ndef test_it(): assert mine.A == [0] * 8\ndef test_idle(): time.sleep(0.5)"
+    write_files(tmp_path, {"mine.py": f"A = {[0] * 8}", "test_it.py": tests})
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("harness.project.advice._LEAST_SECONDS", 1)
+    result = run_audit(ProjectSettings(source=("mine.py",), operators=("number.lowered",), no_cache=True))
+    assert (result.gate.passed, result.matrix.idle) == (True, [])
+    assert any("would take too long" in note for note in notes(result))

@@ -16,7 +16,7 @@ from harness.results.matrix import Advice
 from harness.results.record import Record
 from harness.results.verdict import DETECTED
 
-_MOST_RUNS_TO_NARROW, _MOST_ROUNDS, _FIRST_WAVE = 30, 3, 8
+_MOST_RUNS_TO_NARROW, _MOST_ROUNDS, _FIRST_WAVE, _LARGEST_WAVE, _LEAST_SECONDS = 30, 3, 4, 256, 20
 _log = getLogger(__name__)
 
 
@@ -99,8 +99,12 @@ class Adviser:
     def _original_passes(self, tests: Collection[str]) -> bool:
         return not tests or all(list(self._ready.spread(_passes, [self._in_order(tests)])))
 
-    def _without_a_kill(self, suspects: set[str]) -> set[str]:
-        """Each meets the detected mutants that it reaches, until it fails for one. Most soon do."""
+    def _without_a_kill(self, suspects: set[str]) -> set[str] | None:
+        """Each meets the detected mutants that it reaches, until it fails for one. Most soon do.
+
+        Returns None if that takes too long, as when many tests have nothing to do with many mutants that run at import.
+        """
+        seconds_left = max(sum(record.seconds for record in self._records) / 2, _LEAST_SECONDS)
         # Neighbours fail the same tests, so they are mixed. Those that need an import cost more, and come last.
         mutants = [candidate for candidate, record in self._detected if record.failures]
         Random(0).shuffle(mutants)
@@ -112,10 +116,13 @@ class Adviser:
                 reaching = self._tests if (candidate := waiting.popleft()).tests is None else candidate.tests
                 if tests := tuple(test for test in reaching if test in suspects):
                     wave.append(candidate._replace(tests=tests))
+            seconds_left -= sum(self._ready.plan.seconds.get(test, 0) for each in wave for test in each.tests or ())
+            if seconds_left < 0:
+                return None
             wave.sort(key=lambda each: each.mutant.source.path)
             for failing in self._ready.spread(_failing_tests, self._ready.batched(wave)):
                 suspects = suspects - failing
-            size *= 2
+            size = min(2 * size, _LARGEST_WAVE)
         return suspects
 
     def _missed_by(self, tests: Collection[str], ids: Collection[str] | None = None) -> list[str]:
@@ -165,7 +172,8 @@ class Adviser:
         if not full_matrix:
             needed = (next(iter(group)) for _, record in self._detected for group in record.needed_groups)
             _log.info("Looking for a kill by each test that has none yet")
-            return Advice(self._idle(self._without_a_kill(suspects.difference(needed))))
+            idle = self._without_a_kill(suspects.difference(needed))
+            return Advice(has_given_up=True) if idle is None else Advice(self._idle(idle))
         _log.info("Checking the smallest set")
         groups = [_detecting(record) for _, record in self._detected]
         cover = smallest_cover(self._tests, filter(None, groups))

@@ -13,11 +13,13 @@ class Advice(NamedTuple):
     """`idle` checks detect nothing, and no other needs them.
 
     The `smallest` set detects every detected mutant. Its `supporting` checks detect none, but the others need them.
+    One that `has_given_up` names no idle check, since finding them took too long.
     """
 
     idle: tuple[str, ...] = ()
     smallest: Cover = Cover((), exact=False)
     supporting: tuple[str, ...] = ()
+    has_given_up: bool = False
 
 
 class Matrix:

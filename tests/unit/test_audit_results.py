@@ -114,7 +114,7 @@ def test_first_kill_and_an_audit_of_nothing_call_no_check_idle():
 
 def test_checks_that_only_support_others_are_told_apart():
     matrix = audit(record("m", killed="d", needs=(("a",), ("d",)))).matrix
-    assert matrix.advice == (("b", "c"), (("a", "d"), True), ("a",))
+    assert matrix.advice == (("b", "c"), (("a", "d"), True), ("a",), False)
 
 
 def test_advice_that_was_tried_prevails():

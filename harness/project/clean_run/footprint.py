@@ -67,10 +67,6 @@ class Footprint:
         )
 
     @property
-    def uses_server(self) -> bool:
-        return bool(self.servers) or self.private_databases
-
-    @property
     def keeps_to_itself(self) -> bool:
         """Whether all that a fixture may tear down is put back for the next fork."""
         return not self.sharing and not self.uses_addresses

@@ -124,11 +124,6 @@ class Workspace:
     def _file(self, path: str) -> str:
         return f"{self.roots[-1] if path.partition('/')[0] == TEMPORARY else self.roots[0]}/{path}"
 
-    @property
-    def may_have_changed(self) -> bool:
-        """Whether the guard has seen a write in the project or in HOME since they were last put back."""
-        return bool(self.touched and self.touched - {TEMPORARY, LASTING})
-
     def _take_touched(self) -> Set[str] | None:
         if self.touched is None:
             return None
