@@ -44,7 +44,7 @@ WIDE = Feature(
     ("[getattr(mine, f'wide{n}')(3) for n in range(6)]", "mine.wide0(0), mine.wide1(1)", "mine.CALLS.clear()"),
     (
         "[getattr(mine, f'wide{n}')(3) > 9 for n in range(6)]",
-        "mine.wide2(2), mine.wide3(5)",
+        "[mine.wide2(2), mine.wide3(5)]",
         "sum(map(bool, mine.CALLS))",
     ),
 )
