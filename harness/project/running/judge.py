@@ -129,9 +129,11 @@ def _confirm(candidate: Candidate, search: Trial, runner: Runner) -> Shown | Non
             continue
         with runner.process(start, tests) as process:
             trial = process.run(tests, ends_session=failure.in_teardown)
-            is_controlled = bool(trial.failure) and process.original_passes(tests)
-        if trial.failure and _original_passes(start, tests, runner, is_controlled=is_controlled):
-            return Shown(trial.tests or tests, trial)
+            # A plugin may have put them in another order, and then the killer is not the last.
+            has_failed = trial.failure and trial.tests in (tests, ())
+            is_controlled = bool(has_failed) and process.original_passes(tests)
+        if has_failed and _original_passes(start, tests, runner, is_controlled=is_controlled):
+            return Shown(tests, trial)
     return None
 
 

@@ -138,7 +138,7 @@ class Process(ExitStack):
 
     def run_on(self, tests: Tests) -> Trial:
         """Search, but do not stop at a failure."""
-        return self._carry_out(RunTests(tests, is_last=tests is None, replay=self._replay()), is_hasty=True)
+        return self._carry_out(RunTests(tests, replay=self._replay()), is_hasty=True)
 
     def run_for_messages(self, tests: Tests, *, is_hasty: bool) -> None:
         self._carry_out(RunTests(tests), is_hasty=is_hasty)
