@@ -229,7 +229,14 @@ def test_packages_and_files_outside_the_project_count(tmp_path):
         return flags(tmp_path / "p", "--source", "mine.py", PYTHONPATH=f"{tmp_path}/site-packages:{tmp_path}/editable")
 
     tests = f"import mine, used\ndef test_it(): assert mine.f() == 1; open({str(tmp_path / 'a.csv')!r}).close()"
-    files = ["site-packages/used.py", "site-packages/other-2.dist-info/RECORD", "editable/other.py", "a.csv"]
+    tests += f"\n__import__('runpy').run_path({str(tmp_path / 'cases.py')!r})"
+    files = [
+        "site-packages/used.py",
+        "site-packages/other-2.dist-info/RECORD",
+        "editable/other.py",
+        "a.csv",
+        "cases.py",
+    ]
     write_files(tmp_path, {"p/mine.py": ONE, "p/test_it.py": tests})
     write_files(tmp_path, dict.fromkeys(files, ""))
     assert (reused(), reused()) == ({False}, {True})

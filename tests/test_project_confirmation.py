@@ -315,3 +315,31 @@ def test_the_search_for_idle_tests_gives_up_where_it_would_take_long(tmp_path, m
     result = run_audit(ProjectSettings(source=("mine.py",), operators=("number.lowered",), no_cache=True))
     assert (result.gate.passed, result.matrix.idle) == (True, [])
     assert any("would take too long" in note for note in notes(result))
+
+
+@pytest.mark.long
+def test_a_test_that_clears_a_cache_for_a_killer_is_not_idle(tmp_path):
+    source = (
+        "import functools\nON = []  # pragma: no mutate\n@functools.cache\ndef f():\n    return 1 if ON else None\n"
+    )
+    tests = """
+        import mine
+        def test_fills(): mine.f(); assert mine.A == 5
+        def test_clears(): mine.f.cache_clear()
+        def test_it(): mine.ON.append(0); assert mine.f() != 2
+    """
+    facts = audited(tmp_path, f"{source}A = 5", tests)
+    assert (facts["kill_nothing"], shown_by(facts).count(["test_it.py::test_it"]) > 0) == ([], True)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "value",
+    [
+        "subprocess.check_output([sys.executable, '-c', 'import mine; print(mine.f())'])",
+        "inspect.getsource(mine.f)[20:]",
+    ],
+)
+def test_what_is_made_from_the_source_as_the_tests_are_collected_is_the_mutants_too(value, tmp_path):
+    tests = f"import inspect, subprocess, sys, mine\nEARLY = {value}\ndef test_it(): assert mine.f() == int(EARLY)"
+    assert verdicts(audited(tmp_path, ZERO, tests)) == ["survived"]

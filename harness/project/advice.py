@@ -128,11 +128,12 @@ class Adviser:
     def _missed_by(self, tests: Collection[str], ids: Collection[str] | None = None) -> list[str]:
         """Return the ids of the mutants that these tests do not detect when they are the whole suite."""
         ordered, records = self._in_order(tests), {record.mutant_id: record for _, record in self._detected}
+        wanted = None if ids is None else set(ids)
         candidates = [
             # What shows only as the session ends needs a session of its own.
             (candidate if record.failures else candidate.at_import())._replace(tests=ordered, lines=None)
             for candidate, record in self._detected
-            if ids is None or record.mutant_id in ids
+            if wanted is None or record.mutant_id in wanted
         ]
         batches = [[(each, records[each.mutant.id]) for each in batch] for batch in self._ready.batched(candidates)]
         missed: list[str] = []
@@ -161,10 +162,17 @@ class Adviser:
         return set(self._tests)
 
     def _idle(self, suspects: set[str]) -> tuple[str, ...]:
-        """Leave out those that the other tests need."""
-        return self._in_order(
-            suspects - self._needed_by_original(set(self._others(suspects)), self._in_order(suspects))
-        )
+        """Leave out those that the other tests need: to pass, or to notice a mutant, as when one clears a cache."""
+        kept = set(self._others(suspects))
+        kept |= self._needed_by_original(kept, self._in_order(suspects))
+        met = [
+            record.mutant_id
+            for _, record in self._detected
+            if record.failures and not kept.issuperset(record.ran or self._tests)
+        ]
+        for id in self._missed_by(kept, met) if len(kept) < len(self._tests) else ():
+            kept |= self._needed_to_detect(id, kept)
+        return self._others(kept)
 
     def advice(self, *, full_matrix: bool) -> Advice:
         failing = {test for record in self._records for test in record.failures}

@@ -30,9 +30,11 @@ def known_secrets(layout: Layout, copy: Path) -> Secrets:
     """Those that can be found before any test has run."""
     values = list(secret_values(os.environ))
     for file in filter(os.path.isfile, _env_files(layout, copy)):
-        with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as text:
-            variables = {name: value for name, value in dotenv_values(stream=text).items() if value}
-            values += secret_values(variables, from_file=True)
+        # Some programs fill in `${NAME}`, and some do not.
+        for fills_in in (True, False):
+            with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as text:
+                variables = dotenv_values(stream=text, interpolate=fills_in)
+                values += secret_values({name: value for name, value in variables.items() if value}, from_file=True)
     return Secrets(values)
 
 

@@ -214,11 +214,15 @@ class CleanRuns:
 
     @property
     def latest_stage(self) -> Stage:
-        """A session that holds a connection, a thread or a child cannot be forked."""
+        """A session that holds a connection, a thread or a child cannot be forked.
+
+        Nor will one do that has started a program or read the source as text: it may hold what the original gave.
+        """
         assert self.first.collected
         if not (self.first.collected.can_jump and Shortcut.IMPORT_CHECKPOINT.is_on):
             return Stage.START
-        return Stage.COLLECTED if self.first.collected.is_forkable and Shortcut.SWAPPING.is_on else Stage.IMPORT
+        is_fit = self.first.collected.is_forkable and not self.runs[Variant.TRACED].steps[0].measured.trace.unseen
+        return Stage.COLLECTED if is_fit and Shortcut.SWAPPING.is_on else Stage.IMPORT
 
     @property
     def least_seconds(self) -> dict[str, float]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from os import getcwd
 from typing import Any
 
+from ...runtime.imports import module_path
 from .line_tracer import package_of_caller
 from .messages import Inputs
 from .secrets import secret_values
@@ -46,6 +47,6 @@ class InputWatcher:
             self._secrets.update(secret_values({os.fsdecode(arguments[0]): os.fsdecode(arguments[1])}))
 
     def seen(self) -> Inputs:
-        # Whether a module's text is read depends on whether it has bytecode.
-        files = frozenset(each for each in self._files if not each.endswith((".py", ".pyc")))
+        # A module's text is not read if it has bytecode.
+        files = frozenset(f"{module_path(each)}.py" if each.endswith(".pyc") else each for each in list(self._files))
         return Inputs(files, frozenset(self._variables), frozenset(self._secrets))

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from resource import RUSAGE_CHILDREN, getrusage
+from traceback import walk_stack
 from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, FunctionType, GeneratorType
 from typing import Any
 
@@ -44,6 +45,14 @@ def package_of_caller(frame: FrameType | None) -> str:
     return package
 
 
+def _reader(frame: FrameType) -> str:
+    """Return the package that wants a file's text. `inspect.getsource` has `linecache` read it."""
+    for each, _ in walk_stack(frame):
+        if each.f_code.co_name == "getsource" and each.f_globals.get("__name__") == "inspect":
+            return package_of_caller(each.f_back)
+    return package_of_caller(frame)
+
+
 class LineTracer:
     def __init__(self, files: Mapping[str, str], *, may_compile: bool) -> None:
         """`files` gives each source's path by the name of its file."""
@@ -63,7 +72,7 @@ class LineTracer:
             if path := self._paths[code.co_filename]:
                 self._seen[path, -code.co_firstlineno] = 1
         elif event == "open" and str(arguments[0]).endswith(".py") and self._paths.get(os.path.realpath(arguments[0])):
-            self._unseen |= package_of_caller(sys._getframe(1)) not in _USUAL_READERS
+            self._unseen |= _reader(sys._getframe(1)) not in _USUAL_READERS
 
     def take_part(self) -> Mapping[Line, int]:
         """The lines since the last call. They still count toward the whole step."""

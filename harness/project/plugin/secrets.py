@@ -14,10 +14,15 @@ SECRET_NAME = re.compile(
 """Of an environment variable whose value must not get into a report."""
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:(?:[^/:@]*:)?([^/]*)@)?[^/?]*(.*)", re.IGNORECASE)
 _TOKEN_IN_URL = re.compile(r"[^/?&=#]{16,}|(?<==)[^&#]{8,}")
+# People do not always escape a slash in a password.
+_PASSWORD_IN_VALUE = re.compile(r"://[^\s/:@]*:(\S+)@")
 # pytest may have cut the URL short on either side of the password.
-_PASSWORD_IN_URL = re.compile(r"(://[^\s/:@'\"]*:)(?:[^\s/'\"]+(?=@)|[^\s/@'\"]+?(?=\.\.\.))")
+_PASSWORD_IN_TEXT = re.compile(r"(://[^\s/:@'\"]*:)(?:[^\s/]+(?=@)|[^\s/@]+?(?=\.\.\.))")
 _END_OF_PASSWORD = re.compile(r"(\.\.\.[^\s/:@'\"]*:|\.\.\.)[^\s/:@'\"]+(?=@)")
-_NO_SECRET = re.compile(r"true|false|none|null|\d{,5}", re.IGNORECASE)
+# As in AUTH_ENABLED or TOKEN_SECONDS. A password may be such a number too.
+_PLAIN_SETTING, _PASSWORD_NAME = re.compile(r"(?i)true|false|none|null|\d{,7}"), re.compile(r"(?i)(PASS\w*|SECRET)$")
+# A word may follow a line break or another character that is spelt with letters.
+_START_OF_WORD = r"(?:(?<!\w)|(?<=\\[nrt])|(?<=\\x\w\w)|(?<=%\w\w))"
 # So many characters of a secret tell it from other text, or so many where pytest has cut it with "...".
 _TELLING, _TELLING_AT_CUT, _SHORTEST = 8, 3, 4
 _HIDDEN = "***"
@@ -36,10 +41,11 @@ def secret_values(variables: Mapping[str, str], *, from_file: bool = False) -> I
     All that come `from_file` count, but for short ones such as ports, which stand in a great deal of harmless text.
     """
     for name, value in variables.items():
-        if SECRET_NAME.search(name) or (from_file and len(value) >= _TELLING):
+        is_setting = _PLAIN_SETTING.fullmatch(value) and not _PASSWORD_NAME.search(name)
+        if not is_setting and (SECRET_NAME.search(name) or (from_file and len(value) >= _TELLING)):
             yield from _secret_parts(value.strip())
-        for found in _PASSWORD_IN_URL.finditer(value):
-            yield from (password := found[0][len(found[1]) :], unquote(password))
+        for password in _PASSWORD_IN_VALUE.findall(value):
+            yield from (password, unquote(password))
 
 
 def _spellings(value: str) -> set[str]:
@@ -52,7 +58,7 @@ def _spellings(value: str) -> set[str]:
 
 class Secrets:
     def __init__(self, values: Iterable[str]) -> None:
-        self.values = frozenset(each for each in values if len(each) >= _SHORTEST and not _NO_SECRET.fullmatch(each))
+        self.values = frozenset(each for each in values if len(each) >= _SHORTEST)
         self._spellings = {each for value in self.values for each in _spellings(value)}
         self._short = [each for each in self._spellings if len(each) < _TELLING]
         self._parts = {each[at : at + _TELLING] for each in self._spellings for at in range(len(each) - _TELLING + 1)}
@@ -63,7 +69,7 @@ class Secrets:
     def _spans(self, text: str) -> Iterator[range]:
         yield from (range(at, at + _TELLING) for at in range(len(text)) if text[at : at + _TELLING] in self._parts)
         for short in (each for each in self._short if each in text):
-            words = re.finditer(rf"(?<!\w){re.escape(short)}(?!\w)", text)
+            words = re.finditer(rf"{_START_OF_WORD}{re.escape(short)}(?!\w)", text)
             yield from (range(*found.span()) for found in words)
         for cut in re.finditer(r"\.\.\.", text):
             for length in range(_TELLING_AT_CUT, _TELLING):
@@ -73,7 +79,7 @@ class Secrets:
                     yield range(cut.end(), cut.end() + length)
 
     def removed_from(self, text: str) -> str:
-        text = _END_OF_PASSWORD.sub(rf"\1{_HIDDEN}", _PASSWORD_IN_URL.sub(rf"\1{_HIDDEN}", text))
+        text = _END_OF_PASSWORD.sub(rf"\1{_HIDDEN}", _PASSWORD_IN_TEXT.sub(rf"\1{_HIDDEN}", text))
         if not (hidden := {at for span in self._spans(text) for at in span}):
             return text
         marks = ("" if at - 1 in hidden else _HIDDEN for at in range(len(text)))
