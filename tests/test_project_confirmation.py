@@ -343,3 +343,19 @@ def test_a_test_that_clears_a_cache_for_a_killer_is_not_idle(tmp_path):
 def test_what_is_made_from_the_source_as_the_tests_are_collected_is_the_mutants_too(value, tmp_path):
     tests = f"import inspect, subprocess, sys, mine\nEARLY = {value}\ndef test_it(): assert mine.f() == int(EARLY)"
     assert verdicts(audited(tmp_path, ZERO, tests)) == ["survived"]
+
+
+@pytest.mark.long
+def test_a_test_that_turns_out_to_be_flaky_stops_the_audit(tmp_path):
+    # The session's forks share the count. Once both mutants have been seen, the original fails twice.
+    tests = """
+        import mmap, mine
+        COUNTS = mmap.mmap(-1, 2)
+        def test_it():
+            COUNTS[0] |= mine.f() + 2 * mine.g()
+            assert not mine.f() + mine.g()
+            COUNTS[1] += COUNTS[0] == 3
+            assert COUNTS[1] not in (1, 2)
+    """
+    write_files(tmp_path, {"mine.py": ZERO + ZERO.replace("f()", "g()"), "test_it.py": tests})
+    assert_refused(harness(*OWN, "--jobs", 1, cwd=tmp_path), "test_it.py::test_it is flaky", code=3)

@@ -46,7 +46,7 @@ class Passed(NamedTuple):
 
 
 class OriginalFails(Exception):
-    """The unmutated code fails the whole suite in a new pytest, so no failure proves anything."""
+    """The unmutated code fails where it has passed before, so no failure proves anything."""
 
     def __init__(self, failure: Result) -> None:
         self.failure = failure

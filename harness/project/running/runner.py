@@ -9,6 +9,7 @@ from pathlib import Path
 from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.clean_run.plan import Plan
 from harness.project.running.checkpoint import Checkpoints
+from harness.project.running.judge import OriginalFails
 from harness.project.running.process import Process
 from harness.project.running.trial import Tests, Trial
 from harness.project.shortcuts import Shortcut
@@ -67,19 +68,25 @@ class Runner(ExitStack):
         with self._noting_use(), self._new_process(self._stage_of(candidate), file, [candidate], tests) as process:
             yield process
 
+    def _run_original(self, candidate: Candidate, tests: Tests, *, ends_session: bool) -> Trial:
+        with self._new_process(self._stage_of(candidate), candidate.mutant.source.path, [], tests) as process:
+            return process.run(tests, ends_session=ends_session)
+
     def control(self, candidate: Candidate, tests: Tests) -> Trial:
-        stage = self._stage_of(candidate)
-        # If it goes on to its end, it may show whether they can run alone as well.
-        shows_both = (
-            bool(tests) and (stage < Stage.COLLECTED or not self._may_select) and not self._is_known_alone(tests)
-        )
-        with self._new_process(stage, candidate.mutant.source.path, [], tests) as process:
-            trial = process.run(tests, ends_session=shows_both or tests is None)
-        if tests and shows_both:
+        """Raises OriginalFails for a test that passes only sometimes."""
+        # If it collects as few tests as we may, it shows whether they can run alone as well.
+        is_least = self._stage_of(candidate) < Stage.COLLECTED or not self._may_select
+        if tests and is_least and not self._is_known_alone(tests):
+            trial = self._run_original(candidate, tests, ends_session=True)
             self._runs_alone[tests] = not trial.failure and self.plan.skipped.union(trial.tests).issuperset(tests)
             if self._runs_alone[tests]:
                 self._mark_of(tests).touch()
-        elif trial.failure and self._runs_alone.get(tests or ()):
+            return trial
+        trial = self._run_original(candidate, tests, ends_session=tests is None)
+        if trial.failure and tests and self._runs_alone.get(tests):
+            # The forks of one checkpoint all start alike, so if only some of them fail, that is chance.
+            if not self._run_original(candidate, tests, ends_session=False).failure:
+                raise OriginalFails(trial.failure)
             # Something that was made as the checkpoints started, such as a token, may have expired.
             self.forget()
         return trial
