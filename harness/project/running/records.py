@@ -40,9 +40,8 @@ def _met(trials: Iterable[Trial]) -> tuple[str, ...]:
 
 def survivor_record(candidate: Candidate, trials: Sequence[Trial]) -> Record:
     """It meets every test in the end, so its record names those that reach it."""
-    met, seconds = _met(trials), sum(trial.seconds for trial in trials)
-    ran = None if candidate.tests is None else candidate.tests
-    tried = len(met if ran is None else ran)
+    ran, seconds = candidate.tests, sum(trial.seconds for trial in trials)
+    tried = len(_met(trials) if ran is None else ran)
     return Record(mutant_id=candidate.mutant.id, verdict=Verdict.SURVIVED, tried=tried, ran=ran, seconds=seconds)
 
 

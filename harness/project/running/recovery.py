@@ -112,7 +112,8 @@ class Recovery:
             for candidate in batch:
                 yield from self._on_sound_server([candidate], task, careful_task)
             return
+        [spoiler] = batch
         try:
-            yield careful_task(batch[0], partial(self.restore, batch))
+            yield careful_task(spoiler, partial(self.restore, batch))
         except OriginalFails as error:
-            raise _failed_control(batch[0], error.failure) from None
+            raise _failed_control(spoiler, error.failure) from None

@@ -35,7 +35,8 @@ KILLS = on_mutant("killed")
 
 
 class FakeProcess:
-    def __init__(self, runner, stage, is_mutated):
+    def __init__(self, runner, stage, tests, is_mutated):
+        self._collected = tests
         self._runner, self._stage, self._is_mutated, self._before = runner, stage, is_mutated, ""
         self._number, self._is_alive = len(runner.log), True
         runner.log.append(f"{stage.name.lower()}:")
@@ -45,6 +46,7 @@ class FakeProcess:
         return Verdict(self._runner.behaviours.get(name, lambda now: None)(now) or "survived")
 
     def _run(self, tests, is_hasty, ends_session):
+        assert self._collected == tests or self._before
         planned, results = tuple(self._runner.suite if tests is None else tests), []
         self._runner.log[self._number] += " "
         if (
@@ -83,10 +85,10 @@ class FakeRunner:
 
     @contextmanager
     def process(self, candidate, tests):
-        yield FakeProcess(self, candidate.stage, True)
+        yield FakeProcess(self, candidate.stage, tests, True)
 
     def control(self, candidate, tests):
-        return FakeProcess(self, candidate.stage, False).run(tests)
+        return FakeProcess(self, candidate.stage, tests, False).run(tests)
 
     def can_run_alone(self, candidate, tests):
         if tests not in self._alone:

@@ -1,5 +1,7 @@
 """A mutant's way to its verdict, against a runner that starts no process."""
 
+from dataclasses import replace
+
 import pytest
 from fakes import KILLS, FakeRunner, candidate, on_mutant
 
@@ -222,4 +224,32 @@ def test_guesses_are_few_and_can_be_turned_off(monkeypatch):
     assert [len(guesses.of(each, None)) for each in (candidate(tests), candidate())] == [12, 200]
     monkeypatch.setenv("HARNESS_WITHOUT", "neighbours-killers")
     (guesses := Guesses("a")).learn_from(kill("a"))
+    assert guesses.of(candidate("a"), None) == []
+
+
+def test_the_first_failure_of_the_gravest_kind_is_the_evidence():
+    cases = [("crashed", "died", 1), ("killed", "first", 2), ("killed", "second", 3)]
+    results = tuple(Result("a", Verdict(verdict), evidence, examples=(n, 9)) for verdict, evidence, n in cases)
+    assert with_row(kill("a"), [Trial(results)]).failures == {"a": Failure(Verdict.KILLED, "first", 2, (2, 9))}
+
+
+def test_a_failure_of_the_session_after_a_kill_changes_nothing():
+    trial = Trial((Result("a", Verdict.KILLED), Result(None, Verdict.CRASHED)))
+    record = detected_record(candidate(), [], Shown(("a",), trial))
+    assert (record.verdict, record.needs) == ("killed", None)
+
+
+def test_the_first_test_of_the_whole_suite_is_shown_alone_in_a_process_that_can_go_on():
+    assert judged(None, a=KILLS)[1][:2] == ["import: A", "import: A"]
+
+
+def test_a_survivor_counts_the_tests_that_reach_it_although_one_was_of_no_use():
+    [record] = judge(candidate("ab"), "", FakeRunner())
+    assert (record.tried, judge_plainly(candidate("ab"), FakeRunner()).tried) == (2, 2)
+
+
+def test_only_a_test_that_kills_alone_is_worth_guessing():
+    guesses = Guesses("a")
+    for record in (replace(kill("a"), verdict=Verdict.HUNG), replace(kill("a"), shown_by=None)):
+        guesses.learn_from(record)
     assert guesses.of(candidate("a"), None) == []
