@@ -103,6 +103,17 @@ FEATURES = {
         ("mine.save()", "mine.FILE.unlink(missing_ok=True)", "mine.FILE.write_text('1')"),
         ("mine.FILE.exists() and mine.FILE.read_text()",),
     ),
+    # These two have several survivors in a row, whose tests fail wherever they have run before.
+    "visits in memory": Feature(
+        "VISITS = []  #\ndef visit():\n    unused = 1 + 2\n    VISITS.append(0)  #\n    return len(VISITS)  #",
+        ("mine.visit()",),
+        ("len(mine.VISITS)", "mine.visit()"),
+    ),
+    "visits on disk": Feature(
+        "def log():\n    unused = 1 + 2\n    with open('visits', 'a') as file: file.write('x'); return file.tell()  #",
+        ("mine.log()",),
+        ("mine.log()",),
+    ),
     "child process": Feature(
         "def answer():\n    return 1",
         ("mine.answer()",),
