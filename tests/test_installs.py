@@ -125,5 +125,6 @@ def test_the_workflows_commands_pass_old_survivors_and_fail_a_new_one(from_wheel
     assert ('branches: ["trunk"]' in text, "0 new survivors" in runner(audit, project)) == (True, True)
     with (project / "shop.py").open("a") as source:
         source.write("\n\ndef untested():\n    return 1\n")
+    assert "3 new survivors" in runner(audit, project, code=1)
     assert "results reused" in runner(audit, project, code=1)
     assert "new survivor" in (tmp_path / "runner" / "summary.md").read_text()
