@@ -87,7 +87,7 @@ class Adviser:
         self._ready, self._tests, self._progress = ready, ready.plan.suite, progress
         detected = (each for each in outcomes if each.record.verdict in DETECTED)
         self._detected = [(ready.coverage.candidate(each.mutant), each.record) for each in detected]
-        self._records = [each.record for each in outcomes]
+        self._records = {each.record.mutant_id: each.record for each in outcomes}
         ready.pool.watch = lambda remarks: None
 
     def _in_order(self, tests: Collection[str]) -> tuple[str, ...]:
@@ -104,7 +104,7 @@ class Adviser:
 
         Returns None if that takes too long, as when many tests have nothing to do with many mutants that run at import.
         """
-        seconds_left = max(sum(record.seconds for record in self._records) / 2, _LEAST_SECONDS)
+        seconds_left = max(sum(record.seconds for record in self._records.values()) / 2, _LEAST_SECONDS)
         # Neighbours fail the same tests, so they are mixed. Those that need an import cost more, and come last.
         mutants = [candidate for candidate, record in self._detected if record.failures]
         Random(0).shuffle(mutants)
@@ -127,7 +127,7 @@ class Adviser:
 
     def _missed_by(self, tests: Collection[str], ids: Collection[str] | None = None) -> list[str]:
         """Return the ids of the mutants that these tests do not detect when they are the whole suite."""
-        ordered, records = self._in_order(tests), {record.mutant_id: record for _, record in self._detected}
+        ordered, records = self._in_order(tests), self._records
         wanted = None if ids is None else set(ids)
         candidates = [
             # What shows only as the session ends needs a session of its own.
@@ -150,14 +150,14 @@ class Adviser:
 
     def _completed(self, cover: Collection[str]) -> set[str]:
         """Add the tests without which the original fails, or a mutant goes undetected."""
-        kept, records = set(cover), {record.mutant_id: record for _, record in self._detected}
+        kept = set(cover)
         for _ in range(_MOST_ROUNDS):
             kept |= self._needed_by_original(kept, self._others(kept))
             if not (missed := self._missed_by(kept)):
                 return kept
             for id in missed:
                 # Its row may show a failure that only followed from another. Its confirmed killer comes first.
-                kept.update(list(records[id].failures)[:1])
+                kept.update(list(self._records[id].failures)[:1])
                 kept |= self._needed_to_detect(id, kept)
         return set(self._tests)
 
@@ -175,8 +175,9 @@ class Adviser:
         return self._others(kept)
 
     def advice(self, *, full_matrix: bool) -> Advice:
-        failing = {test for record in self._records for test in record.failures}
-        suspects = set(self._ready.plan.passing) - failing - {test for each in self._records for test in each.untried}
+        records = self._records.values()
+        failing = {test for record in records for test in record.failures}
+        suspects = set(self._ready.plan.passing) - failing - {test for each in records for test in each.untried}
         if not full_matrix:
             needed = (next(iter(group)) for _, record in self._detected for group in record.needed_groups)
             _log.info("Looking for a kill by each test that has none yet")
