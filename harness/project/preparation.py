@@ -19,7 +19,7 @@ from harness.project.clean_run.footprint import Footprint
 from harness.project.clean_run.imported import require_imported
 from harness.project.clean_run.notes import notes, slowdowns, warning_of
 from harness.project.clean_run.plan import Plan
-from harness.project.clean_run.refusals import require_no_servers, stopped_by_refusals
+from harness.project.clean_run.refusals import require_no_servers
 from harness.project.clean_run.runs import (
     CleanRun,
     CleanRuns,
@@ -27,6 +27,7 @@ from harness.project.clean_run.runs import (
     may_compile,
     may_have_spoiled,
     pass_side_by_side,
+    run_first,
     run_unmutated,
 )
 from harness.project.plugin.secrets import Secrets
@@ -94,6 +95,7 @@ def _plan(clean: CleanRuns, coverage: TestCoverage, unseen: frozenset[str], foot
         shrinking=frozenset(step.name for step in first.tests if step.measured.trace.hypothesis_failed),
         budgets=Budgets.of(clean),
         footprint=footprint,
+        traced=tuple(source.path for source in clean.sources),
         imported_files=coverage.imported_files,
         modules={name: file for name, file in first.modules.items() if file in coverage.files},
         may_compile=may_compile(first),
@@ -104,26 +106,35 @@ def _plan(clean: CleanRuns, coverage: TestCoverage, unseen: frozenset[str], foot
     )
 
 
-class Prepared(NamedTuple):
-    scope: Scope
-    ready: Ready
+class FirstRuns(NamedTuple):
+    """The traced run and, if it could be made at the same time, the one backwards."""
+
+    pool: Pool[Sandbox]
     traced: SuiteRun
+    backwards: SuiteRun | None
 
 
 class Preparation(ExitStack):
-    """`watched` are the files that may be mutated. The pool lasts until this is closed.
+    """`watched` are all the sources, and `traced` those whose lines matter. The pool lasts until this is closed.
 
     `secrets` are those of the environment and of .env files, and those that the tests have put in the environment.
     """
 
     def __init__(
-        self, settings: ProjectSettings, layout: Layout, python: Python, watched: Sequence[Source], scratch: Path
+        self,
+        settings: ProjectSettings,
+        layout: Layout,
+        python: Python,
+        scratch: Path,
+        *,
+        watched: Sequence[Source],
+        traced: Sequence[Source],
     ) -> None:
         super().__init__()
         self._settings, self._layout, self._python, self._watched = settings, layout, python, watched
         self._allowed = tuple(Path(os.path.realpath(os.path.expanduser(path))) for path in settings.allow_write)
         self.template = Template(layout, scratch, self.enter_context(with_short_path(scratch)), self._allowed)
-        self._traced: tuple[Pool[Sandbox], SuiteRun] | None = None
+        self._traced = traced
         self._finished = 0
         self.secrets = self._known_secrets = Secrets(())
         self._database_mark = new_mark() if settings.allow_connect else ""
@@ -152,23 +163,26 @@ class Preparation(ExitStack):
         )
         return self.enter_context(Pool(partial(Sandbox, config), settings.jobs))
 
-    def _first_run(self, wanted: CleanRun, progress: Progress) -> tuple[Pool[Sandbox], SuiteRun]:
+    def run_first(self, progress: Progress) -> FirstRuns:
         """Where the tests go through a link into the real HOME, they get their own of that and start again.
 
         They also start again if one has failed that we may have upset, by changing a program's environment or the
-        name of a test database, and once if their server has just been reset.
+        name of a test database. They do so once if their server has just been reset, and once if they use a compiler.
         """
-        keeping, mark, may_reset = frozenset[str](), self._database_mark, bool(self._settings.reset)
+        settings, wanted = self._settings, CleanRun(Variant.TRACED, self._traced)
+        keeping, mark, may_reset = frozenset[str](), self._database_mark, bool(settings.reset)
+        runs_both = self._traced and settings.jobs > 1 and not (settings.allow_connect or settings.allow_write)
+        seconds_file = self.template.folder.with_name("first-run") if runs_both else None
 
         def watch(slow_steps: Sequence[str]) -> None:
-            total = max(self._finished + 1, 3)
+            total = max(self._finished + 1, 2)
             progress("unmutated tests, run", self._finished, total, remarks=holding_up(slow_steps))
 
         for runs_left in reversed(range(_MOST_FIRST_RUNS)):
             _log.info("Running the unmutated tests")
             pool = self._new_pool(keeping, mark)
             pool.watch = watch
-            [run] = pool.map(run_unmutated, [wanted])
+            run, backwards = run_first(pool, wanted, seconds_file)
             self.secrets = Secrets(self.secrets.values | run.inputs.secrets)
             require_no_servers([run])
             if runs_left and self.template.unfold(needed := _needed_in_private(run)):
@@ -181,11 +195,13 @@ class Preparation(ExitStack):
             elif runs_left and mark and _may_need_usual_database(run):
                 _log.info("They fail, so their databases get their usual names")
                 mark = ""
+            elif runs_left and may_compile(run) and not wanted.may_compile:
+                wanted = wanted._replace(may_compile=True)
             else:
                 break
             pool.close()
-        self._count(run)
-        return pool, run
+        self._finished += 1 + bool(backwards)
+        return FirstRuns(pool, run, backwards)
 
     def _count(self, run: SuiteRun) -> None:
         self._finished += 1
@@ -197,29 +213,15 @@ class Preparation(ExitStack):
         self.template.build(self._watched)
         self.secrets = self._known_secrets = known_secrets(self._layout, self.template.copy)
 
-    def trace_first(self, progress: Progress, *, compiles: bool) -> SuiteRun | None:
-        """Return the traced run if it passes, for the cache may then need no other. `compiles` is a guess."""
-        pool, run = self._first_run(CleanRun(Variant.TRACED, self._watched, may_compile=compiles), progress)
-        has_run_all = bool(run.planned) and len(run.tests) == len(run.planned)
-        if run.problems or stopped_by_refusals(run) or not has_run_all or may_compile(run) != compiles:
-            pool.close()
-            return None
-        self._traced = pool, run
-        return run
-
-    def run(self, progress: Progress) -> Prepared:
-        settings = self._settings
-        pool, earliest = self._traced or self._first_run(CleanRun(Variant.PLAIN), progress)
+    def finish(self, first_runs: FirstRuns) -> tuple[Scope, Ready]:
+        settings, (pool, traced, backwards) = self._settings, first_runs
         [protection] = pool.map(_protection, [None])
         if warning := warning_of(protection):
             _log.warning("%s", warning)
-        _log.info(
-            "Running them twice more: %s, and backwards on a reformatting of the source",
-            "plainly" if self._traced else "traced",
-        )
+        run_all = partial(pool.map, run_unmutated, on_done=self._count)
         kept = self._layout.repository or self._layout.root, Path(self._python.prefix).resolve()
         try:
-            clean = CleanRuns.after(earliest, self._watched, pool, self._count, kept=kept, is_traced=bool(self._traced))
+            clean = CleanRuns.after(traced, backwards, self._traced, run_all, kept)
         except BaselineError as error:
             raise BaselineError(
                 f"{str(error).rstrip()}\nThe tests ran on {self._python}; --python names another."
@@ -242,8 +244,7 @@ class Preparation(ExitStack):
         plan = _plan(clean, coverage, traces.unseen, footprint, workers)
         for line in slowdowns(plan):
             _log.info("%s", line)
-        ready = Ready(pool, plan, coverage, sum(step.wall for step in first.steps))
-        return Prepared(self._scope(clean, plan, protection), ready, clean.runs[Variant.TRACED])
+        return self._scope(clean, plan, protection), Ready(pool, plan, coverage, sum(step.wall for step in first.steps))
 
     def _scope(self, clean: CleanRuns, plan: Plan, protection: Protection) -> Scope:
         settings, collected = self._settings, clean.first.collected

@@ -19,8 +19,9 @@ from harness.project.cache import Hint, ProjectCache
 from harness.project.cache_key import cache_key, content_digest
 from harness.project.changes import changed_lines, may_weaken_tests
 from harness.project.clean_run.refusals import RefusedError
+from harness.project.clean_run.runs import has_passed
 from harness.project.explain.request import Requests
-from harness.project.preparation import Preparation
+from harness.project.preparation import FirstRuns, Preparation
 from harness.project.redaction import redacted_explanation, redacted_record
 from harness.project.running.dispatch import Dispatcher, Ready
 from harness.project.running.judge import Passed
@@ -33,7 +34,7 @@ from harness.results.acceptance import Outcome
 from harness.results.baseline import Extent, compare
 from harness.results.baseline_file import Baseline
 from harness.results.cache import Cache
-from harness.results.digests import digest, digest_of_mutants
+from harness.results.digests import digest_of_mutants
 from harness.results.explanation import Explanation
 from harness.results.matrix import Advice
 from harness.results.record import Record
@@ -54,7 +55,7 @@ def _cache_of(settings: ProjectSettings) -> Cache:
 
 
 class ProjectSubject(ExitStack):
-    """The unmutated tests always run once. They run twice more only when something is asked that the cache lacks."""
+    """The unmutated tests always run once. All else waits until something is asked that the cache lacks."""
 
     def __init__(
         self, settings: ProjectSettings, scratch: Path, baseline: Baseline | None, *, with_witness: bool
@@ -82,10 +83,15 @@ class ProjectSubject(ExitStack):
         self.is_narrowed = self._changed is not None
         self.accepted: Mapping[str, str] = {}
         self.cache = _cache_of(settings)
-        self._preparation = self.enter_context(Preparation(settings, layout, python, watched, scratch))
+        # An explanation may lie in any file's calls.
+        mutated = {*self.sources, *(mutant.source for mutant in self.deliberate)}
+        self._traced = [source for source in watched if source in mutated or settings.explain]
+        preparation = Preparation(settings, layout, python, scratch, watched=watched, traced=self._traced)
+        self._preparation = self.enter_context(preparation)
+        self._first_runs: FirstRuns | None = None
         self._prepared: Ready | None = None
         self._is_stopped = False
-        self._kept, self._is_traced = ProjectCache(Cache(None), None, {}), False
+        self._kept = ProjectCache(Cache(None), None, {})
         self.callback(self._close_cache)
 
     def covers(self, mutant: Mutant) -> bool:
@@ -107,6 +113,7 @@ class ProjectSubject(ExitStack):
         settings, start = self._settings, os.path.relpath(self._layout.start, self._layout.root)
         return [
             [source.path for source in self._watched],
+            [source.path for source in self._traced],
             self._layout.tests,
             settings.leave_out,
             settings.seed,
@@ -127,30 +134,17 @@ class ProjectSubject(ExitStack):
         test_files = {file: content_digest(template.copy / file) for file in set(traced.collected.files)}
         self._kept = ProjectCache(self.cache, key, test_files)
 
-    def _run_unmutated(self, progress: Progress) -> Scope:
-        scope, self._prepared, traced = self._preparation.run(progress)
-        if not self._is_traced:
-            self._open_cache(traced)
+    def _finish_preparing(self) -> Scope:
+        assert self._first_runs
+        scope, self._prepared = self._preparation.finish(self._first_runs)
         self._kept.put("scope", scope)
-        self.cache.put(digest(["may compile", self._run_options]), "", traced.may_compile)
         return scope
 
-    def _ready(self, progress: Progress) -> Ready:
+    def _ready(self) -> Ready:
         if not self._prepared:
-            self._run_unmutated(progress)
+            self._finish_preparing()
         assert self._prepared
         return self._prepared
-
-    def _kept_scope(self, progress: Progress) -> Scope | None:
-        """A project that the cache knows is traced first, for that shows whether anything has changed."""
-        for _, compiles in self.cache.get_version([digest(["may compile", self._run_options])], "", bool):
-            if traced := self._preparation.trace_first(progress, compiles=compiles):
-                self._open_cache(traced)
-                self._is_traced = True
-                if scope := self._kept.get("scope", Scope):
-                    _log.info("Nothing has changed since an earlier audit")
-                    return scope
-        return None
 
     @contextmanager
     def _redacting_errors(self) -> Iterator[None]:
@@ -165,7 +159,12 @@ class ProjectSubject(ExitStack):
     def prepare(self, progress: Progress) -> Scope:
         self._preparation.copy_project(progress)
         with self._redacting_errors():
-            scope = self._kept_scope(progress) or self._run_unmutated(progress)
+            self._first_runs = self._preparation.run_first(progress)
+            self._open_cache(self._first_runs.traced)
+            if has_passed(self._first_runs.traced) and (scope := self._kept.get("scope", Scope)):
+                _log.info("Nothing has changed since an earlier audit")
+            else:
+                scope = self._finish_preparing()
         notes = (f"{self._python}, with pytest {self._python.pytest}", *scope.notes, *self._notes_on_lines())
         return replace(
             scope,
@@ -207,14 +206,14 @@ class ProjectSubject(ExitStack):
             progress(stage, done, total, **details)
 
         if wanted := list(rest.values()):
-            ready, hints = self._ready(progress), self._hints(wanted)
+            ready, hints = self._ready(), self._hints(wanted)
             Dispatcher(ready, hints, keep, save_and_show, full_matrix=full_matrix).work_through(wanted)
 
-    def _with_messages(self, mutant: Mutant, record: Record, progress: Progress) -> Record:
+    def _with_messages(self, mutant: Mutant, record: Record) -> Record:
         if record.verdict is Verdict.SURVIVED:
             return record
         _log.info("Running %s once more, for its tests' messages and output", mutant.id)
-        ready = self._ready(progress)
+        ready = self._ready()
         ready.close_runners()
         [witness] = ready.pool.map(partial(witness_of, ready.plan, ready.coverage.candidate(mutant)), [record])
         return redacted_record(replace(record, witness=witness), self._preparation.secrets)
@@ -227,7 +226,7 @@ class ProjectSubject(ExitStack):
                 return
             self._records(mutants, lambda record: records.update({record.mutant_id: record}), progress)
             for mutant in mutants:
-                on_done(self._with_messages(mutant, records[mutant.id], progress))
+                on_done(self._with_messages(mutant, records[mutant.id]))
 
     def explain(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
         # It needs Hypothesis, which takes long to import.
@@ -238,7 +237,7 @@ class ProjectSubject(ExitStack):
         found = {id: explanation for id, explanation in kept.items() if explanation}
         if rest := [mutant for mutant in survivors if mutant.id not in found]:
             with self._redacting_errors():
-                ready = self._ready(progress)
+                ready = self._ready()
                 requests = Requests(self._watched, self._layout.root, ready)
                 for id, explanation in explanations(list(map(requests.of, rest)), ready, progress):
                     found[id] = redacted_explanation(explanation, self._preparation.secrets)
@@ -252,7 +251,7 @@ class ProjectSubject(ExitStack):
         name = ["advice", full_matrix, digest_of_mutants(each.mutant for each in outcomes)]
         if not (advice := self._kept.get(name, Advice)):
             with self._redacting_errors():
-                advice = Adviser(self._ready(progress), outcomes, progress).advice(full_matrix=full_matrix)
+                advice = Adviser(self._ready(), outcomes, progress).advice(full_matrix=full_matrix)
             self._kept.put(name, advice)
         return advice
 

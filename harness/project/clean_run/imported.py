@@ -37,9 +37,9 @@ def require_imported(
     modules = clean.first.modules
     names = {source.path: module_name(root / source.path, import_root(root / source.path, root)) for source in watched}
     by_file = {file: name for name, file in modules.items()}
-    for path, usual_name in names.items():
+    for path in (source.path for source in clean.sources):
         original = os.path.realpath(root / path)
-        name = by_file.get(original, usual_name)
+        name = by_file.get(original, names[path])
         file = modules.get(name, "")
         # A lone module may share its name with an unrelated one. A package's modules hardly do.
         is_packaged = (root / path).with_name("__init__.py").exists()
@@ -48,12 +48,12 @@ def require_imported(
             raise UsageError(
                 f"the tests import {name} from {file}, not from the {path} that is mutated. {_SHADOW_ADVICE}"
             )
-    if coverage.files:
+    if coverage.files or not by_file.keys().isdisjoint(names):
         return
     elsewhere = next((f" They import {name} from {modules[name]}." for name in names.values() if name in modules), "")
     # If a program that the tests start runs the source, breaking it will show.
     broken = CleanRun(Variant.BROKEN, watched, clean.first)
-    if elsewhere or coverage.sees_everything or not pool.map(run_unmutated, [broken])[0].problems:
+    if elsewhere or not pool.map(run_unmutated, [broken])[0].problems:
         raise UsageError(f"the tests never import {', '.join(named)}.{elsewhere} {_SHADOW_ADVICE}")
 
 

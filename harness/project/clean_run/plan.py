@@ -21,8 +21,9 @@ class Plan:
     """`known` holds every test id, and `files` the file of each. A test is `passing`, `skipped`, or `left_out`.
 
     `unseen` tests may run source that tracing misses. In `shrinking` ones Hypothesis finds a failure that the test
-    expects, as with `find`. `modules` has the source file of each module's name. `seconds` is the least that each test
-    took. Hypothesis's examples are kept in the folder `recordings`. So many `workers` have ids.
+    expects, as with `find`. Only the `traced` files are mutated, and `modules` has them by their modules' names.
+    `seconds` is the least that each test took.
+    Hypothesis's examples are kept in the folder `recordings`. So many `workers` have ids.
     """
 
     known: tuple[str, ...]
@@ -34,6 +35,7 @@ class Plan:
     shrinking: frozenset[str]
     budgets: Budgets
     footprint: Footprint
+    traced: tuple[str, ...]
     imported_files: frozenset[str]
     modules: Mapping[str, str]
     may_compile: bool

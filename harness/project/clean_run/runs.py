@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
@@ -49,6 +49,7 @@ class CleanRun(NamedTuple):
     """A run that is wanted, after the `first` if there has been one. With `only`, just those tests are run.
 
     `may_compile` stands in for what the first would show. So many `workers` run at once, each with its id.
+    One that runs `beside_first` finds that run's seconds in this file, once it has ended.
     """
 
     variant: Variant
@@ -57,8 +58,10 @@ class CleanRun(NamedTuple):
     only: tuple[str, ...] | None = None
     may_compile: bool = False
     workers: int = 0
+    beside_first: Path | None = None
 
 
+_RunAll = Callable[[Sequence[CleanRun]], list[SuiteRun]]
 _BACKWARDS = (Variant.BACKWARDS, Variant.BACKWARDS_REFORMATTED)
 _TRACED = (Variant.TRACED, *_BACKWARDS)
 _REWRITTEN: Mapping[Variant, Callable[[Source], str]] = {
@@ -90,6 +93,14 @@ def _stop_soon_after_refusal(
         raise WorkerLost(Cause.WALL_CLOCK, "was stopped after a refusal")
 
 
+def _stop_when_far_behind(first_seconds: Path, on_wait: Callable[[float], None], seconds: float) -> None:
+    """This run has no limits yet. It can be repeated once it has some."""
+    on_wait(seconds)
+    with suppress(OSError, ValueError):
+        if seconds > 1 + float(first_seconds.read_text()):
+            raise WorkerLost(Cause.WALL_CLOCK, "fell behind the first run")
+
+
 def may_have_spoiled(run: SuiteRun) -> bool:
     return bool(run.problems) and any(event.is_lasting for _, event in run.events())
 
@@ -103,16 +114,16 @@ def _reset_after_failure(command: str, run: SuiteRun) -> None:
 def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
     """In this block pytest has collected the tests, if it could."""
     known = wanted.first.planned if wanted.first else ()
-    is_traced, edits = wanted.variant in _TRACED, _edits(wanted)
-    # The other runs are left to chance, so that a test which depends on it shows.
+    edits = _edits(wanted)
     order = collect_order(sandbox, wanted.workers)._replace(
         known=known,
-        traced=is_traced,
+        traced=tuple(source.path for source in wanted.sources) if wanted.variant in _TRACED else None,
         is_unmutated=True,
         may_compile=may_compile(wanted.first) if wanted.first else wanted.may_compile,
         recordings=str(sandbox.workspace.folder / LASTING / "examples") if wanted.variant is Variant.TRACED else None,
-        seeds_chance=is_traced,
-        writes_bytecode=Shortcut.KEPT_BYTECODE.is_on and not (edits or sandbox.has_bytecode),
+        # The other runs are left to chance, so that a test which depends on it shows.
+        seeds_chance=wanted.variant is Variant.TRACED,
+        writes_bytecode=Shortcut.KEPT_BYTECODE.is_on and not sandbox.has_bytecode,
         copies_migrated=wanted.variant is Variant.TRACED and Shortcut.MIGRATED_COPY.is_on,
     )
     # In another order a test may wait for ever for one that comes after it.
@@ -120,14 +131,17 @@ def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
     budget = replace(FIRST_BUDGET, wall=min(FIRST_BUDGET.wall, 30 + 100 * whole), idle=2 + 10 * whole)
     uses_machine = bool(wanted.first and any(event.is_shared for _, event in wanted.first.events()))
     uses_machine |= bool(sandbox.config.servers) and not sandbox.protection.monitor
+    policy = replace(sandbox.policy, may_take_addresses=False) if wanted.beside_first else None
     sandbox.workspace.restore(sandbox.workspace.pristine)
     sandbox.workspace.write(edits)
     with (
         serially(sandbox, is_needed=uses_machine and not wanted.workers),
         ExitStack() as afterwards,
-        recorded(sandbox, sandbox.zygote, lambda *_: budget) as recorder,
+        recorded(sandbox, sandbox.zygote, lambda *_: budget, policy) as recorder,
     ):
         recorder.process.on_wait = partial(_stop_soon_after_refusal, sandbox.journal, recorder.process.on_wait, [])
+        if wanted.beside_first:
+            recorder.process.on_wait = partial(_stop_when_far_behind, wanted.beside_first, recorder.process.on_wait)
         try:
             collect(sandbox, recorder, order, edits)
         except WorkerLost as lost:
@@ -141,9 +155,8 @@ def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
             afterwards.callback(_reset_after_failure, sandbox.config.reset, recorder.run)
         yield recorder
     if order.writes_bytecode:
-        sandbox.keep_bytecode()
+        sandbox.keep_bytecode(but_of=[edit.source.path for edit in edits])
     sandbox.share_library_bytecode()
-    recorder.run.may_compile = order.may_compile
     recorder.run.errors = sandbox.output.take_errors()
     recorder.run.recordings = order.recordings or ""
 
@@ -154,9 +167,30 @@ def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
         # A worker may leave it to xdist's controller to point the tests away from the real database.
         lacks_variables = collected and first and wanted.workers and not first.variables <= collected.variables
         if collected and not lacks_variables:
-            tests = wanted.first.planned[::-1] if wanted.first and wanted.variant in _BACKWARDS else wanted.only
+            forwards = wanted.first.planned if wanted.first else collected.tests
+            tests = forwards[::-1] if wanted.variant in _BACKWARDS else wanted.only
             recorder.run_tests(RunTests(tests))
     return recorder.run
+
+
+def run_first(pool: Pool[Sandbox], wanted: CleanRun, seconds_file: Path | None) -> tuple[SuiteRun, SuiteRun | None]:
+    """Return the first run and, given a file for their use, the run backwards that was made beside it.
+
+    Nothing is known of the tests yet. So the second may take no fixed port, and counts only if it needed none.
+    """
+    if not seconds_file:
+        return pool.map(run_unmutated, [wanted])[0], None
+    seconds_file.unlink(missing_ok=True)
+    beside = wanted._replace(variant=Variant.BACKWARDS_REFORMATTED, beside_first=seconds_file)
+    began = time.monotonic()
+    first, second = pool.map(
+        run_unmutated, [wanted, beside], lambda _: seconds_file.write_text(str(time.monotonic() - began))
+    )
+    is_hindered = any(step.lost for step in second.steps) or any(
+        event.access in NEVER_TOLERATED for _, event in second.events()
+    )
+    has_same_tests = bool(first.collected and second.collected and first.collected.tests == second.collected.tests)
+    return first, second if has_same_tests and not is_hindered else None
 
 
 def pass_side_by_side(first: SuiteRun, pool: Pool[Sandbox]) -> bool:
@@ -167,18 +201,36 @@ def pass_side_by_side(first: SuiteRun, pool: Pool[Sandbox]) -> bool:
     return not is_refused and all(each == outcomes[0] for each in outcomes)
 
 
+def has_passed(run: SuiteRun) -> bool:
+    return bool(run.planned) and not (_failing(run) or stopped_by_refusals(run))
+
+
 def _failing(run: SuiteRun) -> set[str]:
     """With the tests that a lost process never came to."""
     return set(run.problems) | (set(run.planned) - {step.name for step in run.steps})
+
+
+def _plain_run(traced: SuiteRun, sources: Sequence[Source], run_all: _RunAll, kept: Sequence[Path]) -> SuiteRun:
+    """Return it if tracing alone is to blame for the traced run's failure. Otherwise say why the tests fail."""
+    [plain] = run_all([CleanRun(Variant.PLAIN)])
+    if not has_passed(plain):
+        refuse([plain, traced], kept)
+    [again] = run_all([CleanRun(Variant.TRACED, sources, plain)])
+    if has_passed(again):
+        refuse([traced, plain], kept)
+    return plain
 
 
 @dataclass(frozen=True)
 class CleanRuns:
     """`tests` can judge a mutant: they are neither skipped nor `textual`, which fail on a reformatting of the source.
 
-    `dependent` tests pass only after those before them. `untraceable` ones fail when they are traced.
+    `dependent` tests pass only after those before them. `untraceable` ones fail when they are traced. The `first` run
+    has passed: it is the traced one, or else a plain one.
     """
 
+    sources: Sequence[Source]
+    first: SuiteRun
     runs: Mapping[Variant, SuiteRun]
     tests: tuple[str, ...]
     textual: frozenset[str]
@@ -186,12 +238,8 @@ class CleanRuns:
     untraceable: frozenset[str]
 
     @property
-    def first(self) -> SuiteRun:
-        return self.runs[Variant.PLAIN]
-
-    @property
     def distinct_runs(self) -> list[SuiteRun]:
-        return list({id(run): run for run in self.runs.values()}.values())
+        return list({id(run): run for run in (self.first, *self.runs.values())}.values())
 
     @property
     def traces(self) -> Traces:
@@ -233,51 +281,45 @@ class CleanRuns:
     @classmethod
     def after(
         cls,
-        earliest: SuiteRun,
+        traced: SuiteRun,
+        backwards: SuiteRun | None,
         sources: Sequence[Source],
-        pool: Pool[Sandbox],
-        on_done: Callable[[SuiteRun], None],
-        *,
+        run_all: _RunAll,
         kept: Sequence[Path],
-        is_traced: bool,
     ) -> "CleanRuns":
-        """The `earliest` run is the plain one or, if it `is_traced`, one that has passed."""
-        run_all = partial(pool.map, run_unmutated, on_done=on_done)
-        first, both = earliest, []
-        if is_traced:
-            wanted = (Variant.PLAIN, Variant.BACKWARDS_REFORMATTED)
-            first, backwards = run_all([CleanRun(variant, sources, earliest) for variant in wanted])
-            both = [earliest, backwards]
-        if first.problems or stopped_by_refusals(first):
-            # Again, to tell a flaky test from a failing one, and a fixed name from one made by chance.
-            stopped = {*first.problems, *stopped_by_refusals(first)}
-            failed = CleanRun(Variant.PLAIN, (), first, tuple(test for test in first.planned if test in stopped))
-            refuse([first, *run_all([failed] if failed.only or stopped_by_refusals(first) else [])], kept)
-        both = both or run_all(
-            [CleanRun(variant, sources, first) for variant in (Variant.TRACED, Variant.BACKWARDS_REFORMATTED)]
-        )
-        runs = {Variant.TRACED: both[0], Variant.BACKWARDS: both[1], Variant.REFORMATTED: both[1]}
+        """Most suites need no more than these two runs. Further ones find out why a test has failed."""
+        first = traced if has_passed(traced) else _plain_run(traced, sources, run_all, kept)
+        # With no line to trace or to reformat, it would show nothing that a verdict needs.
+        if not backwards:
+            backwards = run_all([CleanRun(Variant.BACKWARDS_REFORMATTED, sources, first)])[0] if sources else first
+        runs = {Variant.TRACED: traced, Variant.BACKWARDS: backwards, Variant.REFORMATTED: backwards}
         # One run serves for two, unless there is a failure to put down to one or the other.
-        if _failing(both[1]):
+        if _failing(backwards):
             apart = (Variant.BACKWARDS, Variant.REFORMATTED)
             runs.update(zip(apart, run_all([CleanRun(variant, sources, first) for variant in apart]), strict=True))
         failing = {variant: _failing(run) for variant, run in runs.items()}
         # A failure is put down to the variant only if it is not chance.
-        if any(map(_failing, both)):
+        if _failing(traced) or _failing(backwards):
             for plain in run_all([CleanRun(Variant.PLAIN, (), first)] * 2):
                 if plain.problems:
                     refuse([plain, first], kept)
-        if not _failing(both[1]) <= set().union(*failing.values()):
-            refuse([both[1], first], kept)
+        if not _failing(backwards) <= set().union(*failing.values()):
+            refuse([backwards, first], kept)
         if failing[Variant.REFORMATTED]:
             for again in run_all([CleanRun(Variant.REFORMATTED, sources, first)] * 2):
                 if _failing(again) != failing[Variant.REFORMATTED]:
                     refuse([runs[Variant.REFORMATTED], again], kept)
-        return cls._of({Variant.PLAIN: first, **runs}, failing)
+        return cls._of(sources, first, runs, failing)
 
     @classmethod
-    def _of(cls, runs: Mapping[Variant, SuiteRun], failing: Mapping[Variant, set[str]]) -> "CleanRuns":
-        first, textual = runs[Variant.PLAIN], failing[Variant.REFORMATTED]
+    def _of(
+        cls,
+        sources: Sequence[Source],
+        first: SuiteRun,
+        runs: Mapping[Variant, SuiteRun],
+        failing: Mapping[Variant, set[str]],
+    ) -> "CleanRuns":
+        textual = failing[Variant.REFORMATTED]
         for step in runs[Variant.REFORMATTED].steps:
             if step.problem and (step.lost or step.name in (COLLECTION, SESSION_END)):
                 raise IncompleteError(
@@ -290,4 +332,4 @@ class CleanRuns:
             raise UsageError(f"all {len(first.planned)} tests {which}, so none can judge a mutant")
         untraceable = failing[Variant.TRACED] | set(first.planned).difference(runs[Variant.TRACED].planned)
         dependent = (failing[Variant.BACKWARDS] - untraceable).intersection(tests)
-        return cls(runs, tests, frozenset(textual), frozenset(dependent), frozenset(untraceable))
+        return cls(sources, first, runs, tests, frozenset(textual), frozenset(dependent), frozenset(untraceable))

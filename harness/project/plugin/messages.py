@@ -89,8 +89,9 @@ class Imports(NamedTuple):
 class Collect(NamedTuple):
     """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for what the tests print.
 
-    A traced run keeps Hypothesis's examples in the folder `recordings`. Hypothesis shrinks in the `shrinking` tests
-    or, with None, in all. Programs that the tests in `keeping_environment` start get just the variables that they are
+    The lines of the `traced` sources are counted, and Hypothesis's examples are kept in the folder `recordings`.
+    Hypothesis shrinks in the `shrinking` tests or, with None, in all.
+    Programs that the tests in `keeping_environment` start get just the variables that they are
     given; "" stands for collection. Given imports to `pause_before`, the session says there whether it is fit to be
     forked, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the `added` file are
     collected too, whatever the arguments select. With `only`, no other tests are.
@@ -105,7 +106,7 @@ class Collect(NamedTuple):
     shrinking: frozenset[str] | None = None
     keeping_environment: frozenset[str] = frozenset()
     seeds_chance: bool = True
-    traced: bool = False
+    traced: tuple[str, ...] | None = None
     is_unmutated: bool = False
     may_compile: bool = False
     recordings: str | None = None

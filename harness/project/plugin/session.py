@@ -75,7 +75,7 @@ class Session:
     def _plugins(self) -> list[object]:
         order, steps = self._order, self._steps
         overrides = TemporaryOverrides(self._setup.basetemp, captures=not order.explain)
-        plugins = [steps, self._outcomes, self, overrides, Timeouts(traced=order.traced)]
+        plugins = [steps, self._outcomes, self, overrides, Timeouts(traced=order.traced is not None)]
         plugins += [self._worker_ids, self._selection]
         if self._setup.database_suffix:
             plugins.append(self._databases)
@@ -97,8 +97,8 @@ class Session:
             pytest_internals.rewrite_asserts_only_in(self._setup.roots[0])
         if order.shortens_reports:
             pytest_internals.shorten_reports()
-        if order.traced:
-            self._steps.trace()
+        if order.traced is not None:
+            self._steps.trace(order.traced)
         self._seeding.apply(order, self._steps.hypothesis.install)
         if order.later:
             from .calls.clock import put_forward

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from typing import Any
@@ -53,9 +54,9 @@ class Steps:
         self._examples: ExampleRecorder | None = None
         self._cpu = _cpu_so_far()
 
-    def trace(self) -> None:
-        """Count the lines of the source that is compiled from now on."""
-        files = {os.path.join(self._setup.copy, source): source for source in self._setup.sources}
+    def trace(self, sources: Sequence[str]) -> None:
+        """Count the lines of those that are compiled from now on."""
+        files = {os.path.join(self._setup.copy, source): source for source in sources}
         self._tracer = LineTracer(files, may_compile=self._order.may_compile)
 
     def take_collection(self) -> Step:

@@ -158,7 +158,7 @@ class Checkpoints(ExitStack):
         sandbox.keep_bytecode()
 
     def _start_before_packages(self) -> AbstractContextManager[Checkpoint]:
-        imports = self._plan.imports_of(self._sandbox.config.sources)
+        imports = self._plan.imports_of(self._plan.traced)
         packages = imports._replace(names=frozenset(name.partition(".")[0] for name in imports.names))
         return at_start(self._sandbox, self._plan, is_checkpoint=True).before(packages)
 

@@ -32,6 +32,10 @@ class Recovering(Protocol):
     def reset(self) -> bool: ...
 
 
+_Task = Callable[[Candidate], T]
+_CarefulTask = Callable[[Candidate, Callable[[], None]], T]
+
+
 def _failed_control(candidate: Candidate, failure: Result) -> HarnessError:
     name, mutant = failure.test or "the suite", candidate.mutant.id
     if failure.verdict is Verdict.BLOCKED:
@@ -45,6 +49,13 @@ def _failed_control(candidate: Candidate, failure: Result) -> HarnessError:
         f"after mutant {mutant} the unmutated code {failure.evidence} too, in {name}, so that proves nothing; "
         f"run again on a quieter machine"
     )
+
+
+def _with_passing_controls(task: _Task[T], candidate: Candidate) -> T:
+    try:
+        return task(candidate)
+    except OriginalFails as error:
+        raise _failed_control(candidate, error.failure) from None
 
 
 class Recovery:
@@ -78,28 +89,16 @@ class Recovery:
             f"{failure.test or 'the suite'}, in a new session too ({failure.evidence}). {advice}"
         )
 
-    def each(
-        self,
-        batch: Sequence[Candidate],
-        task: Callable[[Candidate], T],
-        careful_task: Callable[[Candidate, Callable[[], None]], T],
-    ) -> Iterator[T]:
+    def each(self, batch: Sequence[Candidate], task: _Task[T], careful_task: _CarefulTask[T]) -> Iterator[T]:
         """Yield what `task` gives for each. A mutant that does damage gets `careful_task`, with a way to restore."""
         if self._spoilable:
             with self._runner.turn():
                 yield from self._on_sound_server(batch, task, careful_task)
-            return
-        for candidate in batch:
-            try:
-                yield task(candidate)
-            except OriginalFails as error:
-                raise _failed_control(candidate, error.failure) from None
+        else:
+            yield from (_with_passing_controls(task, candidate) for candidate in batch)
 
     def _on_sound_server(
-        self,
-        batch: Sequence[Candidate],
-        task: Callable[[Candidate], T],
-        careful_task: Callable[[Candidate, Callable[[], None]], T],
+        self, batch: Sequence[Candidate], task: _Task[T], careful_task: _CarefulTask[T]
     ) -> Iterator[T]:
         with suppress(OriginalFails):
             outcomes = [task(candidate) for candidate in batch]
@@ -111,9 +110,5 @@ class Recovery:
         if len(batch) > 1:
             for candidate in batch:
                 yield from self._on_sound_server([candidate], task, careful_task)
-            return
-        [spoiler] = batch
-        try:
-            yield careful_task(spoiler, partial(self.restore, batch))
-        except OriginalFails as error:
-            raise _failed_control(spoiler, error.failure) from None
+        else:
+            yield _with_passing_controls(lambda spoiler: careful_task(spoiler, partial(self.restore, batch)), batch[0])

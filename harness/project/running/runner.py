@@ -72,16 +72,19 @@ class Runner(ExitStack):
         with self._new_process(self._stage_of(candidate), candidate.mutant.source.path, [], tests) as process:
             return process.run(tests, ends_session=ends_session)
 
+    def _run_alone(self, candidate: Candidate, tests: tuple[str, ...]) -> Trial:
+        """Run these on the original, in a session that collects as few tests as we may."""
+        trial = self._run_original(candidate, tests, ends_session=True)
+        self._runs_alone[tests] = not trial.failure and self.plan.skipped.union(trial.tests).issuperset(tests)
+        if self._runs_alone[tests]:
+            self._mark_of(tests).touch()
+        return trial
+
     def control(self, candidate: Candidate, tests: Tests) -> Trial:
         """Raises OriginalFails for a test that passes only sometimes."""
-        # If it collects as few tests as we may, it shows whether they can run alone as well.
-        is_least = self._stage_of(candidate) < Stage.COLLECTED or not self._may_select
-        if tests and is_least and not self._is_known_alone(tests):
-            trial = self._run_original(candidate, tests, ends_session=True)
-            self._runs_alone[tests] = not trial.failure and self.plan.skipped.union(trial.tests).issuperset(tests)
-            if self._runs_alone[tests]:
-                self._mark_of(tests).touch()
-            return trial
+        collects_least = self._stage_of(candidate) < Stage.COLLECTED or not self._may_select
+        if tests and collects_least and not self._is_known_alone(tests):
+            return self._run_alone(candidate, tests)
         trial = self._run_original(candidate, tests, ends_session=tests is None)
         if trial.failure and tests and self._runs_alone.get(tests):
             # The forks of one checkpoint all start alike, so if only some of them fail, that is chance.
@@ -102,8 +105,8 @@ class Runner(ExitStack):
 
     def can_run_alone(self, candidate: Candidate, tests: tuple[str, ...]) -> bool:
         if not self._is_known_alone(tests):
-            self.control(candidate.at_import() if self._may_select else candidate, tests)
-        return self._is_known_alone(tests) and self._runs_alone[tests]
+            self._run_alone(candidate.at_import() if self._may_select else candidate, tests)
+        return self._runs_alone[tests]
 
     def forget(self) -> None:
         self._checkpoints.drop()

@@ -147,15 +147,16 @@ class Workspace:
         self._last = found
         return found
 
-    def keep_bytecode(self) -> None:
+    def keep_bytecode(self, but_of: Iterable[str]) -> None:
         """Later runs write none, and would each compile the whole project again."""
         kept = dict(self.pristine)
-        for cache in {os.path.join(os.path.dirname(path), "__pycache__") for path in kept if path.endswith(".py")}:
+        modules = {path for path in kept if path.endswith(".py")} - {str(self._copy / path) for path in but_of}
+        for cache in {os.path.join(os.path.dirname(path), "__pycache__") for path in modules}:
             if os.path.realpath(self.folder / cache) != str(self.folder / cache):
                 continue
             with suppress(OSError):
                 for file in (self.folder / cache).glob("*.pyc"):
-                    if os.path.join(os.path.dirname(cache), f"{file.name.partition('.')[0]}.py") in self.pristine:
+                    if os.path.join(os.path.dirname(cache), f"{file.name.partition('.')[0]}.py") in modules:
                         kept[cache] = Entry(file.parent.stat().st_mode)
                         kept[f"{cache}/{file.name}"] = Entry(file.stat().st_mode, content=file.read_bytes())
         self.pristine = kept

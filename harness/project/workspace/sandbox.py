@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -104,10 +104,11 @@ class Sandbox(ExitStack):
         else:
             answer_hooks(self._line, self._guards)
 
-    def keep_bytecode(self) -> None:
-        """Call this after a run of the original that has written the project's."""
-        self.workspace.keep_bytecode()
-        self.has_bytecode = True
+    def keep_bytecode(self, but_of: Collection[str] = ()) -> None:
+        """Call this after a run that has written the project's, and name the sources that it had edited."""
+        self.workspace.keep_bytecode(but_of)
+        # A few changed files are compiled again sooner than the tests are collected again.
+        self.has_bytecode = len(but_of) < len(self.config.sources)
 
     def share_library_bytecode(self) -> None:
         """Move it to where every sandbox reads it, and none can write."""

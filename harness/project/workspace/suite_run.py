@@ -48,7 +48,7 @@ class SuiteRun:
     """`planned` tests are those of the last order.
 
     `modules`, `migrated` and `inputs` are as in `Ended`. `recordings` is the folder in which it kept Hypothesis's
-    examples, if it did. `errors` is the end of its standard error. `may_compile` is as in its order.
+    examples, if it did. `errors` is the end of its standard error.
     """
 
     collected: Collected | None = None
@@ -62,7 +62,6 @@ class SuiteRun:
     has_failure: bool = False
     recordings: str = ""
     errors: str = ""
-    may_compile: bool = False
 
     @property
     def tests(self) -> list[StepRun]:

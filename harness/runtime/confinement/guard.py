@@ -97,12 +97,12 @@ class Guard:
         return not self.policy.is_offline or self.refuse(Access.REFUSED_CONNECTION, host)
 
     def may_bind(self, host: str, port: int) -> bool:
-        if self.policy.is_offline:
+        if self.policy.is_offline or (port and not self.policy.may_take_addresses):
             return self.refuse(Access.REFUSED_CONNECTION, addresses.shown(host, port))
         return not port or self._permit(Access.ADDRESS, addresses.shared_as(host, port))
 
     def may_bind_name(self, name: str) -> bool:
-        if self.policy.is_offline:
+        if self.policy.is_offline or (name.startswith("@") and not self.policy.may_take_addresses):
             return self.refuse(Access.REFUSED_CONNECTION, name)
         if name.startswith("@"):
             return self._permit(Access.ADDRESS, name)

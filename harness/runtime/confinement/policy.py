@@ -45,6 +45,7 @@ class Policy:
     It may write in its `own` folders and the `allowed` paths, but not in a `protected` folder inside an allowed one.
     It may connect to what the tests started, and to the `servers`, as `--allow-connect` takes them.
     One that `is_offline` has no network at all, and one that `is_read_only` may not write in its own folders either.
+    Unless it `may_take_addresses`, it can listen only where the system chooses.
     """
 
     own: tuple[str, ...]
@@ -53,6 +54,7 @@ class Policy:
     servers: tuple[str, ...] = ()
     is_offline: bool = False
     is_read_only: bool = False
+    may_take_addresses: bool = True
 
     def allows(self, path: str) -> bool:
         nearest = max(
