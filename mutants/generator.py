@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,10 +12,11 @@ from harness.mutants.compiler import Compiler, compiler_of
 from harness.mutants.equivalents import equivalent_changes
 from harness.mutants.ids import ids_of
 from harness.mutants.mutant import Mutant, Origin, Source
+from harness.mutants.narrowing import emptied, untouched_functions
 from harness.mutants.noise import Noise
 from harness.mutants.operators import own_changes
 from harness.mutants.sieve import Sieve
-from harness.mutants.syntax import Change, Syntax, is_placeholder, named_functions, statements_of
+from harness.mutants.syntax import Change, Function, Syntax, is_placeholder, lines_of, named_functions, statements_of
 
 _RESPELLING_A_STRING = {"string.wrap", "string.lower", "string.upper", "string.formatted"}
 
@@ -49,7 +50,7 @@ class _Candidate(NamedTuple):
         return Change(self.mutant.start, self.mutant.end, self.mutant.replacement)
 
 
-def _candidates(syntax: Syntax) -> Iterator[_Candidate]:
+def _candidates(syntax: Syntax, untouched: Sequence[Function]) -> Iterator[_Candidate]:
     """mutmut's come first and are named apart, so that no other operator can rename or replace one."""
     # mutmut and libcst take longer to import than the rest of the audit does.
     from harness.mutants.mutmut_adapter import mutmut_changes
@@ -58,7 +59,7 @@ def _candidates(syntax: Syntax) -> Iterator[_Candidate]:
     owners = {
         line: name for name, node in named_functions(syntax) for line in range(node.lineno, (node.end_lineno or 0) + 1)
     }
-    mutmuts, beyond = mutmut_changes(source)
+    mutmuts, beyond = mutmut_changes(emptied(syntax, untouched))
     further = {change: operator for operator, change in reversed([*beyond, *own_changes(syntax)])}
     ours = [(further[change], change) for change in reversed(further)]
     for found, salt in ((mutmuts, ()), (ours, ("ours",))):
@@ -116,15 +117,21 @@ def generate(
     choice: Choice = Choice(),  # noqa: B008
     python: str = sys.executable,
     python_version: str = sys.version,
+    lines: Set[int] | None = None,
 ) -> Generated:
-    """`python` is the one that will run the mutants, and so decides which of them compile, and which alike."""
+    """`python` is the one that will run the mutants, and so decides which of them compile, and which alike.
+
+    Given `lines`, it passes over the functions that have none of them.
+    """
     syntax = Syntax.of(source)
-    candidates = list(_candidates(syntax))
+    untouched = [] if lines is None else untouched_functions(syntax, lines)
+    passed_over = {line for function in untouched for line in lines_of(function)}
+    candidates = [each for each in _candidates(syntax, untouched) if each.mutant.span[0].line not in passed_over]
     with compiler_of(python) as compiler:
         sifting = _Sifting(syntax, choice, compiler, python_version)
         for candidate in candidates:
             sifting.add(candidate)
-    mutated = {mutant.line for mutant in sifting.kept.values()}
+    mutated = {mutant.line for mutant in sifting.kept.values()} | passed_over
     unmutated = (
         f"{source.path}:{name}"
         for name, node in named_functions(syntax)

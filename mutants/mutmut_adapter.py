@@ -1,10 +1,11 @@
 """The one place that touches mutmut, whose generator is undocumented: hence a pin and a contract test."""
 
+from collections.abc import Callable, Iterable
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import libcst as cst
 from libcst._nodes.internal import CodegenState
@@ -21,6 +22,11 @@ from harness.mutants.syntax import Change
 
 Found = list[tuple[str, Change]]
 """Changes, each with its operator's name."""
+# Most nodes are of these kinds, and nothing in them is mutated.
+_LAYOUT = {
+    *(cst.SimpleWhitespace, cst.ParenthesizedWhitespace, cst.TrailingWhitespace, cst.EmptyLine),
+    *(cst.Comma, cst.Dot, cst.AssignEqual, cst.LeftParen, cst.RightParen),
+}
 
 
 @cache
@@ -30,6 +36,17 @@ def _configure() -> None:
         Path("pyproject.toml").write_text('[tool.mutmut]\nsource_paths = ["source"]\n', "utf-8")
         reset_config()
         config()
+
+
+@cache
+def _operators_for(kind: type[cst.CSTNode]) -> list[tuple[str, Callable[[Any], Iterable[cst.CSTNode]]]]:
+    # mutmut offers every node to this operator, which is slow to turn one down.
+    has_operator = "operator" in kind.__dataclass_fields__
+    return [
+        (name, operator)
+        for wanted, name, operator in mutation_operators
+        if issubclass(kind, wanted) and (has_operator or name != "operator")
+    ]
 
 
 class _Mutation(NamedTuple):
@@ -42,6 +59,11 @@ class _Mutation(NamedTuple):
 
 class _Collector(MutationVisitor):
     """Applies mutmut's operators everywhere, and notes where its own rules would let them be."""
+
+    @classmethod
+    def get_inherited_dependencies(cls) -> list[type[PositionProvider]]:
+        # mutmut also asks for each node's function, which costs another walk of the tree.
+        return [PositionProvider]
 
     def __init__(self, ignored: IgnoredCode) -> None:
         super().__init__(mutation_operators, ignored)
@@ -57,6 +79,8 @@ class _Collector(MutationVisitor):
         return super()._skip_node_and_children(node)
 
     def on_visit(self, node: cst.CSTNode) -> bool:
+        if type(node) in _LAYOUT:
+            return False
         self._record_protocol_import(node)
         if isinstance(node, cst.BaseStatement):
             self._statements.append(node)
@@ -72,8 +96,8 @@ class _Collector(MutationVisitor):
             and node.func.value in NEVER_MUTATE_FUNCTION_CALLS
         ):
             return True
-        for kind, name, operator in mutation_operators:
-            for mutated in operator(node) if isinstance(node, kind) else ():
+        for name, operator in _operators_for(type(node)):
+            for mutated in operator(node):
                 is_allowed = self._should_mutate_node(node) and not self._removes_ignored_code(node, mutated)
                 self.found.append(
                     _Mutation(name, node, mutated, self._statements[-1], is_allowed and not self._skipped)
@@ -81,7 +105,7 @@ class _Collector(MutationVisitor):
         return True
 
     def on_leave(self, original_node: cst.CSTNode) -> None:
-        if isinstance(original_node, cst.BaseStatement):
+        if self._statements and original_node is self._statements[-1]:
             self._statements.pop()
         if original_node is self._skipped:
             self._skipped = None
@@ -126,6 +150,15 @@ class _Splicer:
         start -= sum(len(_printed(paren, self._module, indent)) for paren in getattr(node, "lpar", ()))
         return Change(start, start + len(before), after) if self._source.text.startswith(before, start) else None
 
+    def _with_its_spaces(self, node: cst.CSTNode, mutated: cst.CSTNode, statement: cst.CSTNode) -> Change | None:
+        """The position of a word such as `is` leaves out the space before it, but its text includes that."""
+        if node not in self._positions or not (space := getattr(node, "whitespace_before", None)):
+            return None
+        indent = self._start_and_indent(statement)[1]
+        before, after, leading = (_printed(each, self._module, indent) for each in (node, mutated, space))
+        start = self._start_and_indent(node)[0] - len(leading)
+        return Change(start, start + len(before), after) if self._source.text.startswith(before, start) else None
+
     def _in_statement(self, node: cst.CSTNode, mutated: cst.CSTNode, statement: cst.CSTNode) -> Change | None:
         inside, indent = self._start_and_indent(statement)
         changed = statement.deep_replace(node, mutated)
@@ -146,8 +179,9 @@ class _Splicer:
     def change(self, node: cst.CSTNode, mutated: cst.CSTNode, statement: cst.CSTNode) -> Change:
         if change := self._in_place(node, mutated, node):
             return change
-        if change := self._in_place(node, mutated, statement) or self._in_statement(node, mutated, statement):
-            return self._as_lines(change)
+        for attempt in (self._in_place, self._with_its_spaces, self._in_statement):
+            if change := attempt(node, mutated, statement):
+                return self._as_lines(change)
         # Printing the whole module is always right, but too slow to do for every mutant.
         whole = cst.ensure_type(self._module.deep_replace(node, mutated), cst.Module)
         return Change(*_difference(self._module.code, whole.code))
@@ -158,10 +192,12 @@ def mutmut_changes(source: Source) -> tuple[Found, Found]:
     _configure()
     try:
         wrapper = MetadataWrapper(cst.parse_module(source.text), unsafe_skip_copy=True)
-        collector = _Collector(get_ignored_lines(source.path, source.text, wrapper))
+        ignored = IgnoredCode(set(), set(), set())
+        if "no mutate" in source.text:
+            ignored = get_ignored_lines(source.path, source.text, wrapper)
     except (cst.ParserSyntaxError, PragmaParseError) as error:
         raise EditError(f"cannot mutate {source.path}: {error}") from None
-    wrapper.visit(collector)
+    wrapper.visit(collector := _Collector(ignored))
     splicer = _Splicer(source, wrapper)
     allowed: Found = []
     passed_over: Found = []

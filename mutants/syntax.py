@@ -87,6 +87,15 @@ class Syntax:
         return Change(*self.span(node), replacement)
 
 
+def first_line(node: ast.stmt) -> int:
+    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+
+
+def lines_of(node: ast.stmt) -> range:
+    """With its decorators."""
+    return range(first_line(node), (node.end_lineno or node.lineno) + 1)
+
+
 def named_functions(syntax: Syntax) -> Iterator[tuple[str, Function]]:
     """With their dotted names. Outer functions come before those inside them."""
     for node in syntax.parents:

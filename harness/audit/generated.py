@@ -1,7 +1,7 @@
 """Each file's mutants, from the cache where the file is as it was."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 from typing import NamedTuple
 
@@ -26,8 +26,8 @@ def _edit(mutant: Mutant) -> _Edit:
     return mutant.id, mutant.description, mutant.start, mutant.end, mutant.replacement
 
 
-def _generate(source: Source, choice: Choice, python: str, version: str) -> _Kept:
-    made = generate(source, choice, python, version)
+def _generate(source: Source, choice: Choice, subject: Subject) -> _Kept:
+    made = generate(source, choice, subject.interpreter, subject.interpreter_version, subject.lines_of(source))
     left_out = [(_edit(mutant), str(reason)) for mutant, reason in made.left_out]
     return _Kept(list(map(_edit, made.mutants)), left_out, made.unchosen, made.unmutated)
 
@@ -40,15 +40,23 @@ def _restored(kept: _Kept, source: Source) -> Generated:
     return Generated(tuple(map(mutant, kept.mutants)), left_out, kept.unchosen, kept.unmutated)
 
 
+def _sorted(lines: Set[int] | None) -> list[int] | None:
+    return None if lines is None else sorted(lines)
+
+
 def generated(sources: Sequence[Source], choice: Choice, jobs: int, subject: Subject) -> list[Generated]:
     cache = subject.cache
-    make = partial(_generate, choice=choice, python=subject.interpreter, version=subject.interpreter_version)
+    make = partial(_generate, choice=choice, subject=subject)
     made_by = [own_digest(), sys.version, subject.interpreter_version, repr(choice)] if cache.is_on else []
-    keys = {source: digest(["mutants", source.path, source.text, made_by]) for source in sources}
+    keys = {
+        source: digest(["mutants", source.path, source.text, _sorted(subject.lines_of(source)), made_by])
+        for source in sources
+    }
     found = cache.get(keys.values(), _Kept)
     kept = {source: each for source, key in keys.items() for _, each in found[key]}
     cache.mark_used((keys[source], "") for source in kept)
-    missing = [source for source in sources if source not in kept]
+    # The longest go first, so that no core is left waiting for one.
+    missing = sorted((source for source in sources if source not in kept), key=lambda source: -len(source.text))
     for source, made in zip(missing, in_parallel(make, missing, jobs), strict=True):
         kept[source] = made
         cache.put(keys[source], "", made)

@@ -1,6 +1,6 @@
 """What the audit needs from the thing that it audits."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from typing import Protocol
 
 from harness.mutants.mutant import Mutant, Source
@@ -29,6 +29,9 @@ class Subject(Protocol):
 
     @property
     def extent(self) -> Extent: ...
+
+    def lines_of(self, source: Source) -> Set[int] | None:
+        """Those on or beside which it has changed, or None if all of it is audited."""
 
     def covers(self, mutant: Mutant) -> bool:
         """Whether it lies on a line that is being audited."""

@@ -94,6 +94,12 @@ class ProjectSubject(ExitStack):
         self._kept = ProjectCache(Cache(None), None, {})
         self.callback(self._close_cache)
 
+    def lines_of(self, source: Source) -> set[int] | None:
+        if self._changed is None:
+            return None
+        hunks = self._changed[source.path]
+        return {line for first, count in hunks for line in range(first, first + (count or 2))}
+
     def covers(self, mutant: Mutant) -> bool:
         if self._changed is None:
             return True

@@ -9,7 +9,8 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant, Origin
-from harness.project.clean_run.outline import body_lines, first_line, site_of
+from harness.mutants.syntax import first_line
+from harness.project.clean_run.outline import body_lines, site_of
 from harness.project.clean_run.swaps import changed_default
 from harness.project.plugin.messages import Lines, unpacked
 from harness.project.shortcuts import Shortcut

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant, Source
-from harness.mutants.syntax import Function, Syntax
+from harness.mutants.syntax import Function, Syntax, first_line, lines_of
 
 syntax_of = cache(Syntax.of)
 
@@ -26,14 +26,6 @@ class Site(NamedTuple):
     def function_body(self) -> range:
         """The lines of the innermost function's body."""
         return body_lines(self.functions[-1])
-
-
-def first_line(node: ast.stmt) -> int:
-    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
-
-
-def lines_of(node: ast.stmt) -> range:
-    return range(first_line(node), (node.end_lineno or node.lineno) + 1)
 
 
 def body_lines(function: Function) -> range:

@@ -7,8 +7,8 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant, Source
-from harness.mutants.syntax import Function, Span
-from harness.project.clean_run.outline import first_line, lines_of, site_of, syntax_of
+from harness.mutants.syntax import Function, Span, first_line, lines_of
+from harness.project.clean_run.outline import site_of, syntax_of
 from harness.project.plugin.messages import Default, Swap
 
 _INDENTATION = re.compile(r"[ \t\f]*")

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant, Source
-from harness.mutants.syntax import Function, dotted_name
+from harness.mutants.syntax import Function, dotted_name, lines_of
 from harness.project.clean_run.coverage import Stage
-from harness.project.clean_run.outline import body_lines, lines_of, site_of, syntax_of
+from harness.project.clean_run.outline import body_lines, site_of, syntax_of
 from harness.project.explain.constants import Constant, constants_in
 from harness.project.plugin.calls.messages import Target
 from harness.project.running.dispatch import Ready

@@ -196,6 +196,9 @@ class ReferenceSubject:
     def extent(self) -> Extent:
         return Extent(self.sources)
 
+    def lines_of(self, source: Source) -> None:
+        return None
+
     def covers(self, mutant: Mutant) -> bool:
         return True
 
