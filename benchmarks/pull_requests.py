@@ -1,92 +1,86 @@
-"""A repository's last commits that change code, played as pull requests, and set against fresh audits.
+"""A repository's last commits that change code, each audited with `--since` and a cold cache, in runs of its suite.
 
-Every pull request gets a new checkout, on another path, the cache of the one before, and its base's survivors.
+The suite is run by plain pytest, in a fresh checkout as in CI, just before each audit. A folder `src` goes on
+`PYTHONPATH`, so that `python` imports the checkout. What follows `--` goes to pytest both times.
 """
 
 import argparse
-import ast
 import json
+import os
+import re
 import subprocess
+import sys
+import time
 from pathlib import Path
-from statistics import fmean
+from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import NamedTuple
 
+from reruns import git, last_commits
 from timing import timed
 
-from harness.mutants.code_digest import shape
+
+class Replayed(NamedTuple):
+    """`first` and `whole` are in runs of the suite: until the first mutant's result, and until the end."""
+
+    mutants: int
+    survivors: int
+    suite_seconds: float
+    first: float
+    whole: float
 
 
-def git(folder: Path, *words: object, check: bool = True) -> str:
-    return subprocess.run(["git", *map(str, words)], cwd=folder, check=check, capture_output=True, text=True).stdout
+def fresh_checkout(repository: Path, commit: str, folder: Path) -> dict[str, str]:
+    """Return the variables with which its code is imported."""
+    git(folder.parent, "clone", repository.resolve(), folder)
+    git(folder, "checkout", commit)
+    return {"PYTHONPATH": str(folder / "src")} if (folder / "src").is_dir() else {}
 
 
-def changes_code(repository: Path, commit: str) -> bool:
-    """Comments, docstrings and layout do not count, and neither do the docs' own scripts."""
-    files = git(repository, "diff", "--name-only", f"{commit}^", commit, "--", "*.py", ":!doc*").splitlines()
-    versions = (
-        [git(repository, "show", f"{each}:{file}", check=False) for each in (f"{commit}^", commit)] for file in files
-    )
-    return any(shape(ast.parse(before)) != shape(ast.parse(after)) for before, after in versions)
+def replay(commit: str, known: argparse.Namespace, pytest_args: list[str]) -> Replayed | None:
+    """Return None if its tests fail."""
+    with TemporaryDirectory() as scratch:
+        plain, audited, report = (Path(scratch, name) for name in ("plain", "audited", "report.json"))
+        variables = os.environ | fresh_checkout(known.repository, commit, plain)
+        began = time.perf_counter()
+        command = [known.python, "-m", "pytest", "-q", known.tests, *pytest_args]
+        if subprocess.run(command, cwd=plain, env=variables, capture_output=True).returncode:
+            return None
+        suite = time.perf_counter() - began
+        variables = fresh_checkout(known.repository, commit, audited)
+        subject = ("--source", known.source, "--tests", known.tests, "--python", known.python, "--since", "HEAD^")
+        options = ("--jobs", 2, "--cache", Path(scratch, "cache"), "--json", report, "--verbose", "--", *pytest_args)
+        timing = timed("-m", "harness", "audit", *subject, *options, cwd=audited, exits=(0, 1), variables=variables)
+        verdicts = [mutant["verdict"] for mutant in json.loads(report.read_text())["mutants"]]
+    first = re.search(r"([\d.]+) s    \S+: ", timing.output)
+    first_seconds = float(first[1]) if first else 0
+    return Replayed(len(verdicts), verdicts.count("survived"), suite, first_seconds / suite, timing.wall / suite)
 
 
-def last_commits(repository: Path, count: int) -> list[str]:
-    """Return each as "HASH TITLE", the oldest first."""
-    found = []
-    for line in git(repository, "log", "--first-parent", "--format=%h %s").splitlines():
-        found += [line] if changes_code(repository, line.split()[0]) else []
-        if len(found) == count:
-            break
-    return found[::-1]
-
-
-def audit(checkout: Path, report: Path, *options: object) -> tuple[float, dict[str, Any]]:
-    """Return its time and its report. The report is empty if the unmutated tests fail."""
-    timing = timed("-m", "harness", "audit", "--json", report, *options, cwd=checkout, exits=(0, 1, 3))
-    return timing.wall, json.loads(report.read_text()) if report.exists() else {}
-
-
-def findings(report: dict[str, Any]) -> dict[str, object]:
-    return {each["id"]: (each["verdict"], each["new"]) for each in report["mutants"]}
+def summary(name: str, runs: list[float]) -> str:
+    return f"{name}: median {median(runs):.1f}, worst {max(runs):.1f}, of {len(runs)}" if runs else f"{name}: none"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options, such as --source, go to the audit.")
-    parser.add_argument("repository", type=Path)
-    parser.add_argument("--commits", type=int, default=20)
-    parser.add_argument("--fresh-every", type=int, default=1, metavar="N", help="also audit each Nth without a cache")
-    known, options = parser.parse_known_args()
-    reruns, fresh_runs, differing = list[float](), list[float](), 0
-    with TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        baseline: list[str] = []
-        for number, line in enumerate(last_commits(known.repository, known.commits + 1)):
-            git(scratch, "clone", known.repository.resolve(), checkout := scratch / f"checkout-{number}")
-            git(checkout, "checkout", line.split()[0])
-            report = scratch / f"report-{number}.json"
-            seconds, cached = audit(checkout, report, "--cache", scratch / "cache", *baseline, *options)
-            if not cached:
-                print(f"{line:50.50} left out, since its tests fail")
-                continue
-            (reruns if number else fresh_runs).append(seconds)
-            reused, new = (sum(bool(each[key]) for each in cached["mutants"]) for key in ("reused", "new"))
-            print(
-                f"{line:50.50} {seconds:5.1f} s {reused:6,} of {len(cached['mutants']):,} reused, {new} new", flush=True
-            )
-            if number and not number % known.fresh_every:
-                seconds, fresh = audit(checkout, scratch / "fresh.json", "--no-cache", *baseline, *options)
-                kept = findings(cached)
-                unlike = [id for id, found in findings(fresh).items() if kept.get(id) != found]
-                print(
-                    f"{'    fresh':50} {seconds:5.1f} s, and {len(unlike)} results differ {' '.join(unlike[:5])}",
-                    flush=True,
-                )
-                fresh_runs.append(seconds)
-                differing += bool(unlike)
-            baseline = ["--baseline", str(report)]
-    print(f"{differing} of {len(fresh_runs) - 1} pull requests got another verdict than a fresh audit")
-    mean, worst = (summary(reruns) / fmean(fresh_runs) for summary in (fmean, max))
-    print(f"Over {len(reruns)} of them, a rerun takes {mean:.2f} of a fresh audit, and at worst {worst:.2f}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("repository", "source", "tests", "python"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--commits", type=int, default=10)
+    dashes = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
+    known, pytest_args = parser.parse_args(sys.argv[1:dashes]), sys.argv[dashes + 1 :]
+    results = []
+    for line in last_commits(known.repository, known.commits, within=known.source):
+        if not (result := replay(line.split()[0], known, pytest_args)):
+            print(f"{line:40.40} left out, since its tests fail", flush=True)
+            continue
+        results.append(result)
+        told = "{:4} mutants {:3} survivors, suite {:5.1f} s, first result {:4.1f}, all {:5.1f}".format(*result)
+        print(f"{line:40.40} {told}", flush=True)
+    mutated = [each for each in results if each.mutants]
+    print(summary("To the first result", [each.first for each in mutated]))
+    print(summary("With nothing to mutate", [each.whole for each in results if not each.mutants]))
+    print(summary("With no survivor", [each.whole for each in mutated if not each.survivors]))
+    print(summary("Runs of the suite for a commit", [each.whole for each in results]))
 
 
 if __name__ == "__main__":

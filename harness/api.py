@@ -109,7 +109,7 @@ def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwa
     if isinstance(settings, ProjectSettings):
         settings = replace(settings, since=None)
     return run_audit(
-        replace(settings, only=(mutant_id,), shard=None, first_kill=False, baseline=None, explain=True),
+        replace(settings, only=(mutant_id,), sample=None, shard=None, first_kill=False, baseline=None, explain=True),
         progress,
         with_witness=True,
     )
@@ -139,7 +139,7 @@ def accept_mutants(ids: Sequence[str], reason: str, settings: Settings) -> Seque
                 f"there is no pyproject.toml here, and a new one would rename every mutant; run this in {root}"
             )
     with _subject(settings) as subject:
-        mutants = catalogue(subject, replace(settings, only=tuple(ids))).chosen
+        mutants = catalogue(subject, replace(settings, only=tuple(ids), sample=None)).chosen
         if reason in (each.id for each in subject.deliberate):
             raise UsageError(f"{reason} is a mutant; end with a written reason why they are harmless")
     write_acceptances(PYPROJECT, {each.id: Acceptance(reason, code_digest(each)) for each in mutants})

@@ -48,6 +48,9 @@ def annotate(show_report: Callable[[], None], audit: Audit, sources: Sequence[st
     print(f"::stop-commands::{(token := secrets.token_hex(8))}", flush=True)
     show_report()
     print(f"::{token}::")
+    # A shard with its gate turned off leaves the verdict, and so the annotations, to the merge.
+    if audit.shard and not audit.min_kill_rate:
+        return
     level = "warning" if audit.gate.passed else "error"
     survivors = _most_useful_first([each for each in audit.groups if audit.is_new(each.outcomes[0]) is not False])
     for outcome in survivors[:_MOST_ANNOTATIONS]:

@@ -66,6 +66,8 @@ def render(audit: Audit) -> str:
             "subject": audit.scope.subject,
             "passed": audit.gate.passed,
             "kill_rate": float(audit.gate.kill_rate),
+            "kill_rate_interval": audit.gate.interval,
+            "sampled_from": audit.scope.sampled_from,
             "min_kill_rate": audit.min_kill_rate,
             "counts": {verdict: audit.gate.counts[verdict] for verdict in Verdict},
             "command": audit.command,

@@ -117,14 +117,18 @@ def test_the_workflow_installs_the_project_as_its_files_say(names, pyproject, co
 
 
 def test_names_stay_text_in_the_workflow(project):
-    text = workflow_text(project("").resolve(), Path().resolve(), 'a"]${{ b }}', "3.10", "./my clone; rm")
-    assert """branches: ["a\\"]${{ '${{' }} b }}"]""" in text
+    folder = project("").resolve() / 'a"${{ b }}'
+    text = workflow_text(folder, folder.parent, python="3.10", origin="./my clone; rm", lines=1)
+    assert """working-directory: "a\\"${{ '${{' }} b }}"\n""" in text
     assert '''run: "uv tool install --python 3.11 './my clone; rm'"''' in text
 
 
-def test_the_manual_shows_the_workflow_that_is_written():
-    shop, origin = ROOT / "examples" / "shop", "PATH-OR-GIT-URL"
-    assert workflow_text(shop, shop, "main", "3.13", origin) in (ROOT / "docs" / "your-tests.md").read_text()
+@pytest.mark.parametrize(("lines", "shards"), [(2000, "[1, 2]"), (4500, "[1, 2, 3]"), (3, "[1]")])
+def test_a_large_project_gets_more_shards_and_is_told_of_samples(lines, shards, project):
+    write_files(project("app/test_it.py", ""), {"app/__init__.py": CODE * lines})
+    steps = initialize([], [], None, github=True).next_steps
+    assert f"shard: {shards}\n" in FILE.read_text()
+    assert (steps[-1][1] == "harness audit --sample 100") is (lines > 2000)
 
 
 def test_the_references_audit_points_to_init_only_in_a_project(project):

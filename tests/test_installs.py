@@ -6,9 +6,11 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
+import yaml
 
 from support import FIXTURES, ROOT, contents, write_files
 
@@ -110,21 +112,50 @@ def test_a_mutant_that_only_our_own_python_compiles_is_not_made(from_wheel, tmp_
     from_wheel(f"harness audit --list --python {pythons()[0]}", tmp_path, code=2 if is_old else 0)
 
 
-def test_the_workflows_commands_pass_old_survivors_and_fail_a_new_one(from_wheel, tmp_path):
+def run_job(job, clone, runner, code=0, **variables):
+    """Run its commands as GitHub would, and return what the last one prints. That one may exit with `code`."""
+    *installs, last = (step for step in job["steps"] if "run" in step)
+    assert variables.keys() == last.get("env", {}).keys()
+    for step in installs:
+        runner(step["run"], clone)
+    runner.variables |= variables
+    return runner(last["run"], clone, code)
+
+
+def test_the_workflow_gates_a_pull_request_from_the_first_day_and_finds_a_weakened_test(from_wheel, tmp_path):
     shutil.copytree(ROOT / "examples" / "shop", project := tmp_path / "project")
-    from_wheel("git init -b trunk && uv venv && uv pip install --group dev", project)
-    from_wheel(from_wheel("harness init --github", project).splitlines()[-1], project)
-    shutil.rmtree(project / ".venv")
-    text = (
-        (project / ".github/workflows/mutation-audit.yml").read_text().replace("PATH-OR-GIT-URL", f"git+file://{ROOT}")
-    )
-    found = re.findall(r'^ +run: (?:(".*")|>\n((?: {10}.*\n)+))', text, re.MULTILINE)
-    *installs, audit = (json.loads(quoted) if quoted else " ".join(folded.split()) for quoted, folded in found)
-    runner = Shell(tmp_path / "runner")
-    runner("\n".join(installs), project)
-    assert ('branches: ["trunk"]' in text, "0 new survivors" in runner(audit, project)) == (True, True)
-    with (project / "shop.py").open("a") as source:
-        source.write("\n\ndef untested():\n    return 1\n")
-    assert "3 new survivors" in runner(audit, project, code=1)
-    assert "results reused" in runner(audit, project, code=1)
-    assert "new survivor" in (tmp_path / "runner" / "summary.md").read_text()
+    write_files(project, {"shop.py": (project / "shop.py").read_text() + "# A long file.\n" * 2000})
+    from_wheel("git init -b trunk && git config user.name a && git config user.email a@b", project)
+    from_wheel("harness init --github && git add . && git commit -m first", project)
+    text = (project / ".github/workflows/mutation-audit.yml").read_text()
+    jobs = yaml.safe_load(text.replace("PATH-OR-GIT-URL", f"git+file://{ROOT}"))["jobs"]
+    runner, clones = Shell(tmp_path / "runner"), (tmp_path / f"clone-{number}" for number in count())
+
+    def on_a_fresh_clone(job, code=0, **variables):
+        from_wheel(f"git clone {project} {(clone := next(clones))}", tmp_path)
+        return run_job(jobs[job], clone, runner, code, **variables)
+
+    def merged(branch, files):
+        from_wheel(f"git checkout -b {branch}", project)
+        write_files(project, files)
+        from_wheel(f"git add . && git commit -m edit && git checkout trunk && git merge --no-ff {branch}", project)
+
+    def whole_audit(code):
+        shards = jobs["shard"]["strategy"]["matrix"]["shard"]
+        assert shards == [1, 2]
+        for shard in shards:
+            on_a_fresh_clone("shard", SHARD=str(shard), SHARDS=str(len(shards)))
+        return on_a_fresh_clone("merge", code)
+
+    merged("untested", {"shop.py": (project / "shop.py").read_text() + "def untested():\n    return 1\n"})
+    assert "0 hung of 3)" in on_a_fresh_clone("audit", code=1, BASE="HEAD^1")
+    assert "untested" in (tmp_path / "runner" / "summary.md").read_text()
+    assert "0 hung of 28)" in whole_audit(code=1)
+
+    tests = (project / "tests/test_shop.py").read_text().replace("assert ", "_ = ")
+    baseline = (tmp_path / "runner/report/mutation-baseline.txt").read_text()
+    merged("baseline", {"mutation-baseline.txt": baseline})
+    assert "0 new survivors" in on_a_fresh_clone("merge")
+    merged("weaker", {"tests/test_shop.py": tests})
+    assert "nothing to mutate" in on_a_fresh_clone("audit", BASE="HEAD^1")
+    assert re.search(r"[1-9]\d* new survivors", whole_audit(code=1))

@@ -37,7 +37,7 @@ def project(tmp_path):
         ({}, (*OWN, "--exclude", "*.py"), "leaves out every file"),
         ({}, (*OWN, "--leave-out", "mine.py"), "under --leave-out"),
         ({}, (*OWN, "--invariants", "cap"), "is for the reference"),
-        ({}, (*OWN, "--since", "main"), "--since: git"),
+        ({}, (*OWN, "--since", "main"), "--since main: git"),
         ({}, (*OWN, "--shard", "3/2"), "K from 1 to N"),
         ({}, (*OWN, "--json", "mine.py"), "is an input"),
         ({}, (*OWN[:4], "test_it.py::absent"), "not found"),

@@ -54,6 +54,99 @@ def listed_lines(project, *options):
     return {int(line) for line in re.findall(r"^mine.py:(\d+)", shown, re.MULTILINE)}
 
 
+def test_a_local_branch_that_is_behind_does_not_bring_in_other_peoples_code(project):
+    git(project, "branch", "main")
+    write_files(project.parent / "origin", {"mine.py": f"{SOURCE}def theirs():\n    return 1\n"})
+    git(project.parent / "origin", "commit", "-am", "theirs")
+    git(project, "pull", "origin", "main")
+    write_files(project, {"README.md": "Docs."})
+    assert listed_lines(project) == listed_lines(project, "--since", "refs/heads/main") == set()
+    assert listed_lines(project, "--since", "main~0") == {10}
+
+
+def test_a_local_branch_that_is_ahead_counts_from_its_own_end(project):
+    write_files(project, {"mine.py": f"{SOURCE}def ours():\n    return 1\n"})
+    git(project, "commit", "-am", "ours")
+    assert listed_lines(project, "--since", "refs/heads/main") == {10}
+    git(project, "branch", "main")
+    assert listed_lines(project) == set()
+
+
+def test_only_a_shallow_clone_is_told_to_fetch(project):
+    def since(name, folder):
+        return harness("audit", "--list", "--since", name, cwd=folder)
+
+    assert_refused(done := since("mian", project), "--since mian", "did you mean 'main'?")
+    assert "fetch" not in done.stderr
+    git(project.parent, "clone", "--depth=1", f"file://{project}", "shallow")
+    assert_refused(since("HEAD^", project.parent / "shallow"), "fetch-depth: 0")
+
+
+@pytest.fixture
+def with_submodule(project):
+    write_files(library := project.parent / "library", {"lent.py": SOURCE, ".gitignore": "built.py"})
+    for words in ("init -b main", "add .", "commit -m first"):
+        git(library, *words.split())
+    git(project, "-c", "protocol.file.allow=always", "submodule", "add", str(library), "app/library")
+    write_files(project, {"app/own.py": SOURCE, ".gitignore": "_version.py"})
+    for words in ("add .", "commit -m second", "branch main"):
+        git(project, *words.split())
+    write_files(project, dict.fromkeys(("app/_version.py", "app/library/built.py"), SOURCE))
+    return project
+
+
+def listed_places(project, *options, **variables):
+    done = harness("audit", "--list", "--source", "app", *options, cwd=project, **variables)
+    assert done.returncode == 0, done.stderr
+    return set(re.findall(r"^app/(\S+):(\d+)", done.stdout, re.MULTILINE))
+
+
+@pytest.mark.parametrize("hash_seed", "123")
+def test_each_repository_says_which_of_its_own_files_are_ignored(hash_seed, with_submodule):
+    files = {file for file, _ in listed_places(with_submodule, PYTHONHASHSEED=hash_seed)}
+    assert files == {"own.py", "library/lent.py"}
+
+
+def test_only_the_changed_lines_of_a_submodule_are_new(with_submodule):
+    assert listed_places(with_submodule, "--since", "main") == set()
+    write_files(with_submodule, {"app/library/lent.py": SOURCE.replace("return 1", "return 2")})
+    assert listed_places(with_submodule, "--since", "main") == {("library/lent.py", "2")}
+    git(with_submodule / "app/library", "commit", "-am", "second")
+    git(with_submodule, "commit", "-am", "third")
+    assert listed_places(with_submodule, "--since", "main") == {("library/lent.py", "2")}
+
+
+def test_a_git_that_fails_is_no_empty_answer(project):
+    (project / ".git" / "index").write_text("damaged")
+    assert_refused(harness("audit", "--list", cwd=project), "git check-ignore failed", "default,git-ignored")
+    assert harness("audit", "--list", "--operators", "default,git-ignored", cwd=project).returncode == 0
+
+
+def test_a_sample_is_spread_by_the_seed_and_gives_an_interval(project):
+    source = "".join(f"def f{number}():\n    return {[0] * 5}\n" for number in range(4))
+    write_files(project, {"mine.py": source, "test_it.py": "import mine\ndef test_it(): assert not any(mine.f0())"})
+    done, facts = with_json("audit", "--sample", 4, cwd=project)
+    assert [mutant["line"] for mutant in facts["mutants"]] == [2, 4, 6, 8]
+    assert (facts["partial"], facts["sampled_from"], facts["kill_rate_interval"]) == (True, 20, [4.6, 69.9])
+    assert "the rate of all 20 is 4.6% to 69.9%" in " ".join(done.stdout.split())
+    first, again, other = (harness("audit", "--list", "--sample", 4, "--seed", seed, cwd=project) for seed in "001")
+    assert first.stdout == again.stdout != other.stdout
+    assert all(mutant["id"] in first.stdout for mutant in facts["mutants"])
+    _, facts = with_json("audit", "--sample", 20, cwd=project)
+    assert (facts["partial"], facts["sampled_from"], facts["kill_rate_interval"]) == (False, None, None)
+
+
+def test_each_new_survivor_is_printed_before_the_report(project):
+    def told(done):
+        return re.findall(r"^survived: mine.py:\d+  (\S+)", done.stderr, re.MULTILINE)
+
+    done, facts = with_json("audit", "--save-baseline", "old.txt", cwd=project)
+    assert sorted(told(done)) == sorted(each["id"] for each in survivors(facts)) != []
+    write_files(project, {"test_it.py": TESTS.replace(" == 1", "")})
+    done, facts = with_json("audit", "--baseline", "old.txt", cwd=project)
+    assert told(done) == [each["id"] for each in survivors(facts) if each["new"]] != []
+
+
 def test_a_mutant_counts_as_changed_if_any_of_its_lines_does(project):
     def condition(*lines):
         write_files(project, {"mine.py": "def f(a, b, c):\n    return (\n        a\n" + "".join(lines) + "    )\n"})

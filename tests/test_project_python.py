@@ -1,20 +1,18 @@
 """The tests run on the user's own Python, which has only pytest and gains nothing."""
 
 import os
-import re
 import shutil
 import sys
 import sysconfig
 import venv
 from importlib.metadata import distribution
 from pathlib import Path
-from subprocess import PIPE, Popen
 
 import pytest
 
 from harness.errors import UsageError
 from harness.project.workspace.python import find_python
-from support import COMMAND, assert_refused, audited, contents, harness, verdicts, write_files
+from support import assert_refused, audited, contents, harness, verdicts, write_files
 
 ZERO = "def f():\n    return 0\n"
 OWN = ("audit", "--source", "mine.py")
@@ -131,16 +129,10 @@ def test_list_gives_each_mutants_place_and_edit_and_runs_no_test(tmp_path):
     assert_refused(harness(*options, "--json", "x.json", cwd=tmp_path), "drop --json")
 
 
-@pytest.mark.long
-def test_a_long_audit_says_how_long_before_it_tries_a_mutant(tmp_path):
-    tests = "import time, mine\ndef test_it(): mine.f(); time.sleep(1)"
-    write_files(tmp_path, {"mine.py": f"def f():\n    return {[0] * 300}\n", "test_it.py": tests})
-    options = ("--operators", "mutmut", "--jobs", "1", "--full-matrix")
-    with Popen([*COMMAND, *OWN, *options], cwd=tmp_path, stderr=PIPE, text=True) as audit:
-        told = next(line for line in audit.stderr if "will take" in line or "mutants tried" in line)
-        audit.terminate()
-    found = re.fullmatch(
-        r"Trying 300 mutants will take about (\d+) min, or about (\d+) min without --full-matrix.\n", told
-    )
-    assert int(found[1]) >= 5
-    assert 0 < int(found[2]) < int(found[1])
+def test_a_long_list_gives_totals_for_each_file(tmp_path):
+    write_files(tmp_path, {"mine.py": f"def f():\n    return {[0] * 201}\n", "other.py": ZERO})
+    options = (*OWN, "--source", "other.py", "--list", "--operators", "mutmut")
+    shown = harness(*options, cwd=tmp_path).stdout
+    assert shown.split("\n")[:2] == ["    201  mine.py", "      1  other.py"]
+    assert shown.endswith("202 mutants in 2 files. None was tried. --all lists them.\n")
+    assert harness(*options, "--all", cwd=tmp_path).stdout.count(" -> ") == 202

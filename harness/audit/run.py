@@ -25,7 +25,8 @@ def _prepared(subject: Subject, settings: Settings, progress: Progress) -> tuple
     with in_background(partial(catalogue, subject, settings)) as listed:
         scope = subject.prepare(progress)
         progress("generating mutants", 0, len(subject.sources))
-        return scope, listed()
+        mutants = listed()
+    return replace(scope, sampled_from=mutants.sampled_from), mutants
 
 
 def audit(subject: Subject, settings: Settings, command: str, progress: Progress = unwatched) -> Audit:
@@ -59,7 +60,7 @@ def audit(subject: Subject, settings: Settings, command: str, progress: Progress
         unmutated=mutants.unmutated,
         left_out=mutants.left_out_counts,
         first_kill=settings.first_kill,
-        is_selection=subject.is_narrowed or bool(settings.only),
+        is_selection=subject.is_narrowed or bool(settings.only or scope.sampled_from),
         shard=shard,
         stopped=stopped,
         untested=len(chosen) - len(judged),

@@ -22,6 +22,7 @@ class Settings:
     operators: tuple[str, ...] = ()
     skip_calls: tuple[str, ...] = ()
     skip_lines: tuple[str, ...] = ()
+    sample: int | None = None
     shard: tuple[int, int] | None = None
     first_kill: bool = False
     explain: bool = False

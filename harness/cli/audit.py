@@ -96,7 +96,7 @@ def audit(
     sources: tuple[str, ...] = getattr(settings, "source", ())
     is_unconfigured = not (settings.inputs or settings.mutants or merge)
     if lists:
-        show_list(Page(), list_mutants(settings))
+        show_list(Page(), list_mutants(settings), every_mutant=every_mutant)
         _point_to_init(is_of_reference=is_unconfigured)
         return
     inputs = ["pyproject.toml", *(shard_files or ()), *settings.inputs]

@@ -97,6 +97,8 @@ OPTIONS = (
            "Judge by these invariants: ours by name, or your own as FILE.py:FUNCTION.  [default: all]", _with_commas),
     Option("only", Role.SELECTION, values.names, list[str], "registry|generated|ID",
            "Try only these mutants. Repeatable."),
+    Option("sample", Role.SELECTION, values.whole(1, 1_000_000), int, "N",
+           "Try N mutants from all over the source, and estimate the kill rate."),
     Option("first-kill", Role.SELECTION, values.flag, bool, "",
            "Stop each mutant at its first kill.  [default for your own code]"),
     Option("full-matrix", Role.SELECTION, values.flag, bool, "",

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from harness.project.changes import head_commit, is_our_output
+from harness.project.changes import is_our_output
+from harness.project.git import GitError, head_commit
 from harness.project.plugin.messages import unpacked
 from harness.project.workspace.copying import MOST_FILES
 from harness.project.workspace.layout import Layout, is_environment, is_tool_state
@@ -114,7 +115,7 @@ def _of_outcomes(traced: SuiteRun) -> Iterator[object]:
 def cache_key(
     traced: SuiteRun, template: Template, layout: Layout, python: Python, options: object, cache_folder: Path
 ) -> str | None:
-    """`traced` is the run of the unmutated tests. Returns None if there are too many files to look at."""
+    """`traced` is the run of the unmutated tests. Returns None if there are too many files, or git fails."""
     top = template.folder / inside(layout, layout.top)
 
     def anywhere(text: str) -> str:
@@ -126,12 +127,13 @@ def cache_key(
     own_file = top / os.path.relpath(cache_folder.resolve(), layout.top) / ".gitignore"
     try:
         files = _of_folder(top, own_file), list(_of_packages(python, layout))
-    except _TooManyFiles:
+        commit = head_commit(layout.root) if layout.repository else ""
+    except (_TooManyFiles, GitError):
         return None
     return digest(
         [
             files,
-            head_commit(layout.root) if layout.repository else "",
+            commit,
             sorted((anywhere(path), content) for path, content in _of_files_read(traced, template, python)),
             python.build,
             [(name, anywhere(value)) for name, value in _of_variables(traced, python)],

@@ -17,7 +17,7 @@ from harness.progress import Progress
 from harness.project.advice import Adviser
 from harness.project.cache import Hint, ProjectCache
 from harness.project.cache_key import cache_key, content_digest
-from harness.project.changes import changed_lines, may_weaken_tests
+from harness.project.changes import Change
 from harness.project.clean_run.refusals import RefusedError
 from harness.project.clean_run.runs import has_passed
 from harness.project.explain.request import Requests
@@ -31,7 +31,7 @@ from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import find_python
 from harness.project.workspace.suite_run import SuiteRun
 from harness.results.acceptance import Outcome
-from harness.results.baseline import Extent, compare
+from harness.results.baseline import Extent, compare, resemblance_to
 from harness.results.baseline_file import Baseline
 from harness.results.cache import Cache
 from harness.results.digests import digest_of_mutants
@@ -72,11 +72,11 @@ class ProjectSubject(ExitStack):
         self._watched = watched = list(dict.fromkeys([*layout.sources, *(mutant.source for mutant in self.deliberate)]))
         self.extent = Extent(watched, layout.root)
         self._notes: tuple[str, ...] = ()
-        since = settings.since
+        change = Change(layout.root, settings.since) if settings.since else None
         # A baseline promises to show what a changed test no longer kills, which may be on any line.
-        if since and settings.baseline and (file := may_weaken_tests(layout.root, since, watched)):
-            since, self._notes = None, (f"Every line was mutated, since the change to {file} may weaken tests",)
-        self._changed = changed_lines(layout.root, since, watched) if since else None
+        if change and settings.baseline and (file := change.may_weaken_tests(watched)):
+            change, self._notes = None, (f"Every line was mutated, since the change to {file} may weaken tests",)
+        self._changed = change.hunks_in(watched) if change else None
         self.sources: Sequence[Source] = [
             source for source in layout.sources if self._changed is None or source.path in self._changed
         ]
@@ -136,7 +136,7 @@ class ProjectSubject(ExitStack):
         template, options = self._preparation.template, self._run_options
         key = cache_key(traced, template, self._layout, self._python, options, self.cache.folder)
         if not key:
-            _log.info("The repository has too many files to tell that none has changed, so no result is reused")
+            _log.info("No result is reused: the repository has too many files to compare, or git cannot read it")
         test_files = {file: content_digest(template.copy / file) for file in set(traced.collected.files)}
         self._kept = ProjectCache(self.cache, key, test_files)
 
@@ -207,13 +207,20 @@ class ProjectSubject(ExitStack):
             self._kept.keep(rest[record.mutant_id], record, full_matrix=full_matrix)
             on_done(record)
 
+        may_be_old = resemblance_to(self._baseline or Baseline())
+
+        def is_news(survivor: Mutant) -> bool:
+            return not (self._with_witness or survivor.id in self._settings.accepted or may_be_old(survivor))
+
         def save_and_show(stage: str, done: int, total: int, /, **details: Any) -> None:
             self.cache.save_soon()
             progress(stage, done, total, **details)
 
         if wanted := list(rest.values()):
-            ready, hints = self._ready(), self._hints(wanted)
-            Dispatcher(ready, hints, keep, save_and_show, full_matrix=full_matrix).work_through(wanted)
+            dispatcher = Dispatcher(
+                self._ready(), self._hints(wanted), keep, save_and_show, is_news=is_news, full_matrix=full_matrix
+            )
+            dispatcher.work_through(wanted)
 
     def _with_messages(self, mutant: Mutant, record: Record) -> Record:
         if record.verdict is Verdict.SURVIVED:

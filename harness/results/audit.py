@@ -69,6 +69,7 @@ class Audit:
             old=len(self.comparison.old) if self.comparison else None,
             is_narrowed=self.scope.is_narrowed,
             untested=self.untested if self.stopped else None,
+            sampled_from=self.scope.sampled_from,
         )
 
     def is_new(self, outcome: Outcome) -> bool | None:

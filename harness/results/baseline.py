@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.mutants.identity import part_of, parts_of
-from harness.mutants.mutant import Source
+from harness.mutants.mutant import Mutant, Source
 from harness.results.acceptance import Outcome
 from harness.results.baseline_file import Baseline, Entry, Listed
 from harness.results.verdict import DETECTED, UNDETECTED
@@ -103,6 +103,22 @@ def _compare_listed(listed: Sequence[Listed], outcomes: Sequence[Outcome], *, is
     unmatched = {each for twins in gone.values() for each in twins}
     fixed = (each for each in earlier if each in unmatched or (each.id in now and now[each.id].verdict in DETECTED))
     return Comparison(frozenset(old), tuple(each.id for each in fixed))
+
+
+def resemblance_to(baseline: Baseline) -> Callable[[Mutant], bool]:
+    """Return a quick test of whether a survivor may be old. Only `compare`, which sees them all, can tell for sure."""
+    edits = {(each.place, each.identity.edit) for each in baseline.entries}
+    wholes = {each.identity.whole for each in baseline.entries}
+    earlier = [each for each in baseline.listed if each.verdict in UNDETECTED]
+    ids, diffs = {each.id for each in earlier}, {_edit(each.description, each.diff) for each in earlier}
+
+    def may_be_old(mutant: Mutant) -> bool:
+        if baseline.listed:
+            return mutant.id in ids or _edit(mutant.description, mutant.diff()) in diffs
+        entry = Entry.of(mutant)
+        return (entry.place, entry.identity.edit) in edits or entry.identity.whole in wholes
+
+    return may_be_old
 
 
 def compare(baseline: Baseline, outcomes: Sequence[Outcome], extent: Extent, *, is_whole: bool) -> Comparison:

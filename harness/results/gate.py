@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
+from statistics import NormalDist
 
 from harness.results.verdict import DETECTED, UNDETECTED, Verdict
 from harness.wording import counted
@@ -15,6 +16,7 @@ class Gate:
 
     With a baseline, `old` survivors are those that it has too. One that `is_narrowed` by `--since` may have none too.
     An audit that stopped early is incomplete, and has left so many mutants `untested`.
+    A sample is `sampled_from` so many mutants.
     """
 
     counts: Counter[Verdict]
@@ -23,6 +25,7 @@ class Gate:
     old: int | None = None
     is_narrowed: bool = False
     untested: int | None = None
+    sampled_from: int | None = None
 
     @property
     def detected(self) -> int:
@@ -35,6 +38,18 @@ class Gate:
     @property
     def kill_rate(self) -> Fraction:
         return Fraction(100 * self.detected, self.judged or 1)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """For a sample, Wilson's 95% interval of the kill rate of all the mutants, in percent."""
+        if not (self.sampled_from and self.judged):
+            return None
+        z = NormalDist().inv_cdf(0.975)
+        middle = self.detected + z**2 / 2
+        spread = z * math.sqrt(self.detected * (self.judged - self.detected) / self.judged + z**2 / 4)
+        low, high = (round(100 * bound / (self.judged + z**2), 1) for bound in (middle - spread, middle + spread))
+        # Rounding errors could make it -0.0.
+        return abs(low), high
 
     @property
     def passed(self) -> bool:
@@ -65,7 +80,11 @@ class Gate:
         rate = math.floor(self.kill_rate * 10) / 10
         parts = " + ".join(f"{self.counts[verdict]} {verdict}" for verdict in DETECTED)
         told = f"kill rate {rate:g}% ({parts} of {self.judged}), gate {self.min_kill_rate:g}%"
-        if self.old is None:
-            return told
-        new = counted(self.judged - self.detected - self.old, "new survivor")
-        return f"{new}; {told}" + (f", not counting {counted(self.old, 'old survivor')}" if self.old else "")
+        if self.old is not None:
+            new = counted(self.judged - self.detected - self.old, "new survivor")
+            told = f"{new}; {told}" + (f", not counting {counted(self.old, 'old survivor')}" if self.old else "")
+        if self.interval:
+            low, high = self.interval
+            told += f"; that is a sample, and the rate of all {self.sampled_from:,} is {low:g}% to {high:g}%"
+            told += " (95% interval)"
+        return told

@@ -26,7 +26,7 @@ class Scope:
     """In the subject's own words. `checks_digest` changes when the checks' code does.
 
     `passed_over` files lie among the source but are not mutated. `dependent` checks pass only after those before them.
-    One that `is_narrowed` has only the lines that a branch changed.
+    One that `is_narrowed` has only the lines that a branch changed. A sample is `sampled_from` so many mutants.
     """
 
     subject: str
@@ -39,6 +39,7 @@ class Scope:
     dependent: tuple[str, ...] = ()
     is_narrowed: bool = False
     pytest: PytestCommand | None = None
+    sampled_from: int | None = None
 
     @property
     def steps_are_checks(self) -> bool:

@@ -89,6 +89,12 @@ def _python_files(path: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(files) if name.endswith(".py"))
 
 
+def lines_in(source: Path) -> int:
+    """Return roughly how many lines an audit of it would mutate."""
+    files = (file for file in _python_files(source) if not is_test_by_name(file) and file.is_file())
+    return sum(file.read_bytes().count(b"\n") for file in files)
+
+
 def _is_source(path: Path) -> bool:
     if path.name in _TEST_FOLDERS or path.name == "tests.py" or is_environment(path):
         return False

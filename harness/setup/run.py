@@ -9,12 +9,13 @@ from typing import NamedTuple
 from harness.errors import UsageError
 from harness.options.loading import PYPROJECT, configured
 from harness.options.writing import with_values
-from harness.project.changes import default_branch
-from harness.project.workspace.layout import repository_of
+from harness.project.git import repository_of
 from harness.project.workspace.python import Python, find_python
 from harness.runtime.output import write_texts
 from harness.setup import workflow
-from harness.setup.guessing import Guess, guess_source, guess_tests
+from harness.setup.guessing import Guess, guess_source, guess_tests, lines_in, texts_at
+
+_LARGE_PROJECT_LINES = 2000
 
 
 class Initialized(NamedTuple):
@@ -53,6 +54,10 @@ def _new_settings(source: Sequence[str], tests: Sequence[str], present: Mapping[
     return guesses if "tests" in present else guesses | {"tests": _named(tests, "--tests") or guess_tests(here)}
 
 
+def _source_paths(guesses: Mapping[str, Guess], present: Mapping[str, object]) -> Sequence[Path]:
+    return guesses["source"].paths if "source" in guesses else list(map(Path, texts_at(present, "source")))
+
+
 def _described(guesses: dict[str, Guess]) -> Iterator[str]:
     for key, guess in guesses.items():
         yield f"{key}: {', '.join([*map(str, guess.paths), guess.reason])}"
@@ -87,19 +92,20 @@ def initialize(source: Sequence[str], tests: Sequence[str], python: str | None, 
         findings.append(f"Wrote [tool.harness] in {'' if PYPROJECT.exists() else 'a new '}pyproject.toml")
     else:
         findings.append("pyproject.toml has its [tool.harness] already, and was left as it is")
+    lines = sum(map(lines_in, _source_paths(guesses, present)))
     steps = [("see how many mutants there are", "harness audit --list"), ("audit", "harness audit")]
+    if lines > _LARGE_PROJECT_LINES:
+        steps[1] = f"get a first answer in minutes, since the source has {lines:,} lines", "harness audit --sample 100"
     file = Path(os.path.relpath(repository / workflow.FILE))
     if github and os.path.lexists(file):
         findings.append(f"{file} is there already, and was left as it is")
     elif github:
         origin, version = workflow.own_origin(here, repository), found and found.short_version
-        branch = default_branch(here)
-        files[file] = workflow.workflow_text(here, repository, branch, version or workflow.own_python_version(), origin)
+        files[file] = workflow.workflow_text(
+            here, repository, python=version or workflow.own_python_version(), origin=origin, lines=lines
+        )
         findings.append(f"Wrote {file}, which installs with: {' && '.join(workflow.installing_commands(here))}")
         if origin == workflow.UNKNOWN_ORIGIN:
             findings.append(f"In it, replace {origin} with an address of the harness that GitHub can reach")
-    if github:
-        saving = f"harness audit --save-baseline {workflow.BASELINE}"
-        steps[1] = "record today's survivors, and commit that file with the others", saving
     write_texts(files)
     return Initialized(findings, steps)

@@ -17,6 +17,7 @@ from harness.setup.guessing import members_of, pyproject_of, values_at
 FILE = Path(".github/workflows/mutation-audit.yml")
 BASELINE = "mutation-baseline.txt"
 UNKNOWN_ORIGIN = "PATH-OR-GIT-URL"
+_LINES_TO_A_SHARD, _MOST_SHARDS = 2000, 64
 _TEMPLATE = Path(__file__).with_name("workflow.yml")
 _FOR_TESTS = re.compile(r"dev|tests?|testing")
 _REQUIREMENTS = re.compile(r"requirements([-_/](base|common|dev|tests?|testing))?\.txt|(dev|test)[-_]requirements\.txt")
@@ -67,11 +68,12 @@ def _quoted(text: str) -> str:
     return json.dumps(text.replace("${{", "${{ '${{' }}"))
 
 
-def workflow_text(folder: Path, repository: Path, branch: str, python: str, origin: str) -> str:
-    """`python` is the version that the tests run on. The harness needs at least that, to read their syntax."""
+def workflow_text(folder: Path, repository: Path, *, python: str, origin: str, lines: int) -> str:
+    """`python` is the version that the tests run on, and `lines` the size of the source."""
+    # The harness needs at least that version, to read their syntax.
     own = max(python, "3.11", key=lambda version: tuple(map(int, version.split("."))))
     return _Template(_TEMPLATE.read_text("utf-8")).substitute(
-        branch=_quoted(branch),
+        shards=list(range(1, min(lines // _LINES_TO_A_SHARD + 1, _MOST_SHARDS) + 1)),
         folder=_quoted(os.path.relpath(folder, repository)),
         python=python,
         project=_quoted(" && ".join(installing_commands(folder))),

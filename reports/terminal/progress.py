@@ -38,7 +38,7 @@ def shown_progress(*, verbose: bool = False, is_long: bool = False, warns: bool 
     """
     if verbose:
         _show_log()
-    console = Console(stderr=True, markup=False, highlight=False)
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
     live = console.is_interactive and console.file.isatty() and not verbose
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -64,9 +64,18 @@ def shown_progress(*, verbose: bool = False, is_long: bool = False, warns: bool 
     shown_at, shown_stage, log_seconds = time.monotonic(), "", _FIRST_LOG_SECONDS if is_long else _LOG_SECONDS
 
     def show(
-        stage: str, done: int, total: int, /, *, remarks: Sequence[str] = (), seconds_left: float | None = None
+        stage: str,
+        done: int,
+        total: int,
+        /,
+        *,
+        remarks: Sequence[str] = (),
+        seconds_left: float | None = None,
+        found: str = "",
     ) -> None:
         nonlocal shown_at, shown_stage, log_seconds, warns
+        if found:
+            console.print(printable(found), soft_wrap=True)
         if warns and seconds_left and (whole := time.monotonic() - began + seconds_left) > 60:
             console.print(f"Judging by the progress so far, this will take {about(whole)}.", soft_wrap=True)
             warns = False

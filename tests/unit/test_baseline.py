@@ -9,7 +9,7 @@ import pytest
 from harness.errors import UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.results.acceptance import Outcome
-from harness.results.baseline import Extent, compare
+from harness.results.baseline import Extent, compare, resemblance_to
 from harness.results.baseline_file import Baseline, Entry, Listed, baseline_text, read_baseline
 from records import audit, record, scope
 
@@ -45,6 +45,7 @@ def against(saved, *mutants, verdict="survived", also=(), is_whole=True, root=No
 def test_a_survivor_stays_old(text, path, is_whole):
     found = against([edit(FEE)], today := edit(text, path=path), is_whole=is_whole)
     assert (found.old, found.fixed, found.untried) == ({today.id}, (), ())
+    assert resemblance_to(Baseline([Entry.of(edit(FEE))]))(today)
 
 
 @pytest.mark.parametrize(
@@ -222,3 +223,14 @@ def test_anything_else_is_refused(text, problem, tmp_path):
         (tmp_path / "old.json").write_text(text)
     with pytest.raises(UsageError, match=problem):
         read_baseline(tmp_path / "old.json")
+
+
+def test_a_survivor_that_resembles_none_of_the_baseline_is_known_at_once_to_be_new():
+    old, other, moved = edit(FEE), edit(FEE, new="9", path="n.py"), edit(FEE, path="moved.py")
+    assert not resemblance_to(Baseline([Entry.of(old)]))(other)
+
+    def early(verdict):
+        return resemblance_to(Baseline(listed=[Listed(old.id, verdict, "m.py", "", old.diff())]))
+
+    assert list(map(early("survived"), [old, edit(FEE, new="9"), moved, other])) == [True, True, True, False]
+    assert not any(map(early("killed"), [old, moved]))

@@ -1,10 +1,11 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from harness.results.gate import Gate
 from harness.results.verdict import Verdict, gravest
-from records import audit, record
+from records import audit, record, scope
 
 
 def gate(least=100, **counts):
@@ -76,3 +77,25 @@ def test_an_audit_that_stopped_is_incomplete_whatever_its_kill_rate(untested, to
     stopped = audit(record("m"), record("n", "survived"), min_kill_rate=0, stopped="why", untested=untested)
     assert (stopped.gate.passed, stopped.gate.state, stopped.is_partial) == (False, "incomplete", bool(untested))
     assert stopped.gate.summary == f"{told} not tested, and 1 of 2 detected"
+
+
+def sampled(**counts):
+    return replace(gate(**counts), sampled_from=28_180)
+
+
+@pytest.mark.parametrize(
+    ("killed", "survived", "interval"),
+    # Newcombe, "Two-sided confidence intervals for the single proportion" (1998), table II, method 3.
+    [(81, 182, (25.5, 36.6)), (15, 133, (6.2, 16.0)), (0, 20, (0, 16.1)), (1, 28, (0.6, 17.2)), (20, 0, (83.9, 100))],
+)
+def test_a_sample_has_wilsons_interval(killed, survived, interval):
+    assert sampled(killed=killed, survived=survived).interval == interval
+
+
+def test_only_a_sample_with_verdicts_has_an_interval():
+    assert (gate(killed=1).interval, sampled(accepted=1).interval) == (None, None)
+    assert sampled(survived=20).summary == (
+        "kill rate 0% (0 killed + 0 crashed + 0 hung of 20), gate 100%; "
+        "that is a sample, and the rate of all 28,180 is 0% to 16.1% (95% interval)"
+    )
+    assert audit(record("m"), scope=replace(scope(), sampled_from=9)).gate.sampled_from == 9

@@ -1,6 +1,6 @@
 """Survivors handed to the pool to be explained."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from logging import getLogger
@@ -9,7 +9,7 @@ from harness.progress import Progress
 from harness.project.explain.explainer import Explainer
 from harness.project.explain.request import Focus, Request
 from harness.project.running.dispatch import Ready
-from harness.project.running.forecast import Forecast
+from harness.project.running.forecast import Forecast, Kind
 from harness.results.explanation import Explanation
 from harness.wording import counted
 
@@ -32,12 +32,12 @@ def explanations(requests: Sequence[Request], ready: Ready, progress: Progress) 
     _log.info("Explaining %s", counted(len(requests), "survivor"))
     forecast = Forecast(progress, 0)
     forecast.survivors = len(requests)
-    forecast.begin("survivors explained", len(requests))
+    forecast.begin("survivors explained", Counter({Kind.USUAL: len(requests)}))
     ready.close_runners()
     ready.pool.watch = forecast.show
     with ready.pool.within(partial(Explainer, ready.plan)) as spread:
         for id, explanation in spread(Explainer.explain, _batches(requests)):
-            forecast.done += 1
+            forecast.count(Kind.USUAL)
             forecast.latest = f"{id}: {explanation.answer}"
             _log.info("  %s", forecast.latest)
             yield id, explanation

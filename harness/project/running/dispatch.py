@@ -1,5 +1,7 @@
 """Mutants handed to the pool in batches: first each to its verdict or a pass, then the survivors to the whole suite."""
 
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
@@ -11,11 +13,10 @@ from harness.mutants.mutant import Mutant
 from harness.progress import Progress
 from harness.project.cache import Hint
 from harness.project.clean_run.coverage import Candidate, TestCoverage
-from harness.project.clean_run.estimate import warning_of_time
 from harness.project.clean_run.imported import originals_imported
 from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.plan import Plan
-from harness.project.running.forecast import Forecast
+from harness.project.running.forecast import Forecast, Kind
 from harness.project.running.guesses import Guesses
 from harness.project.running.judge import Passed, judge, judge_plainly
 from harness.project.running.records import with_row
@@ -30,6 +31,7 @@ from harness.runtime.pool import Pool
 from harness.wording import counted
 
 _MOST_TO_A_BATCH, _MOST_ON_A_SERVER, _FEWEST_BATCHES, _MOST_IN_LOOPS = 64, 16, 16, 4
+_EDIT_WIDTH = 100
 T = TypeVar("T")
 _log = getLogger(__name__)
 
@@ -79,6 +81,15 @@ class _Batch(NamedTuple):
     full_matrix: bool
 
 
+def _kind_of(candidate: Candidate) -> Kind:
+    return Kind.AT_IMPORT if candidate.tests is None else Kind.USUAL if candidate.tests else Kind.UNREACHED
+
+
+def _first_quick(batches: Sequence[_Batch]) -> int:
+    has_quick = (any(_kind_of(each) is Kind.USUAL for each in batch.candidates) for batch in batches)
+    return next((index for index, is_quick in enumerate(has_quick) if is_quick), 0)
+
+
 def _with_its_row(runner: Runner, candidate: Candidate, record: Record) -> Record:
     if record.verdict not in DETECTED or not record.failures:
         return record
@@ -93,7 +104,8 @@ def _with_its_row(runner: Runner, candidate: Candidate, record: Record) -> Recor
     return with_row(record, row)
 
 
-def _judge_batch(runner: Runner, batch: _Batch) -> Iterator[Record | Passed]:
+def _judge_batch(runner: Runner, batch: _Batch) -> Iterator[tuple[Record | Passed, float]]:
+    """Yield each outcome with the seconds that it took."""
     guesses = Guesses(runner.plan.suite)
 
     def judge_one(candidate: Candidate) -> Record | Passed:
@@ -109,7 +121,10 @@ def _judge_batch(runner: Runner, batch: _Batch) -> Iterator[Record | Passed]:
         untried = (test for test in runner.plan.passing if test not in (record.ran or runner.plan.passing))
         return replace(record, untried=tuple(untried)) if batch.full_matrix and record.failures else record
 
-    return Recovery(runner, runner.plan.spoilable).each(batch.candidates, judge_one, judge_carefully)
+    began = time.monotonic()
+    for outcome in Recovery(runner, runner.plan.spoilable).each(batch.candidates, judge_one, judge_carefully):
+        yield outcome, time.monotonic() - began
+        began = time.monotonic()
 
 
 def _confirm_survivors(runner: Runner, group: Sequence[Candidate]) -> Iterator[tuple[str, bool]]:
@@ -127,7 +142,10 @@ def _confirm_survivors(runner: Runner, group: Sequence[Candidate]) -> Iterator[t
 
 
 class Dispatcher:
-    """`on_done` gets each mutant's record once it is final, and before that whether it has `Passed`."""
+    """`on_done` gets each mutant's record once it is final, and before that whether it has `Passed`.
+
+    A survivor that `is_news` is shown as soon as it is certain.
+    """
 
     def __init__(
         self,
@@ -136,9 +154,11 @@ class Dispatcher:
         on_done: Callable[[Record | Passed], None],
         progress: Progress,
         *,
+        is_news: Callable[[Mutant], bool],
         full_matrix: bool,
     ) -> None:
         self._ready, self._hints, self._on_done, self._full_matrix = ready, hints, on_done, full_matrix
+        self._is_news = is_news
         self._forecast = Forecast(progress, ready.suite_seconds / ready.pool.jobs)
         self._candidates: dict[str, Candidate] = {}
         self._test_lists: dict[tuple[str, ...] | None, tuple[str, ...] | None] = {}
@@ -149,8 +169,6 @@ class Dispatcher:
         self._candidates = {mutant.id: ready.coverage.candidate(mutant) for mutant in mutants}
         passed = {id: hint.passed for id, hint in self._hints.items() if hint.passed}
         candidates = [self._narrowed(each) for id, each in self._candidates.items() if id not in passed]
-        if warning := warning_of_time(candidates, ready.plan, ready.pool.jobs, full_matrix=self._full_matrix):
-            _log.warning("%s", warning)
         if ready.plan.unseen:
             ready.close_runners()
             [self._imported_elsewhere] = ready.pool.map(originals_imported, [ready.plan])
@@ -176,19 +194,24 @@ class Dispatcher:
             candidates, key=lambda each: (each.tests is not None, each.mutant.source.path, each.mutant.start)
         )
         batches = [_Batch(batch, self._killers_of(batch), self._full_matrix) for batch in self._ready.batched(ordered)]
+        # One of the quick batches goes first all the same, so that the time left can be told early.
+        batches.insert(0, batches.pop(_first_quick(batches)))
         _log.info("%s: %s, in %s", stage.capitalize(), f"{len(candidates):,}", counted(len(batches), "group"))
-        self._forecast.begin(stage, len(candidates))
+        kinds = {each.mutant.id: _kind_of(each) for each in candidates}
+        self._forecast.begin(stage, Counter(kinds.values()))
         passed = {}
-        for outcome in self._ready.spread(_judge_batch, batches):
-            self._forecast.done += 1
+        for outcome, seconds in self._ready.spread(_judge_batch, batches):
             record = outcome.record if isinstance(outcome, Passed) else outcome
+            self._forecast.count(kinds[record.mutant_id], seconds)
             self._forecast.survivors += record.verdict is Verdict.SURVIVED
             if not isinstance(outcome, Passed):
                 self._finish(record)
             elif self._hints.get(record.mutant_id, Hint()).changed_files is not None:
                 self._finish(replace(record, ran=self._candidates[record.mutant_id].tests, tried_in_full=False))
             else:
+                _log.info("  %s: passes the tests that reach it", record.mutant_id)
                 passed[record.mutant_id] = record
+                self._forecast.unconfirmed += 1
                 self._on_done(outcome)
         return passed
 
@@ -203,9 +226,10 @@ class Dispatcher:
         failing = []
         if groups:
             _log.info("Survivors confirmed: %s, in %s", f"{len(passed):,}", counted(len(groups), "group"))
-            self._forecast.begin("survivors confirmed", len(passed))
+            self._forecast.unconfirmed = 0
+            self._forecast.begin("survivors confirmed", Counter({Kind.USUAL: len(passed)}))
             for id, passes in self._ready.spread(_confirm_survivors, groups):
-                self._forecast.done += 1
+                self._forecast.count(Kind.USUAL)
                 self._forecast.survivors -= not passes
                 if passes:
                     self._finish(passed[id])
@@ -217,6 +241,8 @@ class Dispatcher:
         mutant = self._candidates[record.mutant_id].mutant
         if record.verdict is Verdict.SURVIVED and (cause := self._imported_elsewhere.get(mutant.source.path)):
             record = replace(record, verdict=Verdict.BLOCKED, detail=cause)
+        if record.verdict is Verdict.SURVIVED and self._is_news(mutant):
+            self._forecast.show((), f"survived: {mutant.place}  {mutant.id}  {mutant.on_one_line(_EDIT_WIDTH)}")
         reached = self._ready.coverage.reaches(mutant)
         is_refuted = reached is False and record.verdict is not Verdict.SURVIVED
         # Mutants of one line met the same tests, which may be thousands.

@@ -12,7 +12,7 @@ import pytest
 from harness.errors import UsageError
 from harness.mutants.choice import GIT_IGNORED, Choice
 from harness.mutants.mutant import Source
-from harness.project.changes import ignored_by_git
+from harness.project.git import GitError, ignored_by_git, repository_of
 from harness.project.plugin.pytest_internals import folder_of_settings
 from harness.project.settings import ProjectSettings
 from harness.project.workspace.globs import Globs
@@ -57,10 +57,6 @@ def _root_of(paths: Sequence[Path], here: Path) -> Path:
     if common.is_relative_to(here) and here not in too_wide:
         return here
     return package_parent(common)
-
-
-def repository_of(root: Path) -> Path | None:
-    return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
 
 
 def _top_of(root: Path, tests: Sequence[Path], here: Path) -> Path:
@@ -116,6 +112,14 @@ def _search(path: Path, root: Path, tests: Sequence[Path]) -> Iterator[tuple[Pat
             yield file, _may_be_source(file, path) and not is_likely_test
 
 
+def _ignored(paths: Sequence[Path], root: Path, settings: ProjectSettings) -> set[Path]:
+    try:
+        return set() if Choice(settings.operators).brings_back(GIT_IGNORED) else ignored_by_git(paths, root)
+    except GitError as error:
+        advice = f"To mutate files whether or not git ignores them, add --operators default,{GIT_IGNORED}"
+        raise UsageError(f"{error}\n{advice}") from None
+
+
 @dataclass(frozen=True)
 class Layout:
     """`root` is copied, and `top` is that or a folder above it. pytest runs in `start`.
@@ -142,9 +146,7 @@ class Layout:
         root = _root_of([*named, *searched], here)
         found = {path: dict(_search(path, root, tests)) for path in named}
         every = {file for files in found.values() for file in files}
-        ignored = (
-            set() if Choice(settings.operators).brings_back(GIT_IGNORED) else ignored_by_git([*every, *named], root)
-        )
+        ignored = _ignored([*every, *named], root, settings)
         # What is ignored as a whole, yet named, is wanted all the same.
         files = dict.fromkeys(
             file
