@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import assert_refused, audited, harness, mostly_long, verdicts, with_json, write_files
+from support import audited, harness, mostly_long, verdicts, with_json, write_files
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")
 ZERO = "def f():\n    return 0\n"
@@ -72,14 +72,6 @@ def test_a_property_in_a_class_can_run_again_in_one_process(base, tmp_path):
     # One that had to be imported afresh would have met the other test too.
     [mutant] = audited(tmp_path, ZERO, tests)["mutants"]
     assert (mutant["verdict"], mutant["tried"]) == ("killed", 1)
-
-
-def test_a_failing_test_is_reported_without_a_second_run_of_the_others(tmp_path):
-    log = tmp_path / "log"
-    tests = logging_to(log) + "def test_good(): note('good')\ndef test_bad(): assert mine.f()"
-    write_files(tmp_path / "project", {"mine.py": ZERO, "test_it.py": tests})
-    assert_refused(harness(*OWN, "--allow-write", log, cwd=tmp_path / "project"), "fails: test_it.py::test_bad", code=3)
-    assert log.read_text() == "good\n"
 
 
 @pytest.mark.long

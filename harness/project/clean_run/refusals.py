@@ -84,10 +84,7 @@ def _how_it_fails(step: str, runs: Sequence[SuiteRun]) -> str:
     passing = [
         run for run in runs if step not in run.problems and (step in run.planned or run.planned == runs[0].planned)
     ]
-    if not passing:
-        return f"fails: {step}"
-    is_same_suite = len(passing[0].planned) == len(runs[0].planned)
-    return f"flaky: {step}" + ("" if is_same_suite else " (or it fails only after other tests)")
+    return f"{'flaky' if passing else 'fails'}: {step}"
 
 
 def refuse(runs: Sequence[SuiteRun], kept: Sequence[Path]) -> NoReturn:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -53,6 +54,12 @@ def _reader(frame: FrameType) -> str:
     return package_of_caller(frame)
 
 
+def _source_of(bytecode: str) -> str:
+    """Return "" for any other file."""
+    found = re.fullmatch(r"(.*/)__pycache__/([^/.]+)\.[^/]*pyc", bytecode)
+    return f"{found[1]}{found[2]}.py" if found else ""
+
+
 class LineTracer:
     def __init__(self, files: Mapping[str, str], *, may_compile: bool) -> None:
         """`files` gives each source's path by the name of its file."""
@@ -71,6 +78,9 @@ class LineTracer:
             code = arguments[0].__code__
             if path := self._paths[code.co_filename]:
                 self._seen[path, -code.co_firstlineno] = 1
+        elif event == "os.rename" and self._paths[_source_of(str(arguments[1]))]:
+            # Python and pytest both save bytecode by renaming it, and go on if they cannot.
+            raise PermissionError("bytecode with probes would fail in a program that the tests start")
         elif event == "open" and str(arguments[0]).endswith(".py") and self._paths.get(os.path.realpath(arguments[0])):
             self._unseen |= _reader(sys._getframe(1)) not in _USUAL_READERS
 
