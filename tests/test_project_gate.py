@@ -72,6 +72,27 @@ def test_a_local_branch_that_is_ahead_counts_from_its_own_end(project):
     assert listed_lines(project) == set()
 
 
+def test_a_fork_goes_by_the_remote_that_its_branch_tracks(project):
+    git(project.parent, "clone", "origin", "upstream")
+    write_files(project.parent / "upstream", {"mine.py": f"{SOURCE}def theirs():\n    return 1\n"})
+    git(project.parent / "upstream", "commit", "-am", "theirs")
+    for words in ("branch main", "remote add -f upstream ../upstream", "branch -u upstream/main main"):
+        git(project, *words.split())
+    git(project, "merge", "upstream/main")
+    assert listed_lines(project) == set()
+
+
+def test_a_name_of_both_a_branch_and_a_tag_is_refused(project):
+    for words in ("branch main", "commit --allow-empty -m second", "tag main"):
+        git(project, *words.split())
+    assert_refused(harness("audit", "--list", "--since", "main", cwd=project), "refs/heads/main or refs/tags/main")
+
+
+def test_a_sample_cannot_be_a_setting(project):
+    write_files(project, {"pyproject.toml": f"{SETTINGS}sample = 4"})
+    assert_refused(harness("audit", cwd=project), "could pass by chance")
+
+
 def test_only_a_shallow_clone_is_told_to_fetch(project):
     def since(name, folder):
         return harness("audit", "--list", "--since", name, cwd=folder)
@@ -213,7 +234,7 @@ def test_ten_annotations_are_spread_over_the_functions_and_the_rest_are_counted(
 
 def test_gits_environment_does_not_widen_the_change(project):
     write_files(project, {"mine.py": SOURCE.replace("return 1", "return +1")})
-    _, facts = with_json("audit", "--since", "main", cwd=project, GIT_DIFF_OPTS="-u9", GIT_DIR="/nowhere")
+    _, facts = with_json("audit", "--since", "main", cwd=project, GIT_DIR="/nowhere")
     assert {mutant["line"] for mutant in facts["mutants"]} == {2}
 
 

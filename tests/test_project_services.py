@@ -211,3 +211,39 @@ def test_it(db):
     evidence = [kill["evidence"] for each in facts["mutants"] for kill in each["kills"].values()]
     assert (len(evidence), len(set(evidence)), server.databases()) == (2, 1, [])
     assert "one at a time" not in done.stdout
+
+
+def notes_app_on_sqlite(folder, tests):
+    notes_app(folder, tests)
+    write_files(folder, {"config.py": (folder / "config.py").read_text().replace("postgresql", "sqlite3")})
+
+
+def test_sqlites_migrations_run_again_only_for_a_mutant_that_may_change_them(tmp_path):
+    tests = """
+from notes import limits
+def test_it(db):
+    with connection.cursor() as cursor:
+        cursor.execute("select * from origin")
+        assert limits.one() + limits.two() + limits.LONGEST == 6, cursor.fetchall()
+"""
+    notes_app_on_sqlite(tmp_path, tests)
+    limits = "def one():\n return 1\ndef two():\n return 2\ndef three():\n return 3\nLONGEST = three()"
+    write_files(tmp_path, {"notes/limits.py": limits})
+    _, facts = with_json(
+        "audit", "--source", "notes/limits.py", "--operators", "number.lowered", cwd=tmp_path, PGUSER="a"
+    )
+    one, two, three = (kill["evidence"] for each in facts["mutants"] for kill in each["kills"].values())
+    assert one == two != three
+
+
+def test_a_function_that_only_a_migration_calls_is_killed_by_the_rows_that_it_makes(tmp_path):
+    notes_app_on_sqlite(tmp_path, "def test_it(db): assert Note.objects.get().title == '7'")
+    seeding = SEEDING.replace("create()", "create(title=__import__('notes.limits').limits.title())")
+    write_files(
+        tmp_path,
+        {"notes/migrations/0002_seed.py": seeding, "notes/limits.py": "LONGEST = int('3')\ndef title():\n return 7"},
+    )
+    _, facts = with_json(
+        "audit", "--source", "notes/limits.py", "--operators", "number.lowered", cwd=tmp_path, PGUSER="a"
+    )
+    assert [(each["verdict"], each["shown_by"]) for each in facts["mutants"]] == [("killed", ["test_it.py::test_it"])]

@@ -29,12 +29,6 @@ def test_a_mutant_gets_only_the_examples_that_reach_it_and_none_is_drawn_for_it(
     assert (first, sorted(rest)) == ("3", list("0123456789"))
 
 
-def test_a_default_is_swapped_in_and_meets_only_the_tests_that_call_its_function(tmp_path):
-    tests = "import mine\ndef test_other(): pass\ndef test_it(): assert mine.f() == 1"
-    [mutant] = audited(tmp_path, "def f(a=1):\n    return a\n", tests)["mutants"]
-    assert (mutant["verdict"], mutant["tried"]) == ("killed", 1)
-
-
 def test_no_process_serves_two_mutants(tmp_path):
     # A batch has a sixteenth of the mutants, so with this padding those of `f` are in one.
     source = f"def f():\n    return max(0, 0, 0)\ndef padding():\n    return {[0] * 32}"

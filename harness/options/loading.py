@@ -72,7 +72,10 @@ def load_settings(**given: object) -> Settings:
         if given.get("no_cache"):
             raise UsageError("give --cache or --no-cache, not both")
         given["no_cache"] = False
-    values = _read(configured(PYPROJECT), "{} under [tool.harness]") | _read(given, "--{}")
+    values = _read(configured(PYPROJECT), "{} under [tool.harness]")
+    if "sample" in values:
+        raise UsageError("with `sample` under [tool.harness], a required check could pass by chance; give --sample")
+    values |= _read(given, "--{}")
     reports = {option.name: values.pop(option.field) for option in flags(Role.REPORT) if option.field in values}
     return _settings(values | {"reports": reports})
 

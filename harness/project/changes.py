@@ -6,29 +6,21 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from difflib import SequenceMatcher
+from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import UsageError
 from harness.mutants.code_digest import shape
-from harness.mutants.mutant import Source
-from harness.project.git import GitError, branching_point, git
+from harness.mutants.mutant import EditError, Source
+from harness.mutants.pragmas import Pragmas
+from harness.mutants.syntax import Syntax
+from harness.project.git import GitError, branching_point, git, require_commit
 
-_PRAGMA = re.compile(rb"[^\r\n]*pragma[^\r\n]*")
 _OUR_OUTPUT = re.compile(
     rb'\{\s*"format": 1,\s*"subject"|## Audit of |# Surviving mutants|[^\0]*(name="Audit of |"Topple by Proof")'
 )
-_HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-
-
-def _is_same_program(before: bytes, source: Source) -> bool:
-    """Whether only comments, docstrings and layout differ. A pragma that is gone lets new mutants in."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            is_same = shape(ast.parse(before)) == shape(ast.parse(source.text))
-    except (SyntaxError, ValueError):
-        return False
-    return is_same and _PRAGMA.findall(before) == _PRAGMA.findall(source.text.encode())
 
 
 def is_our_output(file: Path) -> bool:
@@ -67,22 +59,59 @@ class Hunk(NamedTuple):
         return self.first <= last and first < self.first + self.lines if self.lines else first <= self.first < last
 
 
+def _is_same_program(before: Source, after: Source) -> bool:
+    """Whether only comments, docstrings and layout differ."""
+    return shape(Syntax.of(before).tree) == shape(Syntax.of(after).tree)
+
+
+def _lines_under_pragmas(source: Source) -> set[int]:
+    if "pragma" not in source.text.lower():
+        return set()
+    pragmas = Pragmas(Syntax.of(source))
+    spans = (*pragmas.no_mutate(), *pragmas.no_cover())
+    return {
+        line
+        for each in spans
+        for line in range(source.position(each.start).line, source.position(each.end - 1).line + 1)
+    }
+
+
+def _lines(source: Source) -> list[str]:
+    return source.text.removesuffix("\n").split("\n")
+
+
+def _whole(source: Source) -> list[Hunk]:
+    return [Hunk(1, len(_lines(source)))]
+
+
+def hunks_between(former: bytes, after: Source) -> list[Hunk]:
+    """A line that a pragma no longer covers counts as new. git's own diff would count lines otherwise than Python."""
+    try:
+        before = Source(after.path, decode_source(former))
+        is_same, was_hidden, is_hidden = _is_same_program(before, after), *map(_lines_under_pragmas, (before, after))
+    except (SyntaxError, UnicodeError, EditError):
+        return _whole(after)
+    # Blank lines are so many that matching them would take long.
+    matcher = SequenceMatcher(lambda line: not line.strip(), _lines(before), _lines(after), autojunk=False)
+    hunks = []
+    for kind, old_start, old_end, start, end in matcher.get_opcodes():
+        old_lines, lines = range(old_start + 1, old_end + 1), range(start + 1, end + 1)
+        if kind == "equal":
+            pairs = zip(old_lines, lines, strict=True)
+            hunks += [Hunk(line, 1) for old, line in pairs if old in was_hidden and line not in is_hidden]
+        elif not is_same or not was_hidden.isdisjoint(old_lines):
+            hunks.append(Hunk(start + 1 if lines else start, len(lines)))
+    return hunks
+
+
 class _Former(NamedTuple):
-    """Where a changed file was in the `commit` of its `repository`. A file that has been added has no `blob`."""
+    """What a changed file was. One that has been added has no `blob`."""
 
     repository: Path
-    commit: str
-    path: str
     blob: str | None
 
     def content(self) -> bytes:
         return os.fsencode(git(self.repository, "cat-file", "blob", self.blob)) if self.blob else b""
-
-    def hunks(self, file: Path) -> list[Hunk]:
-        # Unlike `git diff`, this never rewrites the index, and no configuration changes its output.
-        options = ("--find-renames", "--text", "--unified=0", "--inter-hunk-context=0")
-        patch = git(self.repository, "diff-index", *options, self.commit, "--", self.path, str(file))
-        return [Hunk(int(first), int(count or 1)) for first, count in _HUNK.findall(patch)]
 
 
 def _listed(repository: Path, command: str, *words: str) -> list[str]:
@@ -119,12 +148,13 @@ class Change:
             if kind == "blob":
                 blobs[path] = name
             elif (repository / path / ".git").exists():
+                require_commit(repository / path, name)
                 self._compare(repository / path, name)
         self._tracked.update(f"{repository}/{path}" for path in _listed(repository, "ls-files"))
         untracked = _listed(repository, "ls-files", "--others", "--exclude-standard")
         self._untracked += (f"{repository}/{path}" for path in untracked)
         for old, new in _changed_paths(repository, commit):
-            self._changed[f"{repository}/{new}"] = _Former(repository, commit, old, blobs.get(old))
+            self._changed[f"{repository}/{new}"] = _Former(repository, blobs.get(old))
 
     def may_weaken_tests(self, sources: Iterable[Source]) -> str | None:
         """Return a changed file that is not source, or a source that has lost a test. Any file may be a test's data."""
@@ -145,7 +175,7 @@ class Change:
         for source in sources:
             file = self._root / source.path
             if str(file) not in self._tracked:
-                found[source.path] = [Hunk(1, len(source.line_offsets) - 1)]
-            elif (former := self._changed.get(str(file))) and not _is_same_program(former.content(), source):
-                found[source.path] = former.hunks(file)
+                found[source.path] = _whole(source)
+            elif (former := self._changed.get(str(file))) and (hunks := hunks_between(former.content(), source)):
+                found[source.path] = hunks
         return found

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from harness.errors import UsageError
 
-# These would have git look at another repository, or print more than the changed lines.
-_STEERING = re.compile(r"GIT_(DIFF_OPTS|EXTERNAL_DIFF|DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|\w+_PATHSPECS)")
-_FETCH_ADVICE = "This clone is shallow: fetch the whole history, on GitHub Actions with `fetch-depth: 0`"
+# These would have git look at another repository, or read a path as a pattern.
+_STEERING = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|\w+_PATHSPECS)")
+_FETCH_ADVICE = "This clone is shallow: fetch all of every branch, on GitHub Actions with `fetch-depth: 0`"
 
 
 class GitError(UsageError):
@@ -58,19 +58,28 @@ def head_commit(folder: Path) -> str:
     return _commit_of(folder, "HEAD") and git(folder, "describe", "--always", "--long", "--tags", "--abbrev=40")
 
 
+def require_commit(submodule: Path, commit: str) -> None:
+    if not _commit_of(submodule, commit):
+        raise GitError(f"the submodule {submodule} lacks its earlier commit; in it, run `git fetch origin {commit}`")
+
+
 def _is_shallow(folder: Path) -> bool:
     return _answer(folder, "rev-parse", "--is-shallow-repository") == "true"
 
 
 def _commits_named(folder: Path, reference: str) -> list[str]:
-    """A branch stands for its namesake on the remote too: CI has no local `main`, and a developer's may be behind."""
+    """A branch stands for the one that it tracks too: CI has no local `main`, and a developer's may be behind."""
     name, local = reference.removeprefix("refs/heads/"), _commit_of(folder, reference)
     remotes = sorted(git(folder, "remote").split(), key=lambda remote: remote != "origin")
-    is_branch = f"refs/heads/{name}" in git(folder, "for-each-ref", "--format=%(refname)", "refs/heads").splitlines()
-    if local and not is_branch:
+    listing = git(folder, "for-each-ref", "--format=%(refname) %(upstream)", f"refs/heads/{name}").splitlines()
+    upstream = dict(line.split(" ") for line in listing).get(f"refs/heads/{name}")
+    if local and upstream is None:
         return [local]
-    on_remotes = (_commit_of(folder, f"refs/remotes/{remote}/{name}") for remote in remotes)
-    return list(filter(None, [local, next(filter(None, on_remotes), "")]))
+    if local and local != _commit_of(folder, f"refs/heads/{name}"):
+        raise GitError(f"both a branch and a tag have that name; give refs/heads/{name} or refs/tags/{name}")
+    namesakes = filter(None, [upstream, *(f"refs/remotes/{remote}/{name}" for remote in remotes)])
+    remote = next(filter(None, (_commit_of(folder, each) for each in namesakes)), "")
+    return list(filter(None, [local, remote]))
 
 
 def branching_point(folder: Path, reference: str) -> str:
@@ -81,7 +90,7 @@ def branching_point(folder: Path, reference: str) -> str:
         known = git(folder, "for-each-ref", "--format=%(refname:short)").splitlines()
         known += git(folder, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes").splitlines()
         nearest = difflib.get_close_matches(reference.removeprefix("refs/heads/"), known, n=1)
-        hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+        hint = f"; did you mean {nearest[0]!r}?" if nearest else " in this clone"
         raise GitError(f"git knows no such branch, tag or commit{hint}")
     # Given several, git takes the latest commit that HEAD shares with any of the others.
     if base := _answer(folder, "merge-base", "HEAD", *commits):

@@ -7,7 +7,6 @@ from enum import StrEnum
 class Shortcut(StrEnum):
     IMPORT_CHECKPOINT = "import-checkpoint"
     SWAPPING = "swapping"
-    SWAPPED_DEFAULTS = "swapped-defaults"
     NEIGHBOURS_KILLERS = "neighbours-killers"
     SMALL_COLLECTIONS = "small-collections"
     MIGRATED_COPY = "migrated-copy"

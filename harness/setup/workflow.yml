@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           fetch-depth: 0
-          submodules: true
+          submodules: recursive
       - uses: astral-sh/setup-uv@v7
         with:
           python-version: "%python"
@@ -53,7 +53,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           fetch-depth: 0
-          submodules: true
+          submodules: recursive
       - uses: astral-sh/setup-uv@v7
         with:
           python-version: "%python"

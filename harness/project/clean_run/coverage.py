@@ -9,11 +9,8 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant, Origin
-from harness.mutants.syntax import first_line
-from harness.project.clean_run.outline import body_lines, site_of
-from harness.project.clean_run.swaps import changed_default
+from harness.project.clean_run.outline import site_of
 from harness.project.plugin.messages import Lines, unpacked
-from harness.project.shortcuts import Shortcut
 
 _Line = tuple[str, int]
 
@@ -32,7 +29,7 @@ class Stage(IntEnum):
 class Candidate(NamedTuple):
     """A mutant, the latest `stage` from which it can start, and the `tests` that reach it. None is the whole suite.
 
-    It matters only where one of its `lines` runs; minus a function's first line stands for reading its defaults.
+    It matters only where one of its `lines` runs.
     `lines` is None if its work may be kept for later use, as by a cache or a shared fixture.
     """
 
@@ -100,16 +97,6 @@ class TestCoverage:
     def _statement(mutant: Mutant) -> tuple[_Line, ...]:
         return tuple((mutant.source.path, line) for line in site_of(mutant).lines)
 
-    def _lines(self, mutant: Mutant) -> tuple[_Line, ...]:
-        """A default that was set at import matters only once its function is called, or its signature is read."""
-        statement = self._statement(mutant)
-        if self._outside.isdisjoint(statement) or not (changed := changed_default(mutant)):
-            return statement
-        if not Shortcut.SWAPPED_DEFAULTS.is_on:
-            return statement
-        lines = (*body_lines(changed.function), -first_line(changed.function))
-        return tuple((mutant.source.path, line) for line in lines)
-
     def _running(self, lines: Sequence[_Line]) -> set[int]:
         return {test for line in lines for test in self._forwards.get(line, ())}
 
@@ -136,7 +123,7 @@ class TestCoverage:
 
     def needs_import(self, mutant: Mutant) -> bool:
         """Whether the original may have had an effect by the time that the tests are collected."""
-        runs_outside_tests = not self._outside.isdisjoint(self._lines(mutant))
+        runs_outside_tests = not self._outside.isdisjoint(self._statement(mutant))
         return mutant.origin is Origin.REGISTRY or runs_outside_tests or self._may_be_compiled(mutant)
 
     def reaches(self, mutant: Mutant) -> bool | None:
@@ -154,8 +141,8 @@ class TestCoverage:
     def candidate(self, mutant: Mutant) -> Candidate:
         if self.needs_import(mutant):
             return Candidate(mutant, self._latest).at_import()
-        lines = self._lines(mutant)
+        lines = self._statement(mutant)
         # It lies in a module that a test imports.
-        is_outside_functions = not site_of(mutant).functions and lines == self._statement(mutant)
+        is_outside_functions = not site_of(mutant).functions
         is_remembered = self._is_remembered(lines) or (is_outside_functions and self._is_run(lines))
         return Candidate(mutant, self._latest, self._tests_for(lines, is_remembered), None if is_remembered else lines)

@@ -124,7 +124,7 @@ def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
         # The other runs are left to chance, so that a test which depends on it shows.
         seeds_chance=wanted.variant is Variant.TRACED,
         writes_bytecode=Shortcut.KEPT_BYTECODE.is_on and not sandbox.has_bytecode,
-        copies_migrated=wanted.variant is Variant.TRACED and Shortcut.MIGRATED_COPY.is_on,
+        copies_migrated=wanted.variant is Variant.TRACED and bool(edits) and Shortcut.MIGRATED_COPY.is_on,
     )
     # In another order a test may wait for ever for one that comes after it.
     whole = sum(step.wall for step in wanted.first.steps) if wanted.first else FIRST_BUDGET.wall

@@ -10,9 +10,9 @@ from harness.errors import HarnessError, describe
 from harness.mutants.mutant import Mutant
 from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.plan import Plan
-from harness.project.clean_run.swaps import changed_default
 from harness.project.explain.asserting import missing_asserts
 from harness.project.explain.comparison import names_in
+from harness.project.explain.defaults import changed_default
 from harness.project.explain.discretion import discreet
 from harness.project.explain.equalizing import with_sides_equal
 from harness.project.explain.freezing import readings
@@ -206,16 +206,16 @@ class Explainer(ExitStack):
 
     def _swapped(self, request: Request, edit: Mutant | None) -> Version | None:
         version = Version(self._sandbox, self._plan, self._original.get, request.focus, edit)
-        return version if edit and request.is_swappable and version.takes_swap() else None
+        return version if edit and version.takes_swap() else None
 
     def _explained(self, request: Request, comparison: _Comparison) -> Explanation:
         sandbox, plan, mutant = self._sandbox, self._plan, request.mutant
         try:
             with ExitStack() as stack:
                 own = stack.enter_context(Restartable(lambda: before_tests(sandbox, plan, [mutant])))
-                swapped = self._swapped(request, mutant)
+                swapped = self._swapped(request, mutant) if request.is_swappable else None
                 version = swapped or Version(sandbox, plan, own.get, request.focus)
-                meter = swapped and self._swapped(request, metered(mutant))
+                meter = self._swapped(request, metered(mutant)) if request.can_be_metered else None
                 for each in filter(None, (version, meter)):
                     stack.callback(each.restart)
                 return comparison.explain(request, version, meter)

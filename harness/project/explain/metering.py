@@ -12,7 +12,7 @@ from dataclasses import replace
 from harness.mutants.mutant import Mutant
 from harness.mutants.syntax import Function, Syntax, last_name
 from harness.project.clean_run.outline import syntax_of
-from harness.project.clean_run.swaps import ChangedDefault, changed_default
+from harness.project.explain.defaults import ChangedDefault, changed_default
 from harness.project.plugin.calls.messages import METER
 
 _Pair = tuple[ast.AST, ast.AST]
@@ -154,12 +154,7 @@ def _marked(node: ast.stmt | ast.expr, syntax: Syntax, condition: str = "") -> t
 
 def _has_default(changed: ChangedDefault) -> str:
     """Return a condition that holds if the parameter has its default value, or nothing if that is no literal."""
-    signature, parameter = changed.function.args, changed.default.parameter
-    if isinstance(parameter, int):
-        name, default = [*signature.posonlyargs, *signature.args][parameter].arg, signature.defaults[parameter]
-    else:
-        index = [each.arg for each in signature.kwonlyargs].index(parameter)
-        name, default = parameter, signature.kw_defaults[index] or ast.Constant(None)
+    _, name, default = changed
     text = ast.unparse(default)
     return f"{name}.__class__ is ({text}).__class__ and {name} == {text}" if isinstance(default, ast.Constant) else ""
 

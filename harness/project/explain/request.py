@@ -14,6 +14,7 @@ from harness.mutants.syntax import Function, dotted_name, lines_of
 from harness.project.clean_run.coverage import Stage
 from harness.project.clean_run.outline import body_lines, site_of, syntax_of
 from harness.project.explain.constants import Constant, constants_in
+from harness.project.explain.defaults import changed_default
 from harness.project.plugin.calls.messages import Target
 from harness.project.running.dispatch import Ready
 from harness.runtime.imports import import_root, module_name
@@ -45,6 +46,7 @@ class Request(NamedTuple):
     tests: tuple[str, ...]
     constants: tuple[Constant, ...]
     is_swappable: bool
+    can_be_metered: bool
 
 
 class _Place(NamedTuple):
@@ -158,12 +160,15 @@ class Requests:
         words |= {word for name in words for place in index.functions.get(name, ()) for word in _words(place.node)}
         return words.intersection(index.assignments)
 
+    def _acts_at_import(self, mutant: Mutant) -> bool:
+        return self._coverage.needs_import(mutant) and not changed_default(mutant)
+
     def _places(self, mutant: Mutant) -> list[_Place]:
         source, site = mutant.source, site_of(mutant)
         defined = [node for node in syntax_of(source).parents if isinstance(node, _Defined)]
         around = [node for node in defined if mutant.line in lines_of(node)]
         own = [_Place(source, node) for node in (site.functions or around)[-1:]]
-        if not self._coverage.needs_import(mutant):
+        if not self._acts_at_import(mutant):
             return own
         names = self._index.with_derived(self._changed_names(mutant))
         found = [*own, *(place for name in names for place in self._index.users.get(name, ()))]
@@ -205,14 +210,16 @@ class Requests:
         return tuple(dict.fromkeys([*constants_in(*given, *nodes), *self._index.constants_named_in(nodes)]))
 
     def of(self, mutant: Mutant) -> Request:
-        is_at_import = self._coverage.needs_import(mutant)
+        is_at_import = self._acts_at_import(mutant)
         focus = self._focus(tuple(self._places(mutant)), mutant.source, is_at_import)
         is_in_function = bool(site_of(mutant).functions) and not is_at_import
         tests = self._tests_running([(mutant.source, site_of(mutant).lines)]) if is_in_function else focus.tests
+        can_be_metered = not is_at_import and self._coverage.candidate(mutant).stage > Stage.START
         return Request(
             mutant,
             focus,
             tests,
             self._constants_by(mutant),
-            not is_at_import and self._coverage.candidate(mutant).stage > Stage.START,
+            is_swappable=can_be_metered and not self._coverage.needs_import(mutant),
+            can_be_metered=can_be_metered,
         )

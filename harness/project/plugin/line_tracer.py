@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from resource import RUSAGE_CHILDREN, getrusage
 from traceback import walk_stack
-from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, FunctionType, GeneratorType
+from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
 from .messages import Lines, packed
@@ -74,10 +74,6 @@ class LineTracer:
     def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in STARTS_A_PROCESS:
             self._unseen = True
-        elif event == "object.__getattr__" and type(arguments[0]) is FunctionType and "defaults" in arguments[1]:
-            code = arguments[0].__code__
-            if path := self._paths[code.co_filename]:
-                self._seen[path, -code.co_firstlineno] = 1
         elif event == "os.rename" and self._paths[_source_of(str(arguments[1]))]:
             # Python and pytest both save bytecode by renaming it, and go on if they cannot.
             raise PermissionError("bytecode with probes would fail in a program that the tests start")

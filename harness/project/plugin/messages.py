@@ -5,7 +5,7 @@ from struct import Struct
 from typing import NamedTuple
 
 Lines = dict[str, bytes]
-"""By source, how often each statement began, `packed`. At minus a function's first line, its defaults were read."""
+"""By source, how often each statement began, `packed`."""
 _COUNT = Struct("=iQ")
 
 
@@ -145,24 +145,17 @@ class Limit(NamedTuple):
     file_size: int
 
 
-class Default(NamedTuple):
-    """A parameter by its name or, counted back from -1, by its position, and the literal that it is to default to."""
-
-    parameter: str | int
-    literal: str
-
-
 class Swap(NamedTuple):
     """The functions to change, by name and first line. The answer is whether they could be.
 
-    They get a new `default`, or their code from `text`, which has them on their own lines.
+    They get their code from `text`, which has them on their own lines.
     """
 
     source: str
     functions: tuple[tuple[str, int], ...]
     is_imported: bool
-    text: str = ""
-    default: Default | None = None
+    text: str
+    may_run_in_shared_fixture: bool = True
 
 
 class SwapBack(NamedTuple):

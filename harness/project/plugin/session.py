@@ -76,9 +76,7 @@ class Session:
         order, steps = self._order, self._steps
         overrides = TemporaryOverrides(self._setup.basetemp, captures=not order.explain)
         plugins = [steps, self._outcomes, self, overrides, Timeouts(traced=order.traced is not None)]
-        plugins += [self._worker_ids, self._selection]
-        if self._setup.database_suffix:
-            plugins.append(self._databases)
+        plugins += [self._worker_ids, self._selection, self._databases]
         if order.added:
             plugins.append(AddedFile(order.added))
         if order.explain:
@@ -251,6 +249,7 @@ class Session:
                 paused = Paused(self._forkability)
                 self._server.answer(None)
             elif isinstance(order, Swap):
+                self._databases.copy.is_unaffected = not order.may_run_in_shared_fixture
                 self._server.answer(self._functions.swap(order))
             elif isinstance(order, SwapBack):
                 self._functions.swap_back()

@@ -13,7 +13,7 @@ from typing import Any
 from weakref import WeakSet
 
 from .line_tracer import SUSPENDED
-from .messages import Default, Setup, Swap
+from .messages import Setup, Swap
 from .probes import ByFile
 
 _Key = tuple[str, int]
@@ -41,15 +41,6 @@ def _with_same_cells(text: str, codes: Iterable[CodeType]) -> ast.Module:
     return tree
 
 
-def _set_default(function: FunctionType, parameter: str | int, value: object) -> None:
-    if isinstance(parameter, str):
-        function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), parameter: value}
-    else:
-        defaults = list(function.__defaults__ or ())
-        defaults[parameter] = value
-        function.__defaults__ = tuple(defaults)
-
-
 class LiveFunctions:
     """Every function object made from the sources so far, closures and decorated ones included."""
 
@@ -59,7 +50,7 @@ class LiveFunctions:
         self._functions: defaultdict[tuple[str, _Key], WeakSet[FunctionType]] = defaultdict(WeakSet)
         self._originals: dict[str, dict[_Key, CodeType]] = {}
         self._suspended: defaultdict[CodeType, WeakSet[Any]] = defaultdict(WeakSet)
-        self._replaced: list[tuple[Any, ...]] = []
+        self._replaced: list[tuple[FunctionType, CodeType]] = []
 
     def find(self) -> None:
         """While the files on disk are the originals."""
@@ -85,25 +76,19 @@ class LiveFunctions:
         codes = [code for _, each in live for code in (each.__code__, *dict(_codes(each.__code__)).values())]
         if any(self._suspended.get(code) for code in codes):
             return False
-        self._replaced += [(each, each.__code__, each.__defaults__, each.__kwdefaults__) for _, each in live]
+        self._replaced += [(each, each.__code__) for _, each in live]
         try:
             # An import hook may have rewritten it, and the mutant would then be rewritten too.
             if any(function.__code__ != self._originals[order.source][key] for key, function in live):
                 return False
-            return self._swap_default(order.default, live) if order.default else self._swap_code(order, live)
+            return self._swap_code(order, live)
         except (SyntaxError, LookupError, Warning):
             return False
 
     def swap_back(self) -> None:
         while self._replaced:
-            function, *parts = self._replaced.pop()
-            function.__code__, function.__defaults__, function.__kwdefaults__ = parts
-
-    @staticmethod
-    def _swap_default(default: Default, live: list[tuple[_Key, FunctionType]]) -> bool:
-        for _, function in live:
-            _set_default(function, default.parameter, ast.literal_eval(default.literal))
-        return True
+            function, code = self._replaced.pop()
+            function.__code__ = code
 
     def _swap_code(self, order: Swap, live: list[tuple[_Key, FunctionType]]) -> bool:
         text = order.text

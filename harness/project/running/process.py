@@ -84,9 +84,11 @@ class Process(ExitStack):
             self._is_alive = False
 
     def swap_in(self) -> bool:
-        """For a session that has collected its tests. Return whether that gives what importing the mutants would."""
+        """For a session that has collected its tests. Return whether that gives what importing the mutant would."""
+        [candidate] = self._candidates
+        swap = swap_of(candidate.mutant, self._plan.imported_files)
         with self._noting_loss():
-            return all(self._recorder.ask(swap_of(each, self._plan.imported_files)) for each in self._mutants)
+            return bool(self._recorder.ask(swap._replace(may_run_in_shared_fixture=candidate.lines is None)))
         return False
 
     def _replay(self) -> Replayed | None:

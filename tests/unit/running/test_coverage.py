@@ -159,27 +159,9 @@ def mutant_of(text, old, new):
     return Mutant(old, Origin.GENERATED, "", source, text.index(old), text.index(old) + len(old), new)
 
 
-DEFAULTS = "def f(a=7, b=g(8)):\n    pass\n    return a\nclass C:\n    X = 9\n    def m(self):\n        return 6\n"
-
-
-def test_a_default_meets_the_tests_that_call_its_function_or_read_its_signature():
-    found, default = traced({"b": [3], "d": [-1], "e": [7]}, outside=[1]), mutant_of(DEFAULTS, "7", "0")
-    assert (found.needs_import(default), found.reaches(default)) == (False, True)
-    assert found.candidate(default)[2:] == (("b", "d"), (("m.py", 2), ("m.py", 3), ("m.py", -1)))
-    assert [found.needs_import(mutant_of(DEFAULTS, *edit)) for edit in (("7", "X"), ("8", "0"))] == [True, True]
-    assert [traced({}, outside=[1, line]).needs_import(default) for line in (2, -1)] == [True, True]
-    assert traced({"b": [1], "c": [3]}).candidate(default).lines is None
-
-
 def test_a_method_lies_in_its_classes():
     text = "class A:\n    class B:\n        def f():\n            if 2:\n                g(3)\n"
     assert [block.name for block in site_of(mutant_of(text, "3", "0")).blocks] == ["A", "B"]
-
-
-def test_shortcuts_can_be_turned_off(monkeypatch):
-    monkeypatch.setenv("HARNESS_WITHOUT", "swapped-defaults")
-    default = mutant_of(DEFAULTS, "7", "0")
-    assert traced({"b": [3]}, outside=[1]).candidate(default)[:2] == (default, Stage.IMPORT)
 
 
 def test_tests_keep_pytests_order_however_many_they_are():

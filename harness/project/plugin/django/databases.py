@@ -14,7 +14,7 @@ import pytest
 from ....runtime.confinement.journal import Access, Journal
 from ..messages import Collect, Setup
 from .dropping import ENGINES, drop
-from .migrated import MigratedCopy, can_be_copied
+from .migrated import MigratedCopy, can_be_copied, is_in_memory
 
 FOLDER = "databases"
 """In the lasting folder, it has a file for each database that was made, so that the audit can drop it."""
@@ -45,10 +45,12 @@ class DjangoDatabases:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> None:
-        if fixturedef.argname == "django_db_setup" and not self._is_installed:
-            self._is_installed = True
+        if fixturedef.argname != "django_db_setup" or "django.db" not in sys.modules or self._is_installed:
+            return
+        self._is_installed = True
+        self._watch_creation(import_module("django.db.backends.base.creation").BaseDatabaseCreation)
+        if self._suffix:
             self._watch_connections(import_module("django.db.backends.base.base"))
-            self._watch_creation(import_module("django.db.backends.base.creation").BaseDatabaseCreation)
             if psycopg := sys.modules.get("psycopg"):
                 self._watch_pools(psycopg.Connection)
 
@@ -81,7 +83,10 @@ class DjangoDatabases:
 
         def create_test_db(creation: Any, *arguments: Any, **options: Any) -> Any:
             connection, name = creation.connection, str(creation._get_test_db_name())
-            if connection.vendor not in ENGINES or self._suffix not in name:
+            if is_in_memory(connection):
+                with self._in_memory(connection):
+                    return real(creation, *arguments, **options)
+            if connection.vendor not in ENGINES or not self._suffix or self._suffix not in name:
                 return real(creation, *arguments, **options)
             name = connection.settings_dict["TEST"]["NAME"] = _shortened(name, self._suffix)
             if options.get("keepdb"):
@@ -94,6 +99,11 @@ class DjangoDatabases:
                 raise
 
         kind.create_test_db = create_test_db
+
+    def _in_memory(self, connection: Any) -> AbstractContextManager[None]:
+        if self._makes_copy and can_be_copied(connection):
+            return self.copy.making(connection, str(self._folder.with_name("migrated.sqlite3")))
+        return self.copy.using(connection)
 
     def _prepared(self, connection: Any, name: str) -> AbstractContextManager[None]:
         self._claim(connection, name)

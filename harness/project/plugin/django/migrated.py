@@ -1,4 +1,4 @@
-"""A copy of a PostgreSQL test database as its migrations left it, from which later sessions start.
+"""A copy of a test database as its migrations left it, from which later sessions start.
 
 What follows the migrations, such as making the models' permissions, is still done in each session.
 """
@@ -8,12 +8,13 @@ import hashlib
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 from types import FrameType
 from typing import Any
+from urllib.parse import quote
 
 from ..messages import Migrated
 
@@ -25,6 +26,14 @@ _NOT_COPIED = """
         OR pg_my_temp_schema() <> 0
     FROM pg_database WHERE datname = current_database()
 """
+
+
+_NOT_COPIED_BY_SQLITE = """
+    SELECT EXISTS (SELECT 1 FROM sqlite_temp_master)
+        OR EXISTS (SELECT 1 FROM pragma_database_list WHERE name NOT IN ('main', 'temp'))
+"""
+# Any use of a model makes an instance or a query set.
+_MODEL_USERS = ("django.db.models.base", "django.db.models.query")
 
 
 def _imports(module: Any) -> Iterator[str]:
@@ -56,18 +65,29 @@ def _class_of(thing: Any) -> type:
     return kind
 
 
+def is_in_memory(connection: Any) -> bool:
+    """Return whether its test database is SQLite's, as it is by default."""
+    creation = connection.creation
+    return bool(connection.vendor == "sqlite" and creation.is_in_memory_db(creation._get_test_db_name()))
+
+
 def can_be_copied(connection: Any) -> bool:
     """With several databases, the migrations of one may write in another."""
     databases = import_module("django.db").connections.settings.values()
-    return connection.vendor == "postgresql" and sum(not each["TEST"].get("MIRROR") for each in databases) == 1
+    is_known = connection.vendor == "postgresql" or is_in_memory(connection)
+    return is_known and sum(not each["TEST"].get("MIRROR") for each in databases) == 1
 
 
 def _copy(connection: Any, name: str) -> bool:
-    """Return False if the migrations have done something that a copy would lack."""
+    """Return False if the migrations have done something that a copy would lack. SQLite's `name` is a file."""
     with connection.cursor() as cursor:
-        cursor.execute(_NOT_COPIED)
+        cursor.execute(_NOT_COPIED_BY_SQLITE if is_in_memory(connection) else _NOT_COPIED)
         if cursor.fetchone()[0]:
             return False
+    if is_in_memory(connection):
+        with closing(connection.Database.connect(name)) as file:
+            connection.connection.backup(file)
+        return True
     connection.close()
     # Django has pools since 5.1.
     getattr(connection, "close_pool", lambda: None)()
@@ -77,11 +97,40 @@ def _copy(connection: Any, name: str) -> bool:
     return True
 
 
+@contextmanager
+def _from_template(connection: Any, name: str) -> Iterator[None]:
+    settings = connection.settings_dict["TEST"]
+    before, settings["TEMPLATE"] = settings.get("TEMPLATE"), name
+    try:
+        yield
+    finally:
+        settings["TEMPLATE"] = before
+
+
+@contextmanager
+def _from_file(connection: Any, name: str) -> Iterator[None]:
+    """`migrate` has the database prepared just before it looks at which migrations are left to run."""
+    prepare = connection.prepare_database
+
+    def fill_and_prepare() -> None:
+        connection.ensure_connection()
+        with closing(connection.Database.connect(f"file:{quote(name)}?mode=ro&immutable=1", uri=True)) as file:
+            file.backup(connection.connection)
+        prepare()
+
+    connection.prepare_database = fill_and_prepare
+    try:
+        yield
+    finally:
+        del connection.prepare_database
+
+
 class MigratedCopy:
-    """`folder` is the project's."""
+    """`folder` is the project's. The copy `is_unaffected` by a mutant whose lines the migrations do not run."""
 
     def __init__(self, folder: str, made: Migrated | None) -> None:
         self._folder, self.made = folder + os.sep, made
+        self.is_unaffected = False
 
     def _files_behind(self, names: Iterable[str]) -> tuple[str, ...]:
         """Return the project's files among these modules, and among all that those import."""
@@ -97,17 +146,12 @@ class MigratedCopy:
     def _digest(self, files: Iterable[str]) -> str:
         return hashlib.sha256(b"\0".join(Path(self._folder, file).read_bytes() for file in files)).hexdigest()
 
-    @contextmanager
-    def using(self, connection: Any) -> Iterator[None]:
-        """In this block the test database is made from the copy, unless a mutant lies in a file behind that."""
-        settings, copy = connection.settings_dict["TEST"], self.made
-        before = settings.get("TEMPLATE")
-        if copy and self._digest(copy.files) == copy.digest:
-            settings["TEMPLATE"] = copy.name
-        try:
-            yield
-        finally:
-            settings["TEMPLATE"] = before
+    def using(self, connection: Any) -> AbstractContextManager[None]:
+        """In this block the test database is made from the copy, unless a mutant may change the migrations."""
+        copy = self.made
+        if not copy or not (self.is_unaffected or self._digest(copy.files) == copy.digest):
+            return nullcontext()
+        return _from_file(connection, copy.name) if is_in_memory(connection) else _from_template(connection, copy.name)
 
     @contextmanager
     def making(self, connection: Any, name: str) -> Iterator[None]:
@@ -117,14 +161,15 @@ class MigratedCopy:
         classes: dict[int, type] = {}
 
         def note_call(frame: FrameType, event: str, argument: object) -> None:
-            called.add(frame.f_globals.get("__name__", ""))
+            called.add(module := frame.f_globals.get("__name__", ""))
             # `loaddata` uses a real model, with its defaults, although none of its module's code runs.
-            classes.update({id(kind): kind for kind in map(_class_of, frame.f_locals.values())})
+            if module in _MODEL_USERS and frame.f_code.co_name == "__init__":
+                classes.update({id(kind): kind for kind in map(_class_of, frame.f_locals.values())})
 
         def copy_and_go_on(*arguments: Any, **options: Any) -> None:
             sys.settrace(tracer)
             # It fails if something else is still connected, and then each session runs the migrations.
-            with suppress(import_module("django.db").Error):
+            with suppress(import_module("django.db").Error, connection.Database.Error):
                 if _copy(connection, name):
                     modules = [each.__module__ for each in classes.values()]
                     files = self._files_behind([*called, *modules, *_declaring_modules(options["plan"])])
