@@ -174,3 +174,17 @@ def test_a_site_knows_whether_it_lies_in_a_while_loop():
     source = Source("mine.py", "a = 1\nwhile b < 2:\n    if c:\n        d = 3\ne = 4\n")
     edits = (Edit(old, "", old, "0").apply(source) for old in "1234")
     assert [site_of(each).is_in_while for each in edits] == [False, True, True, False]
+
+
+def test_a_mutant_that_runs_at_import_may_reach_any_test():
+    assert traced({"b": [3]}, outside=[1]).candidate(at("1")) == (at("1"), Stage.IMPORT, None, None)
+
+
+def test_the_statements_before_a_handler_have_their_own_lines():
+    text = "try:\n    a = 1\n    b = 2\nexcept E:\n    c = 3\n"
+    assert [list(site_of(mutant_of(text, old, "0")).lines) for old in "123"] == [[2], [3], [5]]
+
+
+def test_a_yield_that_is_lost_matters_in_the_innermost_function():
+    text = "def f():\n    def g():\n        a = 1\n        yield a\n    return g\n"
+    assert list(site_of(mutant_of(text, "yield a", "pass")).lines) == [3, 4]

@@ -32,3 +32,10 @@ def test_past_ten_runs_they_are_spread_evenly_and_away_from_their_own_tests():
     crowd = [survivor("1", "ab", f"{n}.py") for n in range(9)]
     assert grouped(*crowd, survivor("2", "c"), survivor("4", "b"), survivor("6", "a"))[-1] == "246"
     assert grouped(*crowd, survivor("2", "c"), survivor("4", "b"), survivor("6", "b"))[::9] == ["16", "24"]
+
+
+def test_a_group_remembers_the_statements_and_the_tests_of_all_its_members():
+    assert grouped(survivor("2"), survivor("4"), survivor("3")) == ["24", "3"]
+    crowd = [survivor("1", "ab", f"{n}.py") for n in range(9)]
+    groups = grouped(*crowd, survivor("2", "cd"), survivor("4", "a"), survivor("6", "b"), survivor("1", "a", "z.py"))
+    assert (groups[0], groups[-1]) == ("11", "246")
