@@ -65,6 +65,7 @@ FINDING = "def f():\n    globals()['on_' + str(0)]()\ndef on_0():\n    pass\n"
 VERSIONED = "class Doc:\n    version = {}  # pragma: no mutate\ndef f():\n    Doc.version += 1\n    return Doc\n"
 DELEGATES = "import os\ndef f():\n    return 1 == True or os.system('python3 child.py')\n"
 PAGE = "{% extends 'base.html' %}{% block n %}{{ n }}{% endblock %}"
+EMPTY_REPOSITORY = dict.fromkeys(("../.git/HEAD", "../.git/objects/a", "../.git/refs/a"), "ref: refs/heads/main")
 RUNS_SCRIPT = "import os, mine\ndef test_it(): assert not os.system(f'sh ../tools/check.sh {mine.f()}')"
 RENDERS = """
     import jinja2, mine
@@ -359,7 +360,7 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
             {"limit.db": database(2)},
         ),
         (
-            {"mine.py": ONE, "test_it.py": RUNS_SCRIPT, "../tools/check.sh": "[ $1 = 1 ]", "../.git/HEAD": ""},
+            {"mine.py": ONE, "test_it.py": RUNS_SCRIPT, "../tools/check.sh": "[ $1 = 1 ]", **EMPTY_REPOSITORY},
             {"../tools/check.sh": "[ $1 -gt 0 ]"},
         ),
         (
