@@ -59,15 +59,11 @@ class Hunk(NamedTuple):
         return self.first <= last and first < self.first + self.lines if self.lines else first <= self.first < last
 
 
-def _is_same_program(before: Source, after: Source) -> bool:
-    """Whether only comments, docstrings and layout differ."""
-    return shape(Syntax.of(before).tree) == shape(Syntax.of(after).tree)
-
-
-def _lines_under_pragmas(source: Source) -> set[int]:
+def _lines_under_pragmas(syntax: Syntax) -> set[int]:
+    source = syntax.source
     if "pragma" not in source.text.lower():
         return set()
-    pragmas = Pragmas(Syntax.of(source))
+    pragmas = Pragmas(syntax)
     spans = (*pragmas.no_mutate(), *pragmas.no_cover())
     return {
         line
@@ -88,9 +84,12 @@ def hunks_between(former: bytes, after: Source) -> list[Hunk]:
     """A line that a pragma no longer covers counts as new. git's own diff would count lines otherwise than Python."""
     try:
         before = Source(after.path, decode_source(former))
-        is_same, was_hidden, is_hidden = _is_same_program(before, after), *map(_lines_under_pragmas, (before, after))
+        old_syntax, syntax = Syntax.of(before), Syntax.of(after)
+        was_hidden, is_hidden = _lines_under_pragmas(old_syntax), _lines_under_pragmas(syntax)
     except (SyntaxError, UnicodeError, EditError):
         return _whole(after)
+    # A shape leaves out comments, docstrings and layout.
+    is_same = shape(old_syntax.tree) == shape(syntax.tree)
     # Blank lines are so many that matching them would take long.
     matcher = SequenceMatcher(lambda line: not line.strip(), _lines(before), _lines(after), autojunk=False)
     hunks = []

@@ -30,14 +30,13 @@ def _run(folder: Path, *words: str, given: bytes = b"", may_say_no: bool = False
     if may_say_no and done.returncode == 1:
         return None
     if done.returncode:
-        command = next(word for word in words if not word.startswith("-"))
-        raise GitError(f"git {command} failed in {folder}:\n{os.fsdecode(done.stderr).strip()}")
+        raise GitError(f"git {words[0]} failed in {folder}:\n{os.fsdecode(done.stderr).strip()}")
     return done.stdout
 
 
 def git(folder: Path, *words: str) -> str:
     """Return its output. A byte that is not text survives `os.fsencode`."""
-    return os.fsdecode(_run(folder, "--literal-pathspecs", *words) or b"")
+    return os.fsdecode(_run(folder, *words) or b"")
 
 
 def _answer(folder: Path, *words: str) -> str:

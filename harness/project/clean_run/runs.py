@@ -46,7 +46,7 @@ class Variant(Enum):
 
 
 class CleanRun(NamedTuple):
-    """A run that is wanted, after the `first` if there has been one. With `only`, just those tests are run.
+    """A run that is wanted, after the `first` if there has been one.
 
     `may_compile` stands in for what the first would show. So many `workers` run at once, each with its id.
     One that runs `beside_first` finds that run's seconds in this file, once it has ended.
@@ -55,7 +55,6 @@ class CleanRun(NamedTuple):
     variant: Variant
     sources: Sequence[Source] = ()
     first: SuiteRun | None = None
-    only: tuple[str, ...] | None = None
     may_compile: bool = False
     workers: int = 0
     beside_first: Path | None = None
@@ -168,7 +167,7 @@ def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
         lacks_variables = collected and first and wanted.workers and not first.variables <= collected.variables
         if collected and not lacks_variables:
             forwards = wanted.first.planned if wanted.first else collected.tests
-            tests = forwards[::-1] if wanted.variant in _BACKWARDS else wanted.only
+            tests = forwards[::-1] if wanted.variant in _BACKWARDS else None
             recorder.run_tests(RunTests(tests))
     return recorder.run
 

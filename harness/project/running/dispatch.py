@@ -38,7 +38,7 @@ _log = getLogger(__name__)
 
 @dataclass
 class Ready:
-    """What the unmutated runs have made ready for trying mutants. Plain pytest takes `suite_seconds`."""
+    """What the unmutated runs have made ready for trying mutants. The first of them took `suite_seconds`."""
 
     pool: Pool[Sandbox]
     plan: Plan
