@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import ROOT, audited, linux_only, verdicts, with_json, write_files
+from support import ROOT, audited, linux_only, mostly_long, verdicts, with_json, write_files
 
 ZERO = "def f():\n    return 0\n"
 
@@ -22,6 +22,47 @@ def test_a_profile_that_is_registered_again_applies_and_settings_read_as_the_use
     """
     facts = audited(tmp_path, ZERO, tests, files={"conftest.py": conftest}, CI="true")
     assert facts["mutants"][0]["killed_by"] == ["test_it.py::test_it"]
+
+
+@pytest.mark.parametrize("derandomize", mostly_long(["", "derandomize=True"], ""))
+def test_the_examples_are_those_of_plain_pytest_also_in_ci(derandomize, tmp_path):
+    tests = f"""
+        import pathlib, mine
+        from hypothesis import given, settings, strategies as st
+        def test_it():
+            drawn, file = [], pathlib.Path("drawn")
+            @settings(database=None, {derandomize})
+            @given(st.integers(), st.text())
+            def draw(number, text): drawn.append((number, text))
+            draw()
+            file.exists() or file.write_text(ascii(drawn))
+            assert file.read_text() == ascii(drawn) and not mine.f()
+    """
+    write_files(tmp_path, {"mine.py": ZERO, "test_it.py": tests})
+    plain = [sys.executable, "-m", "pytest", "--hypothesis-seed=0"]
+    subprocess.run(plain, cwd=tmp_path, env={}, check=True, capture_output=True)
+    assert verdicts(audited(tmp_path, ZERO, tests, CI="true")) == ["killed"]
+
+
+_NEEDS_A_CONSTANT = """
+    import mine
+    from hypothesis import given, settings, strategies as st
+    @settings(max_examples=400)
+    @given(st.integers())
+    def test_it(n): assert mine.f() in (0, 500003) or n != 500003
+"""
+
+
+@pytest.mark.long
+def test_a_kill_by_a_constant_that_only_another_test_loads_is_shown_by_the_whole_suite(tmp_path):
+    files = {"other.py": "LIMIT = 500003", "test_other.py": "import other\ndef test_other(): pass"}
+    [mutant] = audited(tmp_path, ZERO, _NEEDS_A_CONSTANT, files=files, tests_at=".")["mutants"]
+    assert (mutant["verdict"], mutant["shown_by"]) == ("killed", [])
+
+
+@pytest.mark.long
+def test_a_constant_that_the_mutant_has_replaced_is_not_drawn_to_kill_it(tmp_path):
+    assert verdicts(audited(tmp_path, ZERO.replace("0", "500003"), _NEEDS_A_CONSTANT)) == ["survived"]
 
 
 def test_find_shrinks_and_keeps_its_own_number_of_examples(tmp_path):

@@ -14,7 +14,7 @@ from harness.results.acceptance import Outcome
 from harness.results.cover import smallest_cover
 from harness.results.matrix import Advice
 from harness.results.record import Record
-from harness.results.verdict import DETECTED
+from harness.results.verdict import DETECTED, Verdict
 
 _MOST_RUNS_TO_NARROW, _MOST_ROUNDS, _FIRST_WAVE, _LARGEST_WAVE, _LEAST_SECONDS = 30, 3, 4, 256, 20
 _log = getLogger(__name__)
@@ -54,11 +54,12 @@ def _undetected(runner: Runner, batch: Sequence[tuple[Candidate, Record]]) -> It
     def try_one(candidate: Candidate) -> str | None:
         record = records[candidate.mutant.id]
         with runner.process(candidate, candidate.tests) as process:
-            # One that is known to hang need not use up its time again.
-            trial = (
-                process.search(candidate.tests) if record.has_hung else process.run(candidate.tests, ends_session=True)
-            )
-        return None if trial.failure and trial.failure.verdict in DETECTED else record.mutant_id
+            failure = process.search(candidate.tests).failure
+        # One that is known to hang need not use up its time again.
+        if not (record.has_hung or (failure and failure.verdict is Verdict.KILLED)):
+            with runner.process(candidate, candidate.tests) as process:
+                failure = process.run(candidate.tests, ends_session=True).failure
+        return None if failure and failure.verdict in DETECTED else record.mutant_id
 
     def try_and_restore(candidate: Candidate, restore: Callable[[], None]) -> str | None:
         found = try_one(candidate)
@@ -131,7 +132,7 @@ class Adviser:
         wanted = None if ids is None else set(ids)
         candidates = [
             # What shows only as the session ends needs a session of its own.
-            (candidate if record.failures else candidate.at_import())._replace(tests=ordered, lines=None)
+            (candidate if record.failures else candidate.at_import())._replace(tests=ordered)
             for candidate, record in self._detected
             if wanted is None or record.mutant_id in wanted
         ]

@@ -101,6 +101,7 @@ def _plan(clean: CleanRuns, coverage: TestCoverage, unseen: frozenset[str], foot
         may_compile=may_compile(first),
         seconds=clean.least_seconds,
         recordings=traced.recordings,
+        constants=first.constants,
         workers=workers,
         migrated=traced.migrated,
     )
@@ -249,7 +250,7 @@ class Preparation(ExitStack):
     def _scope(self, clean: CleanRuns, plan: Plan, protection: Protection) -> Scope:
         settings, collected = self._settings, clean.first.collected
         assert collected
-        seed = (f"--hypothesis-seed={settings.seed}",) if collected.uses_hypothesis else ()
+        seed = (f"--hypothesis-seed={settings.seed}",) if collected.takes_seed else ()
         return Scope(
             subject=settings.subject,
             checks=clean.tests,

@@ -23,7 +23,8 @@ class Plan:
     `unseen` tests may run source that tracing misses. In `shrinking` ones Hypothesis finds a failure that the test
     expects, as with `find`. Only the `traced` files are mutated, and `modules` has them by their modules' names.
     `seconds` is the least that each test took.
-    Hypothesis's examples are kept in the folder `recordings`. So many `workers` have ids.
+    Hypothesis's examples are kept in the folder `recordings`, and it has found so many `constants`.
+    So many `workers` have ids.
     """
 
     known: tuple[str, ...]
@@ -41,6 +42,7 @@ class Plan:
     may_compile: bool
     seconds: Mapping[str, float]
     recordings: str
+    constants: int
     workers: int
     migrated: Migrated | None
     explain: bool = False

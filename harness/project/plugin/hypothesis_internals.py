@@ -23,12 +23,18 @@ def _run_class() -> Any:
     return import_module("hypothesis.core").StateForActualGivenExecution
 
 
+def takes_seed(test: Any) -> bool:
+    """Return whether `--hypothesis-seed` applies to this `@given` function."""
+    is_derandomized = getattr(getattr(test, "_hypothesis_internal_use_settings", None), "derandomize", False)
+    return getattr(test, "_hypothesis_internal_use_seed", None) is None and not is_derandomized
+
+
 def adjust_each_run(adjusted: Callable[[Any, bool], Any], seed: int) -> bool:
-    """Give each run `adjusted(settings, is_find)` and, unless its test fixes one, this seed. Return if that works."""
+    """Give each run `adjusted(settings, is_find)` and, unless its test has its own, this seed. Return if that works."""
 
     def start(construct: Callable[..., None], run: Any, *arguments: Any, **options: Any) -> None:
         construct(run, *arguments, **options)
-        if getattr(run.wrapped_test, "_hypothesis_internal_use_seed", None) is None:
+        if takes_seed(run.wrapped_test):
             run.random = Random(seed)
         run.settings = adjusted(run.settings, getattr(run.test, "__qualname__", "").startswith("find."))
 
@@ -52,6 +58,34 @@ def allow_another_instance(method: Any) -> None:
 def write_no_patches() -> None:
     """Without this module, its pytest plugin does not load libcst to write a patch for every failure."""
     sys.modules["hypothesis.extra._patching"] = None  # type: ignore[assignment]
+
+
+def _providers() -> Any:
+    return import_module("hypothesis.internal.conjecture.providers")
+
+
+def take_no_constants_from(folder: str) -> None:
+    """Hypothesis sometimes draws a constant of a module that is loaded, unless that lies in site-packages."""
+    with suppress(*_CHANGED):
+        _wrap(
+            _providers(), "is_local_module_file", lambda is_local, path: not path.startswith(folder) and is_local(path)
+        )
+
+
+def read_constants() -> int:
+    """Have it forget those constants, and read them from the files as they are now. Return how many there are."""
+    with suppress(*_CHANGED):
+        providers = _providers()
+        for kept in (
+            providers._seen_modules,
+            providers.CONSTANTS_CACHE.cache,
+            *vars(providers._local_constants).values(),
+        ):
+            kept.clear()
+        providers._sys_modules_len = None
+        providers.constants_from_module.cache_clear()
+        return len(providers._get_local_constants())
+    return 0
 
 
 class Case(NamedTuple):

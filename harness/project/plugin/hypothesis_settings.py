@@ -2,9 +2,11 @@
 
 import sys
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from .hypothesis_internals import adjust_each_run, write_no_patches
+from .hypothesis_internals import adjust_each_run, take_no_constants_from, write_no_patches
 
 
 class SteadySettings:
@@ -32,7 +34,13 @@ class SteadySettings:
 
     def install(self) -> None:
         """Call this once Hypothesis is imported."""
+        from hypothesis import settings
+
         write_no_patches()
+        take_no_constants_from(f"{Path(__file__).parents[2]}/")
+        # Its own profile for CI would have the seed ignored there, and so give other verdicts than on a laptop.
+        with suppress(Exception):
+            settings.register_profile("ci", settings.get_profile("ci"), derandomize=False)
         if not adjust_each_run(self._adjusted, self._seed):
             self._adjust_profiles()
 
@@ -51,8 +59,9 @@ def is_property(item: Any) -> bool:
     return False
 
 
+@cache
 def warm_up() -> None:
-    """Have Hypothesis do its lazy imports, and read the constants of local modules, which steer what it draws."""
+    """Have Hypothesis do its lazy imports, so that no example is charged for them."""
     from hypothesis import HealthCheck, Phase, given, settings
     from hypothesis import strategies as st
 

@@ -131,8 +131,8 @@ class Resume(NamedTuple):
     only: tuple[str, ...] = ()
 
 
-class WarmUp(NamedTuple):
-    """Have Hypothesis read the sources' constants now."""
+class ReadConstants(NamedTuple):
+    """Have Hypothesis read the loaded modules' constants, which steer what it draws. The answer is their number."""
 
 
 class Pause(NamedTuple):
@@ -233,7 +233,7 @@ class Collected(NamedTuple):
 
     Unless it `can_jump`, only a new session can run the tests as pytest would.
     The session has set the environment `variables`. pytest knows the `renamed` tests by other ids. Its own start
-    from the folder `root`.
+    from the folder `root`. It `takes_seed` if `--hypothesis-seed` applies to any test.
     """
 
     step: Step
@@ -243,6 +243,7 @@ class Collected(NamedTuple):
     is_forkable: bool
     can_jump: bool
     uses_hypothesis: bool
+    takes_seed: bool
     overridden: tuple[str, ...]
     variables: frozenset[str]
     renamed: frozenset[str]

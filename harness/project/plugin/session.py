@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from ...runtime.confinement.journal import Journal
-from . import hypothesis_settings, pytest_internals
+from . import hypothesis_internals, hypothesis_settings, pytest_internals
 from .added_file import AddedFile
 from .django.databases import DjangoDatabases
 from .failure import failure_of, is_ours, scrubbed
@@ -23,12 +23,12 @@ from .messages import (
     Imports,
     Pause,
     Raised,
+    ReadConstants,
     Resume,
     RunTests,
     Setup,
     Swap,
     SwapBack,
-    WarmUp,
 )
 from .node_ids import NodeIds
 from .outcomes import Outcomes
@@ -190,6 +190,7 @@ class Session:
     def _collected(self, session: pytest.Session, ids: list[str], *, can_jump: bool) -> Collected:
         items, copy, is_unmutated = session.items, self._setup.copy, self._order.is_unmutated
         files = {path: os.path.relpath(path, copy) for path in {item.path for item in items}}
+        properties: list[Any] = list(filter(hypothesis_settings.is_property, items))
         return Collected(
             self._steps.take_collection(),
             tuple(ids),
@@ -197,7 +198,8 @@ class Session:
             self._errors,
             is_unmutated and self._forkability.holds(),
             can_jump,
-            any(map(hypothesis_settings.is_property, items)),
+            bool(properties),
+            any(hypothesis_internals.takes_seed(item.obj) for item in properties),
             tuple(sorted(self._overridden)),
             frozenset(name for name, _ in variables().items() - self._variables.items())
             if is_unmutated
@@ -241,9 +243,9 @@ class Session:
                 return order
             if isinstance(order, RunTests):
                 self._run_tests(order)
-            elif isinstance(order, WarmUp):
+            elif isinstance(order, ReadConstants):
                 hypothesis_settings.warm_up()
-                self._server.answer(None)
+                self._server.answer(hypothesis_internals.read_constants())
             elif isinstance(order, Pause):
                 self._functions.find()
                 paused = Paused(self._forkability)

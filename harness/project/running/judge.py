@@ -38,6 +38,9 @@ class Runner(Protocol):
     def can_run_alone(self, candidate: Candidate, tests: tuple[str, ...]) -> bool:
         """Return whether the original passes when pytest is given just these ids."""
 
+    def draws_as_alone(self, candidate: Candidate, test: str) -> bool:
+        """Return whether it gets the same examples whatever else is collected. Hypothesis draws on loaded modules."""
+
 
 class Passed(NamedTuple):
     """A mutant has passed the tests that reach it. Its `record` holds once it has passed the whole suite too."""
@@ -109,6 +112,7 @@ def _search(candidate: Candidate, tests: Tests, runner: Runner) -> tuple[Trial, 
             return search, None
         is_controlled = process.original_passes(search.tests)
     is_shown = _original_passes(candidate, search.tests, runner, is_controlled=is_controlled)
+    is_shown = is_shown and runner.draws_as_alone(candidate, search.tests[0])
     return search, Shown(search.tests, search) if is_shown else None
 
 
@@ -120,7 +124,8 @@ def _original_passes(candidate: Candidate, tests: tuple[str, ...], runner: Runne
 def _confirm(candidate: Candidate, search: Trial, runner: Runner) -> Shown | None:
     """Show the search's failure again in a new process: with the killer alone, or else after the tests before it."""
     failure = search.failures[0]
-    attempts = [(candidate, (failure.test,) if failure.test else search.uncollected[:1])]
+    alone = candidate.at_import() if failure.test and not runner.draws_as_alone(candidate, failure.test) else candidate
+    attempts = [(alone, (failure.test,) if failure.test else search.uncollected[:1])]
     if failure.test and len(search.tests) > 1 and candidate.tests is not None:
         # Only a session that collects just these runs them in the order that plain pytest would.
         attempts.append((candidate.at_import(), search.tests))

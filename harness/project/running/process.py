@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from harness.project.clean_run.coverage import Candidate
 from harness.project.clean_run.plan import Plan
 from harness.project.clean_run.swaps import swap_of
-from harness.project.plugin.messages import END_SESSION, Replayed, RunTests, SwapBack
+from harness.project.plugin.messages import END_SESSION, ReadConstants, Replayed, RunTests, SwapBack
 from harness.project.running.checkpoint import Checkpoint
 from harness.project.running.trial import Result, Tests, Trial
 from harness.project.workspace.sandbox import Sandbox
@@ -111,6 +111,9 @@ class Process(ExitStack):
             if self._is_alive:
                 seconds = plan.budgets.of_examples(order.tests or plan.suite, is_hasty=is_hasty)
                 order = order._replace(example_seconds=seconds)
+                if seconds and self._mutants and not order.replay and not is_hasty:
+                    # Under plain pytest, Hypothesis would draw the mutant's constants.
+                    recorder.ask(ReadConstants())
                 self._is_alive = recorder.run_tests(order, plan.footprint.is_new_refusal)
         return self._trial(order.tests, time.monotonic() - began)
 

@@ -33,6 +33,7 @@ class Runner(ExitStack):
         self._turn = self.enter_context((sandbox.workspace.folder.parent / "servers").open("wb"))
         self._not_swappable: set[str] = set()
         self._runs_alone: dict[tuple[str, ...], bool] = {}
+        self._constants_alone: dict[tuple[str, ...], int] = {}
         self._passes_together: dict[tuple[str, ...], bool] = {}
         self.may_have_spoiled = False
         # Plugins decide from the collected tests whether to leave the real database, so with one they get them all.
@@ -74,9 +75,11 @@ class Runner(ExitStack):
 
     def _run_alone(self, candidate: Candidate, tests: tuple[str, ...]) -> Trial:
         """Run these on the original, in a session that collects as few tests as we may."""
-        trial = self._run_original(candidate, tests, ends_session=True)
+        with self._new_process(self._stage_of(candidate), candidate.mutant.source.path, [], tests) as process:
+            trial = process.run(tests, ends_session=True)
+        self._constants_alone[tests] = process.last_run.constants
         self._runs_alone[tests] = not trial.failure and self.plan.skipped.union(trial.tests).issuperset(tests)
-        if self._runs_alone[tests]:
+        if self._runs_alone[tests] and self.plan.budgets.examples.keys().isdisjoint(tests):
             self._mark_of(tests).touch()
         return trial
 
@@ -95,7 +98,7 @@ class Runner(ExitStack):
         return trial
 
     def _mark_of(self, tests: Tests) -> Path:
-        """This file tells the other workers that these tests can run alone."""
+        """This file tells the other workers that these tests can run alone. Of a property they need to know more."""
         return self._sandbox.workspace.folder.parent / f"alone-{digest(tests)}"
 
     def _is_known_alone(self, tests: Tests) -> bool:
@@ -107,6 +110,11 @@ class Runner(ExitStack):
         if not self._is_known_alone(tests):
             self._run_alone(candidate.at_import() if self._may_select else candidate, tests)
         return self._runs_alone[tests]
+
+    def draws_as_alone(self, candidate: Candidate, test: str) -> bool:
+        if test not in self.plan.budgets.examples or not self._may_select:
+            return True
+        return self.can_run_alone(candidate, (test,)) and self._constants_alone[test,] == self.plan.constants
 
     def forget(self) -> None:
         self._checkpoints.drop()

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from harness.mutants.mutant import Mutant, Source
 
 _ENDING = re.compile(r"\r\n|\r|\n")
-# It never runs, but formatters, linters and type checkers all object to it.
+# It never runs, but formatters, linters and type checkers all object to it. Hypothesis draws none of its constants.
 _UNTIDY = """
 if  not  __name__ :
-  import os,sys ;len( 1 ) + 'text' + "{}" ;undefined_name == None
+  import os,sys ;len( 1 ) + ' ' + "{}" ;undefined_name == None
 """.format("long " * 50)
 
 

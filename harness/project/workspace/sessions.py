@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from harness.mutants.mutant import Mutant
-from harness.project.plugin.messages import Collect, Limit, Resume, WarmUp, WorkerId
+from harness.project.plugin.messages import Collect, Limit, ReadConstants, Resume, WorkerId
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.processes import PytestProcess
@@ -84,8 +84,8 @@ def collect(sandbox: Sandbox, recorder: Recorder, order: Collect | Resume, mutan
     """Whether pytest got as far as its tests."""
     collected = recorder.collect(order)
     if collected and collected.uses_hypothesis:
-        # Hypothesis reads constants from the files, and must draw what it drew for the original.
+        # A search should meet the examples that the original has passed.
         sandbox.workspace.write(mutants, mutated=False)
-        recorder.ask(WarmUp())
+        recorder.run.constants = recorder.ask(ReadConstants())
         sandbox.workspace.write(mutants)
     return collected is not None

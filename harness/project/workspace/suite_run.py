@@ -48,7 +48,8 @@ class SuiteRun:
     """`planned` tests are those of the last order.
 
     `modules`, `migrated` and `inputs` are as in `Ended`. `recordings` is the folder in which it kept Hypothesis's
-    examples, if it did. `errors` is the end of its standard error.
+    examples, if it did. `errors` is the end of its standard error. Hypothesis found so many `constants` in the modules
+    that were loaded.
     """
 
     collected: Collected | None = None
@@ -62,6 +63,7 @@ class SuiteRun:
     has_failure: bool = False
     recordings: str = ""
     errors: str = ""
+    constants: int = 0
 
     @property
     def tests(self) -> list[StepRun]:
@@ -112,7 +114,7 @@ class Recorder:
         wall = time.monotonic() - self._began
         self.run.steps.append(StepRun(self._current, _NOTHING, wall, self._journal.take(), lost=lost))
 
-    def ask(self, order: object) -> object:
+    def ask(self, order: object) -> Any:
         self.process.send(order)
         return self._receive()
 

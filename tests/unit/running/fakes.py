@@ -78,7 +78,10 @@ class FakeProcess:
 
 
 class FakeRunner:
-    """`log` has a line for each process, with the tests that it ran: on the mutant in capitals."""
+    """`log` has a line for each process, with the tests that it ran: on the mutant in capitals.
+
+    The test `p` is a property whose examples depend on what else is collected.
+    """
 
     def __init__(self, suite="abcd", renamed=frozenset(), **behaviours):
         self.suite, self.renamed, self.behaviours, self.log, self._alone = suite, renamed, behaviours, [], {}
@@ -89,6 +92,9 @@ class FakeRunner:
 
     def control(self, candidate, tests):
         return FakeProcess(self, candidate.stage, tests, False).run(tests)
+
+    def draws_as_alone(self, candidate, test):
+        return test != "p"
 
     def can_run_alone(self, candidate, tests):
         if tests not in self._alone:

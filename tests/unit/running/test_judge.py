@@ -36,6 +36,12 @@ def test_a_later_killer_is_tried_alone_in_a_new_process():
     assert judged(b=KILLS) == ("killed by b", ["collected: AB", "collected: B b", "import: b"])
 
 
+def test_a_property_whose_examples_depend_on_the_collection_must_kill_where_it_alone_is_collected():
+    assert judged("p", p=KILLS) == ("killed by p", ["collected: P P p", "import: p", "import: P", "import: p"])
+    with_the_suite = judged("p", suite="p", p=lambda now: now.is_mutated and now.stage is not Stage.IMPORT and "killed")
+    assert with_the_suite[0] == "killed by "
+
+
 def test_a_kill_says_what_failed_and_what_was_met():
     assert judge(candidate("abc"), "", FakeRunner(b=KILLS)) == Record(
         mutant_id="m",
