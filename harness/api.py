@@ -15,7 +15,7 @@ from harness.model.limits import MAX_GRAINS, MAX_SIDE
 from harness.mutants.code_digest import code_digest
 from harness.mutants.ids import looks_like_id
 from harness.mutants.mutant import EditError, Mutant, Origin
-from harness.options.loading import PYPROJECT, command_for, options_of
+from harness.options.loading import command_for, options_of, settings_file
 from harness.options.table import Role
 from harness.progress import Progress, unwatched
 from harness.project.settings import ProjectSettings
@@ -134,15 +134,15 @@ def accept_mutants(ids: Sequence[str], reason: str, settings: Settings) -> Seque
 
         settings = replace(settings, since=None)
         # The nearest such file marks the project, from which ids are made.
-        if not PYPROJECT.exists() and (root := Layout.of(settings).root) in Path.cwd().resolve().parents:
+        if not settings_file().exists() and (root := Layout.of(settings).root) in Path.cwd().resolve().parents:
             raise UsageError(
-                f"there is no pyproject.toml here, and a new one would rename every mutant; run this in {root}"
+                f"there is no pyproject.toml here, and a new harness.toml would rename every mutant; run this in {root}"
             )
     with _subject(settings) as subject:
         mutants = catalogue(subject, replace(settings, only=tuple(ids), sample=None)).chosen
         if reason in (each.id for each in subject.deliberate):
             raise UsageError(f"{reason} is a mutant; end with a written reason why they are harmless")
-    write_acceptances(PYPROJECT, {each.id: Acceptance(reason, code_digest(each)) for each in mutants})
+    write_acceptances(settings_file(), {each.id: Acceptance(reason, code_digest(each)) for each in mutants})
     return mutants
 
 

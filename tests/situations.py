@@ -447,3 +447,30 @@ SITUATIONS = {
         source="tests",
     ),
 }
+
+CHECKED_AND_NOT = "def checked():\n    return 1\ndef unchecked():\n    return 1\n"
+DJANGO_PROJECT = {
+    "manage.py": """
+        import os, sys
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+        from django.core.management import execute_from_command_line
+        execute_from_command_line(sys.argv)
+    """,
+    "config/settings.py": """
+        import sys
+        INSTALLED_APPS = ["notes"] * (sys.argv[1:2] == ["test"] or "runtests" in sys.argv[0])
+        DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
+        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "development.db"}}
+    """,
+    "notes/__init__.py": "",
+    "notes/models.py": "from django.db import models\nclass Note(models.Model):\n    size = models.IntegerField()",
+    "notes/sizes.py": CHECKED_AND_NOT,
+    "notes/tests.py": """
+        from django.test import TransactionTestCase
+        from notes import models, sizes
+        class Notes(TransactionTestCase):
+            def test_it(self):
+                models.Note.objects.all().delete()
+                self.assertEqual(models.Note.objects.create(size=sizes.checked()).size, 1)
+    """,
+}

@@ -2,9 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 import textwrap
+import venv
+from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -117,3 +121,17 @@ def without(*features):
 def mostly_long(values, *quick):
     """Parameters of which only the `quick` ones are in `make test`."""
     return [pytest.param(value, marks=() if value in quick else pytest.mark.long) for value in values]
+
+
+def packages_of(environment):
+    return Path(sysconfig.get_path("purelib", "venv", {"base": str(environment)}))
+
+
+def environment_with(folder, *names):
+    """As uv makes one: without pip, and without bytecode."""
+    venv.create(folder, symlinks=True)
+    for file in (file for name in names for file in distribution(name).files):
+        if file.suffix != ".pyc" and ".." not in file.parts:
+            (packages_of(folder) / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file.locate(), packages_of(folder) / file)
+    return folder

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from situations import DJANGO_PROJECT
 from support import FIXTURES, ROOT, contents, write_files
 
 pytestmark = pytest.mark.installs
@@ -45,7 +46,8 @@ class Shell:
 
     def __init__(self, folder):
         (folder / "bin").mkdir(parents=True)
-        (folder / "bin" / "uv").symlink_to(Path(sys.executable).with_name("uv"))
+        for name in ("uv", "uvx"):
+            (folder / "bin" / name).symlink_to(Path(sys.executable).with_name(name))
         (folder / "bin" / f"python3.{sys.version_info.minor}").symlink_to(Path(sys.executable).resolve())
         self.variables = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"} | {
             "PATH": f"{folder}/bin{os.pathsep}{os.defpath}",
@@ -104,6 +106,16 @@ def test_an_environment_with_only_pytest_is_audited_explained_and_left_as_it_was
     assert (facts["command"].split()[:2], facts["counts"]["killed"] > 0) == (["harness", "audit"], True)
 
 
+@pytest.mark.parametrize("which", [0, 1], ids=["oldest", "newest"])
+def test_an_environment_with_only_django_is_lent_pytest_and_left_as_it_was(which, from_wheel, tmp_path):
+    write_files(tmp_path, DJANGO_PROJECT)
+    from_wheel(f"uv venv --python {pythons()[which]} && uv pip install --python .venv 'django<6'", tmp_path)
+    assert "finds as many" in from_wheel("harness init --source notes/sizes.py", tmp_path)
+    before = contents(tmp_path)
+    assert "(1 killed + 0 crashed + 0 hung of 2)" in from_wheel("harness audit --operators mutmut", tmp_path, code=1)
+    assert contents(tmp_path) == before
+
+
 def test_a_mutant_that_only_our_own_python_compiles_is_not_made(from_wheel, tmp_path):
     edit = '[[tool.harness.mutants]]\nid = "new"\nfile = "mine.py"\nold = "except "\nnew = "except* "\n'
     source = "try:\n    A = 1\nexcept OSError:\n    pass\n"
@@ -159,3 +171,50 @@ def test_the_workflow_gates_a_pull_request_from_the_first_day_and_finds_a_weaken
     merged("weaker", {"tests/test_shop.py": tests})
     assert "nothing to mutate" in on_a_fresh_clone("audit", BASE="HEAD^1")
     assert re.search(r"[1-9]\d* new survivors", whole_audit(code=1))
+
+
+_PROJECT = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\n'
+_HATCH = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
+# In each, the tests need `six`. The commands come before `init`.
+KINDS = {
+    "ignored-uv-lock": (
+        {"pyproject.toml": _PROJECT + '[dependency-groups]\ndev = ["six"]', ".gitignore": "uv.lock"},
+        "uv lock",
+    ),
+    "uv-workspace": (
+        {
+            "../pyproject.toml": '[dependency-groups]\ntest = ["six"]\n[tool.uv.workspace]\nmembers = ["project"]',
+            "pyproject.toml": _PROJECT + _HATCH,
+        },
+        "uv lock",
+    ),
+    "poetry": (
+        {"pyproject.toml": '[tool.poetry]\nname = "shop"\nversion = "1"\ngroup.test.dependencies.six = "*"'},
+        "true",
+    ),
+    "pdm": ({"pyproject.toml": _PROJECT + '[tool.pdm.dev-dependencies]\ntest = ["six"]'}, "true"),
+    "hatch": ({"pyproject.toml": _PROJECT + _HATCH + '[tool.hatch.envs.test]\ndependencies = ["six"]'}, "true"),
+    "hatch-test": (
+        {"pyproject.toml": _PROJECT + _HATCH, "hatch.toml": 'envs.hatch-test.extra-dependencies = ["six"]'},
+        "true",
+    ),
+    "pipenv": ({"Pipfile": '[dev-packages]\nsix = "*"'}, "true"),
+    "setup.cfg": (
+        {"setup.cfg": "[metadata]\nname = shop\n[options]\npackages = shop\n[options.extras_require]\ntest = six"},
+        "true",
+    ),
+    "requirements": ({"requirements.txt": "six"}, "true"),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_workflow_installs_what_the_tests_need(kind, from_wheel, tmp_path):
+    files, command = KINDS[kind]
+    tests = "import six, shop\ndef test_it(): assert shop.f() == 0"
+    project = tmp_path / "repository" / "project"
+    write_files(project, {"shop/__init__.py": "def f():\n    return 0\n", "tests/test_it.py": tests} | files)
+    commit = "git add .. && git -c user.name=a -c user.email=a@b commit -m first"
+    from_wheel(f"git init .. && {command} && harness init --github && {commit} && git clone .. ../../clone", project)
+    steps = yaml.safe_load((project / "../.github/workflows/mutation-audit.yml").read_text())["jobs"]["audit"]["steps"]
+    [install] = (step["run"] for step in steps if step.get("name", "").startswith("Install the project"))
+    from_wheel(f"{install} && harness audit --operators mutmut", tmp_path / "clone" / "project")

@@ -297,13 +297,14 @@ def test_the_next_audit_clears_what_a_killed_one_left_and_nothing_else(tmp_path)
     write_files(scratch, {"harness-notes/mine": "not ours"})
     tests = daemon_tests(token, "open('started', 'w'), time.sleep(600)")
     write_files(project, {"mine.py": ZERO, "test_it.py": tests})
+    started = "*/*/in/" + "*/" * len(project.parents) + "started"
     with subprocess.Popen([*COMMAND, *OWN], cwd=project, env={**os.environ, "TMPDIR": str(scratch)}) as audit:
-        while not list(scratch.glob("*/*/in/*/started")):
+        while not list(scratch.glob(started)):
             assert audit.poll() is None
             time.sleep(0.05)
         # A second audit leaves a living one alone.
         assert harness("audit", "--only", "early-stop", cwd=tmp_path, TMPDIR=str(scratch)).returncode == 0
-        assert list(scratch.glob("*/*/in/*/started"))
+        assert list(scratch.glob(started))
         supervisors = [psutil.Process(audit.pid), *psutil.Process(audit.pid).children()]
         for number in (signal.SIGSTOP, signal.SIGKILL):
             for process in supervisors:

@@ -3,33 +3,15 @@
 import os
 import shutil
 import sys
-import sysconfig
-import venv
-from importlib.metadata import distribution
-from pathlib import Path
 
 import pytest
 
 from harness.errors import UsageError
 from harness.project.workspace.python import find_python
-from support import assert_refused, audited, contents, harness, verdicts, write_files
+from support import assert_refused, audited, contents, environment_with, harness, packages_of, verdicts, write_files
 
 ZERO = "def f():\n    return 0\n"
 OWN = ("audit", "--source", "mine.py")
-
-
-def packages_of(environment):
-    return Path(sysconfig.get_path("purelib", "venv", {"base": str(environment)}))
-
-
-def environment_with(folder, *names):
-    """As uv makes one: without pip, and without bytecode."""
-    venv.create(folder, symlinks=True)
-    for file in (file for name in names for file in distribution(name).files):
-        if file.suffix != ".pyc" and ".." not in file.parts:
-            (packages_of(folder) / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file.locate(), packages_of(folder) / file)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +49,6 @@ def test_the_tests_and_their_programs_get_that_python_and_nothing_of_ours(theirs
 def test_a_python_that_cannot_run_the_tests_is_refused_with_the_fix(tmp_path):
     write_files(tmp_path, {"mine.py": ZERO, "pyproject.toml": '[tool.harness]\npython = "bare"'})
     packages = packages_of(environment_with(tmp_path / "bare"))
-    assert_refused(harness(*OWN, cwd=tmp_path), "has no pytest", "uv pip install --python bare/bin/python pytest")
     write_files(packages, {"pytest-7.3.2.dist-info/METADATA": "Version: 7.3.2", "pip/__init__.py": ""})
     assert_refused(harness(*OWN, cwd=tmp_path), "has pytest 7.3.2", "bare/bin/python -m pip install 'pytest>=7.4'")
     assert harness(*OWN, "--list", cwd=tmp_path).returncode == 0

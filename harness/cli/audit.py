@@ -64,11 +64,11 @@ def audit(
 ) -> None:
     """Show which test kills which mutant, and gate on the kill rate.
 
-    Options can also stand under [tool.harness] in the current folder's pyproject.toml, which `harness init` writes.
+    Options can also stand under [tool.harness] in the current folder's pyproject.toml or harness.toml.
     With no source named, it audits the reference stabilizer against its invariants.
     """
     from harness.api import list_mutants, merge_shards, run_audit
-    from harness.options.loading import load_settings
+    from harness.options.loading import OWN_FILE, PYPROJECT, load_settings
     from harness.reports.files import write_report
     from harness.reports.github import annotate
     from harness.reports.terminal.audit import show
@@ -99,7 +99,7 @@ def audit(
         show_list(Page(), list_mutants(settings), every_mutant=every_mutant)
         _point_to_init(is_of_reference=is_unconfigured)
         return
-    inputs = ["pyproject.toml", *(shard_files or ()), *settings.inputs]
+    inputs = [PYPROJECT, OWN_FILE, *(shard_files or ()), *settings.inputs]
     inputs += [] if save_baseline or not settings.baseline else [settings.baseline]
     check_destinations([*settings.reports.values(), save_baseline], map(Path, inputs))
     is_project = bool(sources) and not merge
@@ -152,12 +152,12 @@ def accept(
     *,
     options: dict[str, Any],
 ) -> None:
-    """Write in pyproject.toml that survivors are harmless. That expires when their function changes."""
+    """Write in your settings that survivors are harmless. That expires when their function changes."""
     from harness.api import accept_mutants
-    from harness.options.loading import load_settings
+    from harness.options.loading import load_settings, settings_file
     from harness.reports.terminal.page import Page
 
     page = Page()
     for accepted in accept_mutants(mutants, reason, load_settings(**options)):
-        page.line(f"Accepted {accepted.id} at {accepted.place} in pyproject.toml, until its function changes.")
+        page.line(f"Accepted {accepted.id} at {accepted.place} in {settings_file()}, until its function changes.")
         page.diff(accepted.diff(context=0))

@@ -3,13 +3,14 @@
 import gc
 import io
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from harness.cli import audit, check, edition, init, large, studio
 from harness.errors import HarnessError, IncompleteError, UsageError
 from harness.model.errors import ModelError
+from harness.runtime.installation import DISTRIBUTION
 from harness.runtime.signals import unwind_on_stop_signals
 
 _HELP = """Mutation testing for pytest: it shows which bugs your tests would miss.
@@ -41,6 +42,21 @@ for command in (
     studio.studio,
 ):
     app.command()(command)
+
+
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"harness {version(DISTRIBUTION)}")
+        raise typer.Exit
+
+
+@app.callback()
+def _own_options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def _fail(error: HarnessError) -> NoReturn:

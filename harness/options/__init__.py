@@ -1,1 +1,1 @@
-"""The audit's options: one table, which the command line, pyproject.toml and "Repeat with" all read."""
+"""The audit's options: one table, which the command line, `[tool.harness]` and "Repeat with" all read."""

@@ -1,4 +1,4 @@
-"""Settings from their defaults, then `[tool.harness]` in pyproject.toml, then the command line; and back to words."""
+"""Settings from their defaults, then `[tool.harness]`, then the command line; and back to words."""
 
 import shlex
 import tomllib
@@ -14,10 +14,11 @@ from harness.project.settings import ProjectSettings
 from harness.runtime.installation import own_command
 from harness.sandpile.reference.settings import ReferenceSettings
 
-PYPROJECT = Path("pyproject.toml")
+PYPROJECT, OWN_FILE = Path("pyproject.toml"), Path("harness.toml")
+_NEED_PYTEST = ("pytest_args", "examples", "explain")
 
 
-def _read(values: Mapping[str, object], naming: str) -> dict[str, Any]:
+def read_options(values: Mapping[str, object], naming: str) -> dict[str, Any]:
     read = {}
     for spelling, value in values.items():
         name = spelling.replace("_", "-")
@@ -54,9 +55,21 @@ def configured(path: Path) -> Mapping[str, object]:
     return table
 
 
+def settings_file() -> Path:
+    """We never make a pyproject.toml, since that would change how uv, pip and pytest treat the folder."""
+    if OWN_FILE.exists() and configured(PYPROJECT):
+        raise UsageError(f"both {OWN_FILE} and {PYPROJECT} hold settings of the harness; keep them in one")
+    if read_toml(OWN_FILE) and not configured(OWN_FILE):
+        raise UsageError(f"the settings in {OWN_FILE} must stand under the heading [tool.harness]")
+    return PYPROJECT if PYPROJECT.exists() and not OWN_FILE.exists() else OWN_FILE
+
+
 def _settings(values: dict[str, Any]) -> Settings:
     if "tests" in values and "source" not in values:
         raise UsageError("--tests needs --source PATH too, or `source` under [tool.harness]")
+    if "test_command" in values and (idle := [name for name in _NEED_PYTEST if values.get(name)]):
+        name = idle[0].replace("_", "-")
+        raise UsageError(f"`{name}` needs tests that the audit runs with pytest, so it cannot go with `test-command`")
     kind = ProjectSettings if "source" in values else ReferenceSettings
     own = {field.name for field in fields(kind)}
     if foreign := [name.replace("_", "-") for name, value in values.items() if value and name not in own]:
@@ -72,10 +85,10 @@ def load_settings(**given: object) -> Settings:
         if given.get("no_cache"):
             raise UsageError("give --cache or --no-cache, not both")
         given["no_cache"] = False
-    values = _read(configured(PYPROJECT), "{} under [tool.harness]")
+    values = read_options(configured(settings_file()), "{} under [tool.harness]")
     if "sample" in values:
         raise UsageError("with `sample` under [tool.harness], a required check could pass by chance; give --sample")
-    values |= _read(given, "--{}")
+    values |= read_options(given, "--{}")
     reports = {option.name: values.pop(option.field) for option in flags(Role.REPORT) if option.field in values}
     return _settings(values | {"reports": reports})
 

@@ -77,6 +77,18 @@ def command(value: object) -> str:
     return value
 
 
+def module(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[\w-]+(\.[\w-]+)*", value) or value.endswith(".py"):
+        raise ValueError("a module's dotted name, such as mysite.settings")
+    return value
+
+
+def file_pattern(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[^\s/'\"]+", value):
+        raise ValueError("one pattern of file names, such as test*.py")
+    return value
+
+
 def _acceptance(mutant_id: str, entry: object) -> Acceptance:
     parts = entry if isinstance(entry, dict) else {"reason": entry}
     for key in parts:

@@ -1,4 +1,4 @@
-"""Settings written into pyproject.toml, with the rest of the file left as it is."""
+"""Settings written into their TOML file, with the rest of the file left as it is."""
 
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -29,11 +29,13 @@ def with_values(path: Path, names: Sequence[str], values: Mapping[str, object]) 
     edited = (_MARK if text.startswith(_MARK) else "") + tomlkit.dumps(document)
     if "\r\n" in text:
         edited = edited.replace("\r\n", "\n").replace("\n", "\r\n")
-    _require_only_that_changed(text, edited, names, values)
+    _require_only_that_changed(path, text, edited, names, values)
     return edited
 
 
-def _require_only_that_changed(before: str, after: str, names: Sequence[str], values: Mapping[str, object]) -> None:
+def _require_only_that_changed(
+    path: Path, before: str, after: str, names: Sequence[str], values: Mapping[str, object]
+) -> None:
     """TOML has many ways to spell a table, and adding to some of them would move other keys."""
     table = expected = tomllib.loads(before.removeprefix(_MARK))
     for name in names:
@@ -42,7 +44,7 @@ def _require_only_that_changed(before: str, after: str, names: Sequence[str], va
     with suppress(tomllib.TOMLDecodeError):
         if expected == tomllib.loads(after.removeprefix(_MARK)):
             return
-    raise UsageError(f"cannot add to pyproject.toml as it is laid out; give it a [{'.'.join(names)}] heading")
+    raise UsageError(f"cannot add to {path} as it is laid out; give it a [{'.'.join(names)}] heading")
 
 
 def write_acceptances(path: Path, acceptances: Mapping[str, Acceptance]) -> None:

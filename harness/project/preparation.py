@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from harness.errors import BaselineError
 from harness.mutants.mutant import Source
-from harness.progress import Progress
+from harness.progress import Progress, unwatched
 from harness.project.clean_run.budgets import Budgets
 from harness.project.clean_run.coverage import TestCoverage
 from harness.project.clean_run.footprint import Footprint
@@ -36,6 +36,7 @@ from harness.project.running.dispatch import Ready
 from harness.project.running.forecast import holding_up
 from harness.project.settings import ProjectSettings
 from harness.project.workspace.databases import drop_databases, new_mark
+from harness.project.workspace.extensions import link_installed_extensions, remove_hiding_extensions
 from harness.project.workspace.files import snapshot_of
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import Python
@@ -48,6 +49,7 @@ from harness.results.scope import PytestCommand, Scope
 from harness.runtime.confinement import addresses
 from harness.runtime.confinement.journal import Access
 from harness.runtime.confinement.launch import Protection
+from harness.runtime.imports import import_root
 from harness.runtime.pool import Pool
 from harness.runtime.scratch import with_short_path
 from harness.wording import some
@@ -136,6 +138,8 @@ class Preparation(ExitStack):
         self._allowed = tuple(Path(os.path.realpath(os.path.expanduser(path))) for path in settings.allow_write)
         self.template = Template(layout, scratch, self.enter_context(with_short_path(scratch)), self._allowed)
         self._traced = traced
+        self._copied_sources = [self.template.copy / source.path for source in watched]
+        self._hidden: Sequence[str] = ()
         self._finished = 0
         self.secrets = self._known_secrets = Secrets(())
         self._database_mark = new_mark() if settings.allow_connect else ""
@@ -156,21 +160,25 @@ class Preparation(ExitStack):
             tuple(map(addresses.checked, settings.allow_connect)),
             settings.seed,
             settings.examples,
-            settings.pytest_args,
+            settings.pytest_options,
             keeping_environment,
             secrets=self._known_secrets.values,
             database_mark=database_mark,
             reset=settings.reset,
+            # Many settings leave the real services alone only if they see this command.
+            argv=("manage.py", "test") if settings.django_settings and settings.unittest_pattern else (),
+            test_command=settings.test_command or "",
+            lent=self._python.lent(is_django=bool(settings.django_settings)),
         )
         return self.enter_context(Pool(partial(Sandbox, config), settings.jobs))
 
-    def run_first(self, progress: Progress) -> FirstRuns:
+    def run_first(self, progress: Progress, variant: Variant = Variant.TRACED) -> FirstRuns:
         """Where the tests go through a link into the real HOME, they get their own of that and start again.
 
         They also start again if one has failed that we may have upset, by changing a program's environment or the
         name of a test database. They do so once if their server has just been reset, and once if they use a compiler.
         """
-        settings, wanted = self._settings, CleanRun(Variant.TRACED, self._traced)
+        settings, wanted = self._settings, CleanRun(variant, self._traced)
         keeping, mark, may_reset = frozenset[str](), self._database_mark, bool(settings.reset)
         runs_both = self._traced and settings.jobs > 1 and not (settings.allow_connect or settings.allow_write)
         seconds_file = self.template.folder.with_name("first-run") if runs_both else None
@@ -191,6 +199,8 @@ class Preparation(ExitStack):
             elif runs_left and (upset := _meddled_with(run) - keeping):
                 _log.info("The programs of %s keep the environment that they are given", some(sorted(upset), 3))
                 keeping |= upset
+            elif runs_left and run.problems and self._link_extensions(self._copied_sources):
+                _log.info("They fail, so they get the compiled modules of the installed project")
             elif runs_left and may_reset and may_have_spoiled(run):
                 may_reset = False
             elif runs_left and mark and _may_need_usual_database(run):
@@ -207,12 +217,41 @@ class Preparation(ExitStack):
     def _count(self, run: SuiteRun) -> None:
         self._finished += 1
 
+    def run_once(self, variant: Variant) -> SuiteRun:
+        """Copy the project, and run its unmutated tests there in this way."""
+        self.copy_project(unwatched)
+        return self.run_first(unwatched, variant).traced
+
+    def _link_extensions(self, sources: Iterable[Path]) -> bool:
+        return link_installed_extensions(self.template.copy, sources, self._python.path)
+
     def copy_project(self, progress: Progress) -> None:
-        self._python.require_pytest()
+        if not self._settings.test_command:
+            self._python.require_recent_pytest()
         progress("copying the project", 0, 1)
         _log.info("Copying %s", self._layout.root)
+        copy = self.template.copy
         self.template.build(self._watched)
-        self.secrets = self._known_secrets = known_secrets(self._layout, self.template.copy)
+        self._hidden = remove_hiding_extensions(copy, self._copied_sources)
+        # In a flat layout the tests may import the folder itself, and do without an extension.
+        self._link_extensions(each for each in self._copied_sources if import_root(each, copy) != copy)
+        self.secrets = self._known_secrets = known_secrets(self._layout, copy)
+
+    def _on_extensions(self) -> Iterator[str]:
+        if self._hidden:
+            yield f"The tests ran without {some(self._hidden, 3)}, which would have hidden the source from them"
+
+    def _hints(self) -> Iterator[str]:
+        """Yield what differs from how the user may be running the tests."""
+        settings = self._settings
+        yield f"The tests ran on {self._python}; --python names another."
+        yield from (f"{told}; to keep a compiled module, --exclude its source." for told in self._on_extensions())
+        if settings.test_command:
+            return
+        if settings.unittest_pattern or settings.django_settings:
+            yield "They ran under pytest. If they pass under your own runner, name that with --test-command COMMAND."
+        elif not self._python.pytest or (self._layout.start / "manage.py").exists():
+            yield "If you run them with unittest or manage.py, `harness init` finds the settings that they need."
 
     def finish(self, first_runs: FirstRuns) -> tuple[Scope, Ready]:
         settings, (pool, traced, backwards) = self._settings, first_runs
@@ -224,9 +263,7 @@ class Preparation(ExitStack):
         try:
             clean = CleanRuns.after(traced, backwards, self._traced, run_all, kept)
         except BaselineError as error:
-            raise BaselineError(
-                f"{str(error).rstrip()}\nThe tests ran on {self._python}; --python names another."
-            ) from None
+            raise BaselineError("\n".join([str(error).rstrip(), *self._hints()])) from None
         require_no_servers(clean.distinct_runs)
         first, footprint, workers = clean.first, Footprint.of(clean.distinct_runs), 0
         if not (protection.monitor or footprint.servers):
@@ -256,12 +293,15 @@ class Preparation(ExitStack):
             checks=clean.tests,
             check_noun="test",
             step_noun="test",
-            notes=tuple(notes(clean, plan, protection, len(self._layout.sources), settings.jobs)),
+            notes=(*notes(clean, plan, protection, len(self._layout.sources), settings.jobs), *self._on_extensions()),
             checks_digest=self.digest_of_tests(clean.first),
             passed_over=self._layout.passed_over,
             dependent=tuple(test for test in clean.tests if test in clean.dependent),
             pytest=PytestCommand(
-                tests=tests_argument(self._layout), options=(*seed, *settings.pytest_args), root=collected.root
+                tests=tests_argument(self._layout),
+                options=(*seed, *settings.pytest_options),
+                root=collected.root,
+                command=settings.test_command,
             ),
         )
 

@@ -8,11 +8,14 @@ from harness.audit.settings import Settings
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectSettings(Settings):
-    """Without `tests`, pytest chooses."""
+    """Without `tests`, pytest chooses. With a `test_command` there is no pytest."""
 
     source: tuple[str, ...]
     tests: tuple[str, ...] = ()
     python: str | None = None
+    django_settings: str | None = None
+    unittest_pattern: str | None = None
+    test_command: str | None = None
     pytest_args: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     leave_out: tuple[str, ...] = ()
@@ -27,5 +30,22 @@ class ProjectSettings(Settings):
         return [*map(Path, self.source + self.tests)]
 
     @property
+    def pytest_options(self) -> tuple[str, ...]:
+        options = [f"--ds={self.django_settings}"] if self.django_settings else []
+        if self.unittest_pattern:
+            # With no names of classes or functions, pytest takes only what derives from `TestCase`.
+            options += [
+                "-o",
+                f"python_files={self.unittest_pattern}",
+                "-o",
+                "python_classes=",
+                "-o",
+                "python_functions=",
+            ]
+            options += ["-p", "no:doctest"]
+        return *options, *self.pytest_args
+
+    @property
     def subject(self) -> str:
-        return f"{', '.join(self.source)} against {', '.join(self.tests) or 'the tests that pytest finds'}"
+        tests = f"`{self.test_command}`" if self.test_command else ", ".join(self.tests)
+        return f"{', '.join(self.source)} against {tests or 'the tests that pytest finds'}"

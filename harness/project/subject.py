@@ -124,7 +124,8 @@ class ProjectSubject(ExitStack):
             settings.leave_out,
             settings.seed,
             settings.examples,
-            settings.pytest_args,
+            settings.pytest_options,
+            settings.test_command,
             settings.allow_write,
             settings.allow_connect,
             start,
@@ -171,7 +172,8 @@ class ProjectSubject(ExitStack):
                 _log.info("Nothing has changed since an earlier audit")
             else:
                 scope = self._finish_preparing()
-        notes = (f"{self._python}, with pytest {self._python.pytest}", *scope.notes, *self._notes_on_lines())
+        runner = "the test command, once for each mutant" if self._settings.test_command else self._python.which_pytest
+        notes = (f"{self._python}, with {runner}", *scope.notes, *self._notes_on_lines())
         return replace(
             scope,
             subject=self._settings.subject,
@@ -242,6 +244,8 @@ class ProjectSubject(ExitStack):
                 on_done(self._with_messages(mutant, records[mutant.id]))
 
     def explain(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
+        if self._settings.test_command:
+            return {}
         # It needs Hypothesis, which takes long to import.
         from harness.project.explain.naming import with_distinct_names
         from harness.project.explain.run import explanations
@@ -260,6 +264,8 @@ class ProjectSubject(ExitStack):
         return with_distinct_names(found)
 
     def advice(self, outcomes: Sequence[Outcome], progress: Progress) -> Advice:
+        if self._settings.test_command:
+            return Advice()
         full_matrix = self._settings.full_matrix
         name = ["advice", full_matrix, digest_of_mutants(each.mutant for each in outcomes)]
         if not (advice := self._kept.get(name, Advice)):

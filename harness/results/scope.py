@@ -9,16 +9,20 @@ from harness.mutants.mutant import Mutant
 
 @dataclass(frozen=True)
 class PytestCommand:
-    """How pytest is run on the `tests`. Node ids start from the folder `root`, as seen from where it runs."""
+    """How pytest is run on the `tests`. Node ids start from the folder `root`, as seen from where it runs.
+
+    The user's own `command` stands in for all that.
+    """
 
     tests: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
     root: str = "."
+    command: str | None = None
 
     def for_tests(self, ids: Sequence[str]) -> str:
         """With no ids, it runs the whole suite."""
         paths = [test if self.root == "." else f"{self.root}/{test}" for test in ids]
-        return shlex.join(["python", "-m", "pytest", *(paths or self.tests), *self.options])
+        return self.command or shlex.join(["python", "-m", "pytest", *(paths or self.tests), *self.options])
 
 
 @dataclass(frozen=True)

@@ -59,13 +59,21 @@ def usage_of(pids: Sequence[int]) -> Usage:
     return Usage(cpu, resident, written)
 
 
+def _own_memory(process: psutil.Process) -> int:
+    try:
+        memory = process.memory_full_info()
+    except psutil.AccessDenied:
+        # macOS tells it of another process only to root. This counts shared pages too.
+        return process.memory_info().rss
+    return int(getattr(memory, "pss", memory.uss))
+
+
 def memory_of(pids: Sequence[int]) -> int:
-    """With shared pages counted once. This is slow, for the kernel looks at every page."""
+    """With shared pages counted once, where the system tells. This is slow, for the kernel looks at every page."""
     total = 0
     for pid in pids:
         with suppress(psutil.Error, OSError):
-            memory = psutil.Process(pid).memory_full_info()
-            total += getattr(memory, "pss", memory.uss)
+            total += _own_memory(psutil.Process(pid))
     return total
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from configparser import ConfigParser
 from configparser import Error as ConfigError
 from contextlib import suppress
@@ -16,7 +16,7 @@ from harness.runtime.installation import DISTRIBUTION
 _TEST_FOLDERS = ("tests", "test", "testing")
 _NOT_THE_PRODUCT = re.compile(
     r"\..*|docs?|examples?|samples?|demos?|bench(marks?)?|scripts?|tools|bin|ci|build|dist|migrations|alembic"
-    r"|_?vendor(ed)?|third_party|.*\.egg-info|(setup|noxfile|tasks|fabfile|manage|bench|conftest)\.py"
+    r"|_?vendor(ed)?|third_party|.*\.egg-info|(setup|noxfile|tasks|fabfile|manage|bench|conftest|tests?|run_?tests)\.py"
 )
 # The keys under `tool` in pyproject.toml that name packages, modules or their folders. The most exact come first.
 _NAMING_KEYS = (
@@ -33,7 +33,7 @@ _NAMING_KEYS = (
     "uv.build-backend.module-name",
 )
 _PARENTS = ("src", ".", "lib", "python")
-_PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
 class Guess(NamedTuple):
@@ -46,6 +46,18 @@ class Guess(NamedTuple):
 
 def pyproject_of(folder: Path) -> dict[str, Any]:
     return read_toml(folder / PYPROJECT)
+
+
+def text_of(file: Path) -> str:
+    """Return it for searching, or "" if there is no such file."""
+    return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+
+
+def setup_cfg_of(folder: Path) -> dict[str, dict[str, str]]:
+    with suppress(ConfigError):
+        (settings := ConfigParser(interpolation=None)).read_string(text_of(folder / "setup.cfg"))
+        return {name: dict(section) for name, section in settings.items()}
+    return {}
 
 
 def values_at(value: Any, dotted: str) -> Iterator[Any]:
@@ -79,7 +91,7 @@ def _matches(folder: Path, pattern: str) -> list[Path]:
     return list(folder.glob(pattern)) if is_inside else []
 
 
-def _python_files(path: Path) -> Iterator[Path]:
+def python_files(path: Path) -> Iterator[Path]:
     """Yield those that belong to the product or to its tests."""
     if path.is_file():
         yield from [path] if path.suffix == ".py" else []
@@ -91,14 +103,14 @@ def _python_files(path: Path) -> Iterator[Path]:
 
 def lines_in(source: Path) -> int:
     """Return roughly how many lines an audit of it would mutate."""
-    files = (file for file in _python_files(source) if not is_test_by_name(file) and file.is_file())
+    files = (file for file in python_files(source) if not is_test_by_name(file) and file.is_file())
     return sum(file.read_bytes().count(b"\n") for file in files)
 
 
 def _is_source(path: Path) -> bool:
-    if path.name in _TEST_FOLDERS or path.name == "tests.py" or is_environment(path):
+    if path.name in _TEST_FOLDERS or path.name in ("test.py", "tests.py") or is_environment(path):
         return False
-    return any(not is_test_by_name(file) and file.stat().st_size for file in _python_files(path) if file.exists())
+    return any(not is_test_by_name(file) and file.stat().st_size for file in python_files(path) if file.exists())
 
 
 def _located(folder: Path, names: Iterator[str]) -> tuple[Path, ...]:
@@ -114,10 +126,9 @@ def _located(folder: Path, names: Iterator[str]) -> tuple[Path, ...]:
 
 
 def _project_names(folder: Path) -> Iterator[str]:
-    yield from (name for key in ("project.name", "tool.poetry.name") for name in texts_at(pyproject_of(folder), key))
-    with suppress(ConfigError, KeyError, ValueError):
-        (settings := ConfigParser(interpolation=None)).read(folder / "setup.cfg", "utf-8-sig")
-        yield settings["metadata"]["name"]
+    names = [name for key in ("project.name", "tool.poetry.name") for name in texts_at(pyproject_of(folder), key)]
+    for name in [*names, *texts_at(setup_cfg_of(folder), "metadata.name")]:
+        yield from (name, re.sub(r"^(django|flask|python)-", "", name, flags=re.IGNORECASE))
 
 
 def _from_layout(folder: Path) -> Guess:
@@ -130,11 +141,10 @@ def _from_layout(folder: Path) -> Guess:
         return Guess(packages, "the packages beside manage.py")
     if len(candidates) == 1:
         return Guess(candidates, "the only code beside the tests")
+    if len(packages) == 1 and all(each in packages or each.is_file() for each in candidates):
+        return Guess(packages, "the only package")
     if namesake := _located(folder, iter([folder.resolve().name])):
         return Guess(namesake, "which has the name of this folder")
-    if len(packages) == 1 and all(each in packages or each.is_file() for each in candidates):
-        modules = ", ".join(each.name for each in candidates if each not in packages)
-        return Guess(packages, f"the only package; add {modules} if they should be mutated too")
     return Guess(candidates, "", is_unclear=True)
 
 
@@ -144,7 +154,8 @@ def _of_one_project(folder: Path) -> Guess:
         if paths := _located(folder, texts_at(settings, f"tool.{key}")):
             return Guess(paths, f"from tool.{key}")
     # A Django project is named after the package of its settings, and its code lies in the others.
-    if not (folder / "manage.py").exists() and (paths := _located(folder, _project_names(folder))):
+    has_more = (folder / "manage.py").exists() or _is_source(folder / "src")
+    if not has_more and (paths := _located(folder, _project_names(folder))):
         return Guess(paths, "which has the project's name")
     return _from_layout(folder)
 
@@ -160,14 +171,28 @@ def guess_source(folder: Path) -> Guess:
     return Guess(kept, "from the members of the workspace", any(guess.is_unclear and guess.paths for guess in guesses))
 
 
+def left_out(folder: Path, source: Sequence[Path]) -> list[Path]:
+    """Return the packages and modules beside the source, or beside a folder above it, that are no part of it."""
+    chosen = {Path(os.path.normpath(path)) for path in source}
+    above = {parent for path in chosen if not path.is_absolute() for parent in path.parents if ".." not in parent.parts}
+    beside = sorted(
+        path for parent in above if chosen.isdisjoint([parent, *parent.parents]) for path in (folder / parent).iterdir()
+    )
+    return [
+        path
+        for path in beside
+        if path.relative_to(folder) not in chosen | above and _is_source(path)
+        if (path / "__init__.py").exists() or not _NOT_THE_PRODUCT.fullmatch(path.name)
+    ]
+
+
 def guess_tests(folder: Path) -> Guess:
     """With no paths, the choice is left to pytest. Naming them keeps out tests that are not the project's."""
-    files = (folder / name for name in _PYTEST_FILES if (folder / name).is_file())
-    lines = [line for file in files for line in file.read_text("utf-8-sig", "replace").splitlines()]
+    lines = [line for name in PYTEST_FILES for line in text_of(folder / name).splitlines()]
     if any(re.match(r"\s*testpaths\s*[=:]", line) for line in lines):
         return Guess((), "those under pytest's own `testpaths`")
     homes = [each / name for each in (folder, *members_of(folder)) for name in _TEST_FOLDERS if (each / name).is_dir()]
-    tests = [file for file in _python_files(folder) if is_test_by_name(file) and file.name != "conftest.py"]
+    tests = [file for file in python_files(folder) if is_test_by_name(file) and file.name != "conftest.py"]
     homes = [home for home in homes if any(home in test.parents for test in tests)]
     has_others = any(set(homes).isdisjoint(test.parents) for test in tests)
     if not homes or has_others or any(re.search("--doctest|python_files", line) for line in lines):

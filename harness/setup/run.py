@@ -2,20 +2,40 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.errors import UsageError
-from harness.options.loading import PYPROJECT, configured
+from harness.errors import HarnessError, UsageError
+from harness.options.loading import configured, load_settings, read_options, settings_file
 from harness.options.writing import with_values
 from harness.project.git import repository_of
+from harness.project.settings import ProjectSettings
 from harness.project.workspace.python import Python, find_python
 from harness.runtime.output import write_texts
-from harness.setup import workflow
-from harness.setup.guessing import Guess, guess_source, guess_tests, lines_in, texts_at
+from harness.setup import runners, workflow
+from harness.setup.guessing import (
+    Guess,
+    guess_source,
+    guess_tests,
+    left_out,
+    lines_in,
+    texts_at,
+)
+from harness.setup.installing import installing
+from harness.setup.runners import Advice
 
 _LARGE_PROJECT_LINES = 2000
+
+
+class Given(NamedTuple):
+    """What the user has named."""
+
+    source: Sequence[str] = ()
+    tests: Sequence[str] = ()
+    python: str | None = None
+    django_settings: str | None = None
+    test_command: str | None = None
 
 
 class Initialized(NamedTuple):
@@ -34,7 +54,9 @@ def _named(paths: Sequence[str], option: str) -> Guess | None:
 
 def _clear(guess: Guess) -> Guess:
     if not guess.paths:
-        raise UsageError("no source was found here. Run this where you run pytest, or name the source with --source")
+        raise UsageError(
+            "no source was found here. Run this where you run your tests, or name the source with --source"
+        )
     if guess.is_unclear:
         options = " ".join(f"--source {shlex.quote(str(path))}" for path in guess.paths)
         raise UsageError(
@@ -44,23 +66,17 @@ def _clear(guess: Guess) -> Guess:
     return guess
 
 
-def _new_settings(source: Sequence[str], tests: Sequence[str], present: Mapping[str, object]) -> dict[str, Guess]:
-    here = Path()
-    if "source" in present:
-        if source or tests:
-            raise UsageError("[tool.harness] in pyproject.toml names a source already; edit it there")
-        return {}
-    guesses = {"source": _named(source, "--source") or _clear(guess_source(here))}
-    return guesses if "tests" in present else guesses | {"tests": _named(tests, "--tests") or guess_tests(here)}
+def _guessed_source(given: Given, present: Mapping[str, object]) -> Guess | None:
+    if "source" not in present:
+        return _named(given.source, "--source") or _clear(guess_source(Path()))
+    if given.source or given.tests:
+        raise UsageError(f"[tool.harness] in {settings_file()} names a source already; edit it there")
+    return None
 
 
-def _source_paths(guesses: Mapping[str, Guess], present: Mapping[str, object]) -> Sequence[Path]:
-    return guesses["source"].paths if "source" in guesses else list(map(Path, texts_at(present, "source")))
-
-
-def _described(guesses: dict[str, Guess]) -> Iterator[str]:
-    for key, guess in guesses.items():
-        yield f"{key}: {', '.join([*map(str, guess.paths), guess.reason])}"
+def _described(key: str, guess: Guess) -> Advice:
+    paths = list(map(str, guess.paths))
+    return Advice({key: paths} if paths else {}, [f"{key}: {', '.join([*paths, guess.reason])}"])
 
 
 def _python(given: str | None, here: Path, top: Path) -> tuple[Python | None, str]:
@@ -68,44 +84,98 @@ def _python(given: str | None, here: Path, top: Path) -> tuple[Python | None, st
     python = None
     try:
         python = find_python(given, here, top)
-        python.require_pytest()
+        python.require_recent_pytest()
     except UsageError as error:
         if given and not python:
             raise
         return python, f"python: not ready for an audit, since {error}"
-    return python, f"python: {python}, with pytest {python.pytest}"
+    return python, f"python: {python}, with {python.which_pytest}"
 
 
-def initialize(source: Sequence[str], tests: Sequence[str], python: str | None, *, github: bool) -> Initialized:
+def _is_found_unnamed(python: Python, here: Path, top: Path) -> bool:
+    usual, _ = _python(None, here, top)
+    return usual is not None and usual.prefix == python.prefix
+
+
+def _tests(given: Given, present: Mapping[str, object], source: Sequence[Path], python: Python | None) -> Advice:
+    if not set(runners.KEYS).isdisjoint(each.replace("_", "-") for each in present):
+        if given.django_settings or given.test_command:
+            raise UsageError(f"[tool.harness] in {settings_file()} says how to run the tests already; edit it there")
+        return Advice({}, [])
+    if given.test_command:
+        return Advice({"test-command": given.test_command}, [f"tests: `{given.test_command}`, from --test-command"])
+    named = _named(given.tests, "--tests")
+    if not (runner := runners.runner_of(Path(), given.django_settings, has_pytest=bool(python and python.pytest))):
+        is_settled = "source" in present or "tests" in present
+        advice = Advice({}, []) if is_settled else _described("tests", named or guess_tests(Path()))
+        return advice._replace(
+            values=advice.values | ({"django-settings": each} if (each := given.django_settings) else {})
+        )
+    try:
+        if not python:
+            raise UsageError("there is no Python to run them yet")
+        own = {"source": list(map(str, source))} | ({"tests": list(given.tests)} if named else {})
+        settings = load_settings(**own, jobs=1)
+        assert isinstance(settings, ProjectSettings)
+        advice = runners.checked(runner, settings, python)
+    except HarnessError as error:
+        advice = runners.unchecked(runner, str(error))
+    return advice._replace(values=advice.values | ({"tests": list(given.tests)} if named else {}))
+
+
+def _workflow(here: Path, repository: Path, python: Python | None, lines: int) -> tuple[dict[Path, str], list[str]]:
+    file = Path(os.path.relpath(repository / workflow.FILE))
+    if os.path.lexists(file):
+        return {}, [f"{file} is there already, and was left as it is"]
+    origin, (commands, lacking) = workflow.own_origin(here, repository), installing(here, repository)
+    version = python.short_version if python else workflow.own_python_version()
+    text = workflow.workflow_text(here, repository, commands=commands, python=version, origin=origin, lines=lines)
+    findings = [f"Wrote {file}, which installs with: {' && '.join(commands)}"]
+    if lacking:
+        findings.append(f"In its lines {' and '.join(map(str, workflow.installing_lines(text)))}, fill in {lacking}")
+    if origin == workflow.UNKNOWN_ORIGIN:
+        findings.append(f"In it, replace {origin} with an address of the harness that GitHub can reach")
+    return {file: text}, findings
+
+
+def _next_steps(lines: int, options: Sequence[str]) -> list[tuple[str, str]]:
+    steps = {"see how many mutants there are": ["--list"]}
+    if lines > _LARGE_PROJECT_LINES:
+        steps[f"get a first answer in minutes, since the source has {lines:,} lines"] = ["--sample", "100"]
+    else:
+        steps["audit"] = []
+    return [(purpose, shlex.join(["harness", "audit", *words, *options])) for purpose, words in steps.items()]
+
+
+def initialize(given: Given, *, github: bool) -> Initialized:
     here = Path.cwd().resolve()
     if Path.home().resolve().is_relative_to(here):
-        raise UsageError("run this in your project's folder, where you run pytest")
-    repository, present = repository_of(here) or here, configured(PYPROJECT)
-    guesses = _new_settings(source, tests, present)
-    found, told = _python(python or str(present.get("python", "")), here, repository)
-    findings, files = [*_described(guesses), told], {}
-    values: dict[str, object] = {key: list(map(str, guess.paths)) for key, guess in guesses.items() if guess.paths}
-    if python and "python" not in present:
-        values["python"] = python
+        raise UsageError("run this in your project's folder, where you run your tests")
+    for name in ("django-settings", "test-command"):
+        if (value := getattr(given, name.replace("-", "_"))) is not None:
+            read_options({name: value}, "--{}")
+    repository, present = repository_of(here) or here, configured(file := settings_file())
+    guess = _guessed_source(given, present)
+    source = guess.paths if guess else list(map(Path, texts_at(present, "source")))
+    values, findings = _described("source", guess) if guess else Advice({}, [])
+    if others := left_out(Path(), source):
+        findings.append(f"Not mutated, unless you add them to `source`: {', '.join(map(str, others))}")
+    python, told = _python(given.python or str(present.get("python", "")), here, repository)
+    tests = _tests(given, present, source, python)
+    values |= {key: value for key, value in tests.values.items() if key not in present}
+    findings += [*tests.findings, told]
+    options = []
+    if given.python and python and not _is_found_unnamed(python, here, repository):
+        findings.append("Its path holds only on this machine, so it was not saved. Activate it, or give --python")
+        options = ["--python", given.python]
+    files = {file: with_values(file, ("tool", "harness"), values)} if values else {}
     if values:
-        files[PYPROJECT] = with_values(PYPROJECT, ("tool", "harness"), values)
-        findings.append(f"Wrote [tool.harness] in {'' if PYPROJECT.exists() else 'a new '}pyproject.toml")
+        findings.append(f"Wrote {', '.join(values)} under [tool.harness] in {'' if file.exists() else 'a new '}{file}")
     else:
-        findings.append("pyproject.toml has its [tool.harness] already, and was left as it is")
-    lines = sum(map(lines_in, _source_paths(guesses, present)))
-    steps = [("see how many mutants there are", "harness audit --list"), ("audit", "harness audit")]
-    if lines > _LARGE_PROJECT_LINES:
-        steps[1] = f"get a first answer in minutes, since the source has {lines:,} lines", "harness audit --sample 100"
-    file = Path(os.path.relpath(repository / workflow.FILE))
-    if github and os.path.lexists(file):
-        findings.append(f"{file} is there already, and was left as it is")
-    elif github:
-        origin, version = workflow.own_origin(here, repository), found and found.short_version
-        files[file] = workflow.workflow_text(
-            here, repository, python=version or workflow.own_python_version(), origin=origin, lines=lines
-        )
-        findings.append(f"Wrote {file}, which installs with: {' && '.join(workflow.installing_commands(here))}")
-        if origin == workflow.UNKNOWN_ORIGIN:
-            findings.append(f"In it, replace {origin} with an address of the harness that GitHub can reach")
+        findings.append(f"{file} has its [tool.harness] already, and was left as it is")
+    lines = sum(map(lines_in, source))
+    if github:
+        written, more = _workflow(here, repository, python, lines)
+        files, findings = files | written, findings + more
     write_texts(files)
-    return Initialized(findings, steps)
+    return Initialized(findings, _next_steps(lines, options))

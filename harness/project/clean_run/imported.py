@@ -15,6 +15,7 @@ from harness.project.clean_run.runs import (
     Variant,
     run_unmutated,
 )
+from harness.project.plugin import command
 from harness.project.plugin.messages import RunTests
 from harness.project.workspace.sandbox import Sandbox, SandboxConfig
 from harness.project.workspace.sessions import recorded, serially
@@ -53,8 +54,14 @@ def require_imported(
     elsewhere = next((f" They import {name} from {modules[name]}." for name in names.values() if name in modules), "")
     # If a program that the tests start runs the source, breaking it will show.
     broken = CleanRun(Variant.BROKEN, watched, clean.first)
-    if elsewhere or not pool.map(run_unmutated, [broken])[0].problems:
-        raise UsageError(f"the tests never import {', '.join(named)}.{elsewhere} {_SHADOW_ADVICE}")
+    if not elsewhere and pool.map(run_unmutated, [broken])[0].problems:
+        return
+    if clean.tests == (command.TEST,):
+        raise UsageError(
+            f"the test command passes even when {', '.join(named)} cannot be imported, so it would pass for every "
+            f"mutant. It must use the source in its current folder, and must not exit 0 when a test fails."
+        )
+    raise UsageError(f"the tests never import {', '.join(named)}.{elsewhere} {_SHADOW_ADVICE}")
 
 
 def _names_of_originals(config: SandboxConfig) -> dict[str, str]:

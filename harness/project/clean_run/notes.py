@@ -42,6 +42,8 @@ def _on_servers(plan: Plan, jobs: int) -> Iterator[str]:
         yield "Each worker had its own test database"
     if plan.workers:
         yield "Each worker had its own id, as under pytest-xdist"
+    elif footprint.servers and plan.is_command:
+        yield f"Mutants were tried one at a time, since the command uses {some(footprint.servers, 3)}"
     elif footprint.servers and not footprint.asks_for_worker_id:
         yield (
             f"Mutants were tried one at a time, since the tests share {some(footprint.servers, 3)}. To try them side "
@@ -58,8 +60,9 @@ def notes(clean: CleanRuns, plan: Plan, protection: Protection, sources: int, jo
     first, footprint = clean.first, plan.footprint
     assert first.collected
     skipped = sum(step.skipped for step in first.tests)
+    tests = clean.tests[0] if plan.is_command else counted(len(clean.tests), "test")
     yield (
-        f"{counted(sources, 'source file')}; {counted(len(clean.tests), 'test')} passed on the unmutated code"
+        f"{counted(sources, 'source file')}; {tests} passed on the unmutated code"
         + (f", and {skipped:,} {'was' if skipped == 1 else 'were'} skipped" if skipped else "")
     )
     if clean.textual:

@@ -3,10 +3,12 @@
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from textwrap import indent
 from typing import NoReturn
 
 from harness.errors import BaselineError, UsageError
 from harness.project.clean_run.footprint import NEVER_TOLERATED, steady_target
+from harness.project.plugin import command
 from harness.project.workspace.layout import is_environment
 from harness.project.workspace.suite_run import SuiteRun, during
 from harness.runtime.confinement.journal import Access, Event
@@ -106,10 +108,14 @@ def refuse(runs: Sequence[SuiteRun], kept: Sequence[Path]) -> NoReturn:
         told = f"the unmutated code fails {during(lost.name)}, so no mutant was judged: {lost.problem}"
         raise BaselineError(f"{told}\n{first.errors}".strip())
     if not first.planned:
-        raise UsageError("no tests were collected; check --tests, and that pytest finds tests there")
+        raise UsageError(
+            "no tests were collected; check --tests, and that pytest finds tests there. "
+            "If you run them with unittest or manage.py, `harness init` finds the settings that they need."
+        )
     problems = {name: problem for run in runs for name, problem in run.problems.items()}
     lines = [f"  {_how_it_fails(name, runs)}\n    {problem}" for name, problem in problems.items()]
     refusals = _refusals(runs, lambda _: True, kept)
+    lines += [indent(first.errors, "    ")] if first.planned == (command.TEST,) else []
     overridden = first.collected.overridden if first.collected else ()
     lacking = f", without {' or '.join(overridden)}" if overridden else ""
     hint = f"\nThey ran in a copy of the project{lacking}, with a private HOME that links to your own."

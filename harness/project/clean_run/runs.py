@@ -16,7 +16,8 @@ from harness.mutants.mutant import Mutant, Origin, Source
 from harness.project.clean_run.coverage import Stage, Traces
 from harness.project.clean_run.footprint import NEVER_TOLERATED
 from harness.project.clean_run.refusals import refuse, stopped_by_refusals
-from harness.project.plugin.messages import RunTests
+from harness.project.plugin import command
+from harness.project.plugin.messages import END_SESSION, RunTests
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.editing import reformatted
 from harness.project.workspace.files import LASTING
@@ -43,6 +44,7 @@ class Variant(Enum):
     REFORMATTED = auto()
     PLAIN = auto()
     BROKEN = auto()
+    COLLECTED_ONLY = auto()
 
 
 class CleanRun(NamedTuple):
@@ -168,7 +170,7 @@ def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
         if collected and not lacks_variables:
             forwards = wanted.first.planned if wanted.first else collected.tests
             tests = forwards[::-1] if wanted.variant in _BACKWARDS else None
-            recorder.run_tests(RunTests(tests))
+            recorder.run_tests(END_SESSION if wanted.variant is Variant.COLLECTED_ONLY else RunTests(tests))
     return recorder.run
 
 
@@ -326,6 +328,11 @@ class CleanRuns:
                     f"so it would fail for every mutant; turn that check off for the audit"
                 )
         tests = tuple(dict.fromkeys(step.name for step in first.tests if not step.skipped and step.name not in textual))
+        if command.TEST in textual:
+            raise UsageError(
+                "the test command fails when the source is only reformatted, so it would fail for every mutant; "
+                "take linters and formatters out of it"
+            )
         if not tests:
             which = "are skipped or check only the source's text" if textual else "are skipped"
             raise UsageError(f"all {len(first.planned)} tests {which}, so none can judge a mutant")

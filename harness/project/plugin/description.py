@@ -32,6 +32,7 @@ print(
             "path": sys.path,
             "pytest": version_of("pytest"),
             "pluggy": version_of("pluggy"),
+            "pytest_django": version_of("pytest-django"),
         }
     )
 )

@@ -5,23 +5,30 @@ import faulthandler
 import gc
 import os
 import sys
+from collections.abc import Callable
 
 from ...runtime.confinement.audit_hook import AuditHook
 from ...runtime.confinement.interruptions import hide_interruptions
 from ...runtime.confinement.journal import Journal
 from .channel import Channel
+from .command import CommandSession
 from .descriptors import far_copy, moved_away
 from .home import watch_links
 from .import_path import move_into
+from .lending import lend
 from .library_bytecode import LibraryBytecode
 from .messages import Collect, Setup
 from .seeding import Seeding
 from .server import Server
-from .session import Session
 
 
-def _prepare(server: Server, bytecode: LibraryBytecode) -> Session:
+def _prepare(server: Server, bytecode: LibraryBytecode) -> Callable[[], int]:
+    """Return, in a fork, what runs its session."""
     setup: Setup = server.next_order()
+    if not setup.command:
+        lend(setup.lent)
+        # pytest is loaded before the project comes first on `sys.path`.
+        from .session import Session
     journal, seeding = Journal(moved_away(setup.journal)), Seeding()
     move_into(setup)
     watch_links(os.environ["HOME"], journal)
@@ -38,14 +45,19 @@ def _prepare(server: Server, bytecode: LibraryBytecode) -> Session:
     # Only the unmutated runs may write bytecode that others trust.
     if not order.is_unmutated:
         bytecode.new = None
-    return Session(server, setup, order, journal, seeding)
+    if setup.command:
+        return CommandSession(server, setup, journal).run
+    return Session(server, setup, order, journal, seeding).run
 
 
 def main(descriptor: int, bytecode: LibraryBytecode) -> None:
     # Unlike `socket.socket`, this class cannot be patched by a test that forbids the network.
     server = Server(Channel(_socket.socket(fileno=moved_away(descriptor))))
     try:
-        session = _prepare(server, bytecode)
+        run_session = _prepare(server, bytecode)
+    except ImportError:
+        # The environment's pytest is broken, which the audit tells from standard error.
+        raise
     except Exception as error:
         server.fail(error)
-    sys.exit(session.run())
+    sys.exit(run_session())

@@ -36,7 +36,8 @@ class Setup(NamedTuple):
 
     `roots` hold the whole workspace, of which `lasting` is not put back and `basetemp` is pytest's. Where no monitor
     watches the process, it must ask the `guard` at that socket file. Django's test databases get the `database_suffix`.
-    The `secrets` are kept out of the tests' ids.
+    The `secrets` are kept out of the tests' ids. `lent` gives the folders of the modules that the harness lends. A
+    `command` stands in for pytest.
     """
 
     project: str
@@ -50,6 +51,8 @@ class Setup(NamedTuple):
     guard: str | None
     database_suffix: str
     secrets: frozenset[str]
+    lent: Mapping[str, str]
+    command: str
 
 
 class Fork(NamedTuple):
@@ -95,12 +98,13 @@ class Collect(NamedTuple):
     given; "" stands for collection. Given imports to `pause_before`, the session says there whether it is fit to be
     forked, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the `added` file are
     collected too, whatever the arguments select. With `only`, no other tests are.
-    Django's database starts from the `migrated` copy, which one run makes.
+    Django's database starts from the `migrated` copy, which one run makes. The project sees `argv` as the command line.
     """
 
     arguments: tuple[str, ...]
     seed: int
     examples: int | None
+    argv: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
     left_out: frozenset[str] = frozenset()
     shrinking: frozenset[str] | None = None
@@ -239,15 +243,15 @@ class Collected(NamedTuple):
     step: Step
     tests: tuple[str, ...]
     files: tuple[str, ...]
-    errors: dict[str, Raised]
-    is_forkable: bool
-    can_jump: bool
-    uses_hypothesis: bool
-    takes_seed: bool
-    overridden: tuple[str, ...]
-    variables: frozenset[str]
-    renamed: frozenset[str]
-    root: str
+    errors: Mapping[str, Raised] = {}
+    is_forkable: bool = False
+    can_jump: bool = False
+    uses_hypothesis: bool = False
+    takes_seed: bool = False
+    overridden: tuple[str, ...] = ()
+    variables: frozenset[str] = frozenset()
+    renamed: frozenset[str] = frozenset()
+    root: str = "."
 
 
 class Finished(NamedTuple):

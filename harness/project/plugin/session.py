@@ -36,10 +36,11 @@ from .overrides import TemporaryOverrides, Timeouts, override
 from .pausing import BeforeImport, Paused
 from .printing import Printing
 from .pytest_internals import Wrapper
+from .resources import peak_memory
 from .seeding import Seeding
 from .selection import Selection
 from .server import Server
-from .steps import Steps, loaded_files, peak_memory
+from .steps import Steps, loaded_files
 from .suite import Suite
 from .swapping import LiveFunctions
 from .worker_ids import WorkerIds
@@ -104,9 +105,10 @@ class Session:
             put_forward(order.later, self._setup.copy)
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
-        sys.argv[:] = ["pytest", *order.arguments]
+        lent = ("-p", "pytest_django.plugin") if "pytest_django" in self._setup.lent else ()
+        sys.argv[:] = order.argv or ["pytest", *order.arguments]
         try:
-            self._status = int(pytest.main(sys.argv[1:], self._plugins()))
+            self._status = int(pytest.main([*lent, *order.arguments], self._plugins()))
         except BaseException as error:
             self._status = 1
             traceback.print_exc()

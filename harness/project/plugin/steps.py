@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from typing import Any
 
 import pytest
@@ -17,17 +16,9 @@ from .line_tracer import LineTracer
 from .messages import Collect, RunTests, Setup, Step, Trace
 from .pytest_internals import Wrapper
 from .replay import Replay
+from .resources import cpu_so_far
 
 _NO_TRACE = Trace({})
-_WHOSE = (RUSAGE_SELF, RUSAGE_CHILDREN)
-
-
-def _cpu_so_far() -> float:
-    return sum(usage.ru_utime + usage.ru_stime for usage in map(getrusage, _WHOSE))
-
-
-def peak_memory() -> int:
-    return max(usage.ru_maxrss for usage in map(getrusage, _WHOSE)) * (1 if sys.platform == "darwin" else 1024)
 
 
 def loaded_files(copy: str) -> dict[str, str]:
@@ -52,7 +43,7 @@ class Steps:
         self._children.is_on = "" not in order.keeping_environment
         self._tracer: LineTracer | None = None
         self._examples: ExampleRecorder | None = None
-        self._cpu = _cpu_so_far()
+        self._cpu = cpu_so_far()
 
     def trace(self, sources: Sequence[str]) -> None:
         """Count the lines of those that are compiled from now on."""
@@ -70,7 +61,7 @@ class Steps:
         if self._tracer and self._order.recordings and self.replay.is_installed:
             self._examples = ExampleRecorder(self._tracer, self._order.recordings)
             self._examples.install()
-        self._cpu = _cpu_so_far()
+        self._cpu = cpu_so_far()
 
     def begin(self, test: str, order: RunTests) -> None:
         self.replay.expect(test, order.replay, order.example_seconds.get(test, 0))
@@ -83,9 +74,9 @@ class Steps:
         """Return the step that ends now."""
         if not self._order.is_unmutated:
             return Step(0, self._journal.size(), has_meddled=False, trace=_NO_TRACE)
-        cpu, trace = _cpu_so_far() - self._cpu, self._trace(test)
+        cpu, trace = cpu_so_far() - self._cpu, self._trace(test)
         has_meddled, self._children.has_meddled = self._children.has_meddled, False
-        self._cpu = _cpu_so_far()
+        self._cpu = cpu_so_far()
         return Step(cpu, self._journal.size(), has_meddled, trace)
 
     def _trace(self, test: str) -> Trace:

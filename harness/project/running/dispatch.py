@@ -18,7 +18,7 @@ from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.plan import Plan
 from harness.project.running.forecast import Forecast, Kind
 from harness.project.running.guesses import Guesses
-from harness.project.running.judge import Passed, judge, judge_plainly
+from harness.project.running.judge import Passed, judge, judge_once, judge_plainly
 from harness.project.running.records import with_row
 from harness.project.running.recovery import Recovery
 from harness.project.running.runner import Runner
@@ -109,6 +109,8 @@ def _judge_batch(runner: Runner, batch: _Batch) -> Iterator[tuple[Record | Passe
     guesses = Guesses(runner.plan.suite)
 
     def judge_one(candidate: Candidate) -> Record | Passed:
+        if runner.plan.is_command:
+            return judge_once(candidate, runner)
         outcome = judge(candidate, guesses.of(candidate, batch.hints.get(candidate.mutant.id)), runner)
         if isinstance(outcome, Passed):
             return outcome

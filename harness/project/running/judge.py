@@ -124,6 +124,9 @@ def _original_passes(candidate: Candidate, tests: tuple[str, ...], runner: Runne
 def _confirm(candidate: Candidate, search: Trial, runner: Runner) -> Shown | None:
     """Show the search's failure again in a new process: with the killer alone, or else after the tests before it."""
     failure = search.failures[0]
+    if failure.has_died:
+        # A library that was started before the fork may end it, as macOS's frameworks do.
+        candidate = Candidate(candidate.mutant, Stage.START, candidate.tests)
     alone = candidate.at_import() if failure.test and not runner.draws_as_alone(candidate, failure.test) else candidate
     attempts = [(alone, (failure.test,) if failure.test else search.uncollected[:1])]
     if failure.test and len(search.tests) > 1 and candidate.tests is not None:
@@ -140,6 +143,14 @@ def _confirm(candidate: Candidate, search: Trial, runner: Runner) -> Shown | Non
         if has_failed and _original_passes(start, tests, runner, is_controlled=is_controlled):
             return Shown(tests, trial)
     return None
+
+
+def judge_once(candidate: Candidate, runner: Runner) -> Record:
+    """For a command of the user's, which starts afresh and runs all of its tests."""
+    plain = Candidate(candidate.mutant, Stage.START)
+    with runner.process(plain, None) as process:
+        trial = process.run(None, ends_session=True)
+    return detected_record(plain, [trial], Shown((), trial)) if trial.failure else survivor_record(plain, [trial])
 
 
 def judge_plainly(candidate: Candidate, runner: Runner, after_each: Callable[[], None] = lambda: None) -> Record:

@@ -15,7 +15,7 @@ from harness.project.workspace.sessions import collect, recorded, serially
 from harness.project.workspace.suite_run import COLLECTION, SESSION_END, StepRun, SuiteRun, during
 from harness.results.verdict import Verdict
 from harness.runtime.budget import Budget
-from harness.runtime.supervision import WorkerLost
+from harness.runtime.supervision import Cause, WorkerLost
 
 
 def result_of(step: StepRun, plan: Plan) -> Result:
@@ -24,7 +24,8 @@ def result_of(step: StepRun, plan: Plan) -> Result:
     if step.events and (refusal := next(filter(plan.footprint.is_new_refusal, step.events), None)):
         return Result(test, Verdict.BLOCKED, f"{refusal}{when}")
     if step.lost:
-        return Result(test, Verdict.HUNG if step.lost.is_hang else Verdict.CRASHED, f"{step.lost.detail}{when}")
+        verdict = Verdict.HUNG if step.lost.is_hang else Verdict.CRASHED
+        return Result(test, verdict, f"{step.lost.detail}{when}", has_died=step.lost.cause is Cause.DEATH)
     if not (failure := step.failure):
         return Result(test, Verdict.SURVIVED)
     if failure.is_timeout:

@@ -13,7 +13,8 @@ Tests = tuple[str, ...] | None
 class Result(NamedTuple):
     """How one test ended or, with no `test`, the session around the tests.
 
-    A Hypothesis test failed on the first of `examples`, and could have had the second.
+    A Hypothesis test failed on the first of `examples`, and could have had the second. With `has_died`, its process
+    ended by itself.
     """
 
     test: str | None
@@ -22,6 +23,7 @@ class Result(NamedTuple):
     message: str = ""
     examples: tuple[int, int] | None = None
     in_teardown: bool = False
+    has_died: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import shutil
 import stat
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -103,26 +104,43 @@ def is_small(folder: Path, beside: Path, left_out: Globs, scratch: Path) -> bool
     return len(listed) < _FEW_FILES and sum(path.lstat().st_size for path in listed) < _FEW_BYTES
 
 
+def _copy_link(link: Path, twin: Path, root: Path) -> None:
+    """It keeps its text. If that leads up and out of the project, another link stands for what it finds there."""
+    twin.symlink_to(text := link.readlink())
+    steps = Path(os.path.relpath(link.parent / text, root)).parts
+    if not text.is_absolute() and 0 < (up := steps.count("..")) < len(steps) and up <= len(root.parents):
+        copy, way = twin.parents[len(link.relative_to(root).parts) - 1], Path(*steps[: up + 1])
+        with suppress(FileExistsError):
+            Path(os.path.normpath(copy / way)).symlink_to(os.path.normpath(root / way))
+
+
 def copy_project(root: Path, copy: Path, left_out: Globs, scratch: Path, sources: Sequence[str] = ()) -> None:
+    """The `copy` must lie under as many folders of ours as `root` has parents."""
     on_the_way = {path for source in sources for path in (root / source, *(root / source).parents)}
     tree = _Tree(root, left_out, [scratch], on_the_way)
-    entries = _within_limits(root, tree.entries(root))
-    copied = set(entries) | {root}
+    twins = {path: copy / path.relative_to(root) for path in _within_limits(root, tree.entries(root))}
+    links = []
     copy.mkdir(parents=True)
-    for path in entries:
-        twin, real = copy / path.relative_to(root), Path(os.path.realpath(path))
+    for path, twin in twins.items():
         if path.name == ".git" and path.exists():
             copy_git(path, twin)
-        elif tree.is_link(path) and (real in copied or (real.is_relative_to(root) and not real.exists())):
-            # Even an absolute link must lead into the copy, or a test would meet the unmutated code through it.
-            twin.symlink_to(os.path.relpath(real, path.parent))
-        elif tree.is_link(path) or _stays_in_place(path):
-            twin.symlink_to(real)
+        elif tree.is_link(path):
+            _copy_link(path, twin, root)
+            links.append(path)
+        elif _stays_in_place(path):
+            twin.symlink_to(os.path.realpath(path))
         elif path.is_dir():
             twin.mkdir()
         else:
             shutil.copy2(path, twin)
-    for path in reversed(entries):
-        if not (twin := copy / path.relative_to(root)).is_symlink() and twin.is_dir():
+    for link in sorted(links, key=lambda each: not each.readlink().is_absolute()):
+        twin, real = twins[link], Path(os.path.realpath(link))
+        # Even an absolute link must lead into the copy, or a test would meet the unmutated code through it.
+        is_copied = real in twins or real == root or (real.is_relative_to(root) and not real.exists())
+        if Path(os.path.realpath(twin)) != (copy / real.relative_to(root) if is_copied else real):
+            twin.unlink()
+            twin.symlink_to(os.path.relpath(real, link.parent) if is_copied else real)
+    for path, twin in reversed(twins.items()):
+        if not twin.is_symlink() and twin.is_dir():
             # We may read it as one of its group, but own the copy.
             twin.chmod(path.stat().st_mode | stat.S_IRUSR | stat.S_IXUSR)

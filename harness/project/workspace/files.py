@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
@@ -115,7 +116,8 @@ class Workspace:
         self.pristine = pristine
         self._template, self._copy = template, copy
         self._on_disk: dict[str, tuple[Entry, _Stamp]] = {}
-        self._writes = 0
+        # A build tool must find a mutant newer than what it has made from the original.
+        self._writes, self._began = 0, time.time_ns()
         self.touched: set[str] | None = None
         # The disk is as this says, but for what was touched and for the mutated files.
         self._last: Snapshot | None = None
@@ -226,7 +228,8 @@ class Workspace:
                     # Bytecode is told from its source by size and whole seconds, and a mutant may have the same size.
                     self._writes += 1
                     content = edited((self._template / path).read_bytes(), edits)
-                    entry = Entry(entry.mode, entry.modified + self._writes * 10**9, content=content)
+                    modified = max(entry.modified, self._began) + self._writes * 10**9
+                    entry = Entry(entry.mode, modified, content=content)
                 self._mutated.add(path)
                 self._replace(path, entry)
 

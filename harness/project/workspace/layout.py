@@ -19,7 +19,7 @@ from harness.project.workspace.globs import Globs
 from harness.results.cache import FILE_NAME
 from harness.runtime.imports import package_parent
 
-ROOT_MARKERS = ("pyproject.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py")
+ROOT_MARKERS = ("pyproject.toml", "harness.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py")
 _TEST_NAMES = ("test_*.py", "*_test.py", "conftest.py")
 # Projects tell pytest of these too. Where tests are named, such a file is one only if it is named.
 _LIKELY_TEST_NAMES = ("tests.py", "tests_*.py", "*_tests.py")
@@ -153,6 +153,7 @@ class Layout:
             for path in named
             for file, may_be_source in found[path].items()
             if may_be_source and (file not in ignored or path in ignored)
+            if file == path or not fnmatchcase(file.name, settings.unittest_pattern or "")
         )
         bases = [root, here, *named]
         excluded = Globs(settings.exclude, bases)

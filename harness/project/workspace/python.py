@@ -10,17 +10,22 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
+import pytest
 
 from harness.errors import UsageError
 from harness.mutants.compiler import compiler_of
 from harness.mutants.mutant import Source
+from harness.project.plugin import lending
 from harness.runtime.installation import reinstalling_command, tool_installer
 
 _DESCRIPTION = Path(__file__).parent.parent / "plugin" / "description.py"
 _OLDEST_PYTHON, _OLDEST_LIBRARIES = "3.10", {"pytest": "7.4", "pluggy": "1.2"}
+_USED_BY_PYTEST = ("py", "packaging", "pygments")
+_USED_ON_OLDEST_PYTHON = ("exceptiongroup", "tomli", "typing_extensions")
 _ENVIRONMENT_NAMES = (".venv", "venv")
 _MOST_SECONDS = 60
 
@@ -31,7 +36,7 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class Python:
-    """A Python as it describes itself. `pytest` and `pluggy` are versions, and empty if it lacks them.
+    """A Python as it describes itself. `pytest`, `pluggy` and `pytest_django` are versions, or empty.
 
     One that `is_beside` the harness was not chosen, so its environment's variables are left as they are.
     """
@@ -45,6 +50,7 @@ class Python:
     path: tuple[str, ...]
     pytest: str
     pluggy: str
+    pytest_django: str
     is_beside: bool = False
 
     @property
@@ -77,14 +83,28 @@ class Python:
         installer = f"{python} -m pip install" if has_pip else f"uv pip install --python {python}"
         return f"{installer} {shlex.quote(requirement)}"
 
-    def require_pytest(self) -> None:
-        for name, oldest in _OLDEST_LIBRARIES.items():
+    def require_recent_pytest(self) -> None:
+        """One that has none is lent ours."""
+        for name, oldest in _OLDEST_LIBRARIES.items() if self.pytest else ():
             if _numbers(found := getattr(self, name)) < _numbers(oldest):
-                lack = f"has {name} {found}, and the audit needs {oldest} or newer" if found else f"has no {name}"
                 raise UsageError(
-                    f"{self} {lack}. If your tests run in another environment, name that with --python PATH. "
-                    f"Otherwise run:\n  {self._installing_command(f'{name}>={oldest}' if found else name)}"
+                    f"{self} has {name} {found}, and the audit needs {oldest} or newer. If your tests run in another "
+                    f"environment, name that with --python PATH. Otherwise give --test-command, or run:\n"
+                    f"  {self._installing_command(f'{name}>={oldest}')}"
                 )
+
+    @property
+    def which_pytest(self) -> str:
+        return f"pytest {self.pytest}" if self.pytest else f"the harness's own pytest {pytest.__version__}"
+
+    def lent(self, *, is_django: bool) -> dict[str, str]:
+        """Return the folder of each top-level module of ours that it lacks to run the tests."""
+        names = ["pytest_django"] if is_django and not self.pytest_django else []
+        if not self.pytest:
+            names += [*lending.PYTEST, *_USED_BY_PYTEST]
+            names += _USED_ON_OLDEST_PYTHON if self.short_version == _OLDEST_PYTHON else ()
+        files = {name: Path(spec.origin) for name in names if (spec := find_spec(name)) and spec.origin}
+        return {name: str(file.parents[file.name.startswith("__init__.")]) for name, file in files.items()}
 
     def require_readable(self, sources: Iterable[Source]) -> None:
         """Mutants are made by our own Python, which may be older than the source's syntax."""
@@ -147,7 +167,7 @@ def find_python(given: str | None, root: Path, top: Path) -> Python:
     if _numbers(python.version) < _numbers(_OLDEST_PYTHON):
         raise UsageError(
             f"{python} is too old: the tests must run on {_OLDEST_PYTHON} or newer. Make such an environment, install "
-            f"your project and pytest in it, and name it with --python:\n"
+            f"your project in it, and name it with --python:\n"
             f"  uv venv --python {_OLDEST_PYTHON} .venv-audit"
         )
     return python

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -55,7 +55,8 @@ main(int(sys.argv[2]), bytecode)
 class SandboxConfig:
     """`sources` are the paths of the files that may be mutated. The rest is as in `Collect` and `Policy`.
 
-    With a `database_mark`, each worker has test databases of its own under Django. `reset` is the user's command.
+    With a `database_mark`, each worker has test databases of its own under Django. `reset` is the user's command,
+    and so is a `test_command`. `lent` is as in `Setup`.
     """
 
     layout: Layout
@@ -73,6 +74,9 @@ class SandboxConfig:
     secrets: frozenset[str]
     database_mark: str
     reset: str | None
+    argv: tuple[str, ...]
+    test_command: str
+    lent: Mapping[str, str]
 
 
 class Sandbox(ExitStack):
@@ -169,11 +173,19 @@ class Sandbox(ExitStack):
         zygote = PytestProcess(Started(process), Channel(near), list)
         copy, start_folder = (str(top / each.relative_to(layout.top)) for each in (layout.root, layout.start))
         place = (str(layout.root), copy, start_folder, self.config.sources, str(folder / LASTING))
-        basetemp = str(self.workspace.temporary / "p")
-        line = None if self.protection.monitor else self._line
+        setup = Setup(
+            *place,
+            basetemp=str(self.workspace.temporary / "p"),
+            roots=self.workspace.roots,
+            journal=self.journal.descriptor,
+            guard=None if self.protection.monitor else self._line,
+            database_suffix=self._database_suffix,
+            secrets=self.config.secrets,
+            lent=self.config.lent,
+            command=self.config.test_command,
+        )
         try:
-            roots, journal = self.workspace.roots, self.journal.descriptor
-            zygote.ask(Setup(*place, basetemp, roots, journal, line, self._database_suffix, self.config.secrets))
+            zygote.ask(setup)
         except IncompleteError:
             errors = self.output.take_errors()
             raise IncompleteError(f"{self.config.python} ended before it had loaded pytest:\n{errors}") from None

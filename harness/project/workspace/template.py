@@ -14,8 +14,12 @@ HOME, TEMPORARY = "home", "t"
 
 
 def inside(layout: Layout, path: Path) -> Path:
-    """Where a workspace keeps this path of the project, or of a folder above it."""
-    return Path("in", layout.top.name or "top", path.relative_to(layout.top))
+    """Where a workspace keeps this path of the project, or of a folder above it.
+
+    It lies as deep as the real one, so that a relative link can lead as far up.
+    """
+    above = ["_"] * (len(layout.top.parents) - 1)
+    return Path("in", *above, layout.top.name or "top", path.relative_to(layout.top))
 
 
 class Template:

@@ -57,7 +57,7 @@ class FakeProcess:
         for position, test in enumerate(planned):
             self._runner.log[self._number] += test.upper() if self._is_mutated else test
             verdict = self._verdict(test, is_hasty, ends_session)
-            results.append(Result(test, verdict, f"{test} {verdict}", in_teardown=test == "t"))
+            results.append(Result(test, verdict, f"{test} {verdict}", in_teardown=test == "t", has_died=test == "x"))
             self._before += test
             if verdict != "survived":
                 self._is_alive = verdict == "killed"
@@ -80,7 +80,7 @@ class FakeProcess:
 class FakeRunner:
     """`log` has a line for each process, with the tests that it ran: on the mutant in capitals.
 
-    The test `p` is a property whose examples depend on what else is collected.
+    The test `p` is a property whose examples depend on what else is collected, and `x` fails by ending its process.
     """
 
     def __init__(self, suite="abcd", renamed=frozenset(), **behaviours):

@@ -7,7 +7,7 @@ from fakes import KILLS, FakeRunner, candidate, on_mutant
 
 from harness.project.clean_run.coverage import Stage
 from harness.project.running.guesses import Guesses
-from harness.project.running.judge import OriginalFails, Passed, judge, judge_plainly
+from harness.project.running.judge import OriginalFails, Passed, judge, judge_once, judge_plainly
 from harness.project.running.records import Shown, detected_record, with_row
 from harness.project.running.trial import Result, Trial
 from harness.results.record import Failure, Record
@@ -40,6 +40,19 @@ def test_a_property_whose_examples_depend_on_the_collection_must_kill_where_it_a
     assert judged("p", p=KILLS) == ("killed by p", ["collected: P P p", "import: p", "import: P", "import: p"])
     with_the_suite = judged("p", suite="p", p=lambda now: now.is_mutated and now.stage is not Stage.IMPORT and "killed")
     assert with_the_suite[0] == "killed by "
+
+
+def test_a_process_that_dies_must_do_so_in_a_new_pytest_too():
+    assert judged("x", x=on_mutant("crashed")) == ("crashed by x", ["collected: X", "start: X", "start: x", "start: x"])
+    in_forks = judged("x", suite="x", x=lambda now: now.is_mutated and now.stage is not Stage.START and "crashed")
+    assert in_forks[0] == "survived"
+
+
+def test_a_command_runs_once_from_the_start():
+    failing, passing = FakeRunner("a", a=KILLS), FakeRunner("a")
+    killed, survived = (judge_once(candidate("a"), runner) for runner in (failing, passing))
+    assert (killed.verdict, killed.shown_by, killed.ran, failing.log) == ("killed", (), ("a",), ["start: A"])
+    assert (survived, passing.log) == (Record(mutant_id="m", verdict=Verdict.SURVIVED, tried=1), ["start: A"])
 
 
 def test_a_kill_says_what_failed_and_what_was_met():
