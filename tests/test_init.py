@@ -190,7 +190,11 @@ def test_uv_sees_no_new_project_and_the_settings_stand_in_one_file(project):
         ("uv.lock", "dependency-groups = {tests = [], docs = []}", "uv sync --locked --group tests"),
         ("../uv.lock", "project = {}", "uv venv; uv pip install --editable ."),
         ("", "tool.poetry.group = {test = {}, docs = {}}", "uv venv; uvx poetry install --with test"),
-        ("pdm.lock", "project.optional-dependencies.test = []", "uv venv; uvx pdm install --group test"),
+        (
+            "pdm.lock",
+            "project.optional-dependencies.test = []",
+            "uv venv; uvx --with 'hishel<2' pdm install --group test",
+        ),
         (
             "requirements.txt requirements-dev.txt requirements-docs.txt",
             "project = {}",

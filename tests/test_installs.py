@@ -200,7 +200,10 @@ KINDS = {
     ),
     "pipenv": ({"Pipfile": '[dev-packages]\nsix = "*"'}, "true"),
     "setup.cfg": (
-        {"setup.cfg": "[metadata]\nname = shop\n[options]\npackages = shop\n[options.extras_require]\ntest = six"},
+        {
+            "pyproject.toml": '[build-system]\nrequires = ["setuptools"]',
+            "setup.cfg": "[metadata]\nname = shop\n[options]\npackages = shop\n[options.extras_require]\ntest = six",
+        },
         "true",
     ),
     "requirements": ({"requirements.txt": "six"}, "true"),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from harness.options.loading import read_toml
 from harness.project.git import ignored_by_git
-from harness.setup.guessing import members_of, pyproject_of, setup_cfg_of, values_at
+from harness.setup.guessing import members_of, pyproject_of, setup_cfg_of, texts_at, values_at
 
 _FOR_TESTS = re.compile(r"dev|tests?|testing")
 _REQUIREMENTS = re.compile(
@@ -70,37 +70,47 @@ def _with_its_tool(folder: Path) -> list[str] | None:
         groups = _for_tests(settings, "tool.poetry.group")
         return ["poetry", "install", *_options("--with", groups), *_options("--extras", extras)]
     if (folder / "pdm.lock").exists() or any(_tables(settings, "tool.pdm.dev-dependencies")):
-        return ["pdm", "install", *_options("--group", extras)]
+        # pdm 2.29 allows a version of its HTTP cache with which it fails.
+        return ["--with", "hishel<2", "pdm", "install", *_options("--group", extras)]
     if (folder / "Pipfile").exists():
         return ["pipenv", "install", "--dev"]
     return None
 
 
-def _hatch_environment(folder: Path) -> str | None:
+def _from_hatch(folder: Path) -> tuple[list[str], list[str]]:
+    """Return the commands, and the words for pip, that give what hatch's environment for tests holds."""
     tables = [*_tables(pyproject_of(folder), "tool.hatch.envs"), *_tables(read_toml(folder / "hatch.toml"), "envs")]
-    return next(
-        (name for name in ("hatch-test", "test", "tests", "default") if any(name in each for each in tables)), None
-    )
+    names = ("hatch-test", "test", "tests", "default")
+    name, table = next(((name, each) for name in names for each in _tables(tables, name)), ("", {}))
+    # hatch can be asked only about one environment, and a matrix has many.
+    if name == "hatch-test" or "matrix" in table:
+        listed = [*texts_at(table, "dependencies"), *texts_at(table, "extra-dependencies")]
+        return [], [each for each in listed if "{" not in each] + _options(
+            "--group", [*texts_at(table, "dependency-groups")]
+        )
+    command = f"uvx hatch --env {name} dep show requirements --all > .venv/hatch.txt"
+    return ([command], ["-r", ".venv/hatch.txt"]) if name else ([], [])
 
 
 def _with_pip(folder: Path) -> Installing:
     files = (str(file.relative_to(folder)) for pattern in ("*.txt", "*/*.txt") for file in sorted(folder.glob(pattern)))
     requirements, extras, groups = list(filter(_REQUIREMENTS.fullmatch, files)), _extras(folder), _groups(folder)
-    words, commands = _options("-r", requirements) + _options("--group", groups), ["uv venv"]
+    words = _options("-r", requirements) + _options("--group", groups)
     has_metadata = "project" in pyproject_of(folder)
     # An application with its requirements in a file mostly runs from its folder, and cannot be built.
     if "requirements.txt" in requirements and not (folder / "src").is_dir() and not (folder / "setup.py").exists():
         words += ["-r", "pyproject.toml", *_options("--extra", extras)] if has_metadata else []
-    elif has_metadata or "metadata" in setup_cfg_of(folder) or (folder / "setup.py").exists():
+    elif has_metadata or "build-system" in pyproject_of(folder) or (folder / "setup.py").exists():
         words += ["--editable", f".[{','.join(extras)}]" if extras else "."]
-    if environment := _hatch_environment(folder):
-        commands.append(f"uvx hatch --env {environment} dep show requirements --all > .venv/hatch.txt")
-        words += ["-r", ".venv/hatch.txt"]
+    commands, for_hatch = _from_hatch(folder)
+    words += for_hatch
     if not words:
-        return Installing(commands, "how to install the project and what its tests need, since no file here lists that")
-    is_complete = requirements or extras or groups or environment
+        return Installing(
+            ["uv venv"], "how to install the project and what its tests need, since no file here lists that"
+        )
+    is_complete = requirements or extras or groups or for_hatch
     lacking = "" if is_complete else "any packages that only the tests need, since no file here lists them"
-    return Installing([*commands, shlex.join(["uv", "pip", "install", *words])], lacking)
+    return Installing(["uv venv", *commands, shlex.join(["uv", "pip", "install", *words])], lacking)
 
 
 def installing(folder: Path, repository: Path) -> Installing:
