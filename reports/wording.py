@@ -117,9 +117,9 @@ def with_others(audit: Audit, outcome: Outcome) -> str:
 
 
 def run_by(audit: Audit, outcomes: Sequence[Outcome], most: int = 3) -> str | None:
-    """None where no test did, or where the checks are no tests."""
+    """None where no test did, where the checks are no tests, or where a command of the user's hides which did."""
     ran = [each.record.ran for each in outcomes if each.record.reached is not False]
-    if not ran or not audit.scope.steps_are_checks:
+    if not ran or not audit.scope.steps_are_checks or (audit.scope.pytest and audit.scope.pytest.command):
         return None
     if None in ran and len(audit.scope.checks) > most:
         return "run by the whole suite"

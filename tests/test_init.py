@@ -112,7 +112,8 @@ def test_the_file_keeps_its_formatting_and_a_second_run_changes_nothing(saved, p
         ("src/a/x.py src/b/x.py src/tests/x.py", 'tool.coverage.run.source = ["a"]', "src/b"),
         ("a/x.py b/x.py c.py tools/__init__.py docs/conf.py setup.py", 'project.name = "a"', "b, c.py, tools"),
         ("src/a/x.py server/x.py", "", "server"),
-        ("src/a/x.py tests/x.py", "", None),
+        ("src/a/x.py tests/x.py testing/x.py", "", None),
+        ("src/a/x.py testing/__init__.py", "", "testing"),
     ],
 )
 def test_a_package_that_is_left_out_is_named(names, pyproject, told, project):
@@ -218,6 +219,12 @@ def test_where_the_files_do_not_say_that_the_lines_to_fill_in_are_named(pyprojec
 def test_the_version_is_the_packages():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert harness("--version", cwd=ROOT).stdout == f"harness {version}\n"
+
+
+def test_the_workflows_python_is_one_that_the_project_allows(project):
+    folder = project("", 'project.requires-python = ">=3.12, <4"').resolve()
+    for found, written in (("3.10", "3.12"), ("3.13", "3.13")):
+        assert f'version: "{written}"' in workflow_text(folder, folder, commands=[], python=found, origin=".", lines=1)
 
 
 def test_names_stay_text_in_the_workflow(project):

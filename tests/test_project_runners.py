@@ -42,8 +42,8 @@ def initialized(folder, files, python, *options, **environment):
 def test_unittests_tests_run_in_an_environment_that_has_nothing_and_gains_nothing(tmp_path):
     before = contents(bare := environment_with(tmp_path / "bare"))
     said, settings = initialized(project := tmp_path / "project", UNITTEST, bare)
-    assert settings == {"source": ["mine.py"], "tests": ["tests.py"], "unittest-pattern": "test*.py"}
-    assert "1 test in tests.py, to be run by pytest; `python -m unittest` finds as many" in said
+    assert settings == {"source": ["mine.py"], "unittest-pattern": "test*.py"}
+    assert "1 test in this folder, to be run by pytest; `python -m unittest` finds as many" in said
     assert f"harness audit --python {bare}" in said
     _, facts = with_json("audit", "--python", bare, *FEW, cwd=project)
     assert (verdicts(facts), contents(bare)) == (["killed", "survived"], before)
@@ -54,6 +54,50 @@ def test_init_says_if_pytest_finds_other_tests_than_the_projects_runner(tmp_path
     twice = "\n        def load_tests(loader, tests, pattern): return unittest.TestSuite([tests, Checks('test_it')])"
     said, _ = initialized(tmp_path, UNITTEST | {"tests.py": UNITTEST["tests.py"] + twice}, sys.executable)
     assert 'differs from `python -m unittest`, which finds 2. To use your own runner, set test-command = "' in said
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tests.py": UNITTEST["tests.py"] + "    def setUpModule(): unittest.addModuleCleanup(print)"},
+        {"tests/__init__.py": "from .cases import *", "tests/cases.py": UNITTEST["tests.py"]},
+    ],
+    ids=["clean-up", "gathered in a package"],
+)
+def test_what_pytest_cannot_run_as_unittest_does_is_left_to_unittest(files, tmp_path):
+    _, written = initialized(tmp_path, {"mine.py": CHECKED_AND_NOT} | files, sys.executable)
+    assert written["test-command"] == "python -m unittest"
+
+
+def test_folders_are_named_only_if_pytest_would_find_more_and_a_name_alone_makes_no_test(tmp_path):
+    more = {
+        "app/__init__.py": "",
+        "app/testimonials.py": "A = 1",
+        "app/test2.py": "from tests import unittest\nunittest.TestCase",
+    }
+    files = UNITTEST | more | {"samples/tests_of_it.py": "raise OSError"}
+    _, written = initialized(tmp_path, files, sys.executable, "--source", tmp_path / "app")
+    assert (written["source"], written["tests"]) == (["app"], ["tests.py"])
+    listed = harness("audit", "--list", cwd=tmp_path).stdout
+    assert ("testimonials.py" in listed, "test2.py" in listed) == (True, False)
+
+
+@pytest.mark.long
+def test_djangos_system_checks_detect_a_mutant_as_they_do_under_its_runner(with_django, tmp_path):
+    model = """
+        from django.db import models
+        class Note(models.Model):
+            size = models.IntegerField()
+            class Meta: ordering = ["size"]
+    """
+    tests = "from django.test import SimpleTestCase\nclass Nothing(SimpleTestCase):\n    def test_it(self): pass"
+    files = DJANGO_PROJECT | {"notes/models.py": model, "notes/tests.py": tests}
+    initialized(tmp_path, files, with_django, "--source", "notes/models.py")
+    words = ("--python", with_django, *FEW)
+    [mutant] = (each for each in with_json("audit", *words, cwd=tmp_path)[1]["mutants"] if "XXsizeXX" in each["diff"])
+    assert (mutant["verdict"], "SystemCheckError" in mutant["detail"]) == ("crashed", True)
+    shown = harness("explain", mutant["id"], *words, cwd=tmp_path).stdout
+    assert "python -m django check --settings=config.settings && python -m pytest" in shown
 
 
 def test_init_runs_the_projects_code_only_in_a_copy(tmp_path):

@@ -165,8 +165,7 @@ class Preparation(ExitStack):
             secrets=self._known_secrets.values,
             database_mark=database_mark,
             reset=settings.reset,
-            # Many settings leave the real services alone only if they see this command.
-            argv=("manage.py", "test") if settings.django_settings and settings.unittest_pattern else (),
+            as_djangos_runner=settings.is_for_djangos_runner,
             test_command=settings.test_command or "",
             lent=self._python.lent(is_django=bool(settings.django_settings)),
         )
@@ -302,6 +301,7 @@ class Preparation(ExitStack):
                 options=(*seed, *settings.pytest_options),
                 root=collected.root,
                 command=settings.test_command,
+                checked_settings=settings.django_settings if settings.is_for_djangos_runner else None,
             ),
         )
 

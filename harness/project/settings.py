@@ -30,6 +30,10 @@ class ProjectSettings(Settings):
         return [*map(Path, self.source + self.tests)]
 
     @property
+    def is_for_djangos_runner(self) -> bool:
+        return bool(self.django_settings and self.unittest_pattern)
+
+    @property
     def pytest_options(self) -> tuple[str, ...]:
         options = [f"--ds={self.django_settings}"] if self.django_settings else []
         if self.unittest_pattern:

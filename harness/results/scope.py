@@ -11,18 +11,20 @@ from harness.mutants.mutant import Mutant
 class PytestCommand:
     """How pytest is run on the `tests`. Node ids start from the folder `root`, as seen from where it runs.
 
-    The user's own `command` stands in for all that.
+    Django's system checks come first, if there are `checked_settings`. The user's own `command` stands in for all that.
     """
 
     tests: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
     root: str = "."
+    checked_settings: str | None = None
     command: str | None = None
 
     def for_tests(self, ids: Sequence[str]) -> str:
         """With no ids, it runs the whole suite."""
         paths = [test if self.root == "." else f"{self.root}/{test}" for test in ids]
-        return self.command or shlex.join(["python", "-m", "pytest", *(paths or self.tests), *self.options])
+        checks = f"python -m django check --settings={self.checked_settings} && " if self.checked_settings else ""
+        return self.command or checks + shlex.join(["python", "-m", "pytest", *(paths or self.tests), *self.options])
 
 
 @dataclass(frozen=True)

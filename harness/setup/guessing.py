@@ -75,6 +75,14 @@ def texts_at(settings: Any, dotted: str) -> Iterator[str]:
     return (each for each in values_at(settings, dotted) if isinstance(each, str))
 
 
+def oldest_python_of(folder: Path) -> str | None:
+    """Return the least version that the project allows, such as "3.12"."""
+    settings = pyproject_of(folder) | {"cfg": setup_cfg_of(folder)}
+    keys = ("project.requires-python", "tool.poetry.dependencies.python", "cfg.options.python_requires")
+    bounds = (re.search(r"(?:>=|~=|==|\^|~)\s*(3\.\d+)", text) for key in keys for text in texts_at(settings, key))
+    return next((bound[1] for bound in bounds if bound), None)
+
+
 def members_of(folder: Path) -> list[Path]:
     """Return the other projects of a uv workspace."""
     settings = pyproject_of(folder)
@@ -108,7 +116,8 @@ def lines_in(source: Path) -> int:
 
 
 def _is_source(path: Path) -> bool:
-    if path.name in _TEST_FOLDERS or path.name in ("test.py", "tests.py") or is_environment(path):
+    is_tests = path.stem in ("test", "tests") or (path.name == "testing" and not (path / "__init__.py").exists())
+    if is_tests or is_environment(path):
         return False
     return any(not is_test_by_name(file) and file.stat().st_size for file in python_files(path) if file.exists())
 

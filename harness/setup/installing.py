@@ -12,7 +12,7 @@ from harness.setup.guessing import members_of, pyproject_of, setup_cfg_of, texts
 
 _FOR_TESTS = re.compile(r"dev|tests?|testing")
 _REQUIREMENTS = re.compile(
-    r"requirements([-_./](base|common|dev|tests?|testing))?\.txt|(dev|test)[-_.]requirements\.txt"
+    r"requirements([-_./](base|common|dev|development|local|tests?|testing))?\.txt|(dev|test)[-_.]requirements\.txt"
     r"|tests?/requirements\.txt"
 )
 

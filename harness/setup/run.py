@@ -49,7 +49,7 @@ def _named(paths: Sequence[str], option: str) -> Guess | None:
     for path in paths:
         if not os.path.exists(path):
             raise UsageError(f"{option} {path}: there is no such file or folder")
-    return Guess(tuple(map(Path, paths)), f"from {option}") if paths else None
+    return Guess(tuple(Path(os.path.relpath(path)) for path in paths), f"from {option}") if paths else None
 
 
 def _clear(guess: Guess) -> Guess:
@@ -111,16 +111,17 @@ def _tests(given: Given, present: Mapping[str, object], source: Sequence[Path], 
         return advice._replace(
             values=advice.values | ({"django-settings": each} if (each := given.django_settings) else {})
         )
+    chosen = _described("tests", named).values if named else {}
     try:
         if not python:
             raise UsageError("there is no Python to run them yet")
-        own = {"source": list(map(str, source))} | ({"tests": list(given.tests)} if named else {})
+        own = {"source": list(map(str, source))} | chosen
         settings = load_settings(**own, jobs=1)
         assert isinstance(settings, ProjectSettings)
         advice = runners.checked(runner, settings, python)
     except HarnessError as error:
         advice = runners.unchecked(runner, str(error))
-    return advice._replace(values=advice.values | ({"tests": list(given.tests)} if named else {}))
+    return advice._replace(values=advice.values | chosen)
 
 
 def _workflow(here: Path, repository: Path, python: Python | None, lines: int) -> tuple[dict[Path, str], list[str]]:

@@ -26,6 +26,7 @@ _PATTERN = "test*.py"
 _SCRIPTS = ("manage.py", "runtests.py", "run_tests.py", "tests/runtests.py", "tests/run_tests.py")
 _WITH_COMMANDS = ("tox.ini", "[Mm]akefile", "justfile", ".github/workflows/*.y*ml", "CONTRIBUTING*", "README*")
 _OF_PYTEST = re.compile(r"^(import pytest|from pytest|(async )?def test_|\[(tool[.:])?pytest)", re.MULTILINE)
+_MODULE_CLEANUP = re.compile(r"\b(addModuleCleanup|enterModuleContext)\(")
 _SETTINGS_OPTION = re.compile(r"\btest\b.*--settings[= ]['\"]?(\w[\w.]*)")
 _SETTINGS_VARIABLE = re.compile(r"DJANGO_SETTINGS_MODULE\W+(\w[\w.]*)['\"]")
 
@@ -85,7 +86,7 @@ def _with_script(script: Path, folder: Path, named: str | None) -> Runner:
 def runner_of(folder: Path, named_settings: str | None, *, has_pytest: bool) -> Runner | None:
     """Return None for tests that are written for pytest, or that it finds anyway where it is installed."""
     files = list(python_files(folder))
-    tests = [file for file in files if file.match(_PATTERN)]
+    tests = [file for file in files if file.match(_PATTERN) or file.parent.name in ("test", "tests")]
     texts = [text_of(file) for file in (*tests, *(folder / name for name in PYTEST_FILES))]
     is_for_pytest = any(file.name == "conftest.py" for file in files) or any(map(_OF_PYTEST.search, texts))
     if is_for_pytest or not any("TestCase" in text for text in texts):
@@ -140,6 +141,27 @@ def unchecked(runner: Runner, reason: str) -> Advice:
     return Advice(_for_pytest(guessed), [f"tests: those of `{runner}`, which were not counted, since {reason}"])
 
 
+def _counted_by_pytest(settings: ProjectSettings, python: Python) -> tuple[int, str]:
+    """Return 0 and the cause if it cannot collect them all."""
+    run, cause = _run(settings, python, Variant.COLLECTED_ONLY)
+    return len(run.collected.tests) if run.collected and not run.collected.errors else 0, cause
+
+
+def _compared(runner: Runner, found: _Found, count: int, settings: ProjectSettings) -> Iterator[str]:
+    told = f"tests: {counted(count, 'test')} in {', '.join(settings.tests) or 'this folder'}, to be run by pytest"
+    instead = f'To use your own runner, set test-command = "{runner}"'
+    if count == found.count:
+        yield f"{told}; `{runner}` finds as many"
+    else:
+        yield from (told, f"That differs from `{runner}`, which finds {found.count:,}. {instead}")
+    if found.custom_runner:
+        yield f"Your TEST_RUNNER, {found.custom_runner}, is not used. {instead}"
+    if found.settings and found.settings == os.environ.get("DJANGO_SETTINGS_MODULE"):
+        yield f"django-settings: {found.settings}, from your environment; change it if others lack that module"
+    elif found.settings:
+        yield f"django-settings: {found.settings}"
+
+
 def checked(runner: Runner, settings: ProjectSettings, python: Python) -> Advice:
     """Ask the runner for its tests, and see whether pytest finds as many."""
     probe = shlex.join([python.executable, own_runner.__file__, *runner.words])
@@ -150,20 +172,16 @@ def checked(runner: Runner, settings: ProjectSettings, python: Python) -> Advice
     if not has_answered:
         return _as_command(runner, "it does not use unittest's runner")
     found = msgspec.json.decode(answer, type=_Found)
+    if any(_MODULE_CLEANUP.search(text_of(file)) for path in found.paths for file in python_files(Path(path))):
+        return _as_command(runner, "pytest would not run the clean-ups of its modules")
     if found.is_django and not found.settings:
         return _as_command(runner, "it has no module with its Django settings")
-    settings = replace(
-        settings, tests=settings.tests or found.paths, django_settings=found.settings, unittest_pattern=found.pattern
-    )
-    run, cause = _run(settings, python, Variant.COLLECTED_ONLY)
-    if not run.collected or run.collected.errors:
-        return _as_command(runner, f"pytest cannot collect them: {cause}")
-    count, instead = len(run.collected.tests), f'To use your own runner, set test-command = "{runner}"'
-    findings = [f"tests: {counted(count, 'test')} in {', '.join(settings.tests) or 'this folder'}, to be run by pytest"]
-    if count == found.count:
-        findings[0] += f"; `{runner}` finds as many"
-    else:
-        findings.append(f"That differs from `{runner}`, which finds {found.count:,}. {instead}")
-    if found.custom_runner:
-        findings.append(f"Your TEST_RUNNER, {found.custom_runner}, is not used. {instead}")
+    settings = replace(settings, django_settings=found.settings, unittest_pattern=found.pattern)
+    count, cause = _counted_by_pytest(settings, python)
+    # Folders are named only where that is needed, since tests that are later added elsewhere would not be run.
+    if count != found.count and not settings.tests:
+        count, cause = _counted_by_pytest(settings := replace(settings, tests=found.paths), python)
+    if not count:
+        return _as_command(runner, f"pytest cannot collect them: {cause or 'it finds none'}")
+    findings = list(_compared(runner, found, count, settings))
     return Advice(_for_pytest(settings), findings)

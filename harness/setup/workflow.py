@@ -11,6 +11,7 @@ from string import Template
 from urllib.parse import unquote, urlsplit
 
 from harness.runtime.installation import DISTRIBUTION
+from harness.setup.guessing import oldest_python_of
 
 FILE = Path(".github/workflows/mutation-audit.yml")
 BASELINE = "mutation-baseline.txt"
@@ -39,12 +40,17 @@ def _quoted(text: str) -> str:
     return json.dumps(text.replace("${{", "${{ '${{' }}"))
 
 
+def _later(*versions: str) -> str:
+    return max(versions, key=lambda version: tuple(map(int, version.split("."))))
+
+
 def workflow_text(
     folder: Path, repository: Path, *, commands: Sequence[str], python: str, origin: str, lines: int
 ) -> str:
     """The `commands` install the project. `python` is its version of Python, and `lines` the size of its source."""
+    python = _later(python, oldest_python_of(folder) or python)
     # The harness needs at least that version, to read their syntax.
-    own = max(python, "3.11", key=lambda version: tuple(map(int, version.split("."))))
+    own = _later(python, "3.11")
     return _Template(_TEMPLATE.read_text("utf-8")).substitute(
         shards=list(range(1, min(lines // _LINES_TO_A_SHARD + 1, _MOST_SHARDS) + 1)),
         folder=_quoted(os.path.relpath(folder, repository)),

@@ -98,13 +98,13 @@ class Collect(NamedTuple):
     given; "" stands for collection. Given imports to `pause_before`, the session says there whether it is fit to be
     forked, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the `added` file are
     collected too, whatever the arguments select. With `only`, no other tests are.
-    Django's database starts from the `migrated` copy, which one run makes. The project sees `argv` as the command line.
+    Django's database starts from the `migrated` copy, which one run makes.
     """
 
     arguments: tuple[str, ...]
     seed: int
     examples: int | None
-    argv: tuple[str, ...] = ()
+    as_djangos_runner: bool = False
     known: tuple[str, ...] = ()
     left_out: frozenset[str] = frozenset()
     shrinking: frozenset[str] | None = None

@@ -13,6 +13,7 @@ from ...runtime.confinement.journal import Journal
 from . import hypothesis_internals, hypothesis_settings, pytest_internals
 from .added_file import AddedFile
 from .django.databases import DjangoDatabases
+from .django.runner import AsDjangosRunner
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
 from .inputs import InputWatcher, variables
@@ -78,6 +79,8 @@ class Session:
         overrides = TemporaryOverrides(self._setup.basetemp, captures=not order.explain)
         plugins = [steps, self._outcomes, self, overrides, Timeouts(traced=order.traced is not None)]
         plugins += [self._worker_ids, self._selection, self._databases]
+        if order.as_djangos_runner:
+            plugins.append(AsDjangosRunner())
         if order.added:
             plugins.append(AddedFile(order.added))
         if order.explain:
@@ -106,7 +109,8 @@ class Session:
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
         lent = ("-p", "pytest_django.plugin") if "pytest_django" in self._setup.lent else ()
-        sys.argv[:] = order.argv or ["pytest", *order.arguments]
+        # Many settings leave the real services alone only if they see Django's own command.
+        sys.argv[:] = ["manage.py", "test"] if order.as_djangos_runner else ["pytest", *order.arguments]
         try:
             self._status = int(pytest.main([*lent, *order.arguments], self._plugins()))
         except BaseException as error:

@@ -1,6 +1,7 @@
 """Where a user's project lies, which of its files are source, and where its code is imported from."""
 
 import os
+import re
 import tokenize
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ ROOT_MARKERS = ("pyproject.toml", "harness.toml", "pytest.toml", "pytest.ini", "
 _TEST_NAMES = ("test_*.py", "*_test.py", "conftest.py")
 # Projects tell pytest of these too. Where tests are named, such a file is one only if it is named.
 _LIKELY_TEST_NAMES = ("tests.py", "tests_*.py", "*_tests.py")
+_OF_UNITTEST = re.compile(rb"TestCase|\bself\.assert|\bload_tests\b")
 _BUILD_SCRIPTS = ("setup.py", "noxfile.py")
 _CACHES = {"__pycache__", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _TOOL_FOLDERS = {".git", ".hg", ".tox", ".nox"}
@@ -86,6 +88,11 @@ def _python_files(folder: Path, root: Path, met: set[Path]) -> Iterator[Path]:
 
 def is_test_by_name(file: Path) -> bool:
     return any(fnmatchcase(file.name, name) for name in _TEST_NAMES)
+
+
+def _has_unittests(file: Path, pattern: str | None) -> bool:
+    """Its name is not enough, since `test*.py` also matches testimonials.py."""
+    return bool(pattern and fnmatchcase(file.name, pattern) and _OF_UNITTEST.search(file.read_bytes()))
 
 
 def _may_be_source(file: Path, folder: Path) -> bool:
@@ -153,7 +160,7 @@ class Layout:
             for path in named
             for file, may_be_source in found[path].items()
             if may_be_source and (file not in ignored or path in ignored)
-            if file == path or not fnmatchcase(file.name, settings.unittest_pattern or "")
+            if file == path or not _has_unittests(file, settings.unittest_pattern)
         )
         bases = [root, here, *named]
         excluded = Globs(settings.exclude, bases)

@@ -74,7 +74,7 @@ class SandboxConfig:
     secrets: frozenset[str]
     database_mark: str
     reset: str | None
-    argv: tuple[str, ...]
+    as_djangos_runner: bool
     test_command: str
     lent: Mapping[str, str]
 

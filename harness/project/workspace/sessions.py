@@ -36,7 +36,7 @@ def collect_order(sandbox: Sandbox, workers: int = 0) -> Collect:
         (*tests_argument(config.layout), *config.pytest_args),
         config.seed,
         config.examples,
-        argv=config.argv,
+        as_djangos_runner=config.as_djangos_runner,
         keeping_environment=config.keeping_environment,
         rewrites_plugins=not Shortcut.PLAIN_PLUGIN_ASSERTS.is_on,
         worker=worker if workers else None,
