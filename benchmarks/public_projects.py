@@ -15,8 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 
-def _harness(folder: Path, *words: object) -> subprocess.CompletedProcess[str]:
-    command = [str(Path(sys.executable).with_name("harness")), *map(str, words), "--python", ".venv"]
+def _harness(folder: Path, name: str, *words: object) -> subprocess.CompletedProcess[str]:
+    command = [str(Path(sys.executable).with_name("harness")), name, "--python", ".venv", *map(str, words)]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL)
 
 
