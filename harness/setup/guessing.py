@@ -185,7 +185,7 @@ def left_out(folder: Path, source: Sequence[Path]) -> list[Path]:
     chosen = {Path(os.path.normpath(path)) for path in source}
     above = {parent for path in chosen if not path.is_absolute() for parent in path.parents if ".." not in parent.parts}
     beside = sorted(
-        path for parent in above if chosen.isdisjoint([parent, *parent.parents]) for path in (folder / parent).iterdir()
+        path for parent in above if chosen.isdisjoint([parent, *parent.parents]) for path in (folder / parent).glob("*")
     )
     return [
         path

@@ -23,7 +23,7 @@ from harness.setup.guessing import (
     texts_at,
 )
 from harness.setup.installing import installing
-from harness.setup.runners import Advice
+from harness.setup.runners import Advice, Runner
 
 _LARGE_PROJECT_LINES = 2000
 
@@ -97,6 +97,18 @@ def _is_found_unnamed(python: Python, here: Path, top: Path) -> bool:
     return usual is not None and usual.prefix == python.prefix
 
 
+def _for_own_runner(runner: Runner, source: Sequence[Path], tests: Guess | None, python: Python | None) -> Advice:
+    if not python:
+        return runners.unchecked(runner, "there is no Python to run them yet")
+    chosen = _described("tests", tests).values if tests else {}
+    settings = load_settings(source=list(map(str, source)), jobs=1, **chosen)
+    assert isinstance(settings, ProjectSettings)
+    try:
+        return runners.checked(runner, settings, python)
+    except HarnessError as error:
+        return runners.unchecked(runner, str(error))
+
+
 def _tests(given: Given, present: Mapping[str, object], source: Sequence[Path], python: Python | None) -> Advice:
     if not set(runners.KEYS).isdisjoint(each.replace("_", "-") for each in present):
         if given.django_settings or given.test_command:
@@ -105,23 +117,17 @@ def _tests(given: Given, present: Mapping[str, object], source: Sequence[Path], 
     if given.test_command:
         return Advice({"test-command": given.test_command}, [f"tests: `{given.test_command}`, from --test-command"])
     named = _named(given.tests, "--tests")
-    if not (runner := runners.runner_of(Path(), given.django_settings, has_pytest=bool(python and python.pytest))):
-        is_settled = "source" in present or "tests" in present
-        advice = Advice({}, []) if is_settled else _described("tests", named or guess_tests(Path()))
-        return advice._replace(
-            values=advice.values | ({"django-settings": each} if (each := given.django_settings) else {})
-        )
-    chosen = _described("tests", named).values if named else {}
-    try:
-        if not python:
-            raise UsageError("there is no Python to run them yet")
-        own = {"source": list(map(str, source))} | chosen
-        settings = load_settings(**own, jobs=1)
-        assert isinstance(settings, ProjectSettings)
-        advice = runners.checked(runner, settings, python)
-    except HarnessError as error:
-        advice = runners.unchecked(runner, str(error))
-    return advice._replace(values=advice.values | chosen)
+    if runner := runners.runner_of(Path(), given.django_settings, has_pytest=bool(python and python.pytest)):
+        advice = _for_own_runner(runner, source, named, python)
+    elif "source" in present or "tests" in present:
+        advice = Advice({}, [])
+    else:
+        advice = _described("tests", named or guess_tests(Path()))
+    if named:
+        advice.values.update(_described("tests", named).values)
+    if given.django_settings:
+        advice.values["django-settings"] = given.django_settings
+    return advice
 
 
 def _workflow(here: Path, repository: Path, python: Python | None, lines: int) -> tuple[dict[Path, str], list[str]]:

@@ -131,6 +131,10 @@ def test_a_pytest_command_names_the_tests_from_where_it_runs():
     assert command.for_tests(["a.py::t[1]"]) == "python -m pytest '../a.py::t[1]' -m 'not slow'"
     assert command.for_tests([]) == "python -m pytest tests -m 'not slow'"
     assert PytestCommand().for_tests(["a.py"]) == "python -m pytest a.py"
+    assert (
+        PytestCommand(checked_settings="s").for_tests([]) == "python -m django check --settings=s && python -m pytest"
+    )
+    assert PytestCommand(("tests",), command="make test").for_tests([]) == "make test"
 
 
 def test_the_last_dependent_check_decides_what_is_kept():
