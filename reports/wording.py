@@ -119,7 +119,7 @@ def with_others(audit: Audit, outcome: Outcome) -> str:
 def run_by(audit: Audit, outcomes: Sequence[Outcome], most: int = 3) -> str | None:
     """None where no test did, where the checks are no tests, or where a command of the user's hides which did."""
     ran = [each.record.ran for each in outcomes if each.record.reached is not False]
-    if not ran or not audit.scope.steps_are_checks or (audit.scope.pytest and audit.scope.pytest.command):
+    if not ran or not audit.scope.steps_are_checks or audit.scope.is_command:
         return None
     if None in ran and len(audit.scope.checks) > most:
         return "run by the whole suite"
@@ -147,6 +147,8 @@ def next_step(audit: Audit) -> tuple[str, str] | None:
     survivors = [each for each in audit.survivors if audit.is_new(each) is not False]
     if not survivors:
         return None
+    if audit.scope.is_command:
+        return "add a test for each survivor, and audit again", audit.command
     first = audit.findings[0][0]
     if not first.record.explanation:
         more = "; `audit --explain` does so for all" if audit.scope.steps_are_checks and survivors[1:] else ""
@@ -168,7 +170,7 @@ def notes(audit: Audit) -> list[str]:
             f"Not tried in full: {counted(partly, 'old survivor')}, which met only the test files that changed. "
             f"--save-baseline tries them all"
         )
-    if audit.first_kill and audit.outcomes:
+    if audit.first_kill and audit.outcomes and not audit.scope.is_command:
         told.append("Each mutant was stopped at its first kill, so the matrix is not full")
     if audit.matrix.advice.has_given_up:
         told.append("Finding the tests that kill nothing would take too long, so none is named; --full-matrix does it")

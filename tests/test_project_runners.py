@@ -189,6 +189,7 @@ def test_a_command_runs_once_for_each_mutant_and_its_exit_code_decides(tmp_path)
     assert (done.returncode, verdicts(facts)) == (1, ["killed", "survived"])
     assert (facts["mutants"][0]["killed_by"], facts["mutants"][0]["shown_by"]) == (["the test command"], [])
     assert (tmp_path / "log").read_text().split().count("1") == 2
+    assert not any(claim in done.stdout for claim in ("run by", "first kill", "compare a survivor"))
 
 
 @pytest.mark.parametrize(

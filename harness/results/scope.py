@@ -48,6 +48,11 @@ class Scope:
     sampled_from: int | None = None
 
     @property
+    def is_command(self) -> bool:
+        """Whether its one check is a command of the user's."""
+        return bool(self.pytest and self.pytest.command)
+
+    @property
     def steps_are_checks(self) -> bool:
         """True of tests. A case, by contrast, meets every invariant."""
         return self.step_noun == self.check_noun

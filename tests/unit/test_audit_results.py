@@ -137,6 +137,11 @@ def test_a_pytest_command_names_the_tests_from_where_it_runs():
     assert PytestCommand(("tests",), command="make test").for_tests([]) == "make test"
 
 
+def test_only_the_users_own_command_makes_a_scope_one():
+    commands = (None, PytestCommand(), PytestCommand(command="make test"))
+    assert [scope("a", pytest=each).is_command for each in commands] == [False, False, True]
+
+
 def test_the_last_dependent_check_decides_what_is_kept():
     assert audit(record("m", killed="a"), scope=scope("abcde", dependent=("b", "d"))).matrix.idle == ["d", "e"]
     assert audit(record("m", killed="d"), scope=scope("abcde", dependent=("b", "d"))).matrix.idle == ["e"]
