@@ -78,7 +78,8 @@ def by_line(facts):
 def test_a_spoiled_server_ends_the_audit_as_incomplete_with_the_verdicts_so_far(store, tmp_path):
     source = STORE.replace("    def remove", "    def one():\n        return 1\n    def remove")
     tests = THOROUGH.replace("import mine", "import mine\n    def test_one(): assert mine.one() == 1")
-    done, facts = store.audit(tmp_path, tests, source=source)
+    # With more workers, it is chance which mutants get the server before the one that spoils it.
+    done, facts = store.audit(tmp_path, tests, "--jobs", 1, source=source)
     assert_refused(done, "incomplete: mutant remove-", f"has spoiled 127.0.0.1:{store.port}", "--reset", code=4)
     assert "flaky" not in done.stderr + done.stdout
     assert (by_line(facts), facts["passed"], facts["untested"], facts["partial"]) == ([(4, "killed")], False, 4, True)
