@@ -253,3 +253,16 @@ def test_hypothesis_is_seeded_and_shrinks_only_in_explain(tmp_path):
     for part in ("test_it.py::test_it", "AssertionError: too large", "assert 30 < 30", "n=30"):
         assert part in told.stdout
     assert not list(Path(tmp_path).rglob(".hypothesis"))
+
+
+@pytest.mark.long
+def test_a_kill_that_the_whole_suite_hides_does_not_put_every_test_in_the_smallest_set(tmp_path):
+    source = "SCALE = [1]  # pragma: no mutate\ndef f():\n    return 1\ndef g():\n    return 1\n"
+    tests = """
+        import mine
+        def test_hides(): mine.SCALE[0] = 0; assert mine.g() == 1
+        def test_alone(): assert mine.f() * mine.SCALE[0] == mine.SCALE[0]
+        def test_idle(): pass
+    """
+    smallest = audited(tmp_path, source, tests, "--full-matrix")["minimal_set"]
+    assert smallest == ["test_it.py::test_hides", "test_it.py::test_alone"]

@@ -151,15 +151,17 @@ class Adviser:
 
     def _completed(self, cover: Collection[str]) -> set[str]:
         """Add the tests without which the original fails, or a mutant goes undetected."""
-        kept = set(cover)
+        kept, hidden = set(cover), set[str]()
         for _ in range(_MOST_ROUNDS):
             kept |= self._needed_by_original(kept, self._others(kept))
-            if not (missed := self._missed_by(kept)):
+            if not (missed := [id for id in self._missed_by(kept) if id not in hidden]):
                 return kept
+            # If the whole suite hides a mutant too, its killer fails only alone, and no further test can help.
+            hidden.update(self._missed_by(self._tests, missed))
             for id in missed:
                 # Its row may show a failure that only followed from another. Its confirmed killer comes first.
                 kept.update(list(self._records[id].failures)[:1])
-                kept |= self._needed_to_detect(id, kept)
+                kept |= set() if id in hidden else self._needed_to_detect(id, kept)
         return set(self._tests)
 
     def _idle(self, suspects: set[str]) -> tuple[str, ...]:

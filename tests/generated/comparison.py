@@ -92,7 +92,7 @@ def _faults_in_matrix(facts, plain, covered_by):
         yield f"the smallest set, {facts['minimal_set']}, fails on the original"
     # Each of these costs two more runs.
     for mutant in [each for each in facts["mutants"] if each["verdict"] != "survived"][:8]:
-        if plain.run(mutant, without=dropped).status == 0 and len(dropped):
+        if plain.run(mutant, without=dropped).status == 0 and plain.run(mutant).status != 0:
             yield f"the smallest set, {facts['minimal_set']}, misses\n{mutant['diff']}"
         row = plain.run(mutant, without=tuple(test for test in everything if test not in covered_by[mutant["id"]]))
         confirmed = _functions(mutant["shown_by"][-1:]) or _functions(mutant["killed_by"][:1])
