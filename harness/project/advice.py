@@ -161,7 +161,8 @@ class Adviser:
             for id in missed:
                 # Its row may show a failure that only followed from another. Its confirmed killer comes first.
                 kept.update(list(self._records[id].failures)[:1])
-                kept |= set() if id in hidden else self._needed_to_detect(id, kept)
+                if id not in hidden:
+                    kept |= self._needed_to_detect(id, kept)
         return set(self._tests)
 
     def _idle(self, suspects: set[str]) -> tuple[str, ...]:

@@ -106,6 +106,7 @@ def _plan(clean: CleanRuns, coverage: TestCoverage, unseen: frozenset[str], foot
         constants=first.constants,
         workers=workers,
         migrated=traced.migrated,
+        is_command=first.is_command,
     )
 
 

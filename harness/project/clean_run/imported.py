@@ -15,7 +15,6 @@ from harness.project.clean_run.runs import (
     Variant,
     run_unmutated,
 )
-from harness.project.plugin import command
 from harness.project.plugin.messages import RunTests
 from harness.project.workspace.sandbox import Sandbox, SandboxConfig
 from harness.project.workspace.sessions import recorded, serially
@@ -56,7 +55,7 @@ def require_imported(
     broken = CleanRun(Variant.BROKEN, watched, clean.first)
     if not elsewhere and pool.map(run_unmutated, [broken])[0].problems:
         return
-    if clean.tests == (command.TEST,):
+    if clean.first.is_command:
         raise UsageError(
             f"the test command passes even when {', '.join(named)} cannot be imported, so it would pass for every "
             f"mutant. It must use the source in its current folder, and must not exit 0 when a test fails."

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from harness.project.clean_run.budgets import Budgets
 from harness.project.clean_run.footprint import Footprint
-from harness.project.plugin import command
 from harness.project.plugin.messages import Collect, Imports, Migrated, Replayed
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
@@ -46,16 +45,13 @@ class Plan:
     constants: int
     workers: int
     migrated: Migrated | None
+    is_command: bool
     explain: bool = False
 
     @cached_property
     def suite(self) -> tuple[str, ...]:
         """What a run of the whole suite runs."""
         return tuple(test for test in dict.fromkeys(self.known) if test not in self.left_out)
-
-    @property
-    def is_command(self) -> bool:
-        return self.known == (command.TEST,)
 
     @property
     def spoilable(self) -> tuple[str, ...]:

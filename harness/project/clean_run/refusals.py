@@ -8,7 +8,6 @@ from typing import NoReturn
 
 from harness.errors import BaselineError, UsageError
 from harness.project.clean_run.footprint import NEVER_TOLERATED, steady_target
-from harness.project.plugin import command
 from harness.project.workspace.layout import is_environment
 from harness.project.workspace.suite_run import SuiteRun, during
 from harness.runtime.confinement.journal import Access, Event
@@ -115,14 +114,13 @@ def refuse(runs: Sequence[SuiteRun], kept: Sequence[Path]) -> NoReturn:
     problems = {name: problem for run in runs for name, problem in run.problems.items()}
     lines = [f"  {_how_it_fails(name, runs)}\n    {problem}" for name, problem in problems.items()]
     refusals = _refusals(runs, lambda _: True, kept)
-    is_command = first.planned == (command.TEST,)
-    lines += [indent(first.errors, "    ")] if is_command else []
+    lines += [indent(first.errors, "    ")] if first.is_command else []
     overridden = first.collected.overridden if first.collected else ()
     lacking = f", without {' or '.join(overridden)}" if overridden else ""
     hint = f"\nThey ran in a copy of the project{lacking}, with a private HOME that links to your own."
     if any(event.is_lasting for _, event in first.events()):
         hint += " If an earlier run has left data on their throwaway server, --reset COMMAND can clear that away."
-    hint += "" if is_command else " To go on without them, add `-- --deselect TEST` for each."
+    hint += "" if first.is_command else " To go on without them, add `-- --deselect TEST` for each."
     if refusals:
         hint += f" This was refused, which may be why:\n{refusals}"
     raise BaselineError(f"these tests fail on the unmutated code, so no mutant was judged:\n{_listing(lines)}{hint}")

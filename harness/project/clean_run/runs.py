@@ -16,7 +16,6 @@ from harness.mutants.mutant import Mutant, Origin, Source
 from harness.project.clean_run.coverage import Stage, Traces
 from harness.project.clean_run.footprint import NEVER_TOLERATED
 from harness.project.clean_run.refusals import refuse, stopped_by_refusals
-from harness.project.plugin import command
 from harness.project.plugin.messages import END_SESSION, RunTests
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.editing import reformatted
@@ -328,7 +327,7 @@ class CleanRuns:
                     f"so it would fail for every mutant; turn that check off for the audit"
                 )
         tests = tuple(dict.fromkeys(step.name for step in first.tests if not step.skipped and step.name not in textual))
-        if command.TEST in textual:
+        if first.is_command and not tests:
             raise UsageError(
                 "the test command fails when the source is only reformatted, so it would fail for every mutant; "
                 "take linters and formatters out of it"

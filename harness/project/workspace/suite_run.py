@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from harness.project.plugin import command
 from harness.project.plugin.calls.messages import Watch
 from harness.project.plugin.messages import Collected, Ended, Finished, Inputs, Migrated, Raised, RunTests, Step, Trace
 from harness.project.workspace.processes import PytestProcess
@@ -68,6 +69,10 @@ class SuiteRun:
     @property
     def tests(self) -> list[StepRun]:
         return [step for step in self.steps if step.name not in (COLLECTION, SESSION_END)]
+
+    @property
+    def is_command(self) -> bool:
+        return self.planned == (command.TEST,)
 
     @property
     def problems(self) -> dict[str, str]:
