@@ -100,6 +100,13 @@ def _faults_in_matrix(facts, plain, covered_by):
             yield f"killed by {mutant['killed_by']}, but pytest gives {row} for\n{mutant['diff']}"
 
 
+def _apart_if_hidden(mutant, facts, plain, project):
+    """More than ten survivors share runs, and so may hide each other. docs/verdicts.md says so."""
+    if mutant["verdict"] == "survived" and facts["counts"]["survived"] > 10 and plain.fault_in(mutant):
+        [mutant] = _audit(project, "--no-cache", "--only", mutant["id"])[1]["mutants"]
+    return mutant
+
+
 def disagreements(files, folder):
     """Yield each way in which an audit of these files says something that plain pytest does not."""
     write_project(project := folder / "project", files)
@@ -111,8 +118,9 @@ def disagreements(files, folder):
         if done.returncode not in (0, 1):
             yield f"{mode}: exit {done.returncode}: {done.stderr}"
             return
-        verdicts.append([mutant["verdict"] for mutant in facts["mutants"]])
-        for mutant in facts["mutants"]:
+        judged = [_apart_if_hidden(mutant, facts, plain, project) for mutant in facts["mutants"]]
+        verdicts.append([mutant["verdict"] for mutant in judged])
+        for mutant in judged:
             if fault := plain.fault_in(mutant):
                 yield f"{mode}: {mutant['verdict']}, but {fault} for\n{mutant['diff']}"
         if (
