@@ -1,5 +1,6 @@
 """What the audit's commands and `harness.__all__` call. Each subject is imported only when it is the one at hand."""
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.audit.catalogue import catalogue
+from harness.audit.only import is_glob
 from harness.audit.run import audit
 from harness.audit.settings import Settings
 from harness.audit.subject import Subject
@@ -69,7 +71,8 @@ def _compared(result: Audit, baseline: Baseline | None, extent: Extent, settings
         told = f"Saved {counted(len(survivors), 'survivor')} in {settings.save_baseline}"
         told += f", beside {len(comparison.untried):,} that this audit did not try" if comparison.untried else ""
         result = replace(result, scope=replace(result.scope, notes=(*result.scope.notes, told)))
-        comparison = replace(comparison, old=frozenset(each.id for each in survivors))
+        ids = frozenset(each.id for each in survivors)
+        comparison = replace(comparison, old=ids, just_saved=ids - comparison.old)
     return replace(result, comparison=comparison)
 
 
@@ -94,7 +97,7 @@ def run_audit(settings: Settings, progress: Progress = unwatched, *, with_witnes
     with _subject(settings, None if settings.save_baseline else baseline, with_witness=with_witness) as subject:
         result = _compared(audit(subject, settings, command, progress), baseline, subject.extent, settings)
         result = _explained(result, subject, settings, progress)
-    return replace(result, subject_options=tuple(options_of(settings, Role.SUBJECT)))
+    return replace(result, subject_options=tuple(options_of(settings, Role.SUBJECT, are_given=True)))
 
 
 def list_mutants(settings: Settings) -> Sequence[Mutant]:
@@ -103,16 +106,42 @@ def list_mutants(settings: Settings) -> Sequence[Mutant]:
     return Shard(*settings.shard, len(chosen), {}).share(chosen) if settings.shard else chosen
 
 
+def _for_ids(ids: Sequence[str], settings: Settings) -> Settings:
+    """Return the settings that choose just these mutants."""
+    own = {edit.id for _, edit in settings.mutants}
+    for word in (word for word in ids if word in tuple(Origin) or (is_glob(word) and word not in own)):
+        raise UsageError(f"{word} is not one mutant's id; `audit --list --only {shlex.quote(word)}` lists them")
+    settings = replace(settings, only=tuple(ids), sample=None)
+    return replace(settings, since=None) if isinstance(settings, ProjectSettings) else settings
+
+
 def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwatched) -> Audit:
-    if mutant_id in tuple(Origin):
-        raise UsageError(f"explain takes one mutant's id; `audit --only {mutant_id}` lists them")
-    if isinstance(settings, ProjectSettings):
-        settings = replace(settings, since=None)
-    return run_audit(
-        replace(settings, only=(mutant_id,), sample=None, shard=None, first_kill=False, baseline=None, explain=True),
-        progress,
-        with_witness=True,
-    )
+    settings = replace(_for_ids([mutant_id], settings), shard=None, first_kill=False, baseline=None, explain=True)
+    return run_audit(settings, progress, with_witness=True)
+
+
+def patch_for(mutant_id: str, settings: Settings) -> bytes:
+    from harness.project.patch import patch_in_project, patch_of
+
+    with _subject(settings := _for_ids([mutant_id], settings)) as subject:
+        [mutant], root = catalogue(subject, settings).chosen, subject.extent.root
+    if isinstance(settings, ProjectSettings) and root:
+        return patch_in_project(mutant, root)
+    return patch_of(mutant, mutant.source.text.encode(), mutant.source.path)
+
+
+def run_mutant(mutant_id: str, arguments: Sequence[str], settings: Settings, tell: Callable[[str], None]) -> int:
+    """Run the tests on it, on the terminal, and return their exit code."""
+    from harness.project.subject import ProjectSubject
+
+    if not isinstance(settings, ProjectSettings):
+        raise UsageError("run is for your own tests; set them up with `harness init`, or name your code with --source")
+    if settings.test_command and arguments:
+        raise UsageError("what follows -- is for pytest; with a test command, give the whole of it with --test-command")
+    with _subject(settings := replace(_for_ids([mutant_id], settings), jobs=1)) as subject:
+        assert isinstance(subject, ProjectSubject)
+        [mutant] = catalogue(subject, settings).chosen
+        return subject.run(mutant, arguments, tell)
 
 
 def merge_shards(paths: Sequence[Path], settings: Settings) -> Audit:
@@ -127,19 +156,18 @@ def merge_shards(paths: Sequence[Path], settings: Settings) -> Audit:
 def accept_mutants(ids: Sequence[str], reason: str, settings: Settings) -> Sequence[Mutant]:
     from harness.options.writing import write_acceptances
 
-    if not set(ids).isdisjoint(Origin) or not reason.strip() or looks_like_id(reason):
+    if not reason.strip() or looks_like_id(reason):
         raise UsageError("accept takes mutants' ids, and then a written reason why they are harmless")
-    if isinstance(settings, ProjectSettings):
+    if isinstance(settings := _for_ids(ids, settings), ProjectSettings):
         from harness.project.workspace.layout import Layout
 
-        settings = replace(settings, since=None)
         # The nearest such file marks the project, from which ids are made.
         if not settings_file().exists() and (root := Layout.of(settings).root) in Path.cwd().resolve().parents:
             raise UsageError(
                 f"there is no pyproject.toml here, and a new harness.toml would rename every mutant; run this in {root}"
             )
     with _subject(settings) as subject:
-        mutants = catalogue(subject, replace(settings, only=tuple(ids), sample=None)).chosen
+        mutants = catalogue(subject, settings).chosen
         if reason in (each.id for each in subject.deliberate):
             raise UsageError(f"{reason} is a mutant; end with a written reason why they are harmless")
     write_acceptances(settings_file(), {each.id: Acceptance(reason, code_digest(each)) for each in mutants})

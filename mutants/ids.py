@@ -23,6 +23,11 @@ def looks_like_id(text: str) -> bool:
     return bool(re.fullmatch(r"\S*-[0-9a-f]{10}", text))
 
 
+def name_in_id(function: str, source: Source) -> str:
+    """`function` is a dotted name, or empty outside any."""
+    return function.rpartition(".")[2].strip("_") or PurePosixPath(source.path).stem.strip("_")
+
+
 def ids_of(
     changes: Sequence[Change], source: Source, owners: Mapping[int, str], salt: tuple[str, ...]
 ) -> Iterator[str]:
@@ -36,5 +41,4 @@ def ids_of(
         # Twins can be told apart only by order. Their number is hashed too, so that adding one
         # renames them all, and a reason for accepting one never slides on to another.
         digest = hashlib.sha256(repr((source.path, key, met[key], twins[key])).encode()).hexdigest()
-        name = key[0].rpartition(".")[2].strip("_") or PurePosixPath(source.path).stem.strip("_")
-        yield f"{name}-{digest[:10]}"
+        yield f"{name_in_id(key[0], source)}-{digest[:10]}"

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from harness.reports.steps import step_for
 from harness.reports.wording import (
     MINIMAL_SET_WARNING,
     SUPPORTING,
-    accepting_command,
     account,
     minimal_set_title,
     notes,
@@ -15,7 +15,7 @@ from harness.reports.wording import (
     printable,
     survivor_groups,
 )
-from harness.results.audit import Audit
+from harness.results.audit import Age, Audit
 from harness.results.explanation import Pin
 from harness.results.findings import Finding
 from harness.results.verdict import Verdict
@@ -60,9 +60,10 @@ def _finding(audit: Audit, finding: Finding) -> Iterator[str]:
     has_outside_text = outcome.record.detail or outcome.record.explanation
     told = f"{outcome.verdict}, {_code(account(audit, outcome))}" if has_outside_text else account(audit, outcome)
     example = f" Smallest example: {_code(outcome.record.witness.example)}." if outcome.record.witness else ""
+    step = step_for(audit, finding)
     yield (
         f"{_code(mutant.id)} at {_code(mutant.place)}: {told}.{example} "
-        f"To accept it: {_code(accepting_command(audit, finding))}\n\n{_block(mutant.diff(1), 'diff')}"
+        f"Next, {step.purpose}: {_code(step.command)}\n\n{_block(mutant.diff(1), 'diff')}"
     )
     if others:
         rows = ((_code(each.mutant.id), str(each.mutant.line), _code(each.mutant.on_one_line(100))) for each in others)
@@ -92,7 +93,7 @@ def _survivors(audit: Audit) -> Iterator[str]:
     for title, groups in survivor_groups(audit):
         yield f"### {title}"
         findings = [finding for group in groups for finding in group.findings]
-        is_old = audit.is_new(findings[0][0]) is False
+        is_old = audit.age_of(findings[0][0]) is Age.OLD
         pins: set[Pin] = set()
         for finding in findings[: 0 if is_old else _MOST_IN_FULL]:
             outcome = finding[0]

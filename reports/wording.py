@@ -1,19 +1,16 @@
 """Phrases that every report format shares."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from harness.results.acceptance import Outcome
-from harness.results.audit import Audit
+from harness.results.audit import Age, Audit
 from harness.results.explanation import Answer, Assertion, Difference, Explanation
 from harness.results.triage import Concern, Group
 from harness.results.verdict import Verdict
 from harness.wording import counted, some
 
-# The options that decide which mutants there are, and their ids.
-_NAME_MUTANTS = ("--source", "--tests", "--operators")
 ANSWERS = {
     Answer.UNCHECKED: "seen by the tests but not checked",
     Answer.UNTRIED: "shown by an input that they never tried",
@@ -142,21 +139,6 @@ def late_kill(outcome: Outcome) -> str:
     return "only {} kills it, on example {} of {}".format(test, *kill.examples or ())
 
 
-def next_step(audit: Audit) -> tuple[str, str] | None:
-    """What it does, and the command."""
-    survivors = [each for each in audit.survivors if audit.is_new(each) is not False]
-    if not survivors:
-        return None
-    if audit.scope.is_command:
-        return "add a test for each survivor, and audit again", audit.command
-    first = audit.findings[0][0]
-    if not first.record.explanation:
-        more = "; `audit --explain` does so for all" if audit.scope.steps_are_checks and survivors[1:] else ""
-        command = shlex.join(["harness", "explain", first.mutant.id, *audit.subject_options])
-        return f"compare a survivor with the original{more}", command
-    return "add the tests that are right, and audit again", audit.command
-
-
 def notes(audit: Audit) -> list[str]:
     """What the reader must know of the audit's scope."""
     told = list(audit.scope.notes)
@@ -188,25 +170,14 @@ def repeating_command(audit: Audit, outcome: Outcome) -> str | None:
     return pytest.for_tests(ids) if pytest and ids is not None else None
 
 
-def accepting_command(audit: Audit, outcomes: Sequence[Outcome]) -> str:
-    """Its empty reason is refused until someone writes one."""
-    words = shlex.split(audit.command)
-    pairs = pairwise(words[: words.index("--")] if "--" in words else words)
-    naming = [word for pair in pairs if pair[0] in _NAME_MUTANTS for word in pair]
-    return f'harness accept {shlex.join(each.mutant.id for each in outcomes)} "" {shlex.join(naming)}'.rstrip()
-
-
 def survivor_groups(audit: Audit) -> Iterator[tuple[str, list[Group]]]:
-    """Yield the new ones and the old ones, each with their title."""
-    nouns = {None: "survivor", True: "new survivor", False: "old survivor"}
-    for is_new, own in groupby(audit.groups, lambda group: audit.is_new(group.outcomes[0])):
+    """Yield those of each age, with their title."""
+    nouns = {None: "survivor", Age.NEW: "new survivor", Age.SAVED: "newly saved survivor", Age.OLD: "old survivor"}
+    for age, own in groupby(audit.groups, lambda group: audit.age_of(group.outcomes[0])):
         groups = list(own)
         survivors, findings = sum(len(each.outcomes) for each in groups), sum(len(each.findings) for each in groups)
-        yield (
-            counted(survivors, nouns[is_new])
-            + (f", in {counted(findings, 'finding')}" if findings < survivors else ""),
-            groups,
-        )
+        in_findings = f", in {counted(findings, 'finding')}" if findings < survivors else ""
+        yield counted(survivors, nouns[age]) + in_findings, groups
 
 
 def minimal_set_title(audit: Audit) -> str:

@@ -1,18 +1,23 @@
 """The mutants that exist, and those that an audit is to try."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from random import Random
 
 from harness.audit.generated import generated
+from harness.audit.only import is_named, lines_named, unknown
 from harness.audit.settings import Settings
 from harness.audit.subject import Subject
-from harness.errors import UsageError, require_known
+from harness.errors import UsageError
 from harness.mutants.choice import Choice
+from harness.mutants.generator import Generated
 from harness.mutants.mutant import Mutant, Origin
 from harness.results.acceptance import standing_reasons
+
+_Generate = Callable[[], Sequence[Generated]]
 
 
 @dataclass(frozen=True)
@@ -41,27 +46,40 @@ def sample_of(mutants: Sequence[Mutant], size: int, seed: int) -> list[Mutant]:
     return [ordered[random.randrange(start, end)] for start, end in pairwise(bounds)]
 
 
+def _require_named(word: str, files: Sequence[Generated], subject: Subject, generate_all: _Generate) -> None:
+    mutants = [*subject.deliberate, *(mutant for file in files for mutant in file.mutants)]
+    if word in tuple(Origin) or any(is_named(mutant, word) for mutant in mutants):
+        return
+    for mutant, reason in (each for file in files for each in file.left_out):
+        if mutant.id == word:
+            raise UsageError(f"mutant {word} is left out ({reason}); see --operators")
+    raise unknown(word, [*subject.deliberate, *(mutant for file in generate_all() for mutant in file.mutants)])
+
+
 def catalogue(subject: Subject, settings: Settings) -> Catalogue:
-    mutants, only = list(subject.deliberate), settings.only
-    deliberate_only = only and set(only) <= {Origin.REGISTRY, *(mutant.id for mutant in mutants)}
-    choice = Choice(settings.operators, settings.skip_calls, settings.skip_lines)
-    files = generated(() if deliberate_only else subject.sources, choice, settings.jobs, subject)
-    mutants += [mutant for file in files for mutant in file.mutants]
-    left_out = {mutant.id: str(reason) for file in files for mutant, reason in file.left_out if subject.covers(mutant)}
-    ids = [mutant.id for mutant in mutants]
-    for name in only:
-        if name in left_out:
-            raise UsageError(f"mutant {name} is left out ({left_out[name]}); see --operators")
-        require_known(name, [*map(str, Origin), *ids], "mutant")
+    only, choice = settings.only, Choice(settings.operators, settings.skip_calls, settings.skip_lines)
+    generate = partial(generated, choice=choice, jobs=settings.jobs, subject=subject)
+    generate_all = partial(generate, dict.fromkeys(subject.sources))
+    deliberate = {mutant.id for mutant in subject.deliberate}
+    lines = lines_named(subject.sources, [Origin.REGISTRY if word in deliberate else word for word in only])
+    files = generate_all() if lines is None else generate(lines)
+    for word in only:
+        _require_named(word, files, subject, generate_all)
+
+    def is_wanted(mutant: Mutant) -> bool:
+        return not only or any(is_named(mutant, word) for word in only)
+
+    mutants = [*subject.deliberate, *(mutant for file in files for mutant in file.mutants)]
+    left_out = (each for file in files for each in file.left_out)
     # An acceptance expires with any line of its function, not only with its own.
     expired = settings.accepted.keys() - standing_reasons(settings.accepted, mutants).keys()
-    covered = [each for each in mutants if subject.covers(each) or each.id in expired]
-    wanted = [each for each in covered if not only or each.id in only or each.origin in only]
+    wanted = [each for each in mutants if (subject.covers(each) or each.id in expired) and is_wanted(each)]
     size = min(settings.sample or len(wanted), len(wanted))
+    ids = frozenset(mutant.id for mutant in mutants).union(*(file.unchosen for file in files))
     return Catalogue(
         sample_of(wanted, size, settings.seed) if size < len(wanted) else wanted,
-        None if deliberate_only or subject.is_narrowed else frozenset(ids).union(*(file.unchosen for file in files)),
-        left_out,
-        tuple(name for file in files for name in file.unmutated),
+        ids if lines is None and not subject.is_narrowed else None,
+        {mutant.id: str(reason) for mutant, reason in left_out if subject.covers(mutant) and is_wanted(mutant)},
+        tuple(name for file in files for name in file.unmutated) if lines is None else (),
         len(wanted) if size < len(wanted) else None,
     )

@@ -1,4 +1,4 @@
-"""The `audit` and `explain` commands."""
+"""The `audit` command."""
 
 import os
 import sys
@@ -11,11 +11,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from harness.cli.options import with_options
+from harness.cli.options import Verbose, with_options
 from harness.errors import ExitCode, IncompleteError, UsageError
 from harness.options.table import Role, flags
-
-Verbose = Annotated[bool, Option("--verbose", "-v", help="Print what each phase is doing, on standard error.")]
 
 
 def with_pytest_args_named(words: list[str]) -> list[str]:
@@ -121,43 +119,3 @@ def audit(
     if result.stopped:
         raise IncompleteError(result.stopped)
     raise Exit(ExitCode.PASS if result.gate.passed else ExitCode.MISMATCH)
-
-
-@with_options(flags(Role.SUBJECT, Role.EFFORT))
-def explain(
-    mutant: Annotated[str, Argument(metavar="ID", help="A mutant's id, as the audit shows it.")],
-    *,
-    verbose: Verbose = False,
-    options: dict[str, Any],
-) -> None:
-    """Show what one mutant changes and the smallest example on which it shows. A survivor gets a test to paste."""
-    from harness.api import explain_mutant
-    from harness.options.loading import load_settings
-    from harness.reports.terminal.explanation import show
-    from harness.reports.terminal.page import Page
-    from harness.reports.terminal.progress import shown_progress
-
-    settings = load_settings(**options)
-    with shown_progress(verbose=verbose) as progress:
-        result = explain_mutant(mutant, settings, progress)
-    if result.stopped:
-        raise IncompleteError(result.stopped)
-    show(Page(), result)
-
-
-@with_options(flags(Role.SUBJECT))
-def accept(
-    mutants: Annotated[list[str], Argument(metavar="ID...", help="Survivors' ids, as the audit shows them.")],
-    reason: Annotated[str, Argument(metavar="REASON", help="Why they are harmless.")],
-    *,
-    options: dict[str, Any],
-) -> None:
-    """Write in your settings that survivors are harmless. That expires when their function changes."""
-    from harness.api import accept_mutants
-    from harness.options.loading import load_settings, settings_file
-    from harness.reports.terminal.page import Page
-
-    page = Page()
-    for accepted in accept_mutants(mutants, reason, load_settings(**options)):
-        page.line(f"Accepted {accepted.id} at {accepted.place} in {settings_file()}, until its function changes.")
-        page.diff(accepted.diff(context=0))

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from harness.cli import audit, check, edition, init, large, studio
+from harness.cli import audit, check, edition, init, large, mutant, studio
 from harness.errors import HarnessError, IncompleteError, UsageError
 from harness.model.errors import ModelError
 from harness.runtime.installation import DISTRIBUTION
@@ -32,8 +32,10 @@ app = typer.Typer(
 for command in (
     init.init,
     audit.audit,
-    audit.explain,
-    audit.accept,
+    mutant.explain,
+    mutant.patch,
+    mutant.run,
+    mutant.accept,
     check.check,
     large.stabilize,
     large.certify,

@@ -11,6 +11,7 @@ import typer
 from harness.options.table import Option
 
 Json = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results as JSON.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print what each phase is doing, on standard error.")]
 Command = Callable[..., None]
 
 

@@ -93,15 +93,18 @@ def load_settings(**given: object) -> Settings:
     return _settings(values | {"reports": reports})
 
 
-def options_of(settings: Settings, *roles: Role) -> list[str]:
-    """Those with these roles, spelt out."""
+def options_of(settings: Settings, *roles: Role, are_given: bool = False) -> list[str]:
+    """Those with these roles, spelt out. If they `are_given`, just those that the settings file does not have."""
     words = []
+    implied = {"seed": Settings.seed} | read_options(configured(settings_file()), "{}") if are_given else {}
     for option in flags(*roles):
         value = getattr(settings, option.field, None)
+        if value == implied.get(option.field):
+            continue
         # Each kind of audit has one of these two by default.
         if option.field in ("first_kill", "full_matrix") and settings.first_kill == type(settings).first_kill:
             continue
-        if value is not None and value is not False and value != ():
+        if value is not False and value != ():
             words += option.spell(f"--{option.name}", value)
     return words
 

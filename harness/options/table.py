@@ -101,7 +101,7 @@ OPTIONS = (
     Option("invariants", Role.SUBJECT, values.names, list[str], "A,B",
            "Judge by these invariants: ours by name, or your own as FILE.py:FUNCTION.  [default: all]", _with_commas),
     Option("only", Role.SELECTION, values.names, list[str], "registry|generated|ID",
-           "Try only these mutants. Repeatable."),
+           "Try only these mutants. A glob such as 'shipping-*' names those of a function. Repeatable."),
     Option("sample", Role.SELECTION, values.whole(1, 1_000_000), int, "N",
            "Try N mutants from all over the source, and estimate the kill rate."),
     Option("first-kill", Role.SELECTION, values.flag, bool, "",

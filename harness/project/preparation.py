@@ -142,15 +142,16 @@ class Preparation(ExitStack):
         self._copied_sources = [self.template.copy / source.path for source in watched]
         self._hidden: Sequence[str] = ()
         self._finished = 0
+        self._keeping_environment = frozenset[str]()
         self.secrets = self._known_secrets = Secrets(())
         self._database_mark = new_mark() if settings.allow_connect else ""
         if self._database_mark:
             self.callback(drop_databases, scratch, self._database_mark, python)
 
-    def _new_pool(self, keeping_environment: frozenset[str], database_mark: str) -> Pool[Sandbox]:
+    def sandbox_config(self) -> SandboxConfig:
         settings, folder = self._settings, self.template.folder
         paths = tuple(source.path for source in self._watched)
-        config = SandboxConfig(
+        return SandboxConfig(
             self._layout,
             self._python,
             paths,
@@ -162,24 +163,25 @@ class Preparation(ExitStack):
             settings.seed,
             settings.examples,
             settings.pytest_options,
-            keeping_environment,
+            self._keeping_environment,
             secrets=self._known_secrets.values,
-            database_mark=database_mark,
+            database_mark=self._database_mark,
             reset=settings.reset,
             as_djangos_runner=settings.is_for_djangos_runner,
             test_command=settings.test_command or "",
             lent=self._python.lent(is_django=bool(settings.django_settings)),
         )
-        return self.enter_context(Pool(partial(Sandbox, config), settings.jobs))
 
-    def run_first(self, progress: Progress, variant: Variant = Variant.TRACED) -> FirstRuns:
+    def run_first(
+        self, progress: Progress, variant: Variant = Variant.TRACED, traced: Sequence[Source] = ()
+    ) -> FirstRuns:
         """Where the tests go through a link into the real HOME, they get their own of that and start again.
 
         They also start again if one has failed that we may have upset, by changing a program's environment or the
         name of a test database. They do so once if their server has just been reset, and once if they use a compiler.
         """
-        settings, wanted = self._settings, CleanRun(variant, self._traced)
-        keeping, mark, may_reset = frozenset[str](), self._database_mark, bool(settings.reset)
+        settings, wanted = self._settings, CleanRun(variant, traced or self._traced)
+        may_reset = bool(settings.reset)
         runs_both = self._traced and settings.jobs > 1 and not (settings.allow_connect or settings.allow_write)
         seconds_file = self.template.folder.with_name("first-run") if runs_both else None
 
@@ -189,23 +191,23 @@ class Preparation(ExitStack):
 
         for runs_left in reversed(range(_MOST_FIRST_RUNS)):
             _log.info("Running the unmutated tests")
-            pool = self._new_pool(keeping, mark)
+            pool = self.enter_context(Pool(partial(Sandbox, self.sandbox_config()), settings.jobs))
             pool.watch = watch
             run, backwards = run_first(pool, wanted, seconds_file)
             self.secrets = Secrets(self.secrets.values | run.inputs.secrets)
             require_no_servers([run])
             if runs_left and self.template.unfold(needed := _needed_in_private(run)):
                 _log.info("They use %s, so they get a private copy of it", some(needed, 3))
-            elif runs_left and (upset := _meddled_with(run) - keeping):
+            elif runs_left and (upset := _meddled_with(run) - self._keeping_environment):
                 _log.info("The programs of %s keep the environment that they are given", some(sorted(upset), 3))
-                keeping |= upset
+                self._keeping_environment |= upset
             elif runs_left and run.problems and self._link_extensions(self._copied_sources):
                 _log.info("They fail, so they get the compiled modules of the installed project")
             elif runs_left and may_reset and may_have_spoiled(run):
                 may_reset = False
-            elif runs_left and mark and _may_need_usual_database(run):
+            elif runs_left and self._database_mark and _may_need_usual_database(run):
                 _log.info("They fail, so their databases get their usual names")
-                mark = ""
+                self._database_mark = ""
             elif runs_left and may_compile(run) and not wanted.may_compile:
                 wanted = wanted._replace(may_compile=True)
             else:

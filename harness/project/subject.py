@@ -13,8 +13,9 @@ from platformdirs import user_cache_path
 
 from harness.errors import HarnessError, UsageError
 from harness.mutants.mutant import Mutant, Source
-from harness.progress import Progress
+from harness.progress import Progress, unwatched
 from harness.project.advice import Adviser
+from harness.project.attached import Tell, run_attached
 from harness.project.cache import Hint, ProjectCache
 from harness.project.cache_key import cache_key, content_digest
 from harness.project.changes import Change
@@ -22,6 +23,7 @@ from harness.project.clean_run.refusals import RefusedError
 from harness.project.clean_run.runs import has_passed
 from harness.project.explain.request import Requests
 from harness.project.preparation import FirstRuns, Preparation
+from harness.project.reach import Reach
 from harness.project.redaction import redacted_explanation, redacted_record
 from harness.project.running.dispatch import Dispatcher, Ready
 from harness.project.running.judge import Passed
@@ -39,7 +41,7 @@ from harness.results.explanation import Explanation
 from harness.results.matrix import Advice
 from harness.results.record import Record
 from harness.results.scope import Scope
-from harness.results.verdict import Verdict
+from harness.results.verdict import DETECTED, Verdict
 from harness.wording import counted
 
 _log = getLogger(__name__)
@@ -88,6 +90,7 @@ class ProjectSubject(ExitStack):
         self._traced = [source for source in watched if source in mutated or settings.explain]
         preparation = Preparation(settings, layout, python, scratch, watched=watched, traced=self._traced)
         self._preparation = self.enter_context(preparation)
+        self._reach = Reach(self.cache, layout, preparation.template.copy, [layout.tests, settings.pytest_options])
         self._first_runs: FirstRuns | None = None
         self._prepared: Ready | None = None
         self._is_stopped = False
@@ -195,6 +198,12 @@ class ProjectSubject(ExitStack):
         old = compare(baseline, survivors, self.extent, is_whole=False).old if baseline else ()
         return {id: hint if id in old else hint._replace(changed_files=None) for id, hint in hints.items()}
 
+    def _keep_reach(self, mutant: Mutant) -> None:
+        assert self._first_runs
+        collected, tests = self._first_runs.traced.collected, self._ready().coverage.candidate(mutant).tests
+        if collected and tests is not None:
+            self._reach.keep(mutant, tests, collected.root)
+
     def _records(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
         rest, full_matrix = {mutant.id: mutant for mutant in mutants}, self._settings.full_matrix
         for record in self._kept.results(mutants, full_matrix=full_matrix):
@@ -207,6 +216,8 @@ class ProjectSubject(ExitStack):
                 return
             record = redacted_record(outcome, self._preparation.secrets)
             self._kept.keep(rest[record.mutant_id], record, full_matrix=full_matrix)
+            if record.verdict not in DETECTED:
+                self._keep_reach(rest[record.mutant_id])
             on_done(record)
 
         may_be_old = resemblance_to(self._baseline or Baseline())
@@ -262,6 +273,13 @@ class ProjectSubject(ExitStack):
                         self._kept.put(["explanation", id], found[id])
                         self.cache.save_soon()
         return with_distinct_names(found)
+
+    def run(self, mutant: Mutant, arguments: Sequence[str], tell: Tell) -> int:
+        """Run the tests on it, on the terminal, and return their exit code."""
+        self._preparation.copy_project(unwatched)
+        reach = None if self._settings.test_command else self._reach
+        with self._redacting_errors():
+            return run_attached(mutant, arguments, self._layout, self._preparation, reach, tell)
 
     def advice(self, outcomes: Sequence[Outcome], progress: Progress) -> Advice:
         if self._settings.test_command:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 
 from harness.mutants.mutant import Origin
@@ -16,13 +17,22 @@ from harness.results.triage import Group, triaged
 from harness.results.verdict import UNDETECTED, Verdict
 
 
+class Age(StrEnum):
+    """Of a survivor, where there is a baseline."""
+
+    NEW = "new"
+    SAVED = "saved"
+    """This audit has found it, and added it to the baseline."""
+    OLD = "old"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Audit:
     """`stale` says why an accepted entry no longer applies, and `unmutated` names functions that got no mutants.
 
     `left_out` counts, by reason, the mutants that were not made. `is_selection` says that only some were chosen.
     `comparison` is with a baseline. `stopped` says why the audit ended early, with so many mutants `untested`.
-    `subject_options` are those of `command` that `explain` takes too. `advice` has been tried by running the checks.
+    `subject_options` are what `explain` needs beside the settings file. `advice` has been tried by running the checks.
     """
 
     scope: Scope
@@ -78,6 +88,11 @@ class Audit:
             return None
         return outcome.mutant.id not in self.comparison.old
 
+    def age_of(self, outcome: Outcome) -> Age | None:
+        if self.comparison and outcome.mutant.id in self.comparison.just_saved:
+            return Age.SAVED
+        return {None: None, True: Age.NEW, False: Age.OLD}[self.is_new(outcome)]
+
     @cached_property
     def survivors(self) -> list[Outcome]:
         """New ones first, and then those that a test ran and missed: a coverage report shows the others."""
@@ -87,7 +102,7 @@ class Audit:
     @cached_property
     def groups(self) -> list[Group]:
         """The survivors' findings by function, the worst first. Old ones follow the new, and share none with them."""
-        ages = ([each for each in self.survivors if (self.is_new(each) is False) is is_old] for is_old in (False, True))
+        ages = ([each for each in self.survivors if self.age_of(each) is age] for age in (None, *Age))
         return [group for survivors in ages for group in triaged(survivors)]
 
     @cached_property

@@ -17,12 +17,13 @@ from harness.results.verdict import DETECTED, UNDETECTED
 class Comparison:
     """`old` holds the ids of today's survivors that survived before. `fixed` names those now detected, or gone.
 
-    Of the `untried` entries this audit can say nothing.
+    Of the `untried` entries this audit can say nothing. Those that it has `just_saved` are old from now on.
     """
 
     old: frozenset[str]
     fixed: tuple[str, ...]
     untried: tuple[Entry, ...] = ()
+    just_saved: frozenset[str] = frozenset()
 
 
 class Extent(NamedTuple):

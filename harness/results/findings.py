@@ -41,8 +41,8 @@ def _places(outcome: Outcome) -> Iterator[ast.AST]:
         yield parent
 
 
-def findings_of(survivors: Sequence[Outcome], emptied: Sequence[Hashable | None]) -> list[Finding]:
-    """Return them in the survivors' order. `emptied` names the function of each, if that can be emptied unnoticed.
+def findings_of(survivors: Sequence[Outcome], *, is_emptied: bool) -> list[Finding]:
+    """Return them in the survivors' order. Those lie in one function, which `is_emptied` if its body can go unnoticed.
 
     An offered test is known to kill its survivors. For the others it is a guess from where they are.
     """
@@ -54,11 +54,11 @@ def findings_of(survivors: Sequence[Outcome], emptied: Sequence[Hashable | None]
             key = leaders[key]
         return key
 
-    for outcome, function in zip(survivors, emptied, strict=True):
+    for outcome in survivors:
         keys: list[Hashable] = [max(outcome.record.offers, key=offers.__getitem__)] if outcome.record.offers else []
         # One that seems to change nothing must not hide behind one that does, or be accepted along with it.
         kind = outcome.verdict, outcome.record.differs is False
-        for key in keys or [(kind, place) for place in (*_places(outcome), *filter(None, [function]))]:
+        for key in keys or [(kind, place) for place in ([None] if is_emptied else _places(outcome))]:
             leaders[leader(outcome.mutant.id)] = leader(key)
     found: defaultdict[Hashable, Finding] = defaultdict(list)
     for outcome in survivors:

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum, auto
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant, Source
@@ -74,17 +74,21 @@ def _concern(outcome: Outcome, *, is_emptied: bool) -> Concern:
     return Concern.DIFFERS if outcome.record.differs else Concern.OTHER
 
 
-def _place(outcome: Outcome) -> tuple[str, str]:
-    return outcome.mutant.source.path, function_of(outcome.mutant)
+def _groups_in(path: str, function: str, survivors: Sequence[Outcome]) -> list[Group]:
+    is_emptied = any(empties_function(each.mutant) for each in survivors)
+    concern = partial(_concern, is_emptied=is_emptied)
+    by_concern: defaultdict[Concern, list[Finding]] = defaultdict(list)
+    for finding in findings_of(survivors, is_emptied=is_emptied):
+        # The first is shown in full, so it must be one that the heading is true of.
+        finding.sort(key=concern)
+        by_concern[concern(finding[0])].append(finding)
+    return [Group(each, path, function, findings) for each, findings in by_concern.items()]
 
 
 def triaged(survivors: Iterable[Outcome]) -> list[Group]:
     """Within one concern the largest group comes first."""
-    ordered = sorted(survivors, key=lambda each: (not empties_function(each.mutant), each.mutant.line))
-    emptied = {_place(each) for each in ordered if empties_function(each.mutant)}
-    groups: defaultdict[tuple[Concern, str, str], list[Finding]] = defaultdict(list)
-    for finding in findings_of(ordered, [_place(each) if _place(each) in emptied else None for each in ordered]):
-        concern = min(_concern(each, is_emptied=_place(each) in emptied) for each in finding)
-        groups[concern, *_place(finding[0])].append(finding)
-    found = [Group(*key, findings) for key, findings in groups.items()]
+    by_function: defaultdict[tuple[str, str], list[Outcome]] = defaultdict(list)
+    for each in sorted(survivors, key=lambda each: (not empties_function(each.mutant), each.mutant.line)):
+        by_function[each.mutant.source.path, function_of(each.mutant)].append(each)
+    found = [group for place, own in by_function.items() for group in _groups_in(*place, own)]
     return sorted(found, key=lambda group: (group.concern, -len(group.outcomes), group.path))

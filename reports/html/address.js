@@ -1,6 +1,7 @@
-// The address is the page's state: the view, the chosen mutant, and the filters of every view.
+// The address is the page's state: the view, the chosen mutant, the matrix's column, and the filters of every view.
 
 const MATRIX_UNFILTERED = { find: "", in: "", verdict: "", checks: "", worth: "", killer: "", alone: "" };
+const UNFILTERED = { ...MATRIX_UNFILTERED, age: "" };
 
 function state() {
   const fields = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
@@ -24,7 +25,7 @@ function link(changes, properties, ...children) {
 
 const mutantLink = (mutant, properties, ...children) => link({ mutant: mutant.id }, properties, ...children);
 const matrixLink = (filters, properties, text) =>
-  link({ view: "matrix", mutant: "", ...MATRIX_UNFILTERED, ...filters }, properties, text);
+  link({ view: "matrix", mutant: "", column: "", ...MATRIX_UNFILTERED, ...filters }, properties, text);
 
 function updateLinks() {
   for (const each of document.querySelectorAll("[data-link]")) each.href = addressWith(each.changes);
@@ -32,6 +33,7 @@ function updateLinks() {
 
 // For changes that are too small to be a step of the browser's history.
 function replaceAddress(changes) {
+  if (addressWith(changes) === addressWith({})) return;
   history.replaceState(history.state, "", addressWith(changes));
   show();
 }

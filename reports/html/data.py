@@ -11,11 +11,11 @@ from pygments.lexers.python import PythonLexer
 
 from harness.mutants.change import Change
 from harness.mutants.mutant import Mutant, Origin
+from harness.reports.steps import step_for
 from harness.reports.wording import (
     ANSWERS,
     CONCERNS,
     PIN_WARNING,
-    accepting_command,
     account,
     group_name,
     no_test_because,
@@ -109,9 +109,9 @@ def _mutant(
         "noPin": no_test_because(outcome),
         "witness": record.witness and _witness(record.witness),
         "reason": outcome.reason,
-        "age": {None: None, True: "new", False: "old"}[audit.is_new(outcome)],
+        "age": audit.age_of(outcome),
         "late": audit.matrix.is_late(record) or None,
-        "accept": accepting_command(audit, [outcome]) if outcome.verdict in UNDETECTED else None,
+        "step": [*map(printable, step_for(audit, [outcome]))] if outcome.verdict in UNDETECTED else None,
     }
     return {name: value for name, value in told.items() if value is not None}
 
@@ -139,6 +139,7 @@ def data_of(audit: Audit) -> dict[str, Any]:
     indexes = {outcome.mutant.id: index for index, outcome in enumerate(audit.outcomes)}
     return {
         "noun": audit.scope.check_noun,
+        "isFull": not audit.first_kill,
         "files": [{"path": printable(path), "lines": _lines(source.text)} for path, source in sources.items()],
         "mutants": mutants,
         "checks": _checks(audit),
@@ -150,13 +151,7 @@ def data_of(audit: Audit) -> dict[str, Any]:
             {
                 "concern": CONCERNS[group.concern],
                 "name": printable(group_name(group)),
-                "findings": [
-                    {
-                        "mutants": [indexes[each.mutant.id] for each in finding],
-                        "accept": accepting_command(audit, finding) if finding[1:] else None,
-                    }
-                    for finding in group.findings
-                ],
+                "findings": [[indexes[each.mutant.id] for each in finding] for finding in group.findings],
             }
             for group in audit.groups
         ],

@@ -132,8 +132,13 @@ function moveCursor(row, column, { scrolls = true } = {}) {
   drawCells();
 }
 
+const namedColumn = ({ column } = state()) => matrix.columns.findIndex((check) => data.checks[check].name === column);
+const cursorColumn = () => data.checks[matrix.columns[matrix.column]]?.name;
+
 function revealRow(mutant) {
   const row = matrix.rows.indexOf(mutant);
+  const named = namedColumn();
+  if (named >= 0) return moveCursor(row, named);
   const isKept = row === matrix.row || row < 0 || isKiller(mutant, matrix.columns[matrix.column]);
   const firstKiller = isKept ? -1 : matrix.columns.findIndex((check) => isKiller(mutant, check));
   moveCursor(row, firstKiller < 0 ? matrix.column : firstKiller);
@@ -147,8 +152,7 @@ function matrixTally(filters) {
       ? `, killed by ${filters.killer}`
       : "";
   const verdicts = rows.length ? ` (${tally(rows.map((mutant) => mutant.verdict))})` : "";
-  const isFiltered = Object.keys(MATRIX_UNFILTERED).some((name) => filters[name]);
-  const reset = isFiltered && link(MATRIX_UNFILTERED, { className: "tag shortcut" }, "Clear the filters");
+  const reset = killer !== "" && link(MATRIX_UNFILTERED, { className: "tag shortcut" }, "Clear the filters");
   return [
     `${counted(rows.length, "mutant")}${verdicts}${killer}, and ${counted(columns.length, data.noun)}. `,
     reset,
@@ -181,7 +185,11 @@ function drawMatrix(section, filters) {
     mutants: rows,
     scroller,
     reveal: (mutant) =>
-      mutant ? revealRow(mutant) : moveCursor(Math.max(matrix.row, 0), matrix.column, { scrolls: false }),
+      mutant
+        ? revealRow(mutant)
+        : [-1, matrix.column].includes(namedColumn())
+          ? moveCursor(Math.max(matrix.row, 0), matrix.column, { scrolls: false })
+          : moveCursor(Math.max(matrix.row, 0), namedColumn()),
   };
 }
 
@@ -196,14 +204,15 @@ scroller.addEventListener("keydown", (event) => {
     moveCursor(clamp(matrix.row + step[0], 0, matrix.rows.length - 1), matrix.column + step[1]);
   }
   const id = matrix.rows[matrix.row]?.id;
-  if (event.key === "Enter") location.hash = addressWith({ mutant: id });
+  if (event.key === "Enter") location.hash = addressWith({ mutant: id, column: cursorColumn() });
   // An open panel follows the cursor, so that the two never name different mutants.
-  else if (step && state().mutant && state().mutant !== id) replaceAddress({ mutant: id });
+  else if (step) replaceAddress({ mutant: state().mutant && id, column: cursorColumn() });
 });
 sheet.addEventListener("click", ({ target }) => {
   const row = target.closest(".mutant")?.row;
   moveCursor(row ?? matrix.row, target.closest("i")?.column ?? matrix.column, { scrolls: false });
-  if (row !== undefined) location.hash = addressWith({ mutant: matrix.rows[row].id });
+  if (row !== undefined) location.hash = addressWith({ mutant: matrix.rows[row].id, column: cursorColumn() });
+  else replaceAddress({ column: cursorColumn() });
 });
 $("#minimap").addEventListener("click", ({ offsetX, offsetY, target }) => {
   const centred = (fraction, whole, shown) => fraction * whole - shown / 2;

@@ -1,11 +1,6 @@
 // One mutant in full, beside whichever view is on show.
 
 const MOST_ROWS = 24;
-const findingOf = new Map(
-  data.groups
-    .flatMap((group) => group.findings)
-    .flatMap((finding) => finding.mutants.map((index) => [data.mutants[index], finding])),
-);
 
 function lattice({ title, rows, marked }) {
   const differing = new Set(marked.map(String));
@@ -32,7 +27,7 @@ function witnessOf({ example, panels, notes, evidence }) {
 }
 
 // `shown` holds `text`. Where the clipboard cannot be written, the text is left selected.
-function copyable(shown, text, label, afterwards = "") {
+function copyable(shown, text, label) {
   const status = element("span", { className: "muted", role: "status" });
   const button = element("button", { type: "button" }, label);
   button.addEventListener("click", async () => {
@@ -41,7 +36,7 @@ function copyable(shown, text, label, afterwards = "") {
       () => true,
       () => false,
     );
-    status.textContent = ` ${isCopied ? "Copied." : "Selected, for you to copy."} ${afterwards}`;
+    status.textContent = ` ${isCopied ? "Copied." : "Selected, for you to copy."}`;
   });
   return [shown, element("p", {}, button, status)];
 }
@@ -72,20 +67,11 @@ function commandOf({ command }) {
   ];
 }
 
-function acceptanceOf(mutant) {
-  const finding = findingOf.get(mutant);
-  const command = (text, label) => copyable(element("pre", {}, text), text, label, "It still needs your reason.");
+function stepOf({ step: [purpose, command] }) {
   return [
-    element("h3", {}, "If it is harmless"),
-    element(
-      "p",
-      { className: "muted" },
-      "This command needs a reason: write why between the empty quotes, or it is refused.",
-    ),
-    ...command(mutant.accept, "Copy the command"),
-    ...(finding.accept
-      ? command(finding.accept, `Copy the command for all ${finding.mutants.length} in its finding`)
-      : []),
+    element("h3", {}, "What to do next"),
+    element("p", { className: "muted" }, sentence(purpose)),
+    ...copyable(element("pre", {}, command), command, "Copy the command"),
   ];
 }
 
@@ -140,10 +126,10 @@ function detailsOf(mutant) {
     ...(mutant.witness ? witnessOf(mutant.witness) : []),
     ...(mutant.assertion ? assertionOf(mutant) : []),
     ...("pin" in mutant ? pinOf(mutant) : []),
-    ...checksOf("Killed by", checksIn(mutant.killers), mutant),
+    ...(mutant.step ? stepOf(mutant) : []),
+    ...checksOf(data.isFull ? "Killed by" : "First killed by", checksIn(mutant.killers), mutant),
     ...(mutant.command ? commandOf(mutant) : []),
     ...(mutant.verdict === "killed" ? [] : checksOf("Run by", checksIn(mutant.ran), mutant)),
-    ...(mutant.accept ? acceptanceOf(mutant) : []),
     ...(neighbours.length ? [element("h3", {}, "Also on this line"), ...neighbours.map(neighbour)] : []),
   ].filter(isShown);
 }

@@ -1,6 +1,6 @@
-// The totals, the deliberate mutants with their killers, and each file's kill rate.
+// The totals, the first findings, the deliberate mutants with their killers, and each file's kill rate.
 
-const MOST_TAGS = 12;
+const [MOST_TAGS, MOST_FINDINGS] = [12, 5];
 const byVerdict = (mutants) =>
   data.verdicts
     .map((verdict) => [verdict, mutants.filter((each) => each.verdict === verdict).length])
@@ -72,7 +72,31 @@ function deliberateRow(mutant) {
   );
 }
 
+function drawFirstFindings(card) {
+  const findings = data.groups.flatMap((group) => group.findings.map((finding) => [group, finding]));
+  const entry = ([group, [first, ...others]]) => {
+    const mutant = data.mutants[first];
+    const more = others.length ? `, and ${number(others.length)} more in this finding` : "";
+    return link(
+      { view: "survivors", ...UNFILTERED, mutant: mutant.id },
+      { className: "entry" },
+      element("span", { className: "head" }, `${group.name}, line ${mutant.line}${more}`, mutant.age && tag(mutant.age)),
+      briefDiffOf(mutant),
+      element("span", { className: "account" }, mutant.brief ?? sentence(mutant.account)),
+    );
+  };
+  const all = link({ view: "survivors", ...UNFILTERED, mutant: "" }, {}, `All ${counted(findings.length, "finding")}`);
+  card.hidden = !findings.length;
+  card
+    .querySelector("div")
+    .replaceChildren(
+      ...findings.slice(0, MOST_FINDINGS).map(entry),
+      ...(findings.length > MOST_FINDINGS ? [element("p", {}, all)] : []),
+    );
+}
+
 function drawOverview(section) {
+  drawFirstFindings(section.querySelector(".first"));
   const missed = (mutants) => mutants.filter(isMissed).length;
   const files = [...Map.groupBy(data.mutants, (mutant) => mutant.file).values()].sort(
     (one, other) => missed(other) - missed(one),
@@ -83,7 +107,9 @@ function drawOverview(section) {
     const properties = { className: `tag ${verdict}` };
     return MARKS[verdict] === "✗"
       ? link({ view: "survivors", in: "", find: "", age: "" }, properties, text)
-      : matrixLink({ verdict }, properties, text);
+      : data.isFull
+        ? matrixLink({ verdict }, properties, text)
+        : link({ view: "source", marked: "", mutant: data.mutants.find((each) => each.verdict === verdict).id }, properties, text);
   };
   section
     .querySelector(".totals")

@@ -29,7 +29,7 @@ function drawSurvivors(section, filters) {
   const isWanted = (mutant) => mutantFits(mutant, filters) && (!filters.age || mutant.age === filters.age);
   const rows = data.groups.flatMap((group) => {
     const findings = group.findings
-      .map((finding) => finding.mutants.map((index) => data.mutants[index]).filter(isWanted))
+      .map((finding) => finding.map((index) => data.mutants[index]).filter(isWanted))
       .filter((mutants) => mutants.length);
     const age = { new: "New: ", old: "Old: " }[findings[0]?.[0].age] ?? "";
     return findings.map((mutants, at) => ({

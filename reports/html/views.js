@@ -6,7 +6,7 @@ const VIEWS = {
   overview: drawOverview,
   survivors: drawSurvivors,
   source: drawSource,
-  matrix: drawMatrix,
+  ...(data.isFull && { matrix: drawMatrix }),
   worth: drawWorth,
 };
 const drawn = {};
@@ -43,13 +43,26 @@ function reveal(view, mutant) {
     shown.scrollIntoView({ block: own.height < around.height ? "center" : "start" });
 }
 
-function noticeFor(wanted, view, mutant) {
-  if (!wanted.mutant) return [];
+const clearing = () => link(UNFILTERED, {}, "Clear the filters");
+
+// Views share their filters, so one that was set in another tab may hide things here.
+function filterNotice(wanted) {
+  const fields = [...$(`#${wanted.view}`).querySelectorAll("label [name]")];
+  const told = fields
+    .filter((field) => field.name in UNFILTERED && field.value)
+    .map((field) => `“${field.selectedOptions?.[0].text ?? field.value}”`);
+  return told.length ? [`Filtered by ${told.join(" and ")}. `, clearing()] : [];
+}
+
+function noticeFor(wanted, view, mutant, before) {
+  if (!wanted.mutant) return filterNotice(wanted);
   if (!mutant) return [`This report has no mutant with the id ${wanted.mutant}. An id changes when its code does.`];
-  if (view.showsEveryMutant || view.mutants.includes(mutant)) return [];
+  if (wanted.view === "source" && before.name === "source" && before.mutant && before.mutant.file !== mutant.file)
+    return [`You have left ${pathOf(before.mutant)}. This is ${pathOf(mutant)}.`];
+  if (view.showsEveryMutant || view.mutants.includes(mutant)) return filterNotice(wanted);
   if (wanted.view === "survivors" && !isMissed(mutant))
     return [`${mutant.id} is not listed here, since its verdict is “${mutant.verdict}”.`];
-  return [`The filters hide ${mutant.id}. `, link({ ...MATRIX_UNFILTERED, age: "" }, {}, "Clear the filters")];
+  return [`The filters hide ${mutant.id}. `, clearing()];
 }
 
 // Next and Previous follow the order of the view.
@@ -78,6 +91,9 @@ function moveFocus(before, focused) {
   const staysPut = focused.matches("#mutant .bar *, input, select") || (before.mutant && focused === scroller);
   if (current.mutant && (isLost || (current.mutant !== before.mutant && !staysPut))) {
     $("#mutant .details").focus({ preventScroll: true });
+  } else if (before.name && before.name !== current.name) {
+    // The keys that scroll act on what has the focus, and a tab lies outside the view.
+    current.view.scroller.focus({ preventScroll: true });
   } else if (isLost) {
     const entry = before.view === current.view && before.entry;
     const target =
@@ -100,12 +116,12 @@ function show() {
   }
   $("#mutant").hidden = !mutant;
   const view = viewFor(wanted);
-  const notice = noticeFor(wanted, view, mutant);
+  const notice = noticeFor(wanted, view, mutant, before);
   $("#notice").replaceChildren(...notice);
   $("#notice").hidden = !notice.length;
   if (view !== before.view) view.scroller.scrollTo(...(places[view.key] ?? [0, 0]));
   reveal(view, mutant);
-  current = { view, mutant, entry: $(`#${wanted.view} [aria-current]`) };
+  current = { view, mutant, name: wanted.view, entry: $(`#${wanted.view} [aria-current]`) };
   // Closing the panel widens the view, which moves everything in it.
   if (!mutant && before.view === view && !view.reveal) before.entry?.scrollIntoView({ block: "nearest" });
   showPanel(before);
@@ -124,7 +140,7 @@ function keepPlace() {
 }
 
 function step(by) {
-  if (neighbour(by)) location.hash = addressWith({ mutant: neighbour(by).id });
+  if (neighbour(by)) location.hash = addressWith({ mutant: neighbour(by).id, column: "" });
 }
 
 const closePanel = () => (location.hash = addressWith({ mutant: "" }));

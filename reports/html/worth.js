@@ -26,12 +26,11 @@ function drawWorth(section, filters) {
   const hasProperties = data.checks.some((check) => check.median !== null);
   const checks = data.checks.filter((check) => checkFits(check, filters)).sort(CHECK_ORDERS[filters.order]);
   const draw = ({ name, kills, alone, median, worth }) => {
-    const counts = [
-      [kills, "killer", "kill"],
-      [alone, "alone", "sole kill"],
-    ].map(([count, filter, noun]) =>
-      count ? matrixLink({ [filter]: name }, { ariaLabel: `${counted(count, noun)} of ${name}` }, number(count)) : "0",
-    );
+    const inMatrix = (count, filter, noun) =>
+      count ? matrixLink({ [filter]: name }, { ariaLabel: `${counted(count, noun)} of ${name}` }, number(count)) : "0";
+    const counts = data.isFull
+      ? [inMatrix(kills, "killer", "kill"), inMatrix(alone, "alone", "sole kill")]
+      : [number(kills)];
     const remark = worth && tag(worth, worth === "needed" ? "in the smallest set" : "kills nothing");
     const numbers = [...counts, ...(hasProperties ? [median ?? ""] : [])].map((cell) =>
       element("td", { className: "number" }, cell),

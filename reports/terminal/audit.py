@@ -3,11 +3,12 @@
 from collections import Counter
 
 from harness.mutants.mutant import Origin
+from harness.reports.steps import next_step
 from harness.reports.terminal.matrix import show_mutants
 from harness.reports.terminal.page import Page
 from harness.reports.terminal.survivors import show_survivors
 from harness.reports.terminal.worth import show_idle, show_properties, show_tests
-from harness.reports.wording import MINIMAL_SET_WARNING, account, minimal_set_title, next_step, notes, survivor_groups
+from harness.reports.wording import MINIMAL_SET_WARNING, account, minimal_set_title, notes, survivor_groups
 from harness.results.audit import Audit
 from harness.results.verdict import Verdict
 from harness.wording import counted, some
@@ -38,12 +39,12 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
         show_idle(page, audit, every_mutant)
     _accepted(page, audit)
     step = next_step(audit)
-    if not step or step[1] != audit.command:
+    if not step or step.command != audit.command:
         page.heading("Repeat with")
         page.command(audit.command)
     if step:
-        page.heading(f"Next, {step[0]}")
-        page.command(step[1])
+        page.heading(f"Next, {step.purpose}")
+        page.command(step.command)
     page.closing(audit.gate.state, audit.gate.summary)
 
 

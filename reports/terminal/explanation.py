@@ -1,10 +1,12 @@
 """One mutant in full: its diff, its smallest example, and the evidence against it."""
 
 from harness.mutants.mutant import Origin
+from harness.reports.steps import step_for
 from harness.reports.terminal.page import Page
 from harness.reports.wording import PIN_WARNING, account, no_test_because, place_of, repeating_command, run_by
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
+from harness.results.verdict import UNDETECTED
 from harness.results.witness import Witness
 
 
@@ -28,6 +30,10 @@ def show(page: Page, audit: Audit) -> None:
     if outcome.reason:
         page.heading("Accepted because")
         page.paragraph(outcome.reason, indent=2)
+    if outcome.verdict in UNDETECTED:
+        step = step_for(audit, [outcome], is_explained=True)
+        page.heading(f"Next, {step.purpose}")
+        page.command(step.command)
     page.closing(outcome.verdict, account(audit, outcome))
 
 

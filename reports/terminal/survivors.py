@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
+from harness.reports.steps import step_for
 from harness.reports.terminal.page import Page, state
 from harness.reports.wording import (
     CONCERNS,
     PIN_WARNING,
-    accepting_command,
     account,
     answer_tally,
     group_name,
@@ -17,7 +17,7 @@ from harness.reports.wording import (
     run_by,
 )
 from harness.results.acceptance import Outcome
-from harness.results.audit import Audit
+from harness.results.audit import Age, Audit
 from harness.results.explanation import Assertion, Pin
 from harness.results.findings import Finding
 from harness.results.triage import Concern, Group
@@ -58,7 +58,9 @@ def _in_full(page: Page, audit: Audit, finding: Finding) -> None:
         _listed(page, other, 4)
         if (other.record.explanation or other.record.detail or other.record.witness) and not other.record.offers:
             page.paragraph(account(audit, other, is_brief=True), indent=6)
-    page.command(accepting_command(audit, finding), style="dim")
+    step = step_for(audit, finding)
+    page.paragraph(f"Next, {step.purpose}:", indent=2, style="dim")
+    page.command(step.command, style="dim")
 
 
 def _in_brief(page: Page, audit: Audit, group: Group) -> None:
@@ -128,16 +130,14 @@ def _by_file(page: Page, title: str, survivors: Sequence[Outcome]) -> None:
 
 def show_survivors(page: Page, audit: Audit, title: str, groups: Sequence[Group], every_mutant: bool) -> None:
     survivors = [each for group in groups for each in group.outcomes]
-    if audit.is_new(survivors[0]) is False and not every_mutant:
+    if audit.age_of(survivors[0]) is Age.OLD and not every_mutant:
         _by_file(page, title, survivors)
         return
     in_full = every_mutant or sum(len(group.findings) for group in groups) <= _MOST_IN_FULL
     page.heading(title)
     if tally := answer_tally(survivors):
         page.paragraph(tally)
-    if in_full:
-        page.paragraph(f"Strengthen the {audit.scope.check_noun}s. If a survivor is harmless, accept it with a reason.")
-    else:
+    if not in_full:
         page.paragraph("The largest groups follow, each with its first findings. --all and --html FILE show every one.")
     for concern, own in ((concern, list(own)) for concern, own in groupby(groups, lambda group: group.concern)):
         if len(own) < len(groups) or concern is not Concern.OTHER:

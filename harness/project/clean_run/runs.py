@@ -221,6 +221,20 @@ def _plain_run(traced: SuiteRun, sources: Sequence[Source], run_all: _RunAll, ke
     return plain
 
 
+def traces_of(traced: SuiteRun, reversed_run: SuiteRun) -> Traces:
+    forwards, backwards = ({step.name: step.measured.trace for step in run.tests} for run in (traced, reversed_run))
+    outside = [step.measured.trace for step in traced.steps if step.name in (COLLECTION, SESSION_END)]
+    return Traces(
+        forwards={test: trace.lines for test, trace in forwards.items()},
+        backwards={test: trace.lines for test, trace in backwards.items()},
+        outside_tests=[trace.lines for trace in outside],
+        unseen=frozenset(test for run in (forwards, backwards) for test, trace in run.items() if trace.unseen),
+        unseen_outside_tests=any(trace.unseen for trace in outside),
+        may_compile=may_compile(traced),
+        shared_lines=frozenset(line for trace in forwards.values() for line in trace.shared_lines),
+    )
+
+
 @dataclass(frozen=True)
 class CleanRuns:
     """`tests` can judge a mutant: they are neither skipped nor `textual`, which fail on a reformatting of the source.
@@ -243,22 +257,9 @@ class CleanRuns:
 
     @property
     def traces(self) -> Traces:
-        forwards, backwards = (
-            {step.name: step.measured.trace for step in self.runs[variant].tests}
-            for variant in (Variant.TRACED, Variant.BACKWARDS)
-        )
-        steps = self.runs[Variant.TRACED].steps
-        outside = [step.measured.trace for step in steps if step.name in (COLLECTION, SESSION_END)]
-        unseen = {test for run in (forwards, backwards) for test, trace in run.items() if trace.unseen}
-        return Traces(
-            forwards={test: trace.lines for test, trace in forwards.items()},
-            backwards={test: trace.lines for test, trace in backwards.items()},
-            outside_tests=[trace.lines for trace in outside],
-            unseen=frozenset(unseen | self.untraceable) - self.textual,
-            unseen_outside_tests=any(trace.unseen for trace in outside),
-            may_compile=may_compile(self.first),
-            shared_lines=frozenset(line for trace in forwards.values() for line in trace.shared_lines),
-        )
+        traces = traces_of(self.runs[Variant.TRACED], self.runs[Variant.BACKWARDS])
+        unseen = (traces.unseen | self.untraceable) - self.textual
+        return replace(traces, unseen=unseen, may_compile=may_compile(self.first))
 
     @property
     def latest_stage(self) -> Stage:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from tempfile import TemporaryFile
+from typing import Any
 
 from ...runtime.confinement.journal import Journal
 from .failure import scrubbed
@@ -13,6 +14,11 @@ from .server import Server
 
 TEST = "the test command"
 _MOST_BYTES = 2_000
+
+
+def run_command(setup: Setup, **streams: Any) -> int:
+    path = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+    return subprocess.call(setup.command, shell=True, cwd=setup.start, env=os.environ | {"PATH": path}, **streams)
 
 
 class CommandSession:
@@ -26,17 +32,8 @@ class CommandSession:
 
     def _failure(self) -> Raised | None:
         """Run the command. The end of its output goes to standard error, where the audit looks if it must stop."""
-        path = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
         with TemporaryFile() as output:
-            status = subprocess.call(
-                self._setup.command,
-                shell=True,
-                cwd=self._setup.start,
-                env=os.environ | {"PATH": path},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-            )
+            status = run_command(self._setup, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
             if output.seek(max(os.fstat(output.fileno()).st_size - _MOST_BYTES, 0)):
                 output.readline()
             text = scrubbed(output.read().decode(errors="replace"), self._setup)

@@ -6,12 +6,13 @@ import gc
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 
 from ...runtime.confinement.audit_hook import AuditHook
 from ...runtime.confinement.interruptions import hide_interruptions
 from ...runtime.confinement.journal import Journal
 from .channel import Channel
-from .command import CommandSession
+from .command import CommandSession, run_command
 from .descriptors import far_copy, moved_away
 from .home import watch_links
 from .import_path import move_into
@@ -28,6 +29,7 @@ def _prepare(server: Server, bytecode: LibraryBytecode) -> Callable[[], int]:
     if not setup.command:
         lend(setup.lent)
         # pytest is loaded before the project comes first on `sys.path`.
+        from .attached import run_attached
         from .session import Session
     journal, seeding = Journal(moved_away(setup.journal)), Seeding()
     move_into(setup)
@@ -46,7 +48,9 @@ def _prepare(server: Server, bytecode: LibraryBytecode) -> Callable[[], int]:
     if not order.is_unmutated:
         bytecode.new = None
     if setup.command:
-        return CommandSession(server, setup, journal).run
+        return partial(run_command, setup) if order.is_attached else CommandSession(server, setup, journal).run
+    if order.is_attached:
+        return partial(run_attached, setup, order, journal)
     return Session(server, setup, order, journal, seeding).run
 
 

@@ -98,7 +98,8 @@ class Collect(NamedTuple):
     given; "" stands for collection. Given imports to `pause_before`, the session says there whether it is fit to be
     forked, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the `added` file are
     collected too, whatever the arguments select. With `only`, no other tests are.
-    Django's database starts from the `migrated` copy, which one run makes.
+    Django's database starts from the `migrated` copy, which one run makes. One that `is_attached` to the terminal
+    sends no answers, and runs as plain pytest does.
     """
 
     arguments: tuple[str, ...]
@@ -126,6 +127,7 @@ class Collect(NamedTuple):
     worker: WorkerId | None = None
     copies_migrated: bool = False
     migrated: Migrated | None = None
+    is_attached: bool = False
 
 
 class Resume(NamedTuple):

@@ -13,7 +13,6 @@ from ...runtime.confinement.journal import Journal
 from . import hypothesis_internals, hypothesis_settings, pytest_internals
 from .added_file import AddedFile
 from .django.databases import DjangoDatabases
-from .django.runner import AsDjangosRunner
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
 from .inputs import InputWatcher, variables
@@ -41,6 +40,7 @@ from .resources import peak_memory
 from .seeding import Seeding
 from .selection import Selection
 from .server import Server
+from .starting import start_pytest
 from .steps import Steps, loaded_files
 from .suite import Suite
 from .swapping import LiveFunctions
@@ -79,8 +79,6 @@ class Session:
         overrides = TemporaryOverrides(self._setup.basetemp, captures=not order.explain)
         plugins = [steps, self._outcomes, self, overrides, Timeouts(traced=order.traced is not None)]
         plugins += [self._worker_ids, self._selection, self._databases]
-        if order.as_djangos_runner:
-            plugins.append(AsDjangosRunner())
         if order.added:
             plugins.append(AddedFile(order.added))
         if order.explain:
@@ -94,9 +92,6 @@ class Session:
         order = self._order
         os.chdir(self._setup.start)
         sys.dont_write_bytecode = not order.writes_bytecode
-        pytest_internals.allow_early_imports()
-        if not order.rewrites_plugins:
-            pytest_internals.rewrite_asserts_only_in(self._setup.roots[0])
         if order.shortens_reports:
             pytest_internals.shorten_reports()
         if order.traced is not None:
@@ -108,11 +103,8 @@ class Session:
             put_forward(order.later, self._setup.copy)
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
-        lent = ("-p", "pytest_django.plugin") if "pytest_django" in self._setup.lent else ()
-        # Many settings leave the real services alone only if they see Django's own command.
-        sys.argv[:] = ["manage.py", "test"] if order.as_djangos_runner else ["pytest", *order.arguments]
         try:
-            self._status = int(pytest.main([*lent, *order.arguments], self._plugins()))
+            self._status = start_pytest(self._setup, order, self._plugins())
         except BaseException as error:
             self._status = 1
             traceback.print_exc()

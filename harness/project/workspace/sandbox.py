@@ -56,7 +56,7 @@ class SandboxConfig:
     """`sources` are the paths of the files that may be mutated. The rest is as in `Collect` and `Policy`.
 
     With a `database_mark`, each worker has test databases of its own under Django. `reset` is the user's command,
-    and so is a `test_command`. `lent` is as in `Setup`.
+    and so is a `test_command`. `lent` is as in `Setup`. One that `is_attached` prints its errors where we do.
     """
 
     layout: Layout
@@ -77,6 +77,7 @@ class SandboxConfig:
     as_djangos_runner: bool
     test_command: str
     lent: Mapping[str, str]
+    is_attached: bool = False
 
 
 class Sandbox(ExitStack):
@@ -160,7 +161,7 @@ class Sandbox(ExitStack):
             return subprocess.Popen(
                 [self.config.python.executable, "-c", _BOOTSTRAP, *arguments],
                 env=self.config.python.activated(environment_of(self.workspace, hash_seed, self._database_suffix)),
-                stderr=self.output.errors,
+                stderr=None if self.config.is_attached else self.output.errors,
                 pass_fds=(far.fileno(), self.journal.descriptor),
                 start_new_session=True,
             )
