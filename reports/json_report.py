@@ -23,7 +23,6 @@ def _explanation(explanation: Explanation, text: str) -> dict[str, Any]:
         "obstacle": explanation.obstacle,
         "test_folder": explanation.pin and explanation.pin.folder,
         "assertion": explanation.assertion and vars(explanation.assertion),
-        "has_other_value": explanation.has_other_value,
     }
 
 

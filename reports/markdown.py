@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from harness.reports.steps import step_for
 from harness.reports.wording import (
     MINIMAL_SET_WARNING,
+    PIN_WARNING,
     SUPPORTING,
     account,
     minimal_set_title,
@@ -94,6 +95,8 @@ def _survivors(audit: Audit) -> Iterator[str]:
         yield f"### {title}"
         findings = [finding for group in groups for finding in group.findings]
         is_old = audit.age_of(findings[0][0]) is Age.OLD
+        if not is_old and any(finding[0].record.offers for finding in findings):
+            yield PIN_WARNING
         pins: set[Pin] = set()
         for finding in findings[: 0 if is_old else _MOST_IN_FULL]:
             outcome = finding[0]

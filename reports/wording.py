@@ -15,7 +15,7 @@ ANSWERS = {
     Answer.UNCHECKED: "seen by the tests but not checked",
     Answer.UNTRIED: "shown by an input that they never tried",
     Answer.NO_DIFFERENCE: "with no difference found",
-    Answer.NOT_COMPARED: "that could not be compared",
+    Answer.NOT_COMPARED: "not compared",
 }
 CONCERNS = {
     Concern.UNREACHED: "In code that no test reaches",
@@ -23,16 +23,11 @@ CONCERNS = {
     Concern.DIFFERS: "Shown to differ from the original",
     Concern.OTHER: "The rest",
 }
-_VALUES = {
-    True: ": the edited expression had another value, but the difference was lost before the call ended",
-    False: ": no input was found on which the edited expression has another value",
-    None: "",
-}
 IDLE_WARNING = "This speaks only of these mutants. Such a test may catch a fault that none of them has."
 SUPPORTING = "In that set only because the others need them"
 MINIMAL_SET_WARNING = "This speaks only of these mutants. Any other {} may catch a fault that none of them has."
 PIN_WARNING = (
-    "Such a test passes on the original and fails on the mutant. It records what the code does today, "
+    "What is offered passes on the original and fails on the mutant. It records what the code does today, "
     "and you must judge whether that is right."
 )
 
@@ -55,17 +50,15 @@ def _explained(explanation: Explanation, *, is_brief: bool) -> str:
     if is_brief and explanation.difference:
         return _contrast(explanation.difference)
     if explanation.answer is Answer.UNCHECKED and seen:
-        is_other = found and (found.call, found.original) != (seen.call, seen.original)
-        smallest = f". Smallest: {_contrast(found)}" if found and is_other else ""
+        is_other = found and not explanation.offers and (found.call, found.original) != (seen.call, seen.original)
+        smallest = f". Simplest: {_contrast(found)}" if found and is_other else ""
         return f"your tests saw it and did not look: in {seen.test}, {_contrast(seen)}{smallest}"
     if found:
         return f"your tests never tried the input: {_contrast(found)}"
     if explanation.answer is Answer.NOT_COMPARED:
-        lead = "the edited expression had another value, but that " if explanation.has_other_value else ""
-        return f"{lead}could not be compared: {explanation.obstacle}"
-    others = f"; others could not be compared: {explanation.obstacle}" if explanation.obstacle else ""
-    calls = counted(explanation.calls, "call") + (" that reached the edit" if explanation.is_metered else "")
-    return f"no difference on {calls}{_VALUES[explanation.has_other_value]}{others}"
+        return f"not compared: {explanation.obstacle}"
+    others = f"; others were not compared: {explanation.obstacle}" if explanation.obstacle else ""
+    return f"no difference on {counted(explanation.calls, 'call')} {explanation.tried}".rstrip() + others
 
 
 def account(audit: Audit, outcome: Outcome, *, is_brief: bool = False) -> str:
@@ -98,7 +91,7 @@ def no_test_because(outcome: Outcome) -> str | None:
     explanation = outcome.record.explanation
     return (
         f"no test is offered: {explanation.obstacle}"
-        if explanation and explanation.differs and explanation.obstacle and not explanation.assertion
+        if explanation and explanation.differs and explanation.obstacle and not explanation.offers
         else None
     )
 

@@ -107,13 +107,28 @@ SHOP_TESTS = """
 """
 
 
+def offer_of(mutant):
+    """The text of its test or its assert."""
+    return mutant["test"] or (mutant["explanation"]["assertion"] or {}).get("text", "")
+
+
+def offer_holds(folder, mutant):
+    return (offered_test_holds if mutant["test"] else offered_assert_holds)(folder, mutant)
+
+
 def ids_of(source, *edits):
-    """Each edit is a part of the line that the mutant brings in, or "-" and a line that it takes out for `pass`."""
+    """Each edit is a part of the line that the mutant brings in, or of one that it takes out.
+
+    Then "-" comes first if `pass` stands for that line, and "=" if `return None` does.
+    """
     mutants = generate(Source("mine.py", textwrap.dedent(source))).mutants
 
     def fits(mutant, edit):
-        old, _, new = mutant.diff(0).partition("\n+")
-        return (edit[1:] in old and new.strip() == "pass") if edit[0] == "-" else edit in new and edit not in old
+        old, _, new = f"{mutant.diff(0)}\n".partition("\n+")
+        old += "\n"
+        if instead := {"-": "pass", "=": "return None"}.get(edit[0]):
+            return edit[1:] in old and new.strip() == instead
+        return edit in new and edit not in old
 
     return {edit: next(mutant.id for mutant in mutants if fits(mutant, edit)) for edit in edits}
 
@@ -134,18 +149,18 @@ ANSWERS = [
     ("total > 50", "untried", "shipping(50)", "assert shipping(50) == 0"),
     ("total >= 51", "untried", "shipping(50)", "assert shipping(50) == 0"),
     ("FREE_FROM = 21", "untried", "mine.fee(21)", "assert mine.fee(21) == 0"),
-    ("-prices.sort()", "unchecked", "prices = [1, 0]; mine.tidy(prices)", "assert prices == [0, 1]"),
+    ("-prices.sort()", "unchecked", "prices = [3, 2]; mine.tidy(prices)", "assert prices == [2, 3]"),
     ("floor <= 0", "no-difference", None, None),
     ("sum(4 if", "untried", "mine.weight([mine.Item(0, size=mine.Size.LARGE)])", "== 3"),
     ("price <= 0", "untried", "Cart().add(0)", "assert Cart().add(0) is None"),
     ("-raise ValueError", "untried", "Cart().add(-1)", "with pytest.raises(ValueError):"),
-    ("_visits += 2", "unchecked", "cart = Cart(); cart.add(0)", None),
-    ("_prices = [price]", "untried", "cart = Cart(); cart.add(1); cart.add(0); cart.total()", "cart.total() == 1"),
-    ("total * 3", "unchecked", "mine.receipt(1)", "assert mine.receipt(1)['tax'] == 2"),
-    ("year + born", "unchecked", "at time 1700000000, mine.age(1)", None),
-    ("number % 3", "unchecked", "list(mine.evens(3))", "assert list(mine.evens(3)) == [0, 2]"),
-    ("delay + 8", "unchecked", "asyncio.run(mine.later(0))", "import asyncio"),
-    ("price + rate", "unchecked", "mine.discounter(1)(0)", "assert mine.discounter(1)(0) == -1"),
+    ("_visits += 2", "unchecked", "cart = Cart(); cart.add(3)", None),
+    ("_prices = [price]", "untried", "cart = Cart(); cart.add(3); cart.add(3); cart.total()", "cart.total() == 6"),
+    ("total * 3", "unchecked", "mine.receipt(4)", "assert mine.receipt(4)['tax'] == 8"),
+    ("year + born", "unchecked", "at time 1700000000, mine.age(2000)", None),
+    ("number % 3", "unchecked", "list(mine.evens(5))", "assert list(mine.evens(5)) == [0, 2, 4]"),
+    ("delay + 8", "unchecked", "asyncio.run(mine.later(1))", "import asyncio"),
+    ("price + rate", "unchecked", "mine.discounter(2)(10)", "assert mine.discounter(2)(10) == 8"),
 ]
 
 
@@ -161,7 +176,7 @@ def test_each_survivor_gets_its_answer_and_a_test_that_holds(shop):
         mutant = mutants[edit]
         assert (mutant["explanation"]["answer"], mutant["smallest"]) == (answer, smallest), edit
         assert mutant["differs"] is (smallest is not None)
-        assert (line in mutant["test"] and offered_test_holds(folder, mutant)) if line else not mutant["test"], edit
+        assert (line in offer_of(mutant) and offer_holds(folder, mutant)) if line else not offer_of(mutant), edit
     assert mutants["-prices.sort()"]["explanation"]["seen"] == {
         "call": "tidy([3, 1, 2])",
         "original": "leaves prices as [1, 2, 3]",
@@ -171,14 +186,16 @@ def test_each_survivor_gets_its_answer_and_a_test_that_holds(shop):
         "copied": [],
     }
     assert "only private state differs" in mutants["_visits += 2"]["explanation"]["text"]
-    assert mutants["floor <= 0"]["explanation"]["has_other_value"] is False
-    assert "def test_shipping_with_50_returns_0():" in mutants["total > 50"]["test"]
+    assert "that ran the edited line, in which only numbers were varied" in mutants["floor <= 0"]["explanation"]["text"]
+    assert mutants["total > 50"]["test"].endswith("def test_shipping_examples():\n    assert shipping(50) == 0\n")
     assert "reads the date" in mutants["year + born"]["explanation"]["obstacle"]
     assert mutants["floor <= 0"]["explanation"]["calls"] > 50
     assert not mutants["size - 0"]["differs"]
     assert mutants["total > 50"]["test"] == mutants["total >= 51"]["test"]
     assert done.stdout.count("assert shipping(50) == 0") == 1
-    assert "you must judge whether that is right" in " ".join(done.stdout.split())
+    assert " ".join(done.stdout.split()).count("records what the code does today") == 1
+    accepting = [line.split()[2] for line in done.stdout.splitlines() if "harness accept" in line]
+    assert {*accepting} == {each["id"] for each in mutants.values() if each["differs"] is False}
     assert "equivalent" not in done.stdout
     # The order of a set of strings is not the same tomorrow.
     assert not mutants["[:10]"]["test"] or offered_test_holds(folder, mutants["[:10]"])
@@ -267,21 +284,21 @@ def test_the_clock_chance_and_fixtures_are_the_same_on_both_sides(tmp_path):
     others = ("return 1.0", "if False:", "XX/var/log/", "sum(prices) + 6", "return 42", ">= -10")
     done, mutants = explained(tmp_path, TIMED, TIMED_TESTS, *ON_THE_CLOCK, *others)
     for edit, line in ON_THE_CLOCK.items():
-        assert line in (mutants[edit]["test"] or ""), mutants[edit]["explanation"]
-        assert offered_test_holds(tmp_path, mutants[edit]), edit
+        assert line in offer_of(mutants[edit]), mutants[edit]["explanation"]
+        assert offer_holds(tmp_path, mutants[edit]), edit
     _, equal, located, unchecked, unreached, unchanged = (mutants[edit] for edit in others)
     assert (equal["explanation"]["answer"], equal["test"]) == ("no-difference", None)
-    assert (located["test"], "in another folder" in located["explanation"]["obstacle"]) == (None, True)
+    assert (offer_of(located) or None, "in another folder" in located["explanation"]["obstacle"]) == (None, True)
     assert unchecked["explanation"]["assertion"] == {
         "test": "tests/test_it.py::test_summary",
         "file": "tests/test_it.py",
         "line": 12,
-        "text": "    assert found['total'] == 8",
+        "text": "    assert found == {'count': 2, 'total': 8}",
     }
     assert offered_assert_holds(tmp_path, unchecked)
     assert "after line 12 of tests/test_it.py, in test_summary" in " ".join(done.stdout.split())
     assert (unreached["explanation"]["answer"], unreached["explanation"]["calls"]) == ("not-compared", 0)
-    assert "no input was found on which the edited expression has another value" in unchanged["explanation"]["text"]
+    assert unchanged["explanation"]["answer"] == "no-difference"
 
 
 @pytest.mark.long
@@ -330,8 +347,8 @@ def test_shards_keep_their_explanations(tmp_path):
             cwd=tmp_path,
         )
     _, facts = with_json("audit", "--merge", "1.json", "2.json", "--markdown", "all.md", cwd=tmp_path)
-    assert all("def test_" in mutant["test"] for mutant in facts["mutants"])
-    assert (tmp_path / "all.md").read_text().count("def test_") == len({mutant["test"] for mutant in facts["mutants"]})
+    assert all(offer_of(mutant).strip() in (tmp_path / "all.md").read_text() for mutant in facts["mutants"])
+    assert all(map(offer_of, facts["mutants"]))
 
 
 @pytest.mark.long
@@ -397,7 +414,7 @@ def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_pa
 
         def clear(name):
             folder = os.path.join(tempfile.gettempdir(), "app", name)
-            return shutil.rmtree(folder) if os.path.isdir(folder) else len(name) + 8
+            return shutil.rmtree(folder) if os.path.isdir(folder) else (len(name) - 3) * 8
 
         def key(count):
             return os.environ["API_TOKEN"][::-1] * (count + 6)
@@ -416,7 +433,7 @@ def test_generated_calls_write_nothing_reach_no_server_and_show_no_secret(tmp_pa
             "OUTSIDE": str(tmp_path / "outside"),
             "API_TOKEN": "s3cr3t-value",
         }
-        edits = [*(f"count - {number}" for number in range(1, 8)), "len(name) - 8"]
+        edits = [*(f"count - {number}" for number in range(1, 8)), "3) * 9"]
         options = ("--allow-write", tmp_path / "outside", "--allow-connect", f"localhost:{environment['PORT']}")
         done, mutants = explained(
             tmp_path / "project", source, tests, *edits, options=options, prefix=without(lacking), **environment
@@ -581,8 +598,8 @@ def test_odd_code_gets_a_test_that_holds_or_none(tmp_path):
     without = ["size - 3", "born - 4", "size - 5", "more - 7", "2 - 12", '"unused", 14']
     _, mutants = explained(tmp_path, ODD, ODD_TESTS, "range(1, 3)", *with_test, *without)
     for edit in with_test:
-        assert mutants[edit]["test"], (edit, mutants[edit]["explanation"])
-        assert offered_test_holds(tmp_path, mutants[edit])
+        assert offer_of(mutants[edit]), (edit, mutants[edit]["explanation"])
+        assert offer_holds(tmp_path, mutants[edit])
     assert [mutants[edit]["test"] for edit in without] == [None] * len(without)
     assert mutants['"unused", 14']["differs"] is False
     assert mutants["1 - 9"]["explanation"]["answer"] == "untried"
@@ -669,3 +686,108 @@ def test_what_would_break_another_test_or_was_not_watched_is_not_claimed(tmp_pat
     assertion = ticket["explanation"]["assertion"]
     assert (ticket["test"], assertion and assertion["test"]) in [(None, None), (None, "tests/test_it.py::test_second")]
     assert (expiry["explanation"]["answer"], rows["explanation"]["answer"]) == ("unchecked", "not-compared")
+
+
+FRAMES = """
+    import numpy as np
+
+    def big_orders(orders, limit):
+        return orders[orders["amount"] > limit]
+
+    def labelled(prices):
+        prices = prices.copy()
+        prices.index = prices.index.set_names("day")
+        return prices
+
+    def above(values, limit):
+        return values[values > limit]
+
+    def spread(prices):
+        return np.nan if len(prices) < 2 else prices.max() - prices.min()
+
+    def grouped(orders, size):
+        return orders.assign(note=object()).head(size + 7)
+"""
+FRAMES_TESTS = """
+    import numpy as np, pandas as pd, mine
+    DAYS = pd.date_range("2020-01-01", periods=3)
+
+    def test_big_orders():
+        result = mine.big_orders(pd.DataFrame({"amount": [5, 10, 50]}, index=DAYS), 10)
+        assert 50 in list(result["amount"])
+
+    def test_the_rest():
+        assert mine.labelled(pd.Series([1.0, 2.0, 3.0], index=DAYS)).index.name == "day"
+        assert 50 in mine.above(np.array([5, 12, 50]), 10)
+        assert mine.spread(pd.Series([1.5, 2.0, 4.0])) == 2.5
+        mine.grouped(pd.DataFrame({"amount": [5]}), 1)
+"""
+
+
+@pytest.mark.long
+def test_arrays_and_frames_are_compared_and_asserted_by_their_values(tmp_path):
+    lines = {
+        '"] >= limit': "pd.testing.assert_frame_equal(result, pd.DataFrame({'amount': [50]}, index=",
+        "values >= limit": "np.testing.assert_array_equal(",
+        "prices = prices\n": "pd.testing.assert_series_equal(prices, ",
+        "<= 2": "assert mine.spread(pd.Series([",
+    }
+    _, mutants = explained(tmp_path, FRAMES, FRAMES_TESTS, *lines, "size + 8")
+    for edit, line in lines.items():
+        assert line in offer_of(mutants[edit]), mutants[edit]["explanation"]
+        assert offer_holds(tmp_path, mutants[edit])
+    assert not any(word in offer_of(each) for each in mutants.values() for word in ("repr", "__name__"))
+    assert "returns a DataFrame, which is too large or holds other objects" in mutants["size + 8"]["explanation"]["text"]
+
+
+@pytest.mark.long
+def test_claims_are_no_stronger_than_the_search_and_a_function_gets_one_test(tmp_path):
+    source = """
+        import gettext
+
+        class Log:
+            def __init__(self, path):
+                self.file = open(path, "a+")
+
+            def is_full(self, limit):
+                return self.file.tell() >= limit
+
+        def grade(score):
+            if score > 90:
+                return "a"
+            return "b" if score >= 40 else "c"
+
+        def label(thing):
+            return "some" if thing.size > 13 else "few"
+
+        def catalogue(name):
+            return gettext.NullTranslations()
+    """
+    tests = """
+        import pytest, mine
+
+        @pytest.fixture
+        def log(tmp_path):
+            (tmp_path / "log").write_text("x" * 437)
+            log = mine.Log(tmp_path / "log")
+            yield log
+            log.file.close()
+
+        def test_log(log):
+            assert not log.is_full(5000)
+
+        def test_grade_examples():
+            class Thing:
+                size = 1
+            assert (mine.grade(100), mine.grade(0), mine.label(Thing())) == ("a", "c", "few")
+            mine.catalogue("en")
+    """
+    edits = ("tell() > limit", "score >= 90", "score > 40", "size >= 13", "=gettext.Null")
+    _, mutants = explained(tmp_path, source, tests, *edits)
+    full, high, low, unvaried, lost = (mutants[edit] for edit in edits)
+    assert ("(log):\n    assert log.is_full(437) is True" in full["test"], offer_holds(tmp_path, full)) == (True, True)
+    assert high["test"] == low["test"]
+    assert (high["test"].count("def test_"), high["test"].count("assert mine.grade(")) == (1, 2)
+    assert "def test_grade_examples_2():" in high["test"]
+    assert (unvaried["explanation"]["answer"], unvaried["differs"]) == ("not-compared", None)
+    assert (lost["differs"], offer_of(lost)) == (True, "")

@@ -94,8 +94,8 @@ def test_users_text_stays_text_and_the_keyboard_reaches_a_survivors_test(visit):
     expect(page.locator("#mutant mark")).to_have_text(["return", "yield"])
     expect(page.locator("#mutant .details")).to_be_focused()
     page.get_by_role("button", name="Copy the command").press("Enter")
-    expect(page.locator("#mutant")).to_contain_text("It still needs your reason")
-    assert page.evaluate("getSelection().toString()") == 'harness accept f-1 ""'
+    expect(page.locator("#mutant")).to_contain_text(re.compile("Copied|Selected"))
+    assert page.evaluate("getSelection().toString()") == "harness audit --only 'f-*'"
     page.keyboard.press("Escape")
     expect(page.locator("#mutant")).to_be_hidden()
     expect(page.locator(".entry")).to_be_focused()
@@ -299,3 +299,52 @@ def test_an_audit_of_nothing_has_a_page_too(visit):
     for view in ("Survivors", "Source", "Tests", "Matrix"):
         open_tab(page, view)
     expect(page.locator("#cell")).to_have_text("Nothing fits these filters.")
+
+
+def test_the_overview_leads_to_the_first_findings_and_a_tab_scrolls_by_key(visit, large):
+    page = visit(large)
+    expect(page.locator(".first .entry")).to_have_count(5)
+    open_tab(page, "Survivors")
+    expect(page.locator("#survivors")).to_contain_text("The most serious come first")
+    page.keyboard.press("PageDown")
+    page.wait_for_function("() => views.scrollTop > 100")
+    open_tab(page, "Overview")
+    page.locator(".first .entry").first.click()
+    expect(page.locator(".position")).to_have_text("1 of 300")
+
+
+def test_a_filter_from_another_tab_and_a_step_to_another_file_are_told(visit, large):
+    page = visit(large, "view=survivors&find=pkg/m1", viewport={"width": 1280, "height": 700})
+    open_tab(page, "Matrix")
+    expect(page.locator("#notice")).to_contain_text("Filtered by “pkg/m1”")
+    page.get_by_role("link", name="Clear the filters").click()
+    expect(page.locator("#notice")).to_be_hidden()
+    page.evaluate("location.hash = 'view=source&marked=undetected&mutant=f240-0000000240'")
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator("#notice")).to_have_text("You have left pkg/m0.py. This is pkg/m1.py.")
+
+
+def test_a_link_keeps_the_column_and_small_windows_keep_room_to_read(visit, large):
+    page = visit(large, "view=matrix", viewport={"width": 1280, "height": 340})
+    assert (
+        page.locator("#cells").bounding_box()["height"] - page.locator(".sheet .head").bounding_box()["height"]
+    ) > 120
+    for key in ("ArrowRight", "ArrowRight", "ArrowRight", "Enter"):
+        page.locator("#cells").press(key)
+    expect(page.locator("#mutant")).to_be_visible()
+    cell = page.locator("#cell").inner_text()
+    page.reload()
+    expect(page.locator("#cell")).to_have_text(cell)
+    for width, height, least in ((375, 667, 340), (667, 340, 230)):
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.locator("#mutant .details").bounding_box()["height"] > least
+
+
+def test_with_first_kills_no_link_leads_to_a_matrix(visit):
+    page = visit(audit(record("dead", killed="a"), record("alive", "survived"), first_kill=True), "view=matrix")
+    expect(page.locator("nav a:visible")).to_have_text(["Overview", "Survivors", "Source", "Tests"])
+    page.get_by_role("link", name="1 killed").click()
+    expect(page.locator("#mutant")).to_contain_text("First killed by 1 test")
+    open_tab(page, "Tests")
+    expect(page.locator("#worth th:visible")).to_have_text(["Test", "First kills"])
+    assert page.locator("main a[href*='view=matrix']").count() == 0

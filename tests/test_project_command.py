@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import time
@@ -195,7 +194,7 @@ def test_merged_shards_give_the_reports_of_the_whole_audit(subject, project):
     assert merged.returncode == whole.returncode == 1
     assert merged_facts == facts | {"command": merged_facts["command"]}
     told = merged.stdout.replace(merged_facts["command"], facts["command"])
-    assert re.sub("harness accept .*", "", told) == re.sub("harness accept .*", "", whole.stdout)
+    assert told == whole.stdout
     assert (project / "s.json").read_text() == (project / "whole.json").read_text()
 
 

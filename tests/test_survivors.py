@@ -66,10 +66,16 @@ def test_a_survivor_differs_or_shows_no_difference():
 
 @pytest.mark.long
 def test_the_printed_command_accepts_a_survivor_once_it_has_a_reason(tmp_path):
-    line = next(line for line in harness("audit", *WEAK, cwd=tmp_path).stdout.splitlines() if "harness accept" in line)
+    assert "harness accept" not in harness("audit", *WEAK, cwd=tmp_path).stdout
+    (tmp_path / "pyproject.toml").write_text(
+        '[[tool.harness.mutants]]\nid = "same"\nfile = "model/stabilizer.py"\n'
+        'old = "self.pops += 1"\nnew = "self.pops -= -1"\n'
+    )
+    only = ("--only", "same", "--examples", 12)
+    line = next(line for line in harness("audit", *only, cwd=tmp_path).stdout.splitlines() if "harness accept" in line)
     assert_refused(harness(*shlex.split(line)[1:], cwd=tmp_path), "a written reason")
     harness(*shlex.split(line.replace('""', '"order does not matter to us"'))[1:], cwd=tmp_path)
-    done, facts = with_json("audit", *WEAK, cwd=tmp_path)
+    done, facts = with_json("audit", *only, cwd=tmp_path)
     assert (done.returncode, facts["kill_rate"], facts["counts"]["accepted"]) == (0, 100, 1)
     assert "order does not matter to us" in done.stdout
 

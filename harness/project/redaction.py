@@ -11,7 +11,6 @@ from dotenv import dotenv_values
 
 from harness.project.plugin.secrets import Secrets, secret_values
 from harness.project.workspace.layout import Layout
-from harness.results.explanation import Difference, Explanation
 from harness.results.record import Record
 from harness.results.witness import Witness
 
@@ -36,30 +35,6 @@ def known_secrets(layout: Layout, copy: Path) -> Secrets:
                 variables = dotenv_values(stream=text, interpolate=fills_in)
                 values += secret_values({name: value for name, value in variables.items() if value}, from_file=True)
     return Secrets(values)
-
-
-def _difference(difference: Difference | None, secrets: Secrets) -> Difference | None:
-    return difference and replace(
-        difference,
-        call=secrets.removed_from(difference.call),
-        original=secrets.removed_from(difference.original),
-        mutant=secrets.removed_from(difference.mutant),
-    )
-
-
-def redacted_explanation(explanation: Explanation, secrets: Secrets) -> Explanation:
-    """A test or an assert would not work without its secret, so it is not offered."""
-    pin, assertion, obstacle = explanation.pin, explanation.assertion, explanation.obstacle
-    if pin and secrets.removed_from(pin.text) != pin.text:
-        pin, obstacle = None, "the test would hold a secret"
-    return replace(
-        explanation,
-        seen=_difference(explanation.seen, secrets),
-        found=_difference(explanation.found, secrets),
-        pin=pin,
-        assertion=assertion if assertion and secrets.removed_from(assertion.text) == assertion.text else None,
-        obstacle=obstacle and secrets.removed_from(obstacle),
-    )
 
 
 def _witness(witness: Witness, secrets: Secrets) -> Witness:

@@ -1,7 +1,7 @@
 """The audit of a user's source by the user's tests, each test a check of its own."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -21,10 +21,9 @@ from harness.project.cache_key import cache_key, content_digest
 from harness.project.changes import Change
 from harness.project.clean_run.refusals import RefusedError
 from harness.project.clean_run.runs import has_passed
-from harness.project.explain.request import Requests
 from harness.project.preparation import FirstRuns, Preparation
 from harness.project.reach import Reach
-from harness.project.redaction import redacted_explanation, redacted_record
+from harness.project.redaction import redacted_record
 from harness.project.running.dispatch import Dispatcher, Ready
 from harness.project.running.judge import Passed
 from harness.project.running.witness import witness_of
@@ -257,22 +256,34 @@ class ProjectSubject(ExitStack):
     def explain(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
         if self._settings.test_command:
             return {}
-        # It needs Hypothesis, which takes long to import.
-        from harness.project.explain.naming import with_distinct_names
-        from harness.project.explain.run import explanations
+        from harness.project.explain.request import Requests
+        from harness.project.explain.run import batches_of, explanations, with_harmless_offers
 
-        kept = {mutant.id: self._kept.get(["explanation", mutant.id], Explanation) for mutant in survivors}
-        found = {id: explanation for id, explanation in kept.items() if explanation}
-        if rest := [mutant for mutant in survivors if mutant.id not in found]:
-            with self._redacting_errors():
-                ready = self._ready()
-                requests = Requests(self._watched, self._layout.root, ready)
-                for id, explanation in explanations(list(map(requests.of, rest)), ready, progress):
-                    found[id] = redacted_explanation(explanation, self._preparation.secrets)
-                    if explanation.is_cacheable:
-                        self._kept.put(["explanation", id], found[id])
-                        self.cache.save_soon()
-        return with_distinct_names(found)
+        def name_of(ids: Iterable[str], stage: str) -> list[object]:
+            return [stage, sorted(ids)]
+
+        def keep(some: Mapping[str, Explanation], stage: str) -> None:
+            if all(each.is_cacheable for each in some.values()):
+                self._kept.put(name_of(some, stage), some)
+                self.cache.save_soon()
+
+        if found := self._kept.get(name_of((each.id for each in survivors), "checked"), dict[str, Explanation]):
+            return found
+        with self._redacting_errors():
+            ready, found, waiting = self._ready(), {}, []
+            for batch in batches_of(list(map(Requests(self._watched, self._layout.root, ready).of, survivors))):
+                ids = (each.mutant.id for each in batch.requests)
+                found |= (kept := self._kept.get(name_of(ids, batch.name), dict[str, Explanation]) or {})
+                waiting += [] if kept else [batch]
+            names = {request.mutant.id: batch.name for batch in waiting for request in batch.requests}
+            for some in explanations(waiting, ready, progress):
+                some = {
+                    id: each.censored(self._preparation.secrets.removed_from, "a secret") for id, each in some.items()
+                }
+                keep(some, names[min(some)])
+                found |= some
+            keep(found := with_harmless_offers(found, ready), "checked")
+        return found
 
     def run(self, mutant: Mutant, arguments: Sequence[str], tell: Tell) -> int:
         """Run the tests on it, on the terminal, and return their exit code."""

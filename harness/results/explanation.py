@@ -1,6 +1,7 @@
 """What running a survivor beside the original has shown."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 
@@ -46,12 +47,15 @@ class Assertion:
     text: str
 
 
+Offer = Assertion | Pin
+
+
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
     """`seen` is a difference on a test's own call, and `found` the smallest that the search came to.
 
-    `calls` counts those that were compared in full and, if it `is_metered`, reached the edit. `obstacle` says why
-    others could not be, or why there is no `pin`. `has_other_value` says whether the edited expression ever had one.
+    `calls` counts those that were compared in full, if they were enough to go by. `tried` says of what kind they were,
+    and completes "calls ...". `obstacle` says why others could not be, or why nothing is offered.
     One that is not cacheable met trouble that the next try may not.
     """
 
@@ -62,8 +66,24 @@ class Explanation:
     pin: Pin | None = None
     is_cacheable: bool = True
     assertion: Assertion | None = None
-    has_other_value: bool | None = None
-    is_metered: bool = False
+    tried: str = ""
+
+    @property
+    def offers(self) -> list[Offer]:
+        return list(filter(None, (self.assertion, self.pin)))
+
+    def without_offers(self, why: str) -> "Explanation":
+        return replace(self, assertion=None, pin=None, obstacle=why)
+
+    def censored(self, censor: Callable[[str], str], what: str) -> "Explanation":
+        """Return it without `what` this takes out of a text. A test would not work without that, so none is offered."""
+        seen, found = (
+            each and replace(each, call=censor(each.call), original=censor(each.original), mutant=censor(each.mutant))
+            for each in (self.seen, self.found)
+        )
+        rest = replace(self, seen=seen, found=found, obstacle=self.obstacle and censor(self.obstacle))
+        is_whole = all(censor(each.text) == each.text for each in self.offers)
+        return rest if is_whole else rest.without_offers(f"the test would hold {what}")
 
     @property
     def difference(self) -> Difference | None:

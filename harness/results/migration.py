@@ -49,10 +49,20 @@ def _needing(tests: list[str], mutant: dict[str, Any]) -> dict[str, Any]:
     return {**mutant, "record": {**record, "needs": needs and [*needs, *([test] for test in tests)]}}
 
 
+def _with_what_was_tried(mutant: dict[str, Any]) -> dict[str, Any]:
+    """Some explanations say in two flags what today's say in words."""
+    if not (old := mutant["record"].get("explanation")) or "tried" in old:
+        return mutant
+    values = {True: "(the edited expression had another value)", False: "(the edited expression kept its value)"}
+    words = ["that reached the edit" * old.get("is_metered", False), values.get(old.get("has_other_value"), "")]
+    return {**mutant, "record": {**mutant["record"], "explanation": {**old, "tried": " ".join(words).strip()}}}
+
+
 def migrated(report: dict[str, Any]) -> Any:
     """What today's release keeps under `shard`."""
     shard = report["shard"] if "version" in report["shard"] else _from_1(report)
     if leaking := shard["scope"].get("leaking"):
         shard = {**shard, "mutants": [_needing(leaking, each) for each in shard["mutants"]]}
+    shard = {**shard, "mutants": list(map(_with_what_was_tried, shard["mutants"]))}
     # Before a scope said so, it had no checks where `--since` found nothing to mutate.
     return {**shard, "scope": {"is_narrowed": not shard["scope"]["checks"], **shard["scope"]}}

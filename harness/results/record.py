@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from harness.results.explanation import Assertion, Explanation, Pin
+from harness.results.explanation import Explanation, Offer
 from harness.results.verdict import Verdict
 from harness.results.witness import Witness
 
@@ -65,9 +65,9 @@ class Record:
         return self.witness.example if self.witness else None
 
     @property
-    def offers(self) -> list[Assertion | Pin]:
+    def offers(self) -> list[Offer]:
         """The assert and the test that were written to kill it."""
-        return list(filter(None, (self.explanation.assertion, self.explanation.pin))) if self.explanation else []
+        return self.explanation.offers if self.explanation else []
 
     def explained_by(self, explanation: Explanation) -> "Record":
         return replace(self, explanation=explanation, differs=explanation.differs)

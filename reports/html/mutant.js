@@ -56,6 +56,7 @@ function pinOf(mutant) {
 function assertionOf({ assertion: [place, text] }) {
   return [
     element("h3", {}, `An assert to add ${place}`),
+    element("p", { className: "muted" }, data.pinWarning),
     ...copyable(element("pre", {}, text), text, "Copy the assert"),
   ];
 }

@@ -66,13 +66,14 @@ def _pin(page: Page, audit: Audit, outcome: Outcome) -> None:
     for line in filter(None, (run_by(audit, [outcome], most=10), no_test_because(outcome))):
         page.line()
         page.paragraph(f"{line[0].upper()}{line[1:]}.")
+    if explanation.offers:
+        page.line()
+        page.paragraph(PIN_WARNING)
     if explanation.assertion:
         page.heading(f"An assert to add {place_of(explanation.assertion)}")
         page.verbatim(explanation.assertion.text, indent=0)
     if explanation.pin:
         page.heading(f"A test to paste, in {explanation.pin.folder}/")
-        page.paragraph(PIN_WARNING)
-        page.line()
         page.verbatim(explanation.pin.text.rstrip(), indent=0)
 
 

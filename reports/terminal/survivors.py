@@ -108,7 +108,6 @@ def _offers(page: Page, survivors: Sequence[Outcome], kind: type[Assertion | Pin
     if kind is Pin:
         covered = counted(sum(map(len, killed.values())), "survivor")
         page.heading(f"{counted(len(killed), 'test')} to paste, for {covered}")
-        page.paragraph(PIN_WARNING)
     else:
         page.heading(f"{counted(len(killed), 'assert')} to add to your tests")
     for offer in sorted(killed, key=lambda each: -len(killed[each]))[:most]:
@@ -143,5 +142,8 @@ def show_survivors(page: Page, audit: Audit, title: str, groups: Sequence[Group]
         if len(own) < len(groups) or concern is not Concern.OTHER:
             page.heading(f"{CONCERNS[concern]} ({sum(len(group.outcomes) for group in own):,})")
         _concern(page, audit, concern, own, in_full=in_full)
+    if any(each.record.offers for each in survivors):
+        page.line()
+        page.paragraph(PIN_WARNING)
     for kind in (Assertion, Pin):
         _offers(page, survivors, kind, None if in_full else _MOST_PINS)

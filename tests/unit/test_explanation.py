@@ -106,7 +106,7 @@ def test_survivors_go_worst_first():
     assert triaged([small, more, rest, differing, beside, emptied, unreached]) == [
         (Concern.UNREACHED, "mine.py", "Cart.clear", [[unreached]]),
         (Concern.EMPTIED, "mine.py", "Cart.total", [[emptied, beside]]),
-        (Concern.DIFFERS, "mine.py", "", [[more, differing]]),
+        (Concern.DIFFERS, "mine.py", "", [[differing, more]]),
         (Concern.OTHER, "mine.py", "", [[rest]]),
         (Concern.OTHER, "mine.py", "Cart.clear", [[small]]),
     ]
@@ -156,11 +156,11 @@ UNREACHED = {"reached": False}
         ([("a > 1", "False"), ("A", "B")], ["B", "False"]),
         ([("a > 2", "False"), ("b(3)", "pass")], ["False", "pass"]),
         ([("a > 2", "False"), ("d(5)", "pass")], ["False", "pass"]),
-        ([("a > 2", "False"), ("3", "x", UNREACHED), ("4", "y", UNREACHED), ("8", "z", UNREACHED)], ["False x y", "z"]),
+        ([("a > 2", "False"), ("3", "x", UNREACHED), ("4", "y", UNREACHED), ("8", "z", UNREACHED)], ["x y False", "z"]),
         ([("E", "()"), ("g(8)", "pass")], ["()", "pass"]),
-        ([("E", "()"), ("8", "x", UNREACHED), ("6", "y")], ["() x", "y"]),
+        ([("E", "()"), ("8", "x", UNREACHED), ("6", "y")], ["x ()", "y"]),
         ([(old, old * 2, UNREACHED) for old in ("9", "10", "11", "12")], ["1010", "1111", "1212", "99"]),
-        ([("6", "x", {"differs": False}), ("7", "y", {"differs": True}), ("e(", "z(")], ["x", "z( y"]),
+        ([("6", "x", {"differs": False}), ("7", "y", {"differs": True}), ("e(", "z(")], ["x", "y z("]),
         ([("6", "x", {"verdict": "blocked"}), ("7", "y")], ["x", "y"]),
     ],
 )
@@ -199,7 +199,39 @@ def test_an_offered_test_decides_where_there_is_one():
         return {"explanation": Explanation(found=FOUND, pin=Pin(pin, "."), assertion=assertion)}
 
     edits = [("6", "v", offering("one")), ("7", "w", offering("two", 1)), ("3", "x", offering("one", 2))]
-    assert grouped(*edits, ("9", "y", offering("three", 1)), ("e(", "z(")) == ["w y", "x v", "z("]
+    assert grouped(*edits, ("9", "y", offering("three", 1)), ("e(", "z(")) == ["w", "x v", "y", "z("]
+
+
+def test_a_finding_begins_with_a_mutant_that_its_heading_is_true_of():
+    source = Source("mine.py", BRANCHES)
+    run, unreached = (
+        Outcome(Mutant(old, Origin.GENERATED, "", source, at, at + len(old), "x"), record(old, "survived", **facts))
+        for old, facts in (("a > 2", {}), ("3", UNREACHED))
+        for at in [BRANCHES.index(old)]
+    )
+    assert triaged([run, unreached]) == [(Concern.UNREACHED, "mine.py", "f", [[unreached, run]])]
+
+
+def test_survivors_that_were_just_saved_stand_between_the_new_and_the_old():
+    old, saved, new = (survivor("1", new) for new in "234")
+    comparison = Comparison(frozenset([old.mutant.id, saved.mutant.id]), (), just_saved=frozenset([saved.mutant.id]))
+    found = replace(audit(), outcomes=(old, saved, new), comparison=comparison)
+    assert [(found.age_of(each), each) for [each] in found.findings] == [("new", new), ("saved", saved), ("old", old)]
+
+
+def test_what_is_censored_is_in_no_text_and_no_offer():
+    difference = Difference("f(key)", "returns key", "raises key")
+    for offer in ({"pin": Pin("key", ".")}, {"assertion": Assertion("test", "file", 1, "key")}):
+        censored = Explanation(seen=difference, found=difference, **offer).censored(hide, "a secret")
+        hidden = Difference("f(*)", "returns *", "raises *")
+        assert censored == Explanation(seen=hidden, found=hidden, obstacle="the test would hold a secret")
+    assert Explanation(obstacle="no key", pin=Pin("a", ".")).censored(hide, "") == Explanation(
+        obstacle="no *", pin=Pin("a", ".")
+    )
+
+
+def hide(text):
+    return text.replace("key", "*")
 
 
 def test_what_is_not_given_is_absent():
@@ -219,7 +251,6 @@ def test_what_is_not_given_is_absent():
         "pin": None,
         "is_cacheable": True,
         "assertion": None,
-        "has_other_value": None,
-        "is_metered": False,
+        "tried": "",
     }
     assert len({SEEN, Pin("text", "folder"), Assertion("test", "file", 1, "text")}) == 3

@@ -2,37 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 
+from harness.project.explain.checks import check_of
 from harness.project.explain.comparison import Unlike, unlike
-from harness.project.explain.pasting import assertion_of
-from harness.project.explain.versions import Version
-from harness.project.plugin.calls.messages import SNAPSHOTS, Snapshot
+from harness.project.plugin.calls.messages import Snapshot
 
 _LONGEST, _MOST_OFFERED = 140, 2
 
 
-def _by_parameter(fact: Unlike, snapshot: Snapshot) -> Iterator[Unlike]:
+def _checks(fact: Unlike, snapshot: Snapshot, *, has_parameters: bool) -> Iterator[str]:
     """Another case of a parametrized test would not have the same literal, but may have it under the same name."""
-    names = [name for name, text in snapshot.facts.items() if name.isidentifier() and text == fact.original]
-    yield from (fact._replace(original=name) for name in names[:1] if name != fact.key)
+    if check := check_of(fact):
+        names = [name for name, text in snapshot.facts.items() if name.isidentifier() and text == fact.original]
+        yield from (f"assert {fact.key} == {name}" for name in names[:1] if has_parameters and name != fact.key)
+        yield check
 
 
-def _differences(
-    original: Sequence[Snapshot], control: Sequence[Snapshot], mutated: Sequence[Snapshot]
-) -> Iterator[tuple[Snapshot, Unlike]]:
-    for own, again, other in zip(original, control, mutated, strict=False):
-        found = unlike([own.facts, again.facts], [other.facts]) if own.line == again.line == other.line else []
-        public = [each for each in found if not each.is_private]
-        if public:
-            yield own, min(public, key=lambda each: len(assertion_of(each)))
+def missing_asserts(test: str, *runs: Sequence[Snapshot]) -> list[tuple[Snapshot, str]]:
+    """Return the likeliest, each with the place after which it would go. None of them has been tried.
 
-
-def missing_asserts(
-    test: str, original: Version, control: Version, mutant: Version, seed: int
-) -> list[tuple[Snapshot, str]]:
-    """Return the likeliest, each with the place after which it would go. None of them has been tried."""
-    runs = (each.watch((test,), seed, SNAPSHOTS).get(test, ()) for each in (original, control, mutant))
+    The `runs` are the original's, the control's and the mutant's.
+    """
     found: dict[str, Snapshot] = {}
-    for snapshot, fact in _differences(*runs):
-        for each in (*(_by_parameter(fact, snapshot) if test.endswith("]") else ()), fact):
-            found.setdefault(assertion_of(each), snapshot)
-    return [(snapshot, text) for text, snapshot in found.items() if len(text) <= _LONGEST][:_MOST_OFFERED]
+    for own, again, other in zip(*runs, strict=False):
+        facts = unlike([own.facts, again.facts], [other.facts]) if own.line == again.line == other.line else []
+        if fact := next((each for each in facts if 0 < len(check_of(each) or "") <= _LONGEST), None):
+            for check in _checks(fact, own, has_parameters=test.endswith("]")):
+                found.setdefault(check, own)
+    return [(snapshot, text) for text, snapshot in found.items()][:_MOST_OFFERED]

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from harness.project.plugin.calls.messages import CUT, MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED, Facts
+from harness.mutants.change import shared_start
+from harness.project.plugin.calls.messages import CODE, CUT, MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED, Facts
 
 _STRING = re.compile(r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*\"""")
 HANGS = "does not return"
@@ -15,6 +16,8 @@ _NUMBERS = {"int", "float", "bool"}
 
 
 def kind_of(text: str) -> str:
+    if text.startswith(CODE):
+        return text[1:].partition("(")[0].rpartition(".")[2]
     return text[1:-1] if text.startswith("<") else type(ast.literal_eval(text)).__name__
 
 
@@ -46,14 +49,9 @@ def _are_equal(one: Any, other: Any) -> bool:
 
 
 def _is_same_fact(key: str, text: str, other: str | None) -> bool:
-    if other is None or text == other or key == RAISED or "<" in (text[:1], other[:1]):
+    if other is None or text == other or key == RAISED or {"<", CODE} & {text[:1], other[:1]}:
         return text == other
     return _are_equal(ast.literal_eval(text), ast.literal_eval(other))
-
-
-def is_seen_in_full(facts: Facts) -> bool:
-    """Return whether nothing of a call was left out. What a returned function would do is not known."""
-    return CUT not in facts and facts.get(RESULT) != "<function>"
 
 
 def _unlike(key: str, originals: Sequence[Facts], mutated: Sequence[Facts]) -> Iterator[Unlike]:
@@ -78,35 +76,42 @@ def unlike(originals: Sequence[Facts], mutated: Sequence[Facts]) -> list[Unlike]
     return sorted(found, key=lambda each: each.is_private)
 
 
-def _brief(text: str) -> str:
+def _brief(text: str, skipped: int) -> str:
     if text.startswith("<"):
         return f"{'an' if text[1] in 'aeiouAEIOU' else 'a'} {text[1:-1]}"
+    text = f"...{text[skipped:]}" if skipped else text.removeprefix(CODE)
     return text if len(text) <= _LONGEST_TOLD else f"{text[:_LONGEST_TOLD]}..."
 
 
-def _told(facts: Facts, key: str) -> str:
-    """What a call did, as far as this fact goes. It completes "it ..."."""
+def _told(facts: Facts, key: str, skipped: int = 0) -> str:
+    """What a call did, as far as this fact goes. It completes "it ...". So much of the value's start is `skipped`."""
+    value = _brief(facts[key], skipped) if key in facts and key != RAISED else ""
     if key in (RAISED, MESSAGE, RESULT):
         if facts.get(RAISED):
-            return f"raises {facts[RAISED]}" + (f"({_brief(facts[MESSAGE])})" if key == MESSAGE else "")
-        return f"returns {_brief(facts[RESULT])}" if RESULT in facts else "raises nothing"
+            return f"raises {facts[RAISED]}" + (f"({value})" if key == MESSAGE else "")
+        return f"returns {_brief(facts[RESULT], skipped)}" if RESULT in facts else "raises nothing"
     if key == PRINTED:
-        return "prints nothing" if facts[key] == "''" else f"prints {_brief(facts[key])}"
+        return "prints nothing" if facts[key] == "''" else f"prints {value}"
     if key == SLEPT:
         return f"sleeps for {float(facts[key]):g} s" if float(facts[key]) else "does not sleep"
     if key == WARNED:
         return f"gives the warnings {facts[key]}" if facts[key] != "[]" else "gives no warning"
     verb = "gives" if names_in(key) & {RESULT, "raised"} else "leaves"
-    return (
-        f"{verb} {key} as {_brief(facts[key])}"
-        if key in facts
-        else f"{verb} a value of another form, which has no {key}"
-    )
+    return f"{verb} {key} as {value}" if value else f"{verb} a value of another form, which has no {key}"
 
 
 def outcomes(original: Facts, mutated: Facts, fact: Unlike | None) -> tuple[str, str]:
     """What each version did. With no `fact`, the mutant did not return."""
     if not fact:
         return _told(original, RESULT), HANGS
+    shared = shared_start(fact.original, fact.mutated or "")
+    skipped = shared - _LONGEST_TOLD // 4 if shared > _LONGEST_TOLD * 3 // 4 else 0
     # A value that changes from run to run is told by its type alone.
-    return _told(original | {fact.key: fact.original}, fact.key), _told(mutated, fact.key)
+    return _told(original | {fact.key: fact.original}, fact.key, skipped), _told(mutated, fact.key, skipped)
+
+
+def varying(one: Facts, other: Facts) -> str:
+    """Say what differs between two runs of the original. It completes "it ..."."""
+    key = next((key for key in one if one[key] != other.get(key) and not key.startswith("<")), RESULT)
+    what = "gives a result that" if key == RESULT else f"involves {key}, which"
+    return f"{what} changes from run to run"

@@ -68,12 +68,12 @@ def numbers_around(constants: Iterable[Constant]) -> list[int | float]:
 def _matches(pattern: str) -> list[str]:
     from hypothesis import strategies
 
-    from harness.properties.drawing import draw
+    from harness.properties.drawing import draw, scratch_storage
 
     alphabet = "".join(sorted({*string.ascii_letters, *string.digits, *string.punctuation, " ", "\n", *pattern}))
     signal.signal(signal.SIGPROF, on_cpu_timer)
     # It may be no regular expression at all, or one that takes for ever.
-    with suppress(Exception, OverBudget), CpuTimer(5), warnings.catch_warnings(action="ignore"):
+    with suppress(Exception, OverBudget), CpuTimer(5), scratch_storage(), warnings.catch_warnings(action="ignore"):
         return draw(strategies.from_regex(pattern, fullmatch=True, alphabet=alphabet), _MATCHES, 0)
     return []
 

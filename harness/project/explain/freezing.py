@@ -9,7 +9,7 @@ from harness.project.plugin.calls.messages import ADVANCE, DATE, Observed, Scena
 
 _SLEEPERS = {"sleep": "sleeps.append", "asyncio.sleep": "AsyncMock(side_effect=sleeps.append)"}
 _UPTIME = 1000
-IMPORTS = {
+IMPORTS_FOR_FREEZING = {
     "AsyncMock": "from unittest.mock import AsyncMock",
     "freeze_time": "from freezegun import freeze_time",
     "time_machine": "import time_machine",

@@ -11,7 +11,7 @@ from harness.project.plugin.calls.messages import Call
 from harness.results.explanation import Difference
 
 _Run = Mapping[str, Sequence[Call]]
-_MOST_CONFIRMED, _MOST_TESTS = 2, 30
+_MOST_CONFIRMED, _MOST_TESTS = 2, 60
 
 
 class _Compared(NamedTuple):
@@ -19,8 +19,6 @@ class _Compared(NamedTuple):
     original: Call
     mutated: Call
     unlike: list[Unlike]
-    position: int
-    is_steady: bool
 
 
 def _is_same_call(originals: Sequence[Call], mutated: Sequence[Call]) -> bool:
@@ -33,14 +31,14 @@ def _is_same_call(originals: Sequence[Call], mutated: Sequence[Call]) -> bool:
 
 def _compared(originals: Sequence[_Run], mutated: Sequence[_Run]) -> Iterator[_Compared]:
     for test in originals[0]:
-        for index, calls in enumerate(zip(*(run.get(test, ()) for run in (*originals, *mutated)), strict=False)):
+        for calls in zip(*(run.get(test, ()) for run in (*originals, *mutated)), strict=False):
             own, others = calls[: len(originals)], calls[len(originals) :]
             if own[0].after and _is_same_call(own, others):
                 # What went in otherwise may well come out otherwise.
                 dropped = {key for key in own[0].before if key not in others[0].before}
                 found = unlike([call.after for call in own], [call.after for call in others])
                 found = [each for each in found if each.key not in dropped]
-                yield _Compared(test, own[0], others[0], found, index, all(each.after == own[0].after for each in own))
+                yield _Compared(test, own[0], others[0], found)
 
 
 def _varied(tests: Sequence[str]) -> list[str]:
@@ -79,28 +77,16 @@ class OwnCalls:
         told = outcomes(first.original.after, first.mutated.after, first.unlike[0])
         return Difference(first.original.text, *told, first.unlike[0].is_private, test)
 
-    def differences(
-        self, mutant: Version, meter: Version | None, tests: Sequence[str], tally: Tally
-    ) -> list[Difference]:
+    def differences(self, mutant: Version, tests: Sequence[str], tally: Tally) -> list[Difference]:
         """Return those of up to a few tests, the public ones first."""
-        metered = meter.watch(tests, self._seed) if meter and tests else {}
-        for call in (call for calls in metered.values() for call in calls if call.after):
-            tally.note_reach(call.reach)
-            if not call.function:
-                tally.obstacles["is called too often in one test to watch every call"] += 1
-        promising = [
-            test for test in tests if test not in metered or any(call.reach.may_differ for call in metered[test])
-        ]
-        if not (tests := _varied(promising)):
+        if not (tests := _varied(tests)):
             return []
         originals, mutated = [self._shared(self._original, tests)], [mutant.watch(tests, self._seed)]
         if originals != mutated:
             originals.append(self._shared(self._control, tests))
         compared = list(_compared(originals, mutated))
         for each in compared:
-            own = metered.get(each.test, ())[each.position : each.position + 1]
-            if not each.unlike and (each.test not in metered or any(call.reach.may_differ for call in own)):
-                tally.note_comparison(each.original.after, is_steady=each.is_steady)
+            tally.note_own(each.original.after, each.mutated.after)
         differing = sorted((each for each in compared if each.unlike), key=lambda each: each.unlike[0].is_private)
         found = []
         for test in list(dict.fromkeys(each.test for each in differing))[:_MOST_CONFIRMED]:

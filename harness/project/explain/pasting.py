@@ -2,26 +2,24 @@
 
 import ast
 import builtins
-import math
 import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import count, pairwise
 from keyword import iskeyword
+from textwrap import indent
+from typing import NamedTuple
 
-from harness.project.explain.comparison import Unlike, kind_of, names_in, outcomes
-from harness.project.explain.freezing import IMPORTS, frozen, readings, without_sleeping
-from harness.project.explain.naming import name_of_test
+from harness.project.explain.comparison import names_in, outcomes
+from harness.project.explain.freezing import IMPORTS_FOR_FREEZING, frozen, readings, without_sleeping
 from harness.project.explain.search import Finding
-from harness.project.plugin.calls.messages import MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED
+from harness.project.plugin.calls.messages import IMPORTS, RAISED, RESULT, Scenario
 from harness.results.explanation import Difference
 
 _WIDEST = 84
-_WRITTEN_AS_SHOWN = re.compile(r"(datetime\.\w+|Decimal)\([\w\s,.='-]*\)")
-_USUAL = {name: f"import {name}" for name in ("datetime", "decimal", "itertools", "pytest")} | IMPORTS
 _PYTESTS_FIXTURES = {"capsys", "monkeypatch", "recwarn"}
-_HEADING = '"""This pins what the code does today. Keep it only if that is right."""'
 
 
 def _uses(statement: ast.AST, name: str) -> list[ast.Name]:
@@ -93,60 +91,51 @@ def difference_of(finding: Finding) -> Difference:
     )
 
 
-def _expected(fact: Unlike) -> str:
-    """Return the original's value as a test would have it: roughly, if it is a float and that is enough."""
-    texts = (fact.original, fact.mutated or "")
-    if not re.fullmatch(r"-?\d+\.\d{4,}(e.*)?", fact.original):
-        return fact.original
-    is_close = re.fullmatch(r"-?[\d.]+(e.*)?", texts[1]) and math.isclose(
-        *map(float, texts), rel_tol=1e-4, abs_tol=1e-9
-    )
-    return fact.original if is_close else f"pytest.approx({float(fact.original):.7g})"
+class Example(NamedTuple):
+    """The part of a test that makes one scenario's calls. `needs` has the statements that define its names."""
+
+    body: str
+    scenario: Scenario
+    needs: Mapping[str, str]
+    uses_hashes: bool
+
+    @property
+    def fixtures(self) -> list[str]:
+        return [*dict(self.scenario.fixtures), *sorted(names_in(self.body) & _PYTESTS_FIXTURES)]
 
 
-def assertion_of(fact: Unlike) -> str:
-    key, text = fact.key, fact.original
-    if key == MESSAGE:
-        return f"assert str(raised.value) == {text}"
-    if key == PRINTED:
-        return f"assert capsys.readouterr().out == {text}"
-    if key == WARNED:
-        return f"assert [each.category.__name__ for each in recwarn] == {text}"
-    if key == SLEPT:
-        return f"assert sum(sleeps) == {_expected(fact)}"
-    if text.startswith("<"):
-        return (
-            f"assert {key} is not None"
-            if fact.mutated == "None"
-            else f"assert type({key}).__name__ == {kind_of(text)!r}"
-        )
-    if text in ("None", "True", "False"):
-        return f"assert {key} is {text}"
-    if key.startswith("repr(") and _WRITTEN_AS_SHOWN.fullmatch(shown := str(ast.literal_eval(text))):
-        return f"assert {key[5:-1]} == {shown.replace('Decimal', 'decimal.Decimal')}"
-    return f"assert {key} == {_expected(fact)}"
+def _with_expected_apart(check: str) -> list[str]:
+    match ast.parse(check).body:
+        case [ast.Expr(ast.Call(helper, [actual, expected]))] if len(check) > _WIDEST:
+            return [f"expected = {ast.unparse(expected)}", f"{ast.unparse(helper)}({ast.unparse(actual)}, expected)"]
+    return [check]
 
 
-def _body(finding: Finding) -> str:
+def example_of(findings: Sequence[Finding]) -> Example:
+    """They have one scenario, and are fit for a test."""
+    finding, original, scenario = findings[0], findings[0].original, findings[0].scenario
     *earlier, last = _statements(finding)
-    facts = [each for each in finding.unlike if each.key != RAISED and not each.is_private]
-    error = finding.original.error
-    if error and finding.unlike[0].key == RAISED:
-        # The mutant may raise a subclass.
-        checks = [f"assert raised.type is {error}"] if finding.mutated.error else []
-    else:
-        checks = list(map(assertion_of, facts[:1]))
-    if error:
-        last = f"with pytest.raises({error}){' as raised' if 'raised' in names_in(''.join(checks)) else ''}: {last}"
+    checks: list[str] = []
+    for each in findings:
+        if not each.raises_otherwise and {*checks}.isdisjoint(each.checks):
+            checks.append(each.checks[0])
+    if original.error:
+        last = f"with pytest.raises({original.error}){' as raised' * ('raised' in names_in(' '.join(checks)))}: {last}"
     elif isinstance(ast.parse(last).body[0], ast.Expr):
         last = f"{RESULT} = {last}"
-    tree = ast.parse(_without_numbers(_tidied([*earlier, last, *checks]), {*_PYTESTS_FIXTURES, "sleeps", "frozen"}))
+    lines = [*earlier, last, *(line for check in checks for line in _with_expected_apart(check))]
+    tree = ast.parse(_without_numbers(_tidied(lines, {"expected"}), {*_PYTESTS_FIXTURES, "sleeps", "frozen"}))
     statements = list(map(ast.unparse, tree.body))
-    both = finding.original._replace(clock=tuple(dict(finding.original.clock + finding.mutated.clock).items()))
-    if finding.needs_clock and readings(both):
-        statements = frozen(statements, finding.scenario, both)
-    seeding = [] if finding.seed is None else [f"random.seed({finding.seed})"]
-    return "\n".join([*without_sleeping(both), *seeding, *statements])
+    both = original._replace(clock=tuple(dict(sum((each.mutated.clock for each in findings), original.clock)).items()))
+    if any(each.needs_clock for each in findings) and readings(both):
+        statements = frozen(statements, scenario, both)
+    seeding = {f"random.seed({each.seed})" for each in findings if each.seed is not None}
+    return Example(
+        "\n".join([*without_sleeping(both), *seeding, *statements]),
+        scenario,
+        dict([*original.error_needs, *scenario.needs]),
+        any(each.original.uses_hashes or each.mutated.uses_hashes for each in findings),
+    )
 
 
 def _setting_path(tests: str) -> list[str]:
@@ -157,9 +146,9 @@ def _setting_path(tests: str) -> list[str]:
 
 
 def _origin(statement: str) -> int:
-    """Imports stand in groups: Python's own, pytest and numpy, and then the project's."""
+    """Imports stand in groups: Python's own, pytest, numpy and pandas, and then the project's."""
     package = re.split(r"[ .]", statement)[1]
-    return 0 if package in sys.stdlib_module_names else 1 if package in ("numpy", "pytest") else 2
+    return 0 if package in sys.stdlib_module_names else 1 if package in ("numpy", "pandas", "pytest") else 2
 
 
 def _joined(imports: Sequence[str]) -> list[str]:
@@ -173,18 +162,37 @@ def _joined(imports: Sequence[str]) -> list[str]:
     return plain + [f"{start} {', '.join(own)}" for start, own in names.items()]
 
 
-def module_of(finding: Finding, tests: str) -> str:
-    """For a finding with a public difference and no copies. `tests` is the text of the module that it goes beside."""
-    body, scenario = _body(finding), finding.scenario
-    needs = {**_USUAL, **dict(finding.original.error_needs), **dict(scenario.needs)}
-    used = sorted(statement for each, statement in needs.items() if each in names_in(body))
-    definitions = [each for each in used if not each.startswith(("import ", "from "))]
-    imports = _joined(used)
-    groups = ["\n".join(each for each in imports if _origin(each) == group) for group in range(3)]
-    if borrowed := _joined(sorted({each for _, own in scenario.fixtures for each in own})):
-        remark = f"# Leave this out if you paste the test into {os.path.basename(scenario.file)}."
-        groups.append("\n".join([remark, *(f"{each}  # noqa: F401" for each in borrowed)]))
-    head = "\n\n".join(filter(None, [_HEADING, "\n".join(_setting_path(tests)), *groups]))
-    fixtures = ", ".join([*dict(scenario.fixtures), *sorted(names_in(body) & _PYTESTS_FIXTURES)])
-    name = name_of_test(scenario.code.rpartition("\n")[2], finding.original.facts, finding.unlike[0])
-    return "\n\n\n".join([head, *definitions, "\n    ".join([f"def {name}({fixtures}):", *body.split("\n")])]) + "\n"
+def _function(name: str, examples: Sequence[Example]) -> str:
+    fixtures = ", ".join(dict.fromkeys(fixture for each in examples for fixture in each.fixtures))
+    first, *_ = bodies = sorted((each.body for each in examples), key=lambda body: "\n" in body)
+    body = first + "".join(("\n\n" if "\n" in before + each else "\n") + each for before, each in pairwise(bodies))
+    return f"def {name}({fixtures}):\n{indent(body, '    ')}"
+
+
+def _heading(examples: Sequence[Example], tests: str) -> list[str]:
+    needs = {
+        **IMPORTS,
+        **IMPORTS_FOR_FREEZING,
+        **{name: text for each in examples for name, text in each.needs.items()},
+    }
+    names = names_in("\n".join(each.body for each in examples))
+    used = sorted(statement for name, statement in needs.items() if name in names)
+    groups = ["\n".join(each for each in _joined(used) if _origin(each) == group) for group in range(3)]
+    borrowed = {line: each.scenario.file for each in examples for _, own in each.scenario.fixtures for line in own}
+    if borrowed:
+        remark = f"# Leave this out if you paste the test into {os.path.basename(min(borrowed.values()))}."
+        groups.append("\n".join([remark, *(f"{each}  # noqa: F401" for each in _joined(sorted(borrowed)))]))
+    imports = "\n\n".join(filter(None, ["\n".join(_setting_path(tests)), *groups]))
+    return [imports, *(each for each in used if not each.startswith(("import ", "from ")))]
+
+
+def module_of(examples: Sequence[Example], name: str, tests: str, *, are_joined: bool) -> str:
+    """`tests` is the text of the module that it goes beside, whose own tests it must not hide if it is pasted there.
+
+    If they `are_joined`, one test has them all, but for those that patch or capture something.
+    """
+    joined = [each for each in examples if are_joined and _PYTESTS_FIXTURES.isdisjoint(each.fixtures)]
+    groups = filter(None, [joined, *([each] for each in examples if each not in joined)])
+    names = (f"test_{name}_examples" + f"_{number}" * (number > 1) for number in count(1))
+    functions = map(_function, (each for each in names if f"def {each}(" not in tests), groups)
+    return "\n\n\n".join(filter(None, [*_heading(examples, tests), *functions])) + "\n"

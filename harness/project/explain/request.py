@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant, Source
-from harness.mutants.syntax import Function, dotted_name, lines_of
+from harness.mutants.syntax import Function, dotted_name, first_line, lines_of
 from harness.project.clean_run.coverage import Stage
 from harness.project.clean_run.outline import body_lines, site_of, syntax_of
 from harness.project.explain.constants import Constant, constants_in
-from harness.project.explain.defaults import changed_default
 from harness.project.plugin.calls.messages import Target
 from harness.project.running.dispatch import Ready
 from harness.runtime.imports import import_root, module_name
@@ -39,14 +38,17 @@ class Focus(NamedTuple):
 
 
 class Request(NamedTuple):
-    """`tests` reach the mutant, and `constants` stand in or by its edit."""
+    """`tests` reach the mutant, and `constants` stand in or by its edit.
+
+    It matters only to a call that runs one of its `lines`. It has none if it may matter to any call.
+    """
 
     mutant: Mutant
     focus: Focus
     tests: tuple[str, ...]
     constants: tuple[Constant, ...]
     is_swappable: bool
-    can_be_metered: bool
+    lines: frozenset[tuple[str, int]]
 
 
 class _Place(NamedTuple):
@@ -125,6 +127,14 @@ def _on_lines(tree: ast.AST, lines: range) -> Iterator[ast.AST]:
             yield from _on_lines(node, lines)
 
 
+def changes_default(mutant: Mutant) -> bool:
+    """Return whether it only changes the default value of a parameter, of a function that lies in no other."""
+    syntax, site = syntax_of(mutant.source), site_of(mutant)
+    functions = (node for node in syntax.parents if isinstance(node, Function) and first_line(node) == site.lines.start)
+    spans = (syntax.span(each) for node in functions for each in (*node.args.defaults, *node.args.kw_defaults) if each)
+    return not site.functions and any(start <= mutant.start and mutant.end <= end for start, end in spans)
+
+
 class Requests:
     def __init__(self, sources: Sequence[Source], root: Path, ready: Ready) -> None:
         self._index, self._root, self._plan, self._coverage = _Index(sources), root, ready.plan, ready.coverage
@@ -161,7 +171,7 @@ class Requests:
         return words.intersection(index.assignments)
 
     def _acts_at_import(self, mutant: Mutant) -> bool:
-        return self._coverage.needs_import(mutant) and not changed_default(mutant)
+        return self._coverage.needs_import(mutant) and not changes_default(mutant)
 
     def _places(self, mutant: Mutant) -> list[_Place]:
         source, site = mutant.source, site_of(mutant)
@@ -214,12 +224,12 @@ class Requests:
         focus = self._focus(tuple(self._places(mutant)), mutant.source, is_at_import)
         is_in_function = bool(site_of(mutant).functions) and not is_at_import
         tests = self._tests_running([(mutant.source, site_of(mutant).lines)]) if is_in_function else focus.tests
-        can_be_metered = not is_at_import and self._coverage.candidate(mutant).stage > Stage.START
+        stage = self._coverage.candidate(mutant).stage
         return Request(
             mutant,
             focus,
             tests,
             self._constants_by(mutant),
-            is_swappable=can_be_metered and not self._coverage.needs_import(mutant),
-            can_be_metered=can_be_metered,
+            is_swappable=stage > Stage.START and not self._coverage.needs_import(mutant),
+            lines=frozenset((mutant.source.path, line) for line in site_of(mutant).lines if is_in_function),
         )

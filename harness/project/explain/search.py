@@ -1,18 +1,19 @@
 """The search for a scenario on which a mutant differs, and for the plainest such."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from enum import IntEnum, auto
 from itertools import chain
 from typing import NamedTuple
 
-from harness.project.explain.comparison import HANGS, Unlike, names_in, unlike
+from harness.project.explain.checks import check_of
+from harness.project.explain.comparison import HANGS, Unlike, names_in, unlike, varying
 from harness.project.explain.freezing import can_freeze, readings
 from harness.project.explain.holes import holes_of
 from harness.project.explain.shrinking import shrunk
 from harness.project.explain.tally import NOISY, Tally
 from harness.project.explain.versions import Version
-from harness.project.plugin.calls.messages import ADVANCE, MESSAGE, RAISED, Observed, Reach, Scenario
+from harness.project.plugin.calls.messages import ADVANCE, CUT, MESSAGE, RAISED, Observed, Scenario
 
 _MOST_SECONDS, _MOST_LOSSES, _MOST_REFUTED, _LONGEST_KEPT = 2, 3, 6, 24
 # What holds so many times over, or under as many seeds, is hardly chance.
@@ -68,6 +69,17 @@ class Finding(NamedTuple):
         return bool(self.scenario.test) and self.original.facts.items() >= {*self.scenario.outcome}
 
     @property
+    def checks(self) -> list[str]:
+        """The asserts that would show it, the plainest first."""
+        # That a call returns None, or that the mutant has lost an argument by raising, says least.
+        facts = sorted(self.unlike, key=lambda each: each.mutated is None and each.original == "None")
+        return list(filter(None, map(check_of, facts)))
+
+    @property
+    def raises_otherwise(self) -> bool:
+        return bool(self.original.error) and any(each.key == RAISED for each in self.unlike)
+
+    @property
     def unfitness(self) -> str | None:
         """Why it cannot become a test."""
         original = self.original
@@ -75,6 +87,10 @@ class Finding(NamedTuple):
             return "a test should not check private state"
         if not self.unlike:
             return "the test would never end on the mutant"
+        if self.worth is Worth.ACCIDENT:
+            return "the original fails on that input too, and not on purpose"
+        if not (self.checks or self.raises_otherwise):
+            return "the value that differs is too long to write out, or has nothing public that a test could compare"
         if self.scenario.copies:
             return "the call needs an object that could be copied, but not written as code"
         if self.needs_clock and not can_freeze(original):
@@ -117,68 +133,63 @@ def _followed_up(finding: Finding) -> list[Scenario]:
 
 
 class Versions(NamedTuple):
-    """The `control` is the original with other addresses and string hashes. See `metering` for the `meter`."""
+    """The `control` is the original with other addresses and string hashes."""
 
     original: Version
     control: Version
     mutant: Version
-    meter: Version | None
 
 
 class Search:
-    """`known` has what the original did, for all of one function's survivors."""
+    """`known` has what the original did, for all of one function's survivors. `lines` are as in `Request`."""
 
-    def __init__(self, versions: Versions, known: dict[Scenario, Observed], seed: int, tally: Tally) -> None:
-        self._original, self._control, self._mutant, self._meter = versions
-        self._versions, self._known, self._seed, self._tally = list(filter(None, versions)), known, seed, tally
-        self._metered: dict[Scenario, Observed] = {}
+    def __init__(
+        self, versions: Versions, known: dict[Scenario, Observed], lines: Set[tuple[str, int]], seed: int, tally: Tally
+    ) -> None:
+        self._original, self._control, self._mutant = self._versions = versions
+        self._known, self._lines, self._seed, self._tally = known, lines, seed, tally
         self.as_recorded: Finding | None = None
         self._losses_before, self._spent_before, self._refuted = *self._costs, 0
 
     @property
     def has_met_secret(self) -> bool:
-        return any(each.reads_secret for each in (*self._known.values(), *self._metered.values()))
+        return any(each.reads_secret for each in self._known.values())
 
     @property
     def _costs(self) -> tuple[int, float]:
         return sum(each.losses for each in self._versions), sum(each.spent for each in self._versions)
 
-    def _of_original(self, scenario: Scenario) -> Observed:
+    def of_original(self, scenario: Scenario) -> Observed:
         if scenario not in self._known:
+            if self._is_spent:
+                return Observed({})
             self._known[scenario] = self._original.observe(scenario, self._seed)
         return self._known[scenario]
 
-    def _of_meter(self, scenario: Scenario) -> Observed | None:
-        """Return None if there is no meter, or if it met an obstacle that the original may not."""
-        if self._meter and scenario not in self._metered and not self._is_spent:
-            self._metered[scenario] = self._meter.observe(scenario, self._seed, describes=False)
-        observed = self._metered.get(scenario)
-        return observed if observed and not observed.obstacle else None
+    def reaches(self, scenario: Scenario) -> bool:
+        lines = self.of_original(scenario).lines
+        return bool(lines & self._lines if self._lines else lines)
 
-    def reach(self, scenario: Scenario) -> Reach:
-        observed = self._of_meter(scenario)
-        return observed.reach if observed else Reach()
-
-    def glance(self, scenario: Scenario, tally: Tally | None = None) -> Finding | None:
+    def _glance(self, scenario: Scenario, tally: Tally) -> Finding | None:
         """Earlier scenarios may have left something behind, so this is not proof yet."""
-        tally = tally or Tally()
-        if metered := self._of_meter(scenario):
-            if metered.is_sensible and not metered.is_accident:
-                tally.note_reach(metered.reach)
-            if not (metered.is_sensible and metered.reach.may_differ):
-                return None
-        original = self._of_original(scenario)
-        mutated = self._mutant.observe(scenario, self._seed, original) if original.is_sensible else original
-        finding, is_steady = _finding(scenario, [original], [mutated]), original.facts == mutated.facts
-        if not (is_steady or original.obstacle or mutated.obstacle):
+        original, is_reached = self.of_original(scenario), self.reaches(scenario)
+        if original.obstacle:
+            tally.obstacles[original.obstacle] += 1
+        # A fixture may have run the edit, unseen.
+        if original.obstacle or not original.is_sensible or (self._lines and not (is_reached or scenario.fixtures)):
+            tally.unreached += original.is_sensible
+            return None
+        control, mutated = original, self._mutant.observe(scenario, self._seed, original)
+        if original.facts != mutated.facts and not mutated.obstacle:
             control = self._control.observe(scenario, self._seed, original)
-            finding, is_steady = _finding(scenario, [original, control], [mutated]), control.facts == original.facts
-        is_reached = bool(metered) if self._meter else original.ran_target
-        if obstacle := original.obstacle or mutated.obstacle:
+        if finding := _finding(scenario, [original, control], [mutated]):
+            return finding
+        noise = control.facts != original.facts and varying(original.facts, control.facts)
+        if obstacle := mutated.obstacle or control.obstacle or original.facts.get(CUT) or noise:
             tally.obstacles[obstacle] += 1
-        elif not finding and original.is_sensible and not original.is_accident and is_reached:
-            tally.note_comparison(original.facts, is_steady=is_steady)
-        return finding
+        elif is_reached and not (original.is_accident or scenario.test):
+            tally.note_generated(scenario.code)
+        return None
 
     def _under_seeds(self, finding: Finding, seeds: Sequence[int]) -> Finding | None:
         scenario, original = finding.scenario, finding.original
@@ -187,7 +198,7 @@ class Search:
         controls = [self._control.observe(scenario, seed, original, is_afresh=False) for seed in seeds]
         return _finding(scenario, [original, *controls], [finding.mutated, *mutated])
 
-    def confirmed(self, scenario: Scenario) -> Finding | None:
+    def _confirmed(self, scenario: Scenario) -> Finding | None:
         """As the first call in new processes, and then many times over."""
         for version in (self._original, self._mutant, self._control):
             version.restart()
@@ -233,26 +244,27 @@ class Search:
             return scenario._replace(code=code, copies=copies, fixtures=fixtures)
 
         def still_shows(code: str) -> bool:
-            smaller = None if self._is_spent else self.glance(with_code(code))
+            smaller = None if self._is_spent else self._glance(with_code(code), Tally())
             return smaller is not None and smaller.rank <= finding.rank
 
-        # The tests' own words say more to a reader than the shortest that would do.
+        # The tests' own values say more to a reader than the shortest that would do.
         values = (hole.value for each in self._known if each.test for hole in holes_of(each.code))
-        kept = {each for each in values if isinstance(each, str | bytes) and len(each) <= _LONGEST_KEPT}
+        kept = {each for each in values if each is not None and len(str(each)) <= _LONGEST_KEPT}
         code = shrunk(scenario.code, still_shows, kept)
-        return self.confirmed(with_code(code)) or self.confirmed(finding.scenario)
+        return self._confirmed(with_code(code)) or self._confirmed(finding.scenario)
 
-    def best_of(self, scenarios: Iterable[Scenario]) -> Finding | None:
+    def best_of(self, shared: Collection[Scenario], others: Iterable[Scenario]) -> Finding | None:
+        """The `shared` ones have shown other survivors. They go first and are not shrunk, to keep the test short."""
         best: Finding | None = None
-        met, waiting = set(), iter(scenarios)
+        met, waiting = set(), chain(shared, others)
         while not (self._is_spent or (best and best.rank == _BEST)) and (scenario := next(waiting, None)):
             if (key := (scenario.code, scenario.copies, scenario.instant)) in met:
                 continue
             met.add(key)
-            finding = self.glance(scenario, self._tally)
+            finding = self._glance(scenario, self._tally)
             if not finding or (best and best.rank <= finding.rank):
                 continue
-            if not (smallest := self._smallest(finding)):
+            if not (smallest := self._confirmed(scenario) if scenario in shared else self._smallest(finding)):
                 self._refuted += 1
                 self._tally.obstacles[NOISY] += 1
             elif not best or smallest.rank < best.rank:

@@ -30,7 +30,8 @@ def _nearer_zero(number: int) -> Iterator[int]:
 def _simpler(hole: Hole) -> Iterator[str]:
     value = hole.value
     if hole.kind:
-        yield from map(hole.holding, _shorter(hole.elements))
+        # An empty one makes a test that shows little.
+        yield from map(hole.holding, filter(None, _shorter(hole.elements)))
     elif isinstance(value, str | bytes):
         yield from map(repr, _shorter(value))
         if isinstance(value, str) and value.lower() != value:

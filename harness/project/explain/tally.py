@@ -1,55 +1,67 @@
-"""How many calls were compared, and what kept others from it. "No difference" rests on this."""
+"""What was compared, and what kept other calls from it. "No difference" rests on this."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
-from harness.project.explain.comparison import is_seen_in_full
-from harness.project.plugin.calls.messages import Facts, Reach
+from harness.project.explain.holes import Hole, holes_of
+from harness.project.plugin.calls.messages import CUT, Facts
+from harness.results.explanation import Explanation
+from harness.wording import counted
 
-NOISY = "gives results that change from run to run"
-_UNSEEN = "gives or changes something that could not be compared in full"
+NOISY = "gives a result that changes from run to run"
+_FEWEST_CALLS = 10
+
+
+def _kind_of(hole: Hole) -> str:
+    if hole.kind:
+        return "lengths of collections"
+    return {bool: "booleans", str: "strings", bytes: "bytes"}.get(type(hole.value), "numbers")
 
 
 class Tally:
-    """`unchanged` calls reached the edit, and got the original's value there every time.
+    """Of calls that showed no difference. `obstacles` complete "it ...", and `unreached` calls missed the edit."""
 
-    `compared` ones may have got another, and came out the same in every respect. `obstacles` complete "it ...".
-    The `shared_obstacle` has kept the most scenarios from running on the original at all.
-    """
-
-    def __init__(self, shared_obstacle: str = "") -> None:
-        self._shared_obstacle = shared_obstacle
-        self.unchanged = self.compared = self.unreached = 0
-        self.may_differ = False
+    def __init__(self) -> None:
+        self._own = self._generated = self.unreached = 0
         self.obstacles: Counter[str] = Counter()
+        self._values: defaultdict[str, set[tuple[object, ...]]] = defaultdict(set)
 
-    def note_reach(self, reach: Reach) -> None:
-        self.unreached += not reach.is_reached
-        self.unchanged += reach.is_reached and not reach.may_differ
-        self.may_differ |= reach.may_differ
+    def note_own(self, original: Facts, mutated: Facts) -> None:
+        """For a call that a test makes."""
+        if CUT in original:
+            self.obstacles[original[CUT]] += 1
+        self._own += original == mutated and CUT not in original
 
-    def note_comparison(self, original: Facts, *, is_steady: bool) -> None:
-        """For a call on which no difference was found. If the original `is_steady`, no part of it was noise."""
-        if not is_seen_in_full(original):
-            self.obstacles[_UNSEEN] += 1
-        elif is_steady:
-            self.compared += 1
-        else:
-            self.obstacles[NOISY] += 1
-
-    @property
-    def calls(self) -> int:
-        """Once the edit has given another value, the calls in which it did not are no evidence by themselves."""
-        return 0 if self.may_differ and not self.compared else self.unchanged + self.compared
+    def note_generated(self, code: str) -> None:
+        """For one that reached the edit, and was compared in full."""
+        self._generated += 1
+        values = defaultdict(list)
+        for hole in holes_of(code):
+            values[_kind_of(hole)].append(len(hole.elements) if hole.kind else hole.value)
+        for kind, own in values.items():
+            self._values[kind].add(tuple(own))
 
     @property
     def obstacle(self) -> str | None:
-        """Why there are no `calls`, or what has most often kept one from counting."""
-        for why, _ in self.obstacles.most_common(1):
-            return f"it {why}"
-        if self.calls:
-            return None
-        if self._shared_obstacle:
-            return f"it {self._shared_obstacle}"
-        if self.unreached or self.may_differ:
-            return "no call that could be made " + ("was sensible" if self.may_differ else "reached the edit")
-        return "no call to it could be rebuilt from the tests, copied, or generated from type hints"
+        """The commonest."""
+        return next((f"it {why}" for why, _ in self.obstacles.most_common(1)), None)
+
+    def _why_so_few(self) -> str:
+        if self._generated:
+            return f"only {counted(self._generated, 'call')} with other inputs could be made"
+        if self.unreached:
+            return "no call with other inputs ran the edited line"
+        return "its inputs could not be varied" if self._own else "no call to it could be rebuilt or generated"
+
+    def explanation(self, *, has_lines: bool) -> Explanation:
+        """Return what can be said if no call has differed. Unless it `has_lines`, the edit lies in no function."""
+        varied = [kind for kind, values in sorted(self._values.items()) if len(values) > 1]
+        if self._generated < _FEWEST_CALLS or not varied:
+            own = f"; the tests' own {counted(self._own, 'call')} came out the same" if self._own else ""
+            return Explanation(obstacle=(self.obstacle or self._why_so_few()) + own)
+        kinds = " and ".join(filter(None, [", ".join(varied[:-1]), varied[-1]]))
+        which = "that ran the edited line" if has_lines else "of the code that uses it"
+        return Explanation(
+            calls=self._generated,
+            tried=f"{which}, in which only {kinds} were varied",
+            obstacle=self.obstacle,
+        )

@@ -1,19 +1,17 @@
-"""Scenarios near the recorded ones: at the boundaries that the edit suggests, and as Hypothesis draws them."""
+"""Scenarios near the recorded ones: at the boundaries that the edit suggests, and drawn by chance."""
 
 import ast
 import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
+from random import Random
 from typing import Any
-
-from hypothesis import strategies as st
 
 from harness.project.explain.constants import Constant, numbers_around, words_among
 from harness.project.explain.holes import LONGEST, Hole, holes_of, with_values
 from harness.project.explain.shrinking import without_a_keyword
 from harness.project.plugin.calls.messages import ADVANCE, Scenario
-from harness.properties.drawing import draw
 
 _DRAWN, _AT_BOUNDARIES = 400, 500
 _MOST_SEEDS, _SEEDS_OF_A_SHAPE, _MOST_HOLES, _MOST_EDITS = 12, 2, 12, 4
@@ -122,59 +120,53 @@ def at_boundaries(seeds: Sequence[Scenario], constants: Sequence[Constant]) -> I
 
 
 class _Near:
-    """Strategies for a value near another."""
+    """Draws a value near another."""
 
-    def __init__(self, constants: Sequence[Constant]) -> None:
-        numbers = numbers_around([*constants, 0])
+    def __init__(self, constants: Sequence[Constant], random: Random) -> None:
+        self._numbers, self._words = numbers_around([*constants, 0]), [*words_among(constants, 12), ""]
         # Far larger numbers would mostly make the original itself run out of time or memory.
-        reach = int(min(max(100, 4 * max(map(abs, numbers))), 10**6))
-        self._integer = st.sampled_from([each for each in numbers if isinstance(each, int)]) | st.integers(
-            -reach, reach
-        )
-        self._float = (
-            st.sampled_from(numbers) | st.integers(-40, 400).map(lambda each: each / 8) | st.floats(-reach, reach)
-        )
-        self._word = st.sampled_from([*words_among(constants, 12), ""]) | st.text(_ALPHABET, max_size=6)
+        self._reach = int(min(max(100, 4 * max(map(abs, self._numbers))), 10**6))
+        self._random = random
 
-    def _text(self, draw: st.DrawFn, text: str) -> str:
-        start = draw(st.integers(0, len(text)))
-        word, end = draw(self._word), draw(st.integers(start, len(text)))
+    def _text(self, text: str) -> str:
+        random = self._random
+        word = random.choice([random.choice(self._words), "".join(random.choices(_ALPHABET, k=random.randint(1, 6)))])
+        start, end = sorted(random.randint(0, len(text)) for _ in range(2))
         ways = [word, text + word, word + text, text[:start] + word + text[end:], text.upper(), text.title(), text * 2]
-        return ways[draw(st.integers(0, len(ways) - 1))][:LONGEST]
+        return random.choice(ways)[:LONGEST]
 
-    def _number(self, draw: st.DrawFn, value: int | float) -> int | float:
-        if draw(st.booleans()):
-            return draw(self._float if isinstance(value, float) else self._integer)
-        step = draw(st.integers(-4, 4))
-        return [step, value + step, value * step][draw(st.integers(0, 2))]
+    def _number(self, value: int | float) -> int | float:
+        random, step = self._random, self._random.randint(-4, 4)
+        ways = [
+            step,
+            value + step,
+            value * step,
+            random.choice(self._numbers),
+            random.randint(-self._reach, self._reach),
+        ]
+        if isinstance(value, float):
+            return random.choice([*ways, random.randint(-40, 400) / 8, round(random.uniform(-2, 2), 3)])
+        return round(random.choice(ways))
 
-    def text_for(self, draw: st.DrawFn, hole: Hole, others: Sequence[Hole]) -> str:
+    def text_for(self, hole: Hole, others: Sequence[Hole]) -> str:
         value: Any = hole.value
         if hole.kind:
             elements = hole.elements or ("1: 1" if hole.kind is ast.Dict else "1",)
-            picks = draw(st.lists(st.integers(0, len(elements) - 1), max_size=min(len(elements) + 3, 12)))
-            return hole.holding([elements[pick] for pick in picks])
+            return hole.holding(self._random.choices(elements, k=self._random.randint(0, min(len(elements) + 3, 12))))
         if isinstance(value, bool):
             return repr(not value)
-        if draw(st.integers(0, 5)) == 5:
-            alike = [each.value for each in others if type(each.value) is type(value)]
-            return repr(alike[draw(st.integers(0, len(alike) - 1))])
-        other = self._text(draw, _text_of(value)) if isinstance(value, str | bytes) else self._number(draw, value)
+        if not self._random.randrange(6):
+            return repr(self._random.choice([each.value for each in others if type(each.value) is type(value)]))
+        other = self._text(_text_of(value)) if isinstance(value, str | bytes) else self._number(value)
         return repr(_of_kind(value, other))
 
 
-def drawn_near(seeds: Sequence[Scenario], constants: Sequence[Constant], seed: int) -> list[Scenario]:
-    near = _Near(constants)
+def drawn_near(seeds: Sequence[Scenario], constants: Sequence[Constant], seed: int) -> Iterator[Scenario]:
+    near = _Near(constants, random := Random(seed))
     varying = [each for each in (*diverse(seeds), *seeds[: 3 * _MOST_SEEDS]) if holes_of(each.code)]
-
-    @st.composite
-    def scenarios(draw: st.DrawFn) -> Scenario:
-        scenario = varying[draw(st.integers(0, len(varying) - 1))]
+    for scenario in random.choices(varying, k=_DRAWN) if varying else ():
         code = scenario.code
-        for _ in range(draw(st.integers(1, _MOST_EDITS))):
+        for _ in range(random.randint(1, _MOST_EDITS)):
             if holes := holes_of(code):
-                hole = holes[-1 - draw(st.integers(0, len(holes) - 1))]
-                code = hole.filled(code, near.text_for(draw, hole, holes))
-        return scenario._replace(code=code, test="")
-
-    return draw(scenarios(), _DRAWN, seed) if varying else []
+                code = (hole := random.choice(holes)).filled(code, near.text_for(hole, holes))
+        yield scenario._replace(code=code, test="")

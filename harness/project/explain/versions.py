@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from tempfile import mkdtemp
 from typing import Any
 
 from harness.mutants.mutant import Mutant
@@ -14,12 +15,14 @@ from harness.project.explain.request import Focus
 from harness.project.plugin.calls.messages import CALLS, LEAVES_THREAD, Observed, Probe, Scenario, SealOff, Watch
 from harness.project.plugin.messages import END_SESSION, RunTests
 from harness.project.running.checkpoint import Checkpoint
+from harness.project.workspace.files import LASTING
 from harness.project.workspace.processes import PytestProcess
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import recorded, serially
 from harness.project.workspace.suite_run import SuiteRun
 from harness.runtime.budget import Budget
 from harness.runtime.restartable import Restartable
+from harness.runtime.scratch import remove_tree
 from harness.runtime.supervision import Cause, WorkerLost
 
 _TRACING_SECONDS, _IMPORT_SECONDS = 10, 30
@@ -46,7 +49,6 @@ class Version:
         self._sandbox, self._plan, self._checkpoint, self._focus = sandbox, plan, checkpoint, focus
         self._swapped = [swapped] if swapped else []
         self._swaps = [swap_of(each, plan.imported_files) for each in self._swapped]
-        self._sealed = replace(sandbox.policy, allowed=(), is_offline=True, is_read_only=True)
         self._prober = Restartable(self._sealed_off)
         self.losses, self.spent = 0, 0.0
 
@@ -91,9 +93,14 @@ class Version:
     def _sealed_off(self) -> Iterator[tuple[PytestProcess, tuple[Scenario, ...]]]:
         sandbox, budget = self._sandbox, self._budget(_IMPORT_SECONDS, 2 * _IMPORT_SECONDS)
         parent = self._ready_checkpoint().process
-        with sandbox.fork(parent, is_server=True, policy=self._sealed) as process:
+        # It is out of the way of other versions, whose turn begins with the files being put back.
+        (lasting := sandbox.workspace.folder / LASTING).mkdir(exist_ok=True)
+        with ExitStack() as stack:
+            stack.callback(remove_tree, folder := mkdtemp(dir=lasting))
+            policy = replace(sandbox.policy, allowed=(), is_offline=True, writes_only_in=folder)
+            process = stack.enter_context(sandbox.fork(parent, is_server=True, policy=policy))
             try:
-                for order in (*self._swaps, SealOff(self._focus.modules, self._focus.sampled)):
+                for order in (*self._swaps, SealOff(folder, self._focus.modules, self._focus.sampled)):
                     process.send(order)
                     answer = process.receive(budget)
             except WorkerLost as lost:

@@ -96,7 +96,7 @@ class Collect(NamedTuple):
     Hypothesis shrinks in the `shrinking` tests or, with None, in all.
     Programs that the tests in `keeping_environment` start get just the variables that they are
     given; "" stands for collection. Given imports to `pause_before`, the session says there whether it is fit to be
-    forked, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the `added` file are
+    forked, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the `added` files are
     collected too, whatever the arguments select. With `only`, no other tests are.
     Django's database starts from the `migrated` copy, which one run makes. One that `is_attached` to the terminal
     sends no answers, and runs as plain pytest does.
@@ -122,7 +122,8 @@ class Collect(NamedTuple):
     is_checkpoint: bool = False
     pause_before: Imports | None = None
     later: int = 0
-    added: str | None = None
+    added: tuple[str, ...] = ()
+    has_added_alone: bool = False
     only: tuple[str, ...] = ()
     worker: WorkerId | None = None
     copies_migrated: bool = False

@@ -26,6 +26,12 @@ def tear_down_for(session: Any, following: pytest.Item | None) -> None:
         session._setupstate.teardown_exact(following)
 
 
+def move_temporary_paths(config: Any, folder: Path) -> None:
+    """Call this before any test has asked for `tmp_path`."""
+    with suppress(*_CHANGED):
+        config._tmp_path_factory._given_basetemp = folder
+
+
 def folder_of_settings(here: Path, tests: Sequence[Path]) -> Path | None:
     """Return the folder in which pytest would find its settings."""
     with suppress(*_CHANGED):

@@ -11,7 +11,7 @@ import pytest
 
 from ...runtime.confinement.journal import Journal
 from . import hypothesis_internals, hypothesis_settings, pytest_internals
-from .added_file import AddedFile
+from .added_files import AddedFiles
 from .django.databases import DjangoDatabases
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
@@ -80,7 +80,7 @@ class Session:
         plugins = [steps, self._outcomes, self, overrides, Timeouts(traced=order.traced is not None)]
         plugins += [self._worker_ids, self._selection, self._databases]
         if order.added:
-            plugins.append(AddedFile(order.added))
+            plugins.append(AddedFiles(order.added, are_alone=order.has_added_alone))
         if order.explain:
             plugins.append(Printing(self._setup.roots[0]))
         if order.pause_before:

@@ -90,10 +90,15 @@ def at_start(sandbox: Sandbox, plan: Plan, *, is_checkpoint: bool = False) -> Ch
 
 @contextmanager
 def before_tests(
-    sandbox: Sandbox, plan: Plan, mutants: Sequence[Mutant] = (), *, is_control: bool = False
+    sandbox: Sandbox,
+    plan: Plan,
+    mutants: Sequence[Mutant] = (),
+    *,
+    is_control: bool = False,
+    only: tuple[str, ...] = (),
 ) -> Iterator[Checkpoint]:
     """It has collected the tests. A control shares neither addresses, string hashes nor random numbers with others."""
-    order = plan.order(sandbox, is_checkpoint=True)._replace(seeds_chance=not is_control)
+    order = plan.order(sandbox, is_checkpoint=True)._replace(seeds_chance=not is_control, only=only)
     with sandbox.fork(sandbox.other_zygote(1) if is_control else sandbox.zygote, is_server=True) as process:
         checkpoint = Checkpoint(sandbox, plan, process, None, mutants)
         with checkpoint.going_on() as recorder:

@@ -36,8 +36,7 @@ class Runner(ExitStack):
         self._constants_alone: dict[tuple[str, ...], int] = {}
         self._passes_together: dict[tuple[str, ...], bool] = {}
         self.may_have_spoiled = False
-        # Plugins decide from the collected tests whether to leave the real database, so with one they get them all.
-        self._may_select = not (sandbox.config.servers or sandbox.config.allowed) and Shortcut.SMALL_COLLECTIONS.is_on
+        self._may_select = sandbox.config.may_select and Shortcut.SMALL_COLLECTIONS.is_on
 
     def _new_process(self, stage: Stage, file: str, candidates: Sequence[Candidate], tests: Tests) -> Process:
         only = tests if tests and self._may_select and len(tests) <= _MOST_SELECTED else ()

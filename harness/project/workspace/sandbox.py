@@ -79,6 +79,11 @@ class SandboxConfig:
     lent: Mapping[str, str]
     is_attached: bool = False
 
+    @property
+    def may_select(self) -> bool:
+        """Plugins decide from the collected tests whether to leave the real database, so with one they get them all."""
+        return not (self.servers or self.allowed)
+
 
 class Sandbox(ExitStack):
     """Make it in a pool process, which it takes over: any other child of that counts as the tests'."""

@@ -62,8 +62,8 @@ class Guard:
     def may_change(self, change: Change, path: str) -> bool:
         if is_within(path, DEVICES) or _is_setting_of_own_process(path):
             return True
-        if self.policy.is_read_only:
-            return self.refuse(Access.REFUSED_WRITE, path)
+        if only := self.policy.writes_only_in:
+            return path.startswith(f"{only}/") or self.refuse(Access.REFUSED_WRITE, path)
         for folder in self.policy.own:
             if path.startswith(f"{folder}/"):
                 self.touched.add(path[len(folder) :].split("/")[1])

@@ -44,7 +44,7 @@ class Policy:
 
     It may write in its `own` folders and the `allowed` paths, but not in a `protected` folder inside an allowed one.
     It may connect to what the tests started, and to the `servers`, as `--allow-connect` takes them.
-    One that `is_offline` has no network at all, and one that `is_read_only` may not write in its own folders either.
+    One that `is_offline` has no network at all. One that `writes_only_in` a folder has no others of its own.
     Unless it `may_take_addresses`, it can listen only where the system chooses.
     """
 
@@ -53,7 +53,7 @@ class Policy:
     protected: tuple[str, ...] = ()
     servers: tuple[str, ...] = ()
     is_offline: bool = False
-    is_read_only: bool = False
+    writes_only_in: str = ""
     may_take_addresses: bool = True
 
     def allows(self, path: str) -> bool:

@@ -16,7 +16,8 @@ _MAKES_SETS = {"BUILD_SET", "SET_ADD"}
 _NAMES_OF_SETS = {"set", "frozenset", "keys", "hash"}
 _LOOKS_AT_FILES = {"stat", "lstat", "access", "listdir", "scandir", "open"}
 _CHANGES_FILES = {"remove", "rename", "replace", "move", "open", "write", "mkdir", "makedirs", "touch", "chmod"}
-_REACHES_OUT = {"rmtree", "unlink", "rmdir", "write_text", "write_bytes", "subprocess", "system", "kill"}
+_CHANGES_FILES |= {"write_text", "write_bytes"}
+_REACHES_OUT = {"rmtree", "unlink", "rmdir", "subprocess", "system", "kill"}
 _REACHES_OUT |= {"socket", "urlopen", "requests", "httpx", "aiohttp", "smtplib"}
 
 
@@ -25,11 +26,12 @@ def _reads_a_variable(frame: FrameType) -> bool:
 
 
 class Activity:
-    """`secret` names a variable that it has read, and that may hold one."""
+    """It has run these `lines` of the targets. `secret` names a variable that it has read, and that may hold one."""
 
     def __init__(self, project: Project, targets: frozenset[Target]) -> None:
         self._project, self._targets = project, targets
-        self.ran_target = self._looks_at_files = False
+        self.lines: set[tuple[str, int]] = set()
+        self._looks_at_files = False
         self.secret = ""
         self._frames: dict[object, FrameType] = {}
 
@@ -37,21 +39,26 @@ class Activity:
         if event == "c_call":
             caller = frame.f_globals.get("__name__", "")
             self._looks_at_files |= called.__name__ in _LOOKS_AT_FILES and "importlib" not in caller
-        elif event == "call" and (target := self._project.target_of(frame.f_code)):
-            self.ran_target |= target in self._targets
+        elif event == "call" and self._project.target_of(frame.f_code):
             self._frames[frame.f_code] = frame
         elif event == "return" and _reads_a_variable(frame) and called:
             name = str(frame.f_locals["key"])
             self.secret = name if SECRET_NAME.search(name) else self.secret
 
+    def _trace(self, frame: FrameType, event: str, argument: object) -> Any:
+        if (target := self._project.target_of(frame.f_code)) and target in self._targets:
+            self.lines.add((target[0], frame.f_lineno))
+            return self._trace
+        return None
+
     @property
     def _names(self) -> set[str]:
         return {name for frame in self._frames.values() for name in frame.f_code.co_names}
 
-    @property
-    def may_reach_out(self) -> bool:
+    def may_reach_out(self, *, has_fixtures: bool) -> bool:
         """Whether it might write or connect on a machine with other files, though here it did not."""
-        return bool(self._names & (_REACHES_OUT | _CHANGES_FILES if self._looks_at_files else _REACHES_OUT))
+        may_change_files = self._looks_at_files and not has_fixtures and self._names & _CHANGES_FILES
+        return bool(may_change_files or self._names & _REACHES_OUT)
 
     @property
     def uses_hashes(self) -> bool:
@@ -65,8 +72,10 @@ class Activity:
 
     @contextmanager
     def noted(self) -> Iterator[None]:
+        sys.settrace(self._trace)
         sys.setprofile(self._note)
         try:
             yield
         finally:
             sys.setprofile(None)
+            sys.settrace(None)

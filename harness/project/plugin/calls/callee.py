@@ -9,7 +9,7 @@ from inspect import Parameter
 from types import FunctionType
 from typing import Any
 
-from .facts import literal
+from .literals import literal
 from .qualnames import qualname_of
 
 _OPERATORS = {

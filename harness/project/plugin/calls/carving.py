@@ -6,7 +6,8 @@ from contextlib import suppress
 from types import FrameType, FunctionType
 
 from .callee import Callee
-from .facts import facts_of_error, literal
+from .facts import facts_of_error
+from .literals import literal
 from .messages import RAISED, RESULT, Scenario, Target
 from .project import Names, Unwritable
 from .qualnames import qualname_of

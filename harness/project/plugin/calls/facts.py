@@ -1,6 +1,5 @@
 """A value as plain facts, which two processes can compare and a test can assert."""
 
-import cmath
 import re
 import sys
 from collections import deque
@@ -13,38 +12,14 @@ from keyword import iskeyword
 from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
-from .messages import CUT, MESSAGE, RAISED, Facts
+from .literals import BRACKETS, literal
+from .messages import CODE, CUT, MESSAGE, RAISED, RESULT, Facts
 from .project import Project
+from .values import code_of, is_table
 
-_LONGEST_LITERAL = 240
-_MOST_FACTS, _DEEPEST, _MOST_ELEMENTS = 400, 6, 10_000
+_MOST_FACTS, _DEEPEST, _LONGEST_STRING = 400, 6, 100_000
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}")
-_BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", dict: "{{{}}}"}
 _Parts = Iterator[tuple[str, object]]
-
-
-def literal(value: Any, room: int = _LONGEST_LITERAL) -> str | None:
-    """Its source text, if that is short and needs no name."""
-    kind = type(value)
-    if kind in (str, bytes):
-        return repr(value) if len(value) <= room else None
-    if kind in (float, complex):
-        return repr(value) if cmath.isfinite(value) else None
-    if value is None or kind in (bool, int):
-        return repr(value) if value is None or value.bit_length() <= 4 * _LONGEST_LITERAL else None
-    if kind not in _BRACKETS or 3 * len(value) > room:
-        return None
-    parts = []
-    for element in value:
-        pair = [literal(each, room - 3) for each in ((element, value[element]) if kind is dict else (element,))]
-        if None in pair:
-            return None
-        parts.append(": ".join(filter(None, pair)))
-        room -= len(parts[-1]) + 2
-    if kind is set and not parts:
-        return "set()"
-    comma = "," if kind is tuple and len(parts) == 1 else ""
-    return _BRACKETS[kind].format(", ".join(sorted(parts) if kind is set else parts) + comma)
 
 
 def is_plain_name(name: str) -> bool:
@@ -60,12 +35,11 @@ def _elements(key: str, value: Any) -> _Parts:
     """Through the built-in type's own methods, so that none of the user's runs."""
     base = next(each for each in (str, bytes, dict, list, tuple, deque, set, frozenset) if _is_a(value, each))
     container: Any = base
-    yield f"len({key})", (length := container.__len__(value))
     if base in (str, bytes):
-        for start in range(0, length, _LONGEST_LITERAL):
-            stop = start + _LONGEST_LITERAL
-            yield f"{key}[{start}:{stop}]", container.__getitem__(value, slice(start, stop))
-    elif base is dict:
+        yield from [(f"{key}[:]", container.__getitem__(value, slice(None)))] if type(value) is not base else ()
+        return
+    yield f"len({key})", container.__len__(value)
+    if base is dict:
         for index, (name, element) in enumerate(dict.items(value)):
             if text := literal(name):
                 yield f"{key}[{text}]", element
@@ -99,12 +73,7 @@ def members_of(kind: type, project: Project) -> dict[str, object]:
 
 def _foreign(key: str, value: Any) -> _Parts:
     library = str(type(value).__module__)
-    if library.partition(".")[0] == "numpy" and hasattr(value, "tolist"):
-        yield f"{key}.shape", value.shape
-        yield f"str({key}.dtype)", str(value.dtype)
-        if value.size <= _MOST_ELEMENTS:
-            yield f"{key}.tolist()", value.tolist()
-    elif library == "unittest.mock":
+    if library == "unittest.mock":
         yield f"str({key}.mock_calls)", re.sub(r" id='\d+'", "", str(value.mock_calls))
     elif _is_a(value, StringIO | BytesIO):
         yield f"{key}.getvalue()", value.getvalue()
@@ -115,7 +84,7 @@ def _foreign(key: str, value: Any) -> _Parts:
 def _shows_all(value: object) -> bool:
     """Return whether `_foreign` tells all of it that matters."""
     library = str(type(value).__module__).partition(".")[0]
-    return library in ("numpy", "_pytest", "_thread") or library in sys.stdlib_module_names
+    return library in ("_pytest", "_thread") or library in sys.stdlib_module_names
 
 
 def _attributes(key: str, value: object) -> _Parts:
@@ -123,8 +92,23 @@ def _attributes(key: str, value: object) -> _Parts:
         yield f"{key}.{name}" if is_plain_name(name) else f"getattr({key}, {name!r})", part
 
 
+def _text_of(value: Any) -> str | None:
+    """Return a text that tells all of it, if there is one."""
+    if type(value).__module__ == "numpy" and type(value).__name__.startswith(("int", "uint", "float", "str")):
+        value = value.item()
+    if text := literal(value, _LONGEST_STRING) if type(value) in (str, bytes) else literal(value):
+        return text
+    return (code := code_of(value, rounds=True)) and CODE + code
+
+
+def _uncompared(key: str, value: object, why: str) -> str:
+    name = type(value).__name__
+    thing = f"{'an' if name[0] in 'aeiouAEIOU' else 'a'} {name}"
+    return f"returns {thing}, which {why}" if key == RESULT else f"involves {key}, {thing} that {why}"
+
+
 class Describer:
-    """If it `asks`, it also calls what a user of an object would: its properties, `len` and `repr`.
+    """If it `asks`, it also calls what a user of an object would: its properties, `str`, `len` and `repr`.
 
     It does so within `asking()`.
     """
@@ -141,6 +125,8 @@ class Describer:
             for name, member in members.items()
             if isinstance(member, property | cached_property) and not name.startswith("_")
         }
+        if "__str__" in members:
+            views[f"str({key})"] = str
         if "__len__" in members:
             views[f"len({key})"] = len
         if _is_a(value, Collection) and not _is_a(value, Iterator):
@@ -169,6 +155,8 @@ class Describer:
     def _parts(self, key: str, value: Any) -> _Parts:
         if _is_a(value, Enum):
             yield f"{key}.name", value.name
+        elif is_table(value):
+            return
         elif _is_a(value, type | FunctionType | BuiltinFunctionType | ModuleType):
             yield f"{key}.__name__", value.__name__
         else:
@@ -186,7 +174,7 @@ class Describer:
                 yield from () if _shows_all(value) else _attributes(key, value)
 
     def facts(self, values: Mapping[str, object]) -> Facts:
-        """By the expression that gives each. What is no literal is told as `<Type>`. Then come its parts.
+        """By the expression that gives each. What cannot be written is told as `<Type>`. Then come its parts.
 
         `CUT` is among them if an object is too large or too deep, or shows nothing of itself, as a connection does.
         """
@@ -194,22 +182,24 @@ class Describer:
         waiting: deque[tuple[str, object, tuple[int, ...]]] = deque((*pair, ()) for pair in values.items())
         while waiting:
             key, value, around = waiting.popleft()
-            text = literal(value)
+            text = _text_of(value)
             found[key] = text or f"<{type(value).__name__}>"
             # Where one element of a container is noise, the others are still facts.
-            if (text and type(value) not in _BRACKETS) or id(value) in around:
+            if (text and type(value) not in BRACKETS) or id(value) in around:
                 continue
             before = len(waiting)
             # Any object's own code may raise, and what is known of it by then is all there is to know.
             with suppress(Exception):
                 for name, part in self._parts(key, value) if len(around) < _DEEPEST else ():
                     if len(found) + len(waiting) >= _MOST_FACTS:
-                        found[CUT] = ""
+                        found.setdefault(CUT, _uncompared(key, value, "is too large to compare in full"))
                         break
                     waiting.append((name, part, (*around, id(value))))
             is_empty = type(value) is object or (self._project.owns(type(value)) and not state_of(value))
-            if len(waiting) == before and not (text or is_empty):
-                found[CUT] = ""
+            is_function = key == RESULT and type(value) is FunctionType
+            if is_function or (len(waiting) == before and not (text or is_empty)):
+                why = "is too large or holds other objects" if is_table(value) else "cannot be compared"
+                found.setdefault(CUT, _uncompared(key, value, why))
         return found
 
     def of_error(self, error: BaseException | None) -> Facts:

@@ -7,11 +7,24 @@ from ..messages import RunTests
 Target = tuple[str, str, int]
 """A function of the source, by its file, its qualified name and, to tell a setter from its getter, its arity."""
 Facts = dict[str, str]
-"""By expression, a literal or `<Type>`. A call's value is `RESULT`, and the keys below are no expressions."""
+"""By expression, a literal, `CODE` and then other code, or `<Type>`. A call's value is `RESULT`.
+
+The keys below are no expressions. `CUT` says what was left out, and completes "it ...".
+"""
 RESULT, RAISED, MESSAGE = "result", "<raised>", "<message>"
 PRINTED, WARNED, SLEPT, CUT = "<printed>", "<warned>", "<slept>", "<some are left out>"
-METER, ADVANCE = "__topple_meter__", "advance_clock"
-"""The names under which the source finds the meter at its edit, and a scenario the function that moves the clock."""
+CODE = "="
+IMPORTS = {
+    **{name: f"import {name}" for name in ("datetime", "itertools", "math", "pathlib", "pytest", "re", "zoneinfo")},
+    "Decimal": "from decimal import Decimal",
+    "Fraction": "from fractions import Fraction",
+    "UUID": "from uuid import UUID",
+    "np": "import numpy as np",
+    "pd": "import pandas as pd",
+}
+"""The names that such code, and a test of it, may use."""
+ADVANCE = "advance_clock"
+"""The function by which a scenario moves the clock."""
 FIRST_INSTANT = 1_700_000_000
 """What the clock shows while calls are compared, unless a test has frozen it at another time."""
 DATE = "date"
@@ -21,17 +34,6 @@ CALLS, SCENARIOS, SCENARIOS_ON_FIXTURES, SNAPSHOTS = "calls", "scenarios", "scen
 LEAVES_THREAD = "leaves a thread running"
 
 
-class Reach(NamedTuple):
-    """What the meter at an edit saw. Unless it `may_differ`, the mutant would have done just the same there.
-
-    `gap` is the least that it saw of a comparison's left side minus its right.
-    """
-
-    is_reached: bool = False
-    may_differ: bool = False
-    gap: float | None = None
-
-
 class Call(NamedTuple):
     """One that a test made. `before` are its arguments, and `after` what came of it."""
 
@@ -39,7 +41,6 @@ class Call(NamedTuple):
     text: str
     before: Facts
     after: Facts
-    reach: Reach = Reach()
 
 
 class Snapshot(NamedTuple):
@@ -86,14 +87,18 @@ class Watch(NamedTuple):
 
 
 class SealOff(NamedTuple):
-    """Get ready for probes, and import these sources by these names. The answer has made-up calls of `sampled`."""
+    """Get ready for probes, and import these sources by these names. The answer has made-up calls of `sampled`.
 
+    From now on it may write only in this temporary `folder`.
+    """
+
+    folder: str
     modules: tuple[tuple[str, str], ...]
     sampled: tuple[Target, ...] = ()
 
 
 class Probe(NamedTuple):
-    """Run a scenario, and say whether it ran one of the `targets`. Unless it `describes`, the answer has no facts.
+    """Run a scenario, and say which lines of the `targets` it ran.
 
     It runs `later` by so many seconds and, if it `is_afresh`, with what earlier ones did to their modules undone.
     If it uses fixtures, the answers to a `RunTests` of their host come first.
@@ -104,7 +109,6 @@ class Probe(NamedTuple):
     seed: int
     is_afresh: bool = True
     later: int = 0
-    describes: bool = True
 
 
 class Observed(NamedTuple):
@@ -120,8 +124,7 @@ class Observed(NamedTuple):
     obstacle: str = ""
     cpu: float = 0
     is_sensible: bool = False
-    ran_target: bool = False
-    reach: Reach = Reach()
+    lines: frozenset[tuple[str, int]] = frozenset()
     wrapping: str = "{}"
     error: str = ""
     error_needs: tuple[tuple[str, str], ...] = ()

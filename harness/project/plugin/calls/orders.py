@@ -1,13 +1,17 @@
 """The orders about calls, as a fork of a collected session carries them out."""
 
+import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 from ..messages import RunTests, Setup
+from ..pytest_internals import move_temporary_paths
 from ..server import Server
 from ..suite import Suite
 from .callee import Callee
@@ -16,7 +20,6 @@ from .chance import Chance
 from .clock import StillClock
 from .fixtures import Fixtures
 from .messages import CALLS, SCENARIOS_ON_FIXTURES, SNAPSHOTS, Observed, Probe, Scenario, SealOff, Target, Watch
-from .meter import Meter
 from .probing import Prober
 from .project import Names, Project
 from .samples import Sampler
@@ -36,7 +39,7 @@ class CallOrders:
         self._project, self._server, self._suite = Project(setup), server, suite
         self._run_tests = run_tests
         self._prober: Prober | None = None
-        self._meter, self._fixtures = Meter(), Fixtures(self._project)
+        self._config, self._fixtures = config, Fixtures(self._project)
         config.pluginmanager.register(self._fixtures)
 
     def carry_out(self, order: Watch | SealOff | Probe) -> None:
@@ -51,7 +54,7 @@ class CallOrders:
         prober.reset(order)
         if not order.scenario.fixtures:
             return prober.observe(order, {})
-        found = [Observed({}, "needs fixtures that cannot be set up without writing or connecting")]
+        found = [Observed({}, "needs fixtures that cannot be set up without a server, a program or a lasting file")]
 
         def in_place_of_test(item: pytest.Function) -> bool:
             found.append(prober.observe(order, item.funcargs))
@@ -104,14 +107,9 @@ class CallOrders:
             following = listener.following()
         else:
             is_carving = tests and order.wanted != CALLS
-            listener = (
-                self._carver(order, *tests[0])
-                if is_carving
-                else Watcher(self._project, order.targets, clock, self._meter)
-            )
+            listener = self._carver(order, *tests[0]) if is_carving else Watcher(self._project, order.targets, clock)
             following = tracing(self._project, listener.on_call)
         chance.seed(order.seed)
-        self._meter.take()
         with clock.installed(self._project.modules()), chance.installed(), following:
             self._run_tests(order.order)
         self._server.answer(listener.finish())
@@ -128,13 +126,15 @@ class CallOrders:
 
     def _seal_off(self, order: SealOff) -> None:
         seal = Seal(self._server.descriptor)
+        tempfile.tempdir = os.environ["TMPDIR"] = order.folder
+        move_temporary_paths(self._config, Path(order.folder, "pytest"))
         for path, name in order.modules:
             if not self._project.module_of(path) and name not in sys.modules:
                 # A scenario that needs it will fail, and say so.
                 with suppress(BaseException):
                     import_module(name)
         modules = filter(None, (self._project.module_of(path) for path, _ in order.modules))
-        self._prober = Prober(self._project, seal, self._meter, list(modules))
+        self._prober = Prober(self._project, seal, list(modules))
         found: list[Scenario] = []
         for target in order.sampled:
             # Reading hints and classes runs the user's code, which may raise anything.

@@ -19,7 +19,6 @@ from .chance import Chance
 from .clock import StillClock
 from .facts import Describer, facts_of_error, members_of
 from .messages import ADVANCE, CUT, LEAVES_THREAD, PRINTED, RESULT, SLEPT, WARNED, Facts, Observed, Probe
-from .meter import Meter
 from .module_state import ModuleState
 from .project import Names, Project
 from .sealing import Seal
@@ -94,8 +93,8 @@ def _aliases(variables: dict[str, object]) -> Facts:
 class Prober:
     """From its start on, the process has the still clock and the seeded random numbers."""
 
-    def __init__(self, project: Project, seal: Seal, meter: Meter, modules: list[ModuleType]) -> None:
-        self._clock, self._chance, self._meter = StillClock(), Chance(), meter
+    def __init__(self, project: Project, seal: Seal, modules: list[ModuleType]) -> None:
+        self._clock, self._chance = StillClock(), Chance()
         self._clock.installed(project.modules())
         self._chance.installed()
         self._state = ModuleState(modules, project)
@@ -124,7 +123,6 @@ class Prober:
             self._state.put_back()
         self._clock.set(order.scenario.instant + order.later)
         self._chance.seed(order.seed)
-        self._meter.take()
         self._seal.refused = ""
 
     def _prepare(self, run: _Run, order: Probe, fixtures: Mapping[str, object]) -> None:
@@ -148,7 +146,7 @@ class Prober:
         # The collector gives a ResourceWarning whenever it happens to run.
         kinds = [each.category.__name__ for each in warned if each.category is not ResourceWarning]
         effects = {SLEPT: repr(round(self._clock.slept, 9)), PRINTED: repr(printed.text), WARNED: repr(kinds[:10])}
-        return effects | ({CUT: ""} if run.is_cut else {})
+        return effects | ({CUT: f"yields more than the {_MOST_ITEMS} values that are compared"} if run.is_cut else {})
 
     def observe(self, order: Probe, fixtures: Mapping[str, object]) -> Observed:
         run, activity, printed = _Run(order.scenario.code), Activity(self._project, order.targets), _Printed()
@@ -159,7 +157,7 @@ class Prober:
             return Observed({}, self._seal.refused or "could not be called outside its tests")
         effects = self._go(run, activity, printed)
         # Looking at its objects may run the edit too, and may show a difference.
-        facts = facts_of_error(run.error) | self._described(run, activity) | effects if order.describes else {}
+        facts = facts_of_error(run.error) | self._described(run, activity) | effects
         if activity.secret:
             return Observed({}, f"reads ${activity.secret}, which may be a secret", reads_secret=True)
         if threading.active_count() > self._threads:
@@ -173,8 +171,7 @@ class Prober:
             self._seal.refused,
             process_time() - began,
             is_sensible=run.is_at_last and not (is_senseless or isinstance(error, MemoryError | RecursionError)),
-            ran_target=activity.ran_target,
-            reach=self._meter.take(),
+            lines=frozenset(activity.lines),
             wrapping=run.wrapping,
             error="" if error is None else names.of_nearest(type(error))[1],
             error_needs=tuple(names.needs.items()),
@@ -186,6 +183,6 @@ class Prober:
             uses_hashes=activity.uses_hashes,
             # A call that returns nothing is made for what it changes.
             leaves_state=printed.was_closed or self._state.has_changed(may_grow=run.namespace.get(RESULT) is not None),
-            may_reach_out=activity.may_reach_out,
+            may_reach_out=activity.may_reach_out(has_fixtures=bool(order.scenario.fixtures)),
             questions=tuple(self._questions(run.variables)),
         )

@@ -15,7 +15,7 @@ from types import NoneType, UnionType
 from typing import Any
 
 from .callee import Callee
-from .facts import literal
+from .literals import literal
 from .messages import Scenario
 from .project import Unwritable
 from .script import Script

@@ -14,8 +14,9 @@ from itertools import count, pairwise
 from types import FunctionType
 
 from .callee import Callee, functions_in
-from .facts import is_plain_name, literal, state_of
-from .messages import ADVANCE, FIRST_INSTANT, RESULT, Scenario
+from .facts import is_plain_name, state_of
+from .literals import literal
+from .messages import ADVANCE, FIRST_INSTANT, IMPORTS, RESULT, Scenario
 from .project import Names, Unwritable
 from .writing import Writer
 
@@ -72,9 +73,7 @@ class Script:
             *keyword.kwlist,
             *names.scope,
             "asyncio",
-            "datetime",
-            "pytest",
-            "re",
+            *IMPORTS,
         }
         self._own: set[str] = set()
         self._copies: dict[str, bytes] = {}

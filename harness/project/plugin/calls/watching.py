@@ -7,9 +7,9 @@ from types import FrameType
 
 from .callee import Callee
 from .clock import StillClock
-from .facts import Describer, literal
+from .facts import Describer
+from .literals import literal
 from .messages import CUT, RESULT, SLEPT, Call, Target
-from .meter import Meter
 from .project import Project
 from .qualnames import qualname_of
 from .tracing import Following, around
@@ -43,7 +43,7 @@ class _Watched(Following):
         if self._yields < _MOST_YIELDS:
             self._after.update(self._describer.facts({f"list({RESULT})[{self._yields}]": value}))
         else:
-            self._after[CUT] = ""
+            self._after[CUT] = f"yields more than the {_MOST_YIELDS} values that are compared"
         self._yields += 1
         self._after[f"len(list({RESULT}))"] = str(self._yields)
 
@@ -51,14 +51,13 @@ class _Watched(Following):
         values = {**({} if error is not None or self._yields else {RESULT: result}), **self._changeable}
         self._after.update(self._describer.of_error(error) | self._describer.facts(values))
         self._after[SLEPT] = repr(round(self._watcher.clock.slept - self._slept, 9))
-        self.call = self.call._replace(reach=self._watcher.meter.take())
 
 
 class Watcher:
     """A call that a watched one makes is part of that one."""
 
-    def __init__(self, project: Project, targets: Collection[Target], clock: StillClock, meter: Meter) -> None:
-        self.describer, self._targets, self.clock, self.meter = Describer(project, asks=False), targets, clock, meter
+    def __init__(self, project: Project, targets: Collection[Target], clock: StillClock) -> None:
+        self.describer, self._targets, self.clock = Describer(project, asks=False), targets, clock
         self._found: list[_Watched] = []
 
     def on_call(self, frame: FrameType, target: Target) -> Following | None:
@@ -88,6 +87,4 @@ class Watcher:
         return watched
 
     def finish(self) -> tuple[Call, ...]:
-        """The last may stand for all of the calls that came too late to be watched."""
-        rest = self.meter.take()
-        return (*(each.call for each in self._found), *([Call("", "", {}, {CUT: ""}, rest)] if rest.may_differ else []))
+        return tuple(each.call for each in self._found)

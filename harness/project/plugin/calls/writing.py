@@ -3,7 +3,6 @@
 import ast
 import dataclasses
 import linecache
-import math
 import re
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
@@ -11,17 +10,17 @@ from contextlib import suppress
 from enum import Enum
 from functools import cache
 from io import BytesIO, StringIO
-from pathlib import PurePath
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from .facts import literal, state_of
+from .facts import state_of
+from .literals import literal
+from .messages import IMPORTS
 from .project import Names, Unwritable
+from .values import code_of
 
 _LONGEST = 4_000
 _DEEPEST = 8
-_BY_REPR = ("decimal", "fractions", "ipaddress", "uuid")
-_BY_DOTTED_REPR = ("datetime", "re", "zoneinfo")
 _Definition = ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -126,16 +125,11 @@ class Writer:
         self._names.needs[node.name] = ast.unparse(node)
         return node.name
 
-    def _array(self, value: Any) -> str:
-        if value.size > _LONGEST // 3 or value.dtype.kind not in "biufc":
-            raise Unwritable
-        kind, elements = f"{self._names.imported('numpy')}.{value.dtype.type.__name__}", self.write(value.tolist())
-        return f"numpy.array({elements}, dtype={kind})" if type(value).__name__ == "ndarray" else f"{kind}({elements})"
-
     def _expression(self, value: Any) -> str | None:
         kind, names = type(value), self._names
-        if kind is float:
-            return f"float('{value}')" if not math.isfinite(value) else repr(value)
+        if text := code_of(value):
+            names.needs.update((name, IMPORTS[name]) for name in IMPORTS.keys() & re.findall(r"(\w+)[.(]", text))
+            return text
         if kind in (range, bytearray) or value is Ellipsis:
             return repr(value)
         if kind in (StringIO, BytesIO) and not (value.closed or value.tell()):
@@ -148,18 +142,6 @@ class Writer:
             return f"{names.of(kind)}.{value.name}" if value.name in kind.__members__ else None
         if issubclass(kind, type | FunctionType | BuiltinFunctionType):
             return self._function(value)
-        if issubclass(kind, PurePath):
-            return f"{names.imported('pathlib')}.{kind.__name__.replace('PosixPath', 'Path')}({str(value)!r})"
-        if kind.__module__ == "numpy" and hasattr(value, "tolist"):
-            return self._array(value)
-        if kind.__module__ in _BY_REPR:
-            return names.of(kind) + repr(value).removeprefix(kind.__name__)
-        # A test that freezegun does not run would have the real classes.
-        if kind.__module__ in (*_BY_DOTTED_REPR, "freezegun.api") and "<" not in (text := repr(value)):
-            text = text.replace("FakeDatetime", "datetime.datetime").replace("FakeDate", "datetime.date")
-            for module in {*re.findall(r"(\w+)\.", text)}.intersection(_BY_DOTTED_REPR):
-                names.imported(module)
-            return text
         return None if names.project.owns(kind) else self._by_own_repr(value)
 
     def _by_own_repr(self, value: Any) -> str | None:

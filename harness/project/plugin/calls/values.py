@@ -1,0 +1,153 @@
+"""Values of the standard library, numpy and pandas, as the code that makes them. They are compared by that code."""
+
+import math
+import sys
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import Any
+
+from .literals import literal
+from .project import Unwritable
+
+_MOST_CELLS, _LONGEST_ELEMENT = 20_000, 2_000
+_BY_REPR = ("datetime", "decimal", "fractions", "re", "uuid", "zoneinfo")
+_INFERRED = ("int64", "float64", "bool", "str")
+
+
+def _is_a(value: object, library: str, name: str) -> bool:
+    """The library is not imported for this, and a lazy object is not woken."""
+    return issubclass(type(value), getattr(sys.modules.get(library), name, ()))
+
+
+def _call(function: str, *arguments: str, **options: str | None) -> str:
+    return f"{function}({', '.join([*arguments, *(f'{name}={text}' for name, text in options.items() if text)])})"
+
+
+class _Tables:
+    """Writes arrays, and what pandas makes of them. If it `rounds`, a float keeps eight digits."""
+
+    def __init__(self, *, rounds: bool) -> None:
+        self._rounds = rounds
+        self._pandas: Any = sys.modules.get("pandas")
+
+    def _element(self, value: Any) -> str:
+        value = value.item() if _is_a(value, "numpy", "generic") else value
+        if type(value) is list:
+            return self._listed(value)
+        if type(value) is float and not math.isfinite(value):
+            return repr(value).replace("nan", "np.nan").replace("inf", "np.inf")
+        if type(value) is float and self._rounds and abs(value) < 1e6:
+            return repr(float(f"{value:.8g}") + 0.0)
+        if type(value) is tuple:
+            return f"({self._listed(value)[1:-1]}{',' * (len(value) == 1)})"
+        if text := literal(value, _LONGEST_ELEMENT) or code_of(value):
+            return text
+        raise Unwritable
+
+    def _listed(self, values: Iterable[object]) -> str:
+        return f"[{', '.join(map(self._element, values))}]"
+
+    def _name(self, name: object) -> str | None:
+        return None if name is None else self._element(name)
+
+    def _made(self, code: str) -> Any:
+        return eval(code, {"pd": self._pandas, "np": sys.modules["numpy"], **_standard_names()})
+
+    def _dtype(self, values: Any, listed: str) -> str | None:
+        """Return it unless pandas would choose it for this list."""
+        is_usual = len(values) and str(values.dtype) in _INFERRED
+        return None if is_usual or self._made(f"pd.Series({listed})").dtype == values.dtype else repr(str(values.dtype))
+
+    def array(self, array: Any) -> str:
+        listed, is_usual = self._element(array.tolist()), array.size and str(array.dtype) in _INFERRED
+        code = _call("np.array", listed, dtype=None if is_usual or array.dtype.kind == "U" else repr(str(array.dtype)))
+        return f"{code}.reshape{array.shape}" if array.ndim > 1 and not array.size else code
+
+    def index(self, index: Any) -> str:
+        if _is_a(index, "pandas", "MultiIndex"):
+            return _call("pd.MultiIndex.from_tuples", self._listed(index), names=self._listed(index.names))
+        name = self._name(index.name)
+        if not (_is_a(index, "pandas", "DatetimeIndex") and index.freq and len(index)):
+            return _call("pd.Index", listed := self._listed(index), dtype=self._dtype(index, listed), name=name)
+        start, zone = repr(str(index[0].tz_localize(None)).removesuffix(" 00:00:00")), index.tz and repr(str(index.tz))
+        code = _call("pd.date_range", start, periods=str(len(index)), freq=repr(index.freqstr), tz=zone, name=name)
+        return code if self._made(code).dtype == index.dtype else f"{code}.as_unit({index.unit!r})"
+
+    def _labels(self, index: Any) -> str | None:
+        """Return None for those that pandas gives by default."""
+        if index.name is None and str(index.dtype) == "int64" and list(index) == list(range(len(index))):
+            return None
+        code = self.index(index)
+        return code.removeprefix("pd.Index(")[:-1] if code.startswith("pd.Index(") and code.endswith("])") else code
+
+    def series(self, series: Any) -> str:
+        listed, name = self._listed(series.tolist()), self._name(series.name)
+        return _call(
+            "pd.Series", listed, index=self._labels(series.index), name=name, dtype=self._dtype(series, listed)
+        )
+
+    def frame(self, frame: Any) -> str:
+        columns = [(self._element(name), each, self._listed(each.tolist())) for name, each in frame.items()]
+        index = self._labels(frame.index)
+        if frame.columns.is_unique and frame.columns.names == [None] and columns:
+            data = ", ".join(f"{name}: {listed}" for name, _, listed in columns)
+            code = _call("pd.DataFrame", f"{{{data}}}", index=index)
+        else:
+            rows = self._listed(map(list, frame.itertuples(index=False)))
+            code = _call("pd.DataFrame", rows, index=index, columns=self._labels(frame.columns))
+        dtypes = [f"{name}: {dtype}" for name, each, listed in columns if (dtype := self._dtype(each, listed))]
+        return f"{code}.astype({{{', '.join(dtypes)}}})" if dtypes else code
+
+
+def _standard_names() -> dict[str, object]:
+    names: dict[str, object] = {name: sys.modules.get(name) for name in (*_BY_REPR, "pathlib")}
+    classes = {"Decimal": "decimal", "Fraction": "fractions", "UUID": "uuid"}
+    return names | {name: getattr(names[module], name, None) for name, module in classes.items()}
+
+
+def _writer_of_table(value: object, tables: _Tables) -> Any:
+    writers = {"DataFrame": tables.frame, "Series": tables.series, "Index": tables.index}
+    if _is_a(value, "numpy", "ndarray") and not hasattr(value, "mask"):
+        return tables.array
+    return next((write for name, write in writers.items() if _is_a(value, "pandas", name)), None)
+
+
+def is_table(value: object) -> bool:
+    return bool(_writer_of_table(value, _Tables(rounds=False)))
+
+
+def _of_pandas(value: Any) -> str | None:
+    name = type(value).__name__
+    if name in ("NAType", "NaTType"):
+        return f"pd.{name.removesuffix('Type')}"
+    if name == "Timestamp":
+        moment = str(value.tz_localize(None)).removesuffix(" 00:00:00")
+        return _call("pd.Timestamp", repr(moment), tz=value.tz and repr(str(value.tz)))
+    if name == "Interval":
+        ends = (literal(each) or code_of(each) or "None" for each in (value.left, value.right))
+        return _call("pd.Interval", *ends, closed=repr(value.closed))
+    return f"pd.{value!r}" if name in ("Timedelta", "Period") else None
+
+
+def code_of(value: Any, *, rounds: bool = False) -> str | None:
+    """Return None for any other value, and for a table that is very large or holds other objects."""
+    kind = type(value)
+    library = str(kind.__module__).partition(".")[0]
+    if kind is float:
+        return f"float('{value}')"
+    if issubclass(kind, PurePath) and library == "pathlib":
+        return f"pathlib.{kind.__name__.replace('PosixPath', 'Path')}({str(value)!r})"
+    # A test that freezegun does not run would have the real classes.
+    if library in (*_BY_REPR, "freezegun") and "<" not in (text := repr(value)):
+        return text.replace("FakeDatetime", "datetime.datetime").replace("FakeDate", "datetime.date")
+    if _is_a(value, "numpy", "bool_"):
+        return f"np.{bool(value)}_"
+    if _is_a(value, "numpy", "generic"):
+        return f"np.{kind.__name__}({literal(value.item()) or repr(str(value))})"
+    if write := _writer_of_table(value, _Tables(rounds=rounds)):
+        try:
+            return write(value) if value.size <= _MOST_CELLS else None
+        except Exception:
+            # There are more kinds of index and of element than can be foreseen.
+            return None
+    return _of_pandas(value) if library == "pandas" else None
