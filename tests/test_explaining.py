@@ -151,10 +151,10 @@ ANSWERS = [
     ("FREE_FROM = 21", "untried", "mine.fee(21)", "assert mine.fee(21) == 0"),
     ("-prices.sort()", "unchecked", "prices = [3, 2]; mine.tidy(prices)", "assert prices == [2, 3]"),
     ("floor <= 0", "no-difference", None, None),
-    ("sum(4 if", "untried", "mine.weight([mine.Item(0, size=mine.Size.LARGE)])", "== 3"),
+    ("sum(4 if", "untried", "mine.weight([mine.Item(1, size=mine.Size.LARGE)])", "== 3"),
     ("price <= 0", "untried", "Cart().add(0)", "assert Cart().add(0) is None"),
     ("-raise ValueError", "untried", "Cart().add(-1)", "with pytest.raises(ValueError):"),
-    ("_visits += 2", "unchecked", "cart = Cart(); cart.add(3)", None),
+    ("_visits += 2", "unchecked", "cart = Cart(); cart.add(0)", None),
     ("_prices = [price]", "untried", "cart = Cart(); cart.add(3); cart.add(3); cart.total()", "cart.total() == 6"),
     ("total * 3", "unchecked", "mine.receipt(4)", "assert mine.receipt(4)['tax'] == 8"),
     ("year + born", "unchecked", "at time 1700000000, mine.age(2000)", None),
@@ -172,9 +172,10 @@ def shop(tmp_path_factory):
 
 def test_each_survivor_gets_its_answer_and_a_test_that_holds(shop):
     folder, done, mutants = shop
-    for edit, answer, smallest, line in ANSWERS:
+    found = [(edit, mutants[edit]["explanation"]["answer"], mutants[edit]["smallest"]) for edit, *_ in ANSWERS]
+    assert found == [row[:3] for row in ANSWERS]
+    for edit, _, smallest, line in ANSWERS:
         mutant = mutants[edit]
-        assert (mutant["explanation"]["answer"], mutant["smallest"]) == (answer, smallest), edit
         assert mutant["differs"] is (smallest is not None)
         assert (line in offer_of(mutant) and offer_holds(folder, mutant)) if line else not offer_of(mutant), edit
     assert mutants["-prices.sort()"]["explanation"]["seen"] == {

@@ -201,7 +201,7 @@ def test_a_failed_gate_says_so_and_survivors_are_labelled_old_or_new(visit):
     expect(page.locator("header .gate")).to_have_text("Failed")
     expect(page.locator(".files tbody tr:visible")).to_have_text(re.compile(r"1 new\s*33.3%\s*3\s*2"))
     page.get_by_role("link", name="2 survivors in").click()
-    expect(page.locator(".entry .head")).to_have_text([re.compile("freshnew"), re.compile("knownold")])
+    expect(page.locator(".listing .head")).to_have_text([re.compile("freshnew"), re.compile("knownold")])
     page.locator("[name=age]").select_option("old")
     expect(page.locator("#survivors output")).to_have_text("1 survivor · 1 old")
 

@@ -125,22 +125,27 @@ def read_until(terminal, text):
 
 @pytest.mark.long
 def test_the_debugger_and_ctrl_c_work_on_a_terminal(project, tmp_path):
-    tests = (
-        "import time, mine\ndef test_it():\n    cost = mine.shipping(50)\n    breakpoint()\n    print('as', 'leep')\n"
-    )
-    write_files(project, {"tests/test_it.py": tests + "    time.sleep(100 * cost)\n"})
+    tests = """
+        import time, pytest, mine
+        def test_it():
+            if cost := mine.shipping(50):
+                with pytest.raises(KeyboardInterrupt):
+                    print("asleep"), time.sleep(600)
+            breakpoint()
+    """
+    write_files(project, {"tests/test_it.py": tests})
     terminal, far = pty.openpty()
     words = [*COMMAND, "run", ID, "--no-cache", "--", "-s"]
     with subprocess.Popen(words, cwd=project, stdin=far, stdout=far, stderr=far) as process:
         try:
+            read_until(terminal, b"asleep")
+            process.send_signal(signal.SIGINT)
             read_until(terminal, b"(Pdb)")
             os.write(terminal, b"p cost * 1001\n")
             read_until(terminal, b"5005")
-            os.write(terminal, b"import signal; signal.signal(2, signal.default_int_handler) and None\nc\n")
-            read_until(terminal, b"as leep")
-            process.send_signal(signal.SIGINT)
-            assert b"Traceback" not in read_until(terminal, b"KeyboardInterrupt")
-            assert process.wait(30) == 2
+            os.write(terminal, b"c\n")
+            read_until(terminal, b"1 passed")
+            assert process.wait(30) == 0
         finally:
             process.terminate()
             os.close(far)

@@ -94,9 +94,12 @@ def _faults_in_matrix(facts, plain, covered_by):
     for mutant in [each for each in facts["mutants"] if each["verdict"] != "survived"][:8]:
         if plain.run(mutant, without=dropped).status == 0 and plain.run(mutant).status != 0:
             yield f"the smallest set, {facts['minimal_set']}, misses\n{mutant['diff']}"
-        row = plain.run(mutant, without=tuple(test for test in everything if test not in covered_by[mutant["id"]]))
+        others = tuple(test for test in everything if test not in covered_by[mutant["id"]])
+        row = plain.run(mutant, without=others)
         confirmed = _functions(mutant["shown_by"][-1:]) or _functions(mutant["killed_by"][:1])
-        if mutant["verdict"] == "killed" and _functions(mutant["killed_by"]) - confirmed != row.failed - confirmed:
+        differing = (_functions(mutant["killed_by"]) ^ row.failed) - confirmed
+        # A test that needs one of the others fails here whatever the code.
+        if mutant["verdict"] == "killed" and differing and differing - plain.run(None, without=others).failed:
             yield f"killed by {mutant['killed_by']}, but pytest gives {row} for\n{mutant['diff']}"
 
 

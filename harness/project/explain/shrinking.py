@@ -20,7 +20,8 @@ def _shorter(whole: S) -> Iterator[S]:
 
 
 def _nearer_zero(number: int) -> Iterator[int]:
-    yield from (each for each in (0, 1, -number) if abs(each) < abs(number) or 0 < each == -number)
+    yield from [1] if abs(number) > 1 else []
+    yield from [-number] if number < 0 else []
     step = abs(number) // 2
     while step:
         yield number - step if number > 0 else number + step
@@ -28,17 +29,17 @@ def _nearer_zero(number: int) -> Iterator[int]:
 
 
 def _simpler(hole: Hole) -> Iterator[str]:
+    """Nothing is made empty or zero, since a test of that shows little."""
     value = hole.value
     if hole.kind:
-        # An empty one makes a test that shows little.
         yield from map(hole.holding, filter(None, _shorter(hole.elements)))
     elif isinstance(value, str | bytes):
-        yield from map(repr, _shorter(value))
+        yield from map(repr, filter(None, _shorter(value)))
         if isinstance(value, str) and value.lower() != value:
             yield repr(value.lower())
     elif isinstance(value, float) and not value.is_integer():
         rounded = (round(value, digits) for digits in range(7))
-        yield from (repr(each) for each in (0.0, 1.0, 0.5, *rounded) if len(repr(each)) < len(repr(value)))
+        yield from (repr(each) for each in (1.0, 0.5, *rounded) if each and len(repr(each)) < len(repr(value)))
     elif isinstance(value, int | float) and not isinstance(value, bool):
         yield from (repr(type(value)(each)) for each in _nearer_zero(int(value)))
 
