@@ -738,7 +738,9 @@ def test_arrays_and_frames_are_compared_and_asserted_by_their_values(tmp_path):
         assert line in offer_of(mutants[edit]), mutants[edit]["explanation"]
         assert offer_holds(tmp_path, mutants[edit])
     assert not any(word in offer_of(each) for each in mutants.values() for word in ("repr", "__name__"))
-    assert "returns a DataFrame, which is too large or holds other objects" in mutants["size + 8"]["explanation"]["text"]
+    assert (
+        "returns a DataFrame, which is too large or holds other objects" in mutants["size + 8"]["explanation"]["text"]
+    )
 
 
 @pytest.mark.long

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from harness.errors import HarnessError, describe
@@ -31,6 +31,7 @@ from harness.project.explain.variation import (
 )
 from harness.project.explain.versions import Obstacle, Version
 from harness.project.plugin.calls.messages import (
+    CUT,
     SCENARIOS,
     SCENARIOS_ON_FIXTURES,
     SNAPSHOTS,
@@ -43,7 +44,7 @@ from harness.project.workspace.sandbox import Sandbox
 from harness.results.explanation import Assertion, Difference, Explanation
 from harness.runtime.restartable import Restartable
 
-_MOST_SEEDS, _MOST_TESTS_FOR_FIXTURES, _MOST_LOSSES, _SECONDS_FOR_SEEDS = 300, 40, 4, 1.0
+_MOST_SEEDS, _MOST_LOSSES, _SECONDS_TO_CARVE, _SECONDS_FOR_SEEDS = 300, 4, 0.6, 0.6
 _LIKELIEST_BOUNDARIES = 100
 
 
@@ -78,8 +79,8 @@ class _Comparison:
     def _seeds(self) -> list[Scenario]:
         """The tests' own first, and of those the ones that use their fixtures and the shortest."""
         tests, scenarios = self._focus.tests, []
-        for wanted, some in ((SCENARIOS_ON_FIXTURES, tests[:_MOST_TESTS_FOR_FIXTURES]), (SCENARIOS, tests)):
-            carved = self._original.watch(some, self._seed, wanted) if some else {}
+        for wanted in (SCENARIOS_ON_FIXTURES, SCENARIOS) if tests else ():
+            carved = self._original.watch(tests, self._seed, wanted, _SECONDS_TO_CARVE)
             scenarios += [each for own in carved.values() for each in own]
         scenarios += self._original.made_up_calls()
         distinct: dict[object, Scenario] = {}
@@ -95,15 +96,15 @@ class _Comparison:
 
     @cached_property
     def _observed_seeds(self) -> dict[Scenario, Observed]:
-        """As many as there is time for, of all shapes. Those on which the original raises come last."""
+        """As many as there is time for, of all shapes. Those that raise or cannot be compared in full come last."""
         original, seeds, found = self._original, self._seeds, {}
         most_losses, most_spent = original.losses + _MOST_LOSSES, original.spent + _SECONDS_FOR_SEEDS
-        for each in by_shape(seeds):
+        for each in by_shape(sorted(seeds, key=lambda each: (bool(each.copies), len(each.code)))):
             if original.losses < most_losses and original.spent < most_spent:
                 found[each] = self._known[each] = original.observe(each, self._seed)
         ranked = sorted(
             (each for each in seeds if each in found),
-            key=lambda each: (found[each].is_accident, bool(found[each].error)),
+            key=lambda each: (found[each].is_accident, CUT in found[each].facts, bool(found[each].error)),
         )
         return {each: found[each] for each in ranked}
 
@@ -118,6 +119,13 @@ class _Comparison:
     def _scenarios(self, request: Request, search: Search, tally: Tally) -> Iterator[Scenario]:
         tally.obstacles.update(each.obstacle for each in self._observed_seeds.values() if each.obstacle)
         yield from self._usable_seeds
+        # A call that goes through the whole program may cost as much as a hundred of the function itself.
+        seconds = {each: search.of_original(each).cpu for each in self._usable_seeds}
+        limit = 0.001 + 10 * min(seconds.values(), default=0)
+        for is_quick in (True, False):
+            yield from self._near([each for each in seconds if (seconds[each] <= limit) is is_quick], request, search)
+
+    def _near(self, seeds: Sequence[Scenario], request: Request, search: Search) -> Iterator[Scenario]:
         mutant, tests = request.mutant, set(request.tests)
         edited = names_in(mutant.source.text[mutant.start : mutant.end]) - names_in(mutant.replacement)
 
@@ -125,7 +133,10 @@ class _Comparison:
             passes_edited = any(f"{name}=" in seed.code.rpartition("\n")[2] for name in edited)
             return search.reaches(seed), passes_edited, seed.test in tests
 
-        seeds = sorted(self._usable_seeds, key=promise, reverse=True)
+        # A call of the function itself is the easiest to steer, but the tests' own make the better test.
+        shortest = sorted(seeds, key=lambda each: len(each.code))
+        ranked = (sorted(each, key=promise, reverse=True) for each in (seeds, shortest))
+        seeds = list(dict.fromkeys(chain.from_iterable(zip(*ranked, strict=True))))
         reaching = list(filter(search.reaches, seeds)) or seeds
         yield from repeated(seeds)
         yield from with_fewer_arguments(seeds)
@@ -133,7 +144,7 @@ class _Comparison:
         yield from islice(near_constants, _LIKELIEST_BOUNDARIES)
         yield from at_turns(reaching, search.of_original)
         yield from near_constants
-        yield from drawn_near(self._usable_seeds, self._focus.constants, self._seed)
+        yield from drawn_near(seeds, self._focus.constants, self._seed)
 
     def _snapshots(self, version: Version, test: str) -> Sequence[Snapshot]:
         return version.watch((test,), self._seed, SNAPSHOTS).get(test, ())

@@ -1,6 +1,5 @@
 """The tests' own calls, compared between the original and a mutant."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -41,17 +40,6 @@ def _compared(originals: Sequence[_Run], mutated: Sequence[_Run]) -> Iterator[_C
                 yield _Compared(test, own[0], others[0], found)
 
 
-def _varied(tests: Sequence[str]) -> list[str]:
-    """Return some in their order, with one case of each function before a second of any."""
-    met: Counter[str] = Counter()
-    ranks = {}
-    for test in tests:
-        ranks[test] = met[function := test.partition("[")[0]]
-        met[function] += 1
-    chosen = set(sorted(tests, key=ranks.__getitem__)[:_MOST_TESTS])
-    return [test for test in tests if test in chosen]
-
-
 class OwnCalls:
     """The `control` is the original in a process with other addresses and string hashes."""
 
@@ -79,7 +67,7 @@ class OwnCalls:
 
     def differences(self, mutant: Version, tests: Sequence[str], tally: Tally) -> list[Difference]:
         """Return those of up to a few tests, the public ones first."""
-        if not (tests := _varied(tests)):
+        if not (tests := tests[:_MOST_TESTS]):
             return []
         originals, mutated = [self._shared(self._original, tests)], [mutant.watch(tests, self._seed)]
         if originals != mutated:

@@ -2,10 +2,11 @@
 
 import ast
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from harness.project.clean_run.coverage import Stage
 from harness.project.clean_run.outline import body_lines, site_of, syntax_of
 from harness.project.explain.constants import Constant, constants_in
 from harness.project.plugin.calls.messages import Target
+from harness.project.plugin.node_ids import function_of
 from harness.project.running.dispatch import Ready
 from harness.runtime.imports import import_root, module_name
 
@@ -141,14 +143,15 @@ class Requests:
         self._focus = cache(self._find_focus)
 
     def _affordable(self, tests: Sequence[str]) -> tuple[str, ...]:
-        seconds, kept, spent = self._plan.seconds, set(), 0.0
-        # In steps, so that the choice seldom changes from one audit to the next.
-        for test in sorted(tests, key=lambda test: int(seconds.get(test, 0) * 20).bit_length())[:_MOST_TESTS]:
-            if spent > _MOST_SECONDS:
-                break
-            kept.add(test)
-            spent += seconds.get(test, 0)
-        return tuple(test for test in tests if test in kept)
+        """Return the quickest first, and one case of each function before a second of any."""
+        seconds, met, ranks = self._plan.seconds, Counter[str](), {}
+        for test in tests:
+            met[function := function_of(test)] += 1
+            # In steps, so that the choice seldom changes from one audit to the next.
+            ranks[test] = int(seconds.get(test, 0) * 200).bit_length(), met[function]
+        ranked = sorted(tests, key=ranks.__getitem__)[:_MOST_TESTS]
+        spent = accumulate((seconds.get(test, 0) for test in ranked), initial=0.0)
+        return tuple(test for test, before in zip(ranked, spent, strict=False) if before <= _MOST_SECONDS)
 
     def _tests_running(self, spans: Iterable[tuple[Source, range]]) -> tuple[str, ...]:
         lines = [(source.path, line) for source, span in spans for line in span]

@@ -65,8 +65,9 @@ class Finding(NamedTuple):
 
     @property
     def is_as_recorded(self) -> bool:
-        """A test has made these calls, and nothing that it did besides, such as patching, changed what came of them."""
-        return bool(self.scenario.test) and self.original.facts.items() >= {*self.scenario.outcome}
+        """A test has made these calls, and on both sides they return or raise what they did there."""
+        outcome = {*self.scenario.outcome}
+        return bool(self.scenario.test) and all(each.facts.items() >= outcome for each in (self.original, self.mutated))
 
     @property
     def checks(self) -> list[str]:

@@ -162,9 +162,10 @@ class _Near:
 
 
 def drawn_near(seeds: Sequence[Scenario], constants: Sequence[Constant], seed: int) -> Iterator[Scenario]:
+    if not (varying := [each for each in (*diverse(seeds), *seeds[: 3 * _MOST_SEEDS]) if holes_of(each.code)]):
+        return
     near = _Near(constants, random := Random(seed))
-    varying = [each for each in (*diverse(seeds), *seeds[: 3 * _MOST_SEEDS]) if holes_of(each.code)]
-    for scenario in random.choices(varying, k=_DRAWN) if varying else ():
+    for scenario in random.choices(varying, k=_DRAWN):
         code = scenario.code
         for _ in range(random.randint(1, _MOST_EDITS)):
             if holes := holes_of(code):

@@ -1,9 +1,11 @@
 """The original or a mutant, ready to have its tests watched and to run scenarios."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import takewhile
 from tempfile import mkdtemp
 from typing import Any
 
@@ -66,8 +68,10 @@ class Version:
             return all(recorder.ask(swap) for swap in self._swaps)
         return False
 
-    def watch(self, tests: Sequence[str], seed: int, wanted: str = CALLS) -> dict[str, tuple[Any, ...]]:
-        """By test, what is `wanted` of it, for as many tests as ran to their end."""
+    def watch(
+        self, tests: Sequence[str], seed: int, wanted: str = CALLS, most_seconds: float = math.inf
+    ) -> dict[str, tuple[Any, ...]]:
+        """By test, what is `wanted` of it, for as many tests as ran to their end in time."""
         sandbox, plan, focus = self._sandbox, self._plan, self._focus
         found: dict[str, tuple[Any, ...]] = {}
         self.restart()
@@ -80,7 +84,8 @@ class Version:
         ):
             for swap in self._swaps:
                 recorder.ask(swap)
-            for test in tests:
+            deadline = time.monotonic() + most_seconds
+            for test in takewhile(lambda _: time.monotonic() < deadline, tests):
                 order = RunTests((test,), is_last=False, replay=plan.replay(), example_seconds=seconds)
                 found[test] = recorder.watch(Watch(order, focus.targets, seed, wanted, focus.sampled))
             recorder.run_tests(END_SESSION)
