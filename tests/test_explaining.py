@@ -690,7 +690,11 @@ def test_what_would_break_another_test_or_was_not_watched_is_not_claimed(tmp_pat
 
 
 FRAMES = """
+    import contextlib, socket
     import numpy as np
+
+    with contextlib.suppress(OSError), socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
 
     def big_orders(orders, limit):
         return orders[orders["amount"] > limit]

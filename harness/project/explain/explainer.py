@@ -14,6 +14,7 @@ from harness.project.explain.asserting import missing_asserts
 from harness.project.explain.boundaries import at_turns
 from harness.project.explain.comparison import names_in
 from harness.project.explain.freezing import readings
+from harness.project.explain.holes import holes_of
 from harness.project.explain.offering import Case, Offering
 from harness.project.explain.own_calls import OwnCalls
 from harness.project.explain.pasting import difference_of
@@ -45,7 +46,7 @@ from harness.results.explanation import Assertion, Difference, Explanation
 from harness.runtime.restartable import Restartable
 
 _MOST_SEEDS, _MOST_LOSSES, _SECONDS_TO_CARVE, _SECONDS_FOR_SEEDS = 300, 4, 0.6, 0.6
-_LIKELIEST_BOUNDARIES = 100
+_LIKELIEST_BOUNDARIES, _LONGEST_KEPT = 100, 24
 
 
 class Batch(NamedTuple):
@@ -116,6 +117,12 @@ class _Comparison:
             if seen.is_sensible and not seen.obstacle and (seen.lines or self._focus.is_at_import)
         ]
 
+    @cached_property
+    def _kept(self) -> set[object]:
+        """The tests' own values say more to a reader than the least that would do."""
+        values = (hole.value for seed in self._usable_seeds for hole in holes_of(seed.code) if not hole.kind)
+        return {each for each in values if len(str(each)) <= _LONGEST_KEPT}
+
     def _scenarios(self, request: Request, search: Search, tally: Tally) -> Iterator[Scenario]:
         tally.obstacles.update(each.obstacle for each in self._observed_seeds.values() if each.obstacle)
         yield from self._usable_seeds
@@ -158,9 +165,11 @@ class _Comparison:
 
     def _case(self, request: Request, mutant: Version) -> Case:
         differences = self._own_calls.differences(mutant, request.tests, tally := Tally())
-        search = Search(Versions(self._original, self._control, mutant), self._known, request.lines, self._seed, tally)
         try:
-            finding = search.best_of(list(self._shown), self._scenarios(request, search, tally))
+            # The seeds are tried first, so that their time does not count against this survivor.
+            kept, versions = self._kept, Versions(self._original, self._control, mutant)
+            search = Search(versions, self._known, request.lines, self._seed, tally)
+            finding = search.best_of(list(self._shown), self._scenarios(request, search, tally), kept)
         except Obstacle as obstacle:
             seen = next(iter(differences), None)
             return Case(request.mutant, Explanation(seen=seen, obstacle=f"it {obstacle}", is_cacheable=False))

@@ -34,7 +34,7 @@ class Hole(NamedTuple):
             return repr((filling * length)[:length])
         if self.kind in (ast.Dict, ast.Set):
             return self.holding(self.elements[:length])
-        return self.holding(list(islice(cycle(self.elements or ("1",)), length)))
+        return self.holding(list(islice(cycle(self.elements), length)))
 
     def filled(self, code: str, text: str) -> str:
         encoded = code.encode()

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from harness.project.explain.comparison import names_in, outcomes
 from harness.project.explain.freezing import IMPORTS_FOR_FREEZING, frozen, readings, without_sleeping
 from harness.project.explain.search import Finding
-from harness.project.plugin.calls.messages import IMPORTS, RAISED, RESULT, Scenario
+from harness.project.plugin.calls.messages import IMPORTS, MESSAGE, RAISED, RESULT, Scenario
 from harness.results.explanation import Difference
 
 _WIDEST = 84
@@ -119,6 +119,8 @@ def example_of(findings: Sequence[Finding]) -> Example:
     for each in findings:
         if not each.raises_otherwise and {*checks}.isdisjoint(each.checks):
             checks.append(each.checks[0])
+    if original.error == "Exception" and not checks:
+        checks.append(f"assert str(raised.value) == {original.facts[MESSAGE]}")
     if original.error:
         last = f"with pytest.raises({original.error}){' as raised' * ('raised' in names_in(' '.join(checks)))}: {last}"
     elif isinstance(ast.parse(last).body[0], ast.Expr):

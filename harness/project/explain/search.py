@@ -1,7 +1,7 @@
 """The search for a scenario on which a mutant differs, and for the plainest such."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Collection, Container, Iterable, Sequence, Set
 from enum import IntEnum, auto
 from itertools import chain
 from typing import NamedTuple
@@ -9,13 +9,12 @@ from typing import NamedTuple
 from harness.project.explain.checks import check_of
 from harness.project.explain.comparison import HANGS, Unlike, names_in, unlike, varying
 from harness.project.explain.freezing import can_freeze, readings
-from harness.project.explain.holes import holes_of
 from harness.project.explain.shrinking import shrunk
 from harness.project.explain.tally import NOISY, Tally
 from harness.project.explain.versions import Version
 from harness.project.plugin.calls.messages import ADVANCE, CUT, MESSAGE, RAISED, Observed, Scenario
 
-_MOST_SECONDS, _MOST_LOSSES, _MOST_REFUTED, _LONGEST_KEPT = 2, 3, 6, 24
+_MOST_SECONDS, _MOST_LOSSES, _MOST_REFUTED = 2, 3, 6
 # What holds so many times over, or under as many seeds, is hardly chance.
 _REPEATS, _REPEATS_WITH_CHANCE, _FEWEST_REPEATS, _REPEATING_SECONDS = 20, 200, 4, 0.3
 # Seconds ahead, so that the hour, the weekday, the month and the year each come out in several ways.
@@ -89,7 +88,7 @@ class Finding(NamedTuple):
         if not self.unlike:
             return "the test would never end on the mutant"
         if self.worth is Worth.ACCIDENT:
-            return "the original fails on that input too, and not on purpose"
+            return "on that input the original ends in an error that your code does not raise itself"
         if not (self.checks or self.raises_otherwise):
             return "the value that differs is too long to write out, or has nothing public that a test could compare"
         if self.scenario.copies:
@@ -235,7 +234,7 @@ class Search:
         losses, seconds = self._costs[0] - self._losses_before, self._costs[1] - self._spent_before
         return losses >= _MOST_LOSSES or self._refuted >= _MOST_REFUTED or seconds > _MOST_SECONDS
 
-    def _smallest(self, finding: Finding) -> Finding | None:
+    def _smallest(self, finding: Finding, kept: Container[object]) -> Finding | None:
         scenario = finding.scenario._replace(test="")
 
         def with_code(code: str) -> Scenario:
@@ -248,14 +247,16 @@ class Search:
             smaller = None if self._is_spent else self._glance(with_code(code), Tally())
             return smaller is not None and smaller.rank <= finding.rank
 
-        # The tests' own values say more to a reader than the shortest that would do.
-        values = (hole.value for each in self._known if each.test for hole in holes_of(each.code))
-        kept = {each for each in values if each is not None and len(str(each)) <= _LONGEST_KEPT}
         code = shrunk(scenario.code, still_shows, kept)
         return self._confirmed(with_code(code)) or self._confirmed(finding.scenario)
 
-    def best_of(self, shared: Collection[Scenario], others: Iterable[Scenario]) -> Finding | None:
-        """The `shared` ones have shown other survivors. They go first and are not shrunk, to keep the test short."""
+    def best_of(
+        self, shared: Collection[Scenario], others: Iterable[Scenario], kept: Container[object]
+    ) -> Finding | None:
+        """The `shared` ones have shown other survivors. They go first and are not shrunk, to keep the test short.
+
+        Nor are the `kept` literals shrunk.
+        """
         best: Finding | None = None
         met, waiting = set(), chain(shared, others)
         while not (self._is_spent or (best and best.rank == _BEST)) and (scenario := next(waiting, None)):
@@ -265,7 +266,7 @@ class Search:
             finding = self._glance(scenario, self._tally)
             if not finding or (best and best.rank <= finding.rank):
                 continue
-            if not (smallest := self._confirmed(scenario) if scenario in shared else self._smallest(finding)):
+            if not (smallest := self._confirmed(scenario) if scenario in shared else self._smallest(finding, kept)):
                 self._refuted += 1
                 self._tally.obstacles[NOISY] += 1
             elif not best or smallest.rank < best.rank:

@@ -46,6 +46,8 @@ class Tally:
         return next((f"it {why}" for why, _ in self.obstacles.most_common(1)), None)
 
     def _why_so_few(self) -> str:
+        if self._generated >= _FEWEST_CALLS:
+            return "its inputs could not be varied"
         if self._generated:
             return f"only {counted(self._generated, 'call')} with other inputs could be made"
         if self.unreached:

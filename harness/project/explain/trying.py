@@ -89,7 +89,8 @@ class Trying:
 
     def _fails(self, run: SuiteRun) -> bool | None:
         """Return None if it neither passed nor failed."""
-        is_refused = any(self._plan.footprint.is_new_refusal(event) for _, event in run.events())
+        # An import may be refused something and do without, as urllib3's does when it looks for IPv6.
+        is_refused = any(self._plan.footprint.is_new_refusal(event) for step in run.tests for event in step.events)
         if is_refused or all(step.skipped for step in run.tests) or any(step.lost for step in run.steps):
             return None
         return any(step.failure for step in run.tests) or (None if run.problems else False)

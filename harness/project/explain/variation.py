@@ -151,8 +151,8 @@ class _Near:
     def text_for(self, hole: Hole, others: Sequence[Hole]) -> str:
         value: Any = hole.value
         if hole.kind:
-            elements = hole.elements or ("1: 1" if hole.kind is ast.Dict else "1",)
-            return hole.holding(self._random.choices(elements, k=self._random.randint(0, min(len(elements) + 3, 12))))
+            length = self._random.randint(0, min(2 * len(hole.elements), 12))
+            return hole.holding(self._random.choices(hole.elements, k=length))
         if isinstance(value, bool):
             return repr(not value)
         if not self._random.randrange(6):

@@ -75,6 +75,8 @@ def _foreign(key: str, value: Any) -> _Parts:
     library = str(type(value).__module__)
     if library == "unittest.mock":
         yield f"str({key}.mock_calls)", re.sub(r" id='\d+'", "", str(value.mock_calls))
+    elif library == "datetime" and hasattr(value, "isoformat"):
+        yield f"{key}.isoformat()", value.isoformat()
     elif _is_a(value, StringIO | BytesIO):
         yield f"{key}.getvalue()", value.getvalue()
     elif not _ADDRESS.search(text := repr(value)) or library == "_thread":

@@ -95,8 +95,10 @@ class Sampler:
     def arguments(self, callee: Callee, given: Mapping[str, str], depth: int = _DEEPEST) -> Iterator[dict[str, str]]:
         """Those that are `given` or needed, and then those with one changed, added or left out."""
         parameters = callee.parameters
+        # An empty list does not say what it could hold.
+        telling = {name for name, text in given.items() if text != "[]"}
         options = {
-            each.name: self._of_parameter(each, callee, depth, is_given=each.name in given) for each in parameters
+            each.name: self._of_parameter(each, callee, depth, is_given=each.name in telling) for each in parameters
         }
         needed = [each for each in parameters if each.default is each.empty and each.kind not in _SPREAD]
         missing = {each.name: options[each.name] for each in needed if each.name not in given}
