@@ -121,12 +121,14 @@ def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwa
 
 
 def patch_for(mutant_id: str, settings: Settings) -> bytes:
-    from harness.project.patch import patch_in_project, patch_of
+    from harness.project.patch import applied_patch, patch_in_project, patch_of
 
     with _subject(settings := _for_ids([mutant_id], settings)) as subject:
-        [mutant], root = catalogue(subject, settings).chosen, subject.extent.root
-    if isinstance(settings, ProjectSettings) and root:
-        return patch_in_project(mutant, root)
+        if applied := applied_patch(mutant_id, subject.cache):
+            return applied
+        [mutant] = catalogue(subject, settings).chosen
+        if isinstance(settings, ProjectSettings) and subject.extent.root:
+            return patch_in_project(mutant, subject.extent.root, subject.cache)
     return patch_of(mutant, mutant.source.text.encode(), mutant.source.path)
 
 

@@ -711,7 +711,7 @@ FRAMES = """
         return np.nan if len(prices) < 2 else prices.max() - prices.min()
 
     def grouped(orders, size):
-        return orders.assign(note=object()).head(size + 7)
+        return orders.assign(note=object(), size=size + 7)
 """
 FRAMES_TESTS = """
     import numpy as np, pandas as pd, mine

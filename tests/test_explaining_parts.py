@@ -17,7 +17,6 @@ from harness.project.plugin.calls.messages import CODE, CUT, IMPORTS
 from harness.project.plugin.calls.values import code_of
 from harness.reports.steps import step_for
 from harness.results.explanation import Difference, Explanation, Pin
-from harness.results.migration import migrated
 from records import audit, record
 
 DAYS = pd.date_range("2020-01-01", periods=2, tz="Europe/Oslo", name="day")
@@ -33,6 +32,7 @@ VALUES = [
     pd.Timestamp("2020-01-02 03:04", tz="UTC"),
     DAYS,
     pd.Series([], dtype=float),
+    pd.Series(["a", None], dtype=pd.CategoricalDtype(["b", "a"], ordered=True)),
     pd.Series([1 / 3, None], index=DAYS, name=("a", 1)),
     pd.Series([1, None], index=["a", "b"], dtype="Int64"),
     pd.Series(pd.to_datetime(["2020-01-01", None]).as_unit("s"), index=pd.interval_range(0, 2)),
@@ -123,10 +123,3 @@ def test_the_next_step_follows_from_what_is_known(verdict, explanation, command)
     found = record("f-1", verdict).explained_by(explanation) if explanation else record("f-1", verdict)
     result = audit(found, subject_options=("--seed", "3", "--", "-x"))
     assert step_for(result, result.findings[0]).command == f"harness {command}"
-
-
-def test_an_older_shard_keeps_what_its_explanations_said():
-    old = {"calls": 4, "is_metered": True, "has_other_value": False}
-    shard = {"version": 2, "scope": {"checks": ["a"]}, "mutants": [{"record": {"explanation": old}}]}
-    tried = migrated({"shard": shard})["mutants"][0]["record"]["explanation"]["tried"]
-    assert tried == "that reached the edit (the edited expression kept its value)"

@@ -71,7 +71,7 @@ def test_the_printed_command_accepts_a_survivor_once_it_has_a_reason(tmp_path):
         '[[tool.harness.mutants]]\nid = "same"\nfile = "model/stabilizer.py"\n'
         'old = "self.pops += 1"\nnew = "self.pops -= -1"\n'
     )
-    only = ("--only", "same", "--examples", 12)
+    only = ("--only", "same,early-stop", "--examples", 12)
     line = next(line for line in harness("audit", *only, cwd=tmp_path).stdout.splitlines() if "harness accept" in line)
     assert_refused(harness(*shlex.split(line)[1:], cwd=tmp_path), "a written reason")
     harness(*shlex.split(line.replace('""', '"order does not matter to us"'))[1:], cwd=tmp_path)

@@ -61,10 +61,10 @@ def test_git_applies_a_patch_and_takes_it_back(tmp_path, name, content, autocrlf
 
 def test_the_patch_of_a_project_in_a_subfolder_applies_there_and_at_the_top(project):
     git(project.parent, "init")
-    patch = harness("patch", ID, cwd=project).stdout.encode()
-    git(project, "apply", given=patch)
+    words = "patch", ID, "--cache", project.parent / "cache"
+    git(project, "apply", given=harness(*words, cwd=project).stdout.encode())
     assert (project / "mine.py").read_text() == SOURCE.replace(">=", ">")
-    git(project.parent, "apply", "-R", given=patch)
+    git(project.parent, "apply", "-R", given=harness(*words, cwd=project).stdout.encode())
     assert (project / "mine.py").read_text() == SOURCE
 
 
@@ -93,10 +93,15 @@ def test_run_takes_the_tests_that_reach_the_mutant_and_those_written_since(proje
     write_files(project, {"tests/test_new.py": "import mine\ndef test_edge(): assert mine.shipping(50) == 0"})
     assert ran(run()) == (["test_shipping", "test_edge"], 1, False)
     assert ran(run(project / "tests" / "test_new.py")) == (["test_edge"], 1, False)
-    assert ran(run("-k", "fee")) == (["test_fee"], 0, False)
+    assert ran(run("-xk", "fee")) == (["test_fee"], 0, False)
+    write_files(project, {"tests/test_doc.txt": ">>> import mine; mine.shipping(1)\n5\n"})
+    assert "test_doc.txt PASSED" in run().stdout
+    (project / "tests" / "test_doc.txt").unlink()
     write_files(project, {"mine.py": SOURCE.replace("total * 2", "shipping(total) + 1")})
     assert ran(run()) == (["test_shipping", "test_fee", "test_edge"], 1, True)
-    write_files(project, {"mine.py": SOURCE, "tests/test_it.py": "def test_nothing(): pass", "tests/test_new.py": ""})
+    write_files(
+        project, {"mine.py": SOURCE, "tests/test_it.py": "import mine\ndef test_no(): pass", "tests/test_new.py": ""}
+    )
     assert ran(run()) == ([], 5, True)
 
 
@@ -113,6 +118,12 @@ def test_run_is_confined_and_takes_a_test_command(project, tmp_path):
     command = "python -c 'import mine; print(mine.shipping(50)); exit(7)'"
     done = harness("run", ID, "--test-command", command, cwd=project)
     assert (done.stdout, done.returncode) == ("5\n", 7)
+
+
+@pytest.mark.long
+def test_run_fails_if_the_tests_import_the_original(project):
+    write_files(project, {"conftest.py": f"import sys; sys.path.insert(0, {str(project)!r})"})
+    assert_refused(harness("run", ID, cwd=project), "not the copy that has the mutant", code=4)
 
 
 def read_until(terminal, text):
@@ -133,7 +144,7 @@ def test_the_debugger_and_ctrl_c_work_on_a_terminal(project, tmp_path):
                     print("asleep"), time.sleep(600)
             breakpoint()
     """
-    write_files(project, {"tests/test_it.py": tests})
+    write_files(project, {"tests/test_it.py": tests, "pytest.ini": "[pytest]\naddopts = -n 2"})
     terminal, far = pty.openpty()
     words = [*COMMAND, "run", ID, "--no-cache", "--", "-s"]
     with subprocess.Popen(words, cwd=project, stdin=far, stdout=far, stderr=far) as process:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -27,6 +28,7 @@ from harness.runtime.supervision import WorkerLost
 # Someone may sit in the debugger for hours, and can stop a hang with Ctrl-C.
 _BUDGET = replace(FIRST_BUDGET, cpu=math.inf, wall=math.inf, idle=math.inf)
 _NO_TESTS, _STOPPED = 5, 3
+_CHOOSES_TESTS = re.compile(r"-[lqsvx]*[km]")
 Tell = Callable[[str], None]
 
 
@@ -45,13 +47,14 @@ def _in_copy(word: str, layout: Layout) -> str:
 
 
 def _traced_tests(mutant: Mutant, preparation: Preparation, reach: Reach) -> list[str] | None:
-    """Return None if any test may reach it, or if pytest did not get through them all."""
+    """Return None if any test may reach it, if none imports it, or if pytest did not get through them all."""
     with patch.dict(os.environ, PYTHONBREAKPOINT="0"):
         pool, run, _ = preparation.run_first(unwatched, traced=[mutant.source])
     pool.close()
     if not (run.collected and run.planned) or run.collected.errors or len(run.tests) < len(run.planned):
         return None
-    tests = TestCoverage(run.planned, traces_of(run, run)).candidate(mutant).tests
+    coverage = TestCoverage(run.planned, traces_of(run, run))
+    tests = coverage.candidate(mutant).tests if mutant.source.path in coverage.files else None
     return None if tests is None else reach.keep(mutant, tests, run.collected.root)
 
 
@@ -107,7 +110,7 @@ def run_attached(
     tests: Sequence[str] | None = None
     if any(not word.startswith("-") and os.path.exists(word.partition("::")[0]) for word in given):
         tests = ()
-    elif reach and not any(word.startswith(("-k", "-m")) for word in given):
+    elif reach and not any(_CHOOSES_TESTS.match(word) for word in given):
         tests = _reaching(mutant, preparation, reach, tell)
         if tests == []:
             tell("No test reaches it, so none was run.")

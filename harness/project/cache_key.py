@@ -70,6 +70,14 @@ def _of_folder(top: Path, ignored: Path | None = None) -> list[tuple[str, str]]:
     return [(str(file.relative_to(top)), content_digest(file)) for file in files]
 
 
+def digests_in(top: Path) -> dict[str, str] | None:
+    """Return one for each file by its path from there, or None if they are too many."""
+    try:
+        return dict(_of_folder(top))
+    except _TooManyFiles:
+        return None
+
+
 def _of_packages(python: Python, layout: Layout) -> Iterator[object]:
     """An installed package lists a hash of each of its files. One that is installed as editable is read instead."""
     for entry in map(Path, filter(None, python.path)):

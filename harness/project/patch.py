@@ -3,11 +3,14 @@
 import difflib
 import io
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from harness.mutants.mutant import Mutant
 from harness.project.git import repository_of
 from harness.project.workspace.editing import edited
+from harness.results.cache import Cache
+from harness.results.digests import digest
 
 _NO_NEWLINE = b"\n\\ No newline at end of file\n"
 
@@ -28,9 +31,24 @@ def patch_of(mutant: Mutant, original: bytes, path: str) -> bytes:
     return b"diff --git %s %s\n%s" % (old, new, body)
 
 
-def patch_in_project(mutant: Mutant, root: Path) -> bytes:
+def _name(mutant_id: str) -> str:
+    return digest(["patch", mutant_id, str(Path.cwd())])
+
+
+def applied_patch(mutant_id: str, cache: Cache) -> bytes | None:
+    """Return the one that was last printed, if it has been applied. The edit has then changed its line's ids."""
+    for _, (file, content, patch) in cache.get_version([_name(mutant_id)], "", tuple[str, bytes, bytes]):
+        with suppress(OSError):
+            if Path(file).read_bytes() == content:
+                return patch
+    return None
+
+
+def patch_in_project(mutant: Mutant, root: Path, cache: Cache) -> bytes:
     """git takes its path from the top of the repository, or from the current folder if there is none."""
     file, here = (root / mutant.source.path).resolve(), Path.cwd().resolve()
     tops = (repository_of(here), repository_of(file), here, root, file.parent)
     top = next(each for each in tops if each and file.is_relative_to(each))
-    return patch_of(mutant, file.read_bytes(), file.relative_to(top).as_posix())
+    patch = patch_of(mutant, original := file.read_bytes(), file.relative_to(top).as_posix())
+    cache.put(_name(mutant.id), "", (str(file), edited(original, [mutant]), patch))
+    return patch

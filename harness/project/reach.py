@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from harness.mutants.mutant import Mutant
-from harness.project.cache_key import content_digest
+from harness.project.cache_key import digests_in
 from harness.project.plugin.node_ids import function_of
 from harness.project.workspace.layout import Layout, is_test_by_name
 from harness.results.cache import Cache
@@ -21,14 +21,13 @@ class Reach:
 
     @cached_property
     def _files(self) -> dict[str, str]:
-        """A digest of each Python file, by its path from where pytest runs."""
+        """A digest of each, by its path from where pytest runs."""
         root, start = self._layout.root, self._layout.start
-        files = self._copy.rglob("*.py")
-        return {os.path.relpath(root / file.relative_to(self._copy), start): content_digest(file) for file in files}
+        return {os.path.relpath(root / file, start): each for file, each in (digests_in(self._copy) or {}).items()}
 
     @cached_property
     def _name_of_files(self) -> str:
-        self._cache.put(name := digest(["python files", sorted(self._files.items())]), "", self._files)
+        self._cache.put(name := digest(["files", sorted(self._files.items())]), "", self._files)
         return name
 
     def _name(self, mutant: Mutant) -> str:
@@ -38,12 +37,12 @@ class Reach:
         """Return them as arguments, without parameters, whose ids may vary. Their ids start from the folder `root`."""
         functions = (function.partition("::") for function in dict.fromkeys(map(function_of, tests)))
         arguments = [os.path.normpath(os.path.join(root, file)) + mark + name for file, mark, name in functions]
-        if self._cache.is_on:
+        if self._cache.is_on and self._files:
             self._cache.put(self._name(mutant), "", (self._name_of_files, arguments))
         return arguments
 
     def known(self, mutant: Mutant) -> list[str] | None:
-        """Return those that were kept, and the test files that have changed since. None if other code has changed."""
+        """Return those that were kept, and the test files that have changed since. None if any other file has."""
         for _, (name, tests) in self._cache.get_version([self._name(mutant)], "", tuple[str, list[str]]):
             for _, then in self._cache.get_version([name], "", dict[str, str]):
                 changed = {file for file, _ in then.items() ^ self._files.items()}

@@ -143,7 +143,7 @@ def test_old_shards_keep_what_only_their_report_said():
 
 @pytest.mark.parametrize(("checks", "is_narrowed"), [([], True), (["a"], False)])
 def test_an_earlier_shard_with_no_checks_was_narrowed_to_nothing(checks, is_narrowed):
-    stored = migrated({"shard": {"version": 2, "scope": {"checks": checks}}})
+    stored = migrated({"shard": {"version": 2, "scope": {"checks": checks}, "mutants": []}})
     assert stored["scope"] == {"checks": checks, "is_narrowed": is_narrowed}
 
 
@@ -155,3 +155,21 @@ def test_a_shard_that_names_tests_which_leave_state_keeps_them_in_its_smallest_s
     found = [each.record for each in decode_shard(report).outcomes]
     assert [each.needs for each in found] == [(("c",), ("a",)), (("b",), ("a",)), None]
     assert found[0].shown_by is None
+
+
+@pytest.mark.parametrize(
+    ("old", "tried"),
+    [
+        (
+            {"is_metered": True, "has_other_value": False},
+            "that reached the edit (the edited expression kept its value)",
+        ),
+        ({"has_other_value": True}, "(the edited expression had another value)"),
+        ({"calls": 3}, ""),
+        ({"tried": "as it is", "is_metered": True}, "as it is"),
+    ],
+)
+def test_an_earlier_shard_keeps_what_its_explanations_said(old, tried):
+    mutant = {"file": "a.py", "record": {"mutant_id": "a", "explanation": old}}
+    [stored] = migrated({"shard": {"version": 2, "scope": {"checks": ["a"]}, "mutants": [mutant]}})["mutants"]
+    assert stored == {"file": "a.py", "record": {"mutant_id": "a", "explanation": {**old, "tried": tried}}}

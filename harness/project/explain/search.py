@@ -185,9 +185,11 @@ class Search:
         if finding := _finding(scenario, [original, control], [mutated]):
             return finding
         noise = control.facts != original.facts and varying(original.facts, control.facts)
-        if obstacle := mutated.obstacle or control.obstacle or original.facts.get(CUT) or noise:
+        if not is_reached:
+            tally.unreached += 1
+        elif obstacle := mutated.obstacle or control.obstacle or original.facts.get(CUT) or noise:
             tally.obstacles[obstacle] += 1
-        elif is_reached and not (original.is_accident or scenario.test):
+        elif not (original.is_accident or scenario.test):
             tally.note_generated(scenario.code)
         return None
 

@@ -59,8 +59,7 @@ class Tally:
         varied = [kind for kind, values in sorted(self._values.items()) if len(values) > 1]
         if self._generated < _FEWEST_CALLS or not varied:
             own = f"; the tests' own {counted(self._own, 'call')} came out the same" if self._own else ""
-            is_hindered = self.obstacles.total() >= self.unreached
-            return Explanation(obstacle=((is_hindered and self.obstacle) or self._why_so_few()) + own)
+            return Explanation(obstacle=(self.obstacle or self._why_so_few()) + own)
         kinds = " and ".join(filter(None, [", ".join(varied[:-1]), varied[-1]]))
         which = "that ran the edited line" if has_lines else "of the code that uses it"
         return Explanation(

@@ -55,6 +55,10 @@ class _Tables:
 
     def _dtype(self, values: Any, listed: str) -> str | None:
         """Return it unless pandas would choose it for this list."""
+        if str(dtype := values.dtype) == "category":
+            return _call(
+                "pd.CategoricalDtype", self._listed(dtype.categories), ordered="True" if dtype.ordered else None
+            )
         is_usual = len(values) and str(values.dtype) in _INFERRED
         return None if is_usual or self._made(f"pd.Series({listed})").dtype == values.dtype else repr(str(values.dtype))
 
@@ -146,7 +150,7 @@ def code_of(value: Any, *, rounds: bool = False) -> str | None:
         return f"np.{kind.__name__}({literal(value.item()) or repr(str(value))})"
     if write := _writer_of_table(value, _Tables(rounds=rounds)):
         try:
-            return write(value) if value.size <= _MOST_CELLS else None
+            return write(value) if value.size <= _MOST_CELLS and not getattr(value, "attrs", None) else None
         except Exception:
             # There are more kinds of index and of element than can be foreseen.
             return None
