@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -19,6 +20,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("source")
     parser.add_argument("--json", type=Path, help="keep the report here")
+    parser.add_argument("--python", default=sys.executable, help="the one that runs the tests")
     options, more_options = parser.parse_known_args()
     with TemporaryDirectory() as scratch:
         report = (options.json or Path(scratch, "audit.json")).absolute()
@@ -30,6 +32,8 @@ def main() -> None:
             options.source,
             "--cache",
             scratch,
+            "--python",
+            options.python,
             *more_options,
         )
         for stage, more in (("audit", ()), ("explaining", ("--explain",))):
@@ -50,7 +54,7 @@ def main() -> None:
         ("asserts", [each for each in differing if each["explanation"]["assertion"]], offered_assert_holds),
     ):
         with ThreadPoolExecutor(available_cores()) as threads:
-            holding = list(threads.map(partial(holds, options.folder), offered))
+            holding = list(threads.map(partial(holds, options.folder, python=options.python), offered))
         failing = [each["id"] for each, is_held in zip(offered, holding, strict=True) if not is_held]
         print(f"{sum(holding)} of {len(offered)} {kind} hold under plain pytest", *failing)
 

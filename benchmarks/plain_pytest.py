@@ -97,22 +97,22 @@ def pytest_in(
         return Truth(status, frozenset(_FAILED.findall(output.read())), time.perf_counter() - began)
 
 
-def offered_assert_holds(project: Path, mutant: Mapping[str, Any]) -> bool:
+def offered_assert_holds(project: Path, mutant: Mapping[str, Any], python: str = sys.executable) -> bool:
     """Whether the file with the report's `assertion` added passes on the original, and fails on the mutant."""
     assertion = mutant["explanation"]["assertion"]
     lines = (project / assertion["file"]).read_text("utf-8").split("\n")
     lines.insert(assertion["line"], assertion["text"])
-    return _kills(project, mutant, assertion["file"], "\n".join(lines))
+    return _kills(project, mutant, assertion["file"], "\n".join(lines), python)
 
 
-def offered_test_holds(project: Path, mutant: Mapping[str, Any]) -> bool:
+def offered_test_holds(project: Path, mutant: Mapping[str, Any], python: str = sys.executable) -> bool:
     """Whether the report's `test` passes on the original and fails on the mutant, with strings hashed by chance."""
-    return _kills(project, mutant, f"{mutant['explanation']['test_folder']}/test_pasted.py", mutant["test"])
+    return _kills(project, mutant, f"{mutant['explanation']['test_folder']}/test_pasted.py", mutant["test"], python)
 
 
-def _kills(project: Path, mutant: Mapping[str, Any], file: str, text: str) -> bool:
+def _kills(project: Path, mutant: Mapping[str, Any], file: str, text: str, python: str) -> bool:
     original, mutated = (
-        truth(project, each, [file], environment={"PYTHONHASHSEED": "random"}, added={file: text})
+        truth(project, each, [file], environment={"PYTHONHASHSEED": "random"}, added={file: text}, python=python)
         for each in (None, mutant)
     )
     return original.status == 0 and bool(mutated.failed)
