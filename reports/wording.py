@@ -13,7 +13,7 @@ from harness.wording import counted, some
 
 ANSWERS = {
     Answer.UNCHECKED: "seen by the tests but not checked",
-    Answer.UNTRIED: "shown by an input that they never tried",
+    Answer.UNTRIED: "shown by a generated call",
     Answer.NO_DIFFERENCE: "with no difference found",
     Answer.NOT_COMPARED: "not compared",
 }
@@ -54,7 +54,7 @@ def _explained(explanation: Explanation, *, is_brief: bool) -> str:
         smallest = f". Simplest: {_contrast(found)}" if found and is_other else ""
         return f"your tests saw it and did not look: in {seen.test}, {_contrast(seen)}{smallest}"
     if found:
-        return f"your tests never tried the input: {_contrast(found)}"
+        return f"a generated call shows it: {_contrast(found)}"
     if explanation.answer is Answer.NOT_COMPARED:
         return f"not compared: {explanation.obstacle}"
     others = f"; others were not compared: {explanation.obstacle}" if explanation.obstacle else ""

@@ -18,8 +18,8 @@ from harness.project.explain.holes import holes_of
 from harness.project.explain.offering import Case, Offering
 from harness.project.explain.own_calls import OwnCalls
 from harness.project.explain.pasting import difference_of
-from harness.project.explain.request import Focus, Request, changes_default
-from harness.project.explain.search import Search, Versions, Worth
+from harness.project.explain.request import Focus, Request
+from harness.project.explain.search import Search, Versions
 from harness.project.explain.tally import Tally
 from harness.project.explain.trying import pristine_source
 from harness.project.explain.variation import (
@@ -54,15 +54,6 @@ class Batch(NamedTuple):
 
     name: str
     requests: Sequence[Request]
-
-
-def _with_replayed(differences: list[Difference], search: Search, request: Request) -> list[Difference]:
-    """A test's own call may show more when it is made again, since then its objects' properties are read too."""
-    # A scenario leaves out an argument that is its default, although the test may have given it.
-    replayed = None if changes_default(request.mutant) else search.as_recorded
-    if replayed and (not differences or (differences[0].is_private and replayed.worth is not Worth.PRIVATE)):
-        return [difference_of(replayed), *(each for each in differences if each.test != replayed.scenario.test)]
-    return differences
 
 
 class _Comparison:
@@ -173,7 +164,7 @@ class _Comparison:
         except Obstacle as obstacle:
             seen = next(iter(differences), None)
             return Case(request.mutant, Explanation(seen=seen, obstacle=f"it {obstacle}", is_cacheable=False))
-        seen = next(iter(differences := _with_replayed(differences, search, request)), None)
+        seen = next(iter(differences), None)
         explanation = tally.explanation(has_lines=bool(request.lines))
         if finding:
             explanation = Explanation(found=difference_of(finding), calls=explanation.calls)

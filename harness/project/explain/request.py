@@ -129,7 +129,7 @@ def _on_lines(tree: ast.AST, lines: range) -> Iterator[ast.AST]:
             yield from _on_lines(node, lines)
 
 
-def changes_default(mutant: Mutant) -> bool:
+def _changes_default(mutant: Mutant) -> bool:
     """Return whether it only changes the default value of a parameter, of a function that lies in no other."""
     syntax, site = syntax_of(mutant.source), site_of(mutant)
     functions = (node for node in syntax.parents if isinstance(node, Function) and first_line(node) == site.lines.start)
@@ -174,7 +174,7 @@ class Requests:
         return words.intersection(index.assignments)
 
     def _acts_at_import(self, mutant: Mutant) -> bool:
-        return self._coverage.needs_import(mutant) and not changes_default(mutant)
+        return self._coverage.needs_import(mutant) and not _changes_default(mutant)
 
     def _places(self, mutant: Mutant) -> list[_Place]:
         source, site = mutant.source, site_of(mutant)

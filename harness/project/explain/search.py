@@ -63,12 +63,6 @@ class Finding(NamedTuple):
         return Worth.REFUSAL if self.original.error else Worth.PLAIN
 
     @property
-    def is_as_recorded(self) -> bool:
-        """A test has made these calls, and on both sides they return or raise what they did there."""
-        outcome = {*self.scenario.outcome}
-        return bool(self.scenario.test) and all(each.facts.items() >= outcome for each in (self.original, self.mutated))
-
-    @property
     def checks(self) -> list[str]:
         """The asserts that would show it, the plainest first."""
         # That a call returns None, or that the mutant has lost an argument by raising, says least.
@@ -148,7 +142,6 @@ class Search:
     ) -> None:
         self._original, self._control, self._mutant = self._versions = versions
         self._known, self._lines, self._seed, self._tally = known, lines, seed, tally
-        self.as_recorded: Finding | None = None
         self._losses_before, self._spent_before, self._refuted = *self._costs, 0
 
     @property
@@ -272,7 +265,7 @@ class Search:
                 self._refuted += 1
                 self._tally.obstacles[NOISY] += 1
             elif not best or smallest.rank < best.rank:
-                best, self.as_recorded = smallest, finding if finding.is_as_recorded else self.as_recorded
+                best = smallest
                 if best.worth is Worth.PRIVATE:
                     waiting = chain(_followed_up(best), _followed_up(finding), waiting)
         return best

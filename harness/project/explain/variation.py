@@ -1,6 +1,5 @@
 """Scenarios near the recorded ones: at the boundaries that the edit suggests, and drawn by chance."""
 
-import ast
 import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -45,13 +44,6 @@ def _boundaries(hole: Hole, numbers: Sequence[int | float], words: Sequence[str]
     else:
         halves = [each + 0.5 for each in numbers] if isinstance(value, float) else []
         yield from (repr(_of_kind(value, each)) for each in (*numbers, *halves))
-
-
-def _plainest(code: str) -> str:
-    """With ones, and one element in each list, so that a sum or a product is whatever a single hole holds."""
-    while hole := next((each for each in holes_of(code) if each.kind is ast.List and each.elements[1:]), None):
-        code = hole.filled(code, hole.holding(hole.elements[:1]))
-    return with_values(code, [hole for hole in holes_of(code) if type(hole.value) is int], 1)
 
 
 def _ranks(seeds: Sequence[Scenario]) -> dict[Scenario, int]:
@@ -107,9 +99,7 @@ def at_boundaries(seeds: Sequence[Scenario], constants: Sequence[Constant]) -> I
         for text in _boundaries(hole, list(dict.fromkeys([*numbers[:5], *others, *numbers])), words):
             yield seed._replace(code=hole.filled(seed.code, text), test="")
 
-    chosen = diverse(seeds)
-    chosen += [seed._replace(code=_plainest(seed.code)) for seed in chosen[: _MOST_SEEDS // 3]]
-    streams = [filling(seed, hole) for seed in chosen for hole in holes_of(seed.code)[-_MOST_HOLES:]]
+    streams = [filling(seed, hole) for seed in diverse(seeds) for hole in holes_of(seed.code)[-_MOST_HOLES:]]
     met = set()
     for scenario in filter(None, chain.from_iterable(zip_longest(*streams))):
         if scenario.code not in met:

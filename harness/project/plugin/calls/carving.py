@@ -6,9 +6,7 @@ from contextlib import suppress
 from types import FrameType, FunctionType
 
 from .callee import Callee
-from .facts import facts_of_error
-from .literals import literal
-from .messages import RAISED, RESULT, Scenario, Target
+from .messages import Scenario, Target
 from .project import Names, Unwritable
 from .qualnames import qualname_of
 from .samples import Sampler
@@ -27,8 +25,6 @@ class _Entry(Following):
     def ended(self, result: object, error: BaseException | None) -> None:
         script, kind = self._script, type(result)
         self.line.is_history, self.line.ended = error is None, now()
-        text = None if error is not None or self._is_bound else literal(result)
-        self.line.outcome = ((RAISED, facts_of_error(error)[RAISED]), *([(RESULT, text)] if text else ()))
         is_object = kind is FunctionType or script.names.project.owns(kind)
         if is_object and not self._is_bound and not script.knows(result):
             script.assign(self.line, result)

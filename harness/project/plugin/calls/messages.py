@@ -56,7 +56,7 @@ class Scenario(NamedTuple):
     """A small program, with a statement on each line, whose last is the call of interest.
 
     `needs` has the statements that define its names, and `copies` the pickles of the objects that cannot be written.
-    It belongs beside the test `file`. A `test` has made just these calls, and the last had this `outcome`.
+    It belongs beside the test `file`. A `test` has made just these calls.
     One that `is_guess` has an argument of which neither a test nor a hint tells the type. It starts at this `instant`.
     Its `fixtures` are those of the test `host`, and each comes with the imports that another module needs for it.
     """
@@ -66,7 +66,6 @@ class Scenario(NamedTuple):
     copies: tuple[tuple[str, bytes], ...] = ()
     file: str = ""
     test: str = ""
-    outcome: tuple[tuple[str, str], ...] = ()
     is_guess: bool = False
     instant: float = FIRST_INSTANT
     fixtures: tuple[tuple[str, tuple[str, ...]], ...] = ()

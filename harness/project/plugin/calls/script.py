@@ -54,7 +54,6 @@ class Line:
     ended: float
     is_history: bool = True
     runs_target: bool = False
-    outcome: tuple[tuple[str, str], ...] = ()
 
 
 class Script:
@@ -231,7 +230,6 @@ class Script:
         fixtures = tuple(pair for pair in self._fixtures.items() if pair[0] in used)
         return self._origin._replace(
             code=code,
-            outcome=last.outcome,
             instant=lines[0].began,
             fixtures=fixtures,
             host=self._origin.host if fixtures else "",

@@ -11,7 +11,7 @@ from .project import Unwritable
 
 _MOST_CELLS, _LONGEST_ELEMENT = 20_000, 2_000
 _BY_REPR = ("datetime", "decimal", "fractions", "re", "uuid", "zoneinfo")
-_INFERRED = ("int64", "float64", "bool", "str")
+_INFERRED = ("int64", "float64", "bool")
 
 
 def _is_a(value: object, library: str, name: str) -> bool:
@@ -50,17 +50,12 @@ class _Tables:
     def _name(self, name: object) -> str | None:
         return None if name is None else self._element(name)
 
-    def _made(self, code: str) -> Any:
-        return eval(code, {"pd": self._pandas, "np": sys.modules["numpy"], **_standard_names()})
-
-    def _dtype(self, values: Any, listed: str) -> str | None:
-        """Return it unless pandas would choose it for this list."""
+    def _dtype(self, values: Any) -> str | None:
+        """Return it unless pandas would choose it for a list of these values."""
         if str(dtype := values.dtype) == "category":
-            return _call(
-                "pd.CategoricalDtype", self._listed(dtype.categories), ordered="True" if dtype.ordered else None
-            )
-        is_usual = len(values) and str(values.dtype) in _INFERRED
-        return None if is_usual or self._made(f"pd.Series({listed})").dtype == values.dtype else repr(str(values.dtype))
+            return _call("pd.CategoricalDtype", self._listed(dtype.categories), ordered="True" * dtype.ordered)
+        is_usual = len(values) and (str(dtype) in _INFERRED or dtype == self._pandas.Series(["a"]).dtype)
+        return None if is_usual else repr(str(dtype))
 
     def array(self, array: Any) -> str:
         listed, is_usual = self._element(array.tolist()), array.size and str(array.dtype) in _INFERRED
@@ -72,10 +67,11 @@ class _Tables:
             return _call("pd.MultiIndex.from_tuples", self._listed(index), names=self._listed(index.names))
         name = self._name(index.name)
         if not (_is_a(index, "pandas", "DatetimeIndex") and index.freq and len(index)):
-            return _call("pd.Index", listed := self._listed(index), dtype=self._dtype(index, listed), name=name)
+            return _call("pd.Index", self._listed(index), dtype=self._dtype(index), name=name)
         start, zone = repr(str(index[0].tz_localize(None)).removesuffix(" 00:00:00")), index.tz and repr(str(index.tz))
         code = _call("pd.date_range", start, periods=str(len(index)), freq=repr(index.freqstr), tz=zone, name=name)
-        return code if self._made(code).dtype == index.dtype else f"{code}.as_unit({index.unit!r})"
+        is_usual = index.unit == self._pandas.date_range("2000-01-01", periods=1).unit
+        return code if is_usual else f"{code}.as_unit({index.unit!r})"
 
     def _labels(self, index: Any) -> str | None:
         """Return None for those that pandas gives by default."""
@@ -86,9 +82,7 @@ class _Tables:
 
     def series(self, series: Any) -> str:
         listed, name = self._listed(series.tolist()), self._name(series.name)
-        return _call(
-            "pd.Series", listed, index=self._labels(series.index), name=name, dtype=self._dtype(series, listed)
-        )
+        return _call("pd.Series", listed, index=self._labels(series.index), name=name, dtype=self._dtype(series))
 
     def frame(self, frame: Any) -> str:
         columns = [(self._element(name), each, self._listed(each.tolist())) for name, each in frame.items()]
@@ -99,14 +93,8 @@ class _Tables:
         else:
             rows = self._listed(map(list, frame.itertuples(index=False)))
             code = _call("pd.DataFrame", rows, index=index, columns=self._labels(frame.columns))
-        dtypes = [f"{name}: {dtype}" for name, each, listed in columns if (dtype := self._dtype(each, listed))]
+        dtypes = [f"{name}: {dtype}" for name, each, _ in columns if (dtype := self._dtype(each))]
         return f"{code}.astype({{{', '.join(dtypes)}}})" if dtypes else code
-
-
-def _standard_names() -> dict[str, object]:
-    names: dict[str, object] = {name: sys.modules.get(name) for name in (*_BY_REPR, "pathlib")}
-    classes = {"Decimal": "decimal", "Fraction": "fractions", "UUID": "uuid"}
-    return names | {name: getattr(names[module], name, None) for name, module in classes.items()}
 
 
 def _writer_of_table(value: object, tables: _Tables) -> Any:
