@@ -61,7 +61,8 @@ def catalogue(subject: Subject, settings: Settings) -> Catalogue:
     generate = partial(generated, choice=choice, jobs=settings.jobs, subject=subject)
     generate_all = partial(generate, dict.fromkeys(subject.sources))
     deliberate = {mutant.id for mutant in subject.deliberate}
-    lines = lines_named(subject.sources, [Origin.REGISTRY if word in deliberate else word for word in only])
+    words = [Origin.REGISTRY if word in deliberate else word for word in only]
+    lines = None if subject.is_narrowed else lines_named(subject.sources, words)
     files = generate_all() if lines is None else generate(lines)
     for word in only:
         _require_named(word, files, subject, generate_all)

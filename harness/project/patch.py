@@ -4,6 +4,7 @@ import difflib
 import io
 import os
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from harness.mutants.mutant import Mutant
@@ -39,7 +40,7 @@ def applied_patch(mutant_id: str, cache: Cache) -> bytes | None:
     """Return the one that was last printed, if it has been applied. The edit has then changed its line's ids."""
     for _, (file, content, patch) in cache.get_version([_name(mutant_id)], "", tuple[str, bytes, bytes]):
         with suppress(OSError):
-            if Path(file).read_bytes() == content:
+            if sha256(Path(file).read_bytes()).digest() == content:
                 return patch
     return None
 
@@ -50,5 +51,5 @@ def patch_in_project(mutant: Mutant, root: Path, cache: Cache) -> bytes:
     tops = (repository_of(here), repository_of(file), here, root, file.parent)
     top = next(each for each in tops if each and file.is_relative_to(each))
     patch = patch_of(mutant, original := file.read_bytes(), file.relative_to(top).as_posix())
-    cache.put(_name(mutant.id), "", (str(file), edited(original, [mutant]), patch))
+    cache.put(_name(mutant.id), "", (str(file), sha256(edited(original, [mutant])).digest(), patch))
     return patch
