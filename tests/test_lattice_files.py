@@ -109,7 +109,9 @@ def test_what_numpy_and_json_write(tmp_path):
         ("0123\n321", "line 2, column 4: this row has 3 cells"),
         ("4,1\n#N/A,1", "line 2, column 1: '#N/A'"),
         ("4,nan", "'nan' is not a number"),
-        (",0,1\n0,4,4\n1,4,4", "line 1, column 1.*header"),
+        (",0,1\n0,4,4\n3,4,4", "line 1, column 1.*header"),
+        ("x,y,grains\n0,0,4\n0,1,3", "a list of cells"),
+        (",Row,Col,height\n0,1,1,4", "a list of cells"),
         ("0,1,2\n4,4,4", "line 1, column 1: the first row counts up"),
         ("0,4,4\n1,4,4", "the first column counts up"),
         ("1,000\n2,000", "part of a larger number"),
@@ -159,6 +161,18 @@ def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, message):
 )
 def test_rows_of_digits(tmp_path, text, hints, rows):
     assert read(tmp_path, text, **hints) == rows
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",0,1,2\r\n0,0,1,2\r\n1,4,0,3\r\n",
+        '"","V1","V2","V3"\n"1",0,1,2\n"2",4,0,3\n',
+        '"";"a";"b";"c"\n"1";0;1;2\n"2";4;0;3\n',
+    ],
+)
+def test_the_labels_that_pandas_and_r_write_are_left_out(tmp_path, text):
+    assert read(tmp_path, text) == [[0, 1, 2], [4, 0, 3]]
 
 
 def test_a_row_that_counts_up_is_sand_when_that_is_known(tmp_path):

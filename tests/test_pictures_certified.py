@@ -1,6 +1,6 @@
+import shlex
 from collections import Counter
 from contextlib import suppress
-from functools import partial
 from random import Random
 
 import numpy as np
@@ -12,15 +12,17 @@ from harness import stabilize
 from harness.errors import UsageError
 from harness.model import reference
 from harness.model.presets import additions
-from harness.sandpile.large.certifying import Certifier
+from harness.sandpile.large.certifying import Certifier, UnknownColours
 from harness.sandpile.large.digits import Hints
 from harness.sandpile.large.forecast import Forecast
+from harness.sandpile.large.picture import colours_in
 from harness.sandpile.large.starting import from_recipe
 from support import assert_refused, harness, with_json
 
 RECIPE = ("--size", "9x12", "--grains", 200)
 HEIGHTS = np.array(reference.stabilize(additions("center", 9, 12, 200)).heights)
 COLOURS = np.array([(9, 9, 9), (200, 0, 0), (255, 255, 255), (0, 0, 200)], np.uint8)
+NAMES = [f"#{each.tobytes().hex()}" for each in COLOURS]
 
 
 def certified(folder, pixels, recipe=RECIPE):
@@ -35,64 +37,54 @@ def test_our_own_picture_is_proved_from_its_recipe(tmp_path):
     assert facts["colours"] == {"#ffffff": 0, "#00bfff": 1, "#ffd700": 2, "#b03060": 3}
 
 
-def test_anyones_colours_are_tried_and_the_proved_ones_are_named(tmp_path):
+def test_other_colours_are_proved_only_once_they_are_given(tmp_path):
     done = certified(tmp_path, COLOURS[HEIGHTS])
-    assert (done.returncode, "#090909 is 0, #c80000 is 1, #ffffff is 2, #0000c8 is 3" in done.stdout) == (0, True)
-    assert certified(tmp_path, (65_535 - 300 * HEIGHTS).astype(np.uint16)).returncode == 0
+    assert_refused(done, "#090909 is 0, #c80000 is 1, #ffffff is 2, #0000c8 is 3")
+    assert harness(*shlex.split(done.stderr.splitlines()[-1])[1:], cwd=tmp_path).returncode == 0
+    assert harness("certify", *RECIPE, "pile.PNG", "--colours", ",".join(NAMES[::-1]), cwd=tmp_path).returncode == 1
+    assert_refused(harness("certify", *RECIPE, "pile.PNG", "--colours", "red", cwd=tmp_path), "four different colours")
 
 
-def test_a_picture_with_one_wrong_cell_is_a_mismatch(tmp_path):
+def test_a_picture_that_no_colours_make_right_is_a_mismatch(tmp_path):
     wrong = HEIGHTS.copy()
     wrong[4, 4] ^= 1
     done = certified(tmp_path, COLOURS[wrong])
     assert (done.returncode, "none of the 24 ways" in done.stdout) == (1, True)
 
 
-def resized(heights, scale=4, margin=0, colour="white"):
+def test_a_cell_in_a_fifth_colour_is_named(tmp_path):
+    pixels = COLOURS[HEIGHTS]
+    pixels[2, 7] = 1, 2, 3
+    done = certified(tmp_path, pixels)
+    assert (done.returncode, "(2,7) in #010203" in " ".join(done.stdout.split())) == (1, True)
+
+
+def resized(heights, scale=4, margin=0, colour="green"):
     image = Image.fromarray(COLOURS[heights])
     return ImageOps.expand(
         image.resize((round(image.width * scale), round(image.height * scale)), Image.NEAREST), margin, colour
     )
 
 
-def plotted(heights, file, *, has_axes=True, is_cropped=False, **options):
+def plotted(heights, file):
     figure = Figure()
-    axes = figure.subplots()
-    image = axes.imshow(heights, **options)
-    if not is_cropped:
-        figure.colorbar(image)
-        axes.set_title("A pile")
-    axes.axis("on" if has_axes else "off")
-    figure.savefig(file, bbox_inches="tight" if is_cropped else None, pad_inches=0)
-
-
-def without_smoothing(heights, file):
-    """A figure with a frame and ticks, but only a few colours."""
-    figure = Figure()
-    axes = figure.subplots()
-    axes.imshow(heights)
-    axes.tick_params(labelleft=False, labelbottom=False)
+    figure.subplots().imshow(heights)
     figure.savefig(file)
 
 
-def judged(file, size="9x12", grains=200):
-    return Certifier(from_recipe(size, grains)).judge(file, Hints()).facts
+def judged(file, size="9x12", grains=200, colours=NAMES, **recipe):
+    return Certifier(from_recipe(size, grains, **recipe)).judge(file, Hints(), colours).facts
 
 
 @pytest.mark.parametrize(
     ("name", "draw"),
     [
-        ("a.gif", lambda heights, file: resized(heights, 3.5).save(file)),
-        ("a.bmp", lambda heights, file: resized(heights, 1, (3, 9, 4, 0), "grey").save(file)),
-        ("a.webp", lambda heights, file: resized(heights, 21.3, 7, "green").save(file, lossless=True)),
-        ("a.png", plotted),
-        ("a.png", partial(plotted, has_axes=False, is_cropped=True)),
-        ("a.png", without_smoothing),
-        ("a.png", partial(plotted, cmap="Greys")),
-        ("a.png", partial(plotted, has_axes=False, aspect="auto")),
+        ("a.gif", lambda heights, file: resized(heights, 3).save(file)),
+        ("a.bmp", lambda heights, file: resized(heights, 1, (0, 0, 4, 9)).save(file)),
+        ("a.webp", lambda heights, file: resized(heights, 21, 7, "white").save(file, lossless=True)),
     ],
 )
-def test_a_picture_at_any_scale_or_in_a_figure_is_proved_and_its_wrong_cell_is_found(tmp_path, name, draw):
+def test_a_grid_with_a_margin_is_proved_and_its_wrong_cell_is_found(tmp_path, name, draw):
     draw(HEIGHTS, tmp_path / name)
     assert judged(tmp_path / name).passed
     wrong = HEIGHTS.copy()
@@ -101,60 +93,54 @@ def test_a_picture_at_any_scale_or_in_a_figure_is_proved_and_its_wrong_cell_is_f
     assert judged(tmp_path / name).refutation.wrong_cells == [(0, 11, 3, 0)]
 
 
+@pytest.mark.parametrize(
+    ("name", "draw", "words"),
+    [
+        ("a.png", lambda file: plotted(HEIGHTS, file), "np.save"),
+        ("a.png", lambda file: resized(HEIGHTS, 3.5).save(file), "np.save"),
+        ("a.png", lambda file: resized(np.hstack([HEIGHTS, HEIGHTS]), 2, 5).save(file), "np.save"),
+        ("a.png", lambda file: ImageOps.expand(resized(HEIGHTS, 2, 1), 3, "grey").save(file), "np.save"),
+        ("a.jpg", lambda file: resized(HEIGHTS, 16).save(file), "np.save"),
+        (
+            "a.png",
+            lambda file: Image.fromarray(np.arange(108, dtype=np.uint8).reshape(9, 12)).save(file),
+            "108 colours",
+        ),
+        ("a.png", lambda file: resized(HEIGHTS.T).save(file), "seem to be exchanged"),
+        ("a.png", lambda file: resized(HEIGHTS).convert("L").save(file), "--colours does not name"),
+    ],
+)
+def test_what_is_not_one_plain_grid_is_neither_proved_nor_refuted(tmp_path, name, draw, words):
+    draw(tmp_path / name)
+    with pytest.raises(UsageError, match=words):
+        judged(tmp_path / name)
+
+
+@pytest.mark.parametrize(("colour", "fill"), [("black", 4), ("white", 0)])
+def test_one_colour_tells_no_height(tmp_path, colour, fill):
+    Image.new("RGB", (2, 2), colour).save(tmp_path / "a.png")
+    with pytest.raises(UnknownColours) as raised:
+        judged(tmp_path / "a.png", "2", 0, None, fill=fill)
+    assert judged(tmp_path / "a.png", "2", 0, colours_in(",".join(raised.value.colours)), fill=fill).passed
+
+
 def test_no_scale_and_no_margin_turns_a_verdict_round(tmp_path):
     chance, verdicts = Random(0), Counter()
-    for _ in range(300):
-        size, grains = chance.choice(["1x5", "3", "5x9", "8x5"]), chance.choice([4, 9, 40])
+    for _ in range(400):
+        size, grains = chance.choice(["1x5", "3", "5x9", "8x5", "9"]), chance.choice([4, 9, 40])
         heights = stabilize(from_recipe(size, grains).lattice).heights
         if is_wrong := chance.random() < 0.5:
-            # A cell of the commonest height, so that no other naming of the colours makes up for it.
-            heights[tuple(chance.choice(np.argwhere(heights == np.bincount(heights.ravel()).argmax())))] ^= 1
+            heights.flat[chance.randrange(heights.size)] ^= 1
         margin = chance.choice([0, 1, 5, (3, 9, 0, 4)]), chance.choice(["green", *map(tuple, COLOURS.tolist())])
-        resized(heights, chance.choice([1, 1.5, 2, 4.4]), *margin).save(tmp_path / "a.png")
+        resized(heights, chance.choice([1, 2, 3, 4.4]), *margin).save(tmp_path / "a.png")
         with suppress(UsageError):
             verdicts[is_wrong, judged(tmp_path / "a.png", size, grains).passed] += 1
     assert set(verdicts) == {(True, False), (False, True)}
     assert verdicts.total() > 200
 
 
-def test_a_fifth_colour_is_not_taken_for_a_shade_of_the_fourth(tmp_path):
-    unstable = HEIGHTS.copy()
-    unstable[tuple(np.argwhere(HEIGHTS == 3)[0])] = 4
-    plotted(unstable, tmp_path / "a.png")
-    with pytest.raises(UsageError, match="up to four colours"):
-        judged(tmp_path / "a.png")
-
-
-def test_a_compressed_picture_and_one_whose_margin_has_the_colour_of_no_grains(tmp_path):
-    resized(HEIGHTS, 9, 20).save(tmp_path / "a.jpg")
-    resized(HEIGHTS, 3, (5, 9, 30, 4), (9, 9, 9)).save(tmp_path / "a.png")
-    assert (judged(tmp_path / "a.jpg").passed, judged(tmp_path / "a.png").passed) == (True, True)
-
-
-@pytest.mark.long
-def test_a_wrong_outer_ring_is_not_taken_for_the_frame(tmp_path):
-    ringed = np.pad(stabilize(from_recipe("99", 3_000).lattice).heights, 1, constant_values=3)
-    plotted(ringed, tmp_path / "a.png")
-    assert judged(tmp_path / "a.png", "101", 3_000).refutation.wrong_count == 400
-
-
-@pytest.mark.long
-def test_a_figure_that_matplotlib_has_smoothed(tmp_path):
-    plotted(stabilize(from_recipe("201", 30_000).lattice).heights, tmp_path / "a.png")
-    facts = judged(tmp_path / "a.png", "201", 30_000)
-    assert (facts.passed, "frame covers its outermost cells" in facts.reason) == (True, True)
-
-
-@pytest.mark.parametrize(("size", "grains"), [("8x12", 200), ("10x13", 200), ("3x4", 0), ("400", 200)])
-@pytest.mark.long
-def test_a_grid_that_is_not_found_is_neither_proved_nor_refuted(tmp_path, size, grains):
-    plotted(HEIGHTS, tmp_path / "a.png")
-    with pytest.raises(UsageError, match="no grid of"):
-        judged(tmp_path / "a.png", size, grains)
-
-
 def test_what_is_no_picture_of_cells_is_refused(tmp_path):
-    assert_refused(certified(tmp_path, COLOURS[HEIGHTS][1:]), "no grid of 9 rows and 12 columns")
+    assert_refused(certified(tmp_path, COLOURS[HEIGHTS][1:]), "not one grid of 9x12")
     (tmp_path / "pile.PNG").write_bytes((tmp_path / "pile.PNG").read_bytes()[:60])
     assert_refused(harness("certify", *RECIPE, "pile.PNG", cwd=tmp_path), "cannot read pile.PNG as a picture")
     assert_refused(harness("stabilize", "pile.PNG", cwd=tmp_path), "is a picture")

@@ -1,5 +1,7 @@
 """The `stabilize` and `certify` commands."""
 
+import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -81,6 +83,9 @@ def certify(
     preset: Preset = None,
     fill: Fill = None,
     seed: Seed = None,
+    colours: Annotated[
+        str | None, Option(metavar="C0,C1,C2,C3", help="A picture's colours for heights 0 to 3, each as #rrggbb.")
+    ] = None,
     difference: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the cells that are wrong.")] = None,
     no_header: NoHeader = False,
     digits: Digits = None,
@@ -91,9 +96,10 @@ def certify(
     from harness.reports.terminal.lattice import show
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
-    from harness.sandpile.large.certifying import Certifier, start_from_file
+    from harness.sandpile.large.certifying import Certifier, UnknownColours, start_from_file
     from harness.sandpile.large.digits import Hints
     from harness.sandpile.large.job import check_verdict_files, write_verdict_files
+    from harness.sandpile.large.picture import colours_in
     from harness.sandpile.large.starting import from_recipe, shape_of
 
     recipe = given(grains=grains, at=at, preset=preset, fill=fill, seed=seed)
@@ -102,8 +108,13 @@ def certify(
     check_verdict_files(json, difference, files)
     hints = Hints(no_header, digits, None if size is None else shape_of(size))
     start = start_from_file(files[0], files[1], hints) if files[1:] else from_recipe(size or "", **recipe)
-    with shown_progress(warns=True) as progress:
-        judged = Certifier(start, progress, needs_truth=bool(difference)).judge(files[-1], hints)
+    try:
+        with shown_progress(warns=True) as progress:
+            certifier = Certifier(start, progress, needs_truth=bool(difference))
+            judged = certifier.judge(files[-1], hints, None if colours is None else colours_in(colours))
+    except UnknownColours as error:
+        command = shlex.join(["harness", "certify", "--colours", ",".join(error.colours), *sys.argv[2:]])
+        raise UsageError(f"{error} If you drew it so, run:\n  {command}") from None
     write_verdict_files(json, difference, judged)
     facts = judged.facts
     show(Page(), facts)

@@ -20,3 +20,5 @@ PALETTES = {
     "nocturne": Palette("#0d1224", "#e6e3d8", "#2d3a6c", ("#6b7cc0", "#c98aa6", "#7fcfd4", "#f7e7b4")),
     "paper-ink": Palette("#fbf9f4", "#1a1917", "#cdc8bc", ("#7d7970", "#b3261e", "#3d3b37", "#121110")),
 }
+TONES = {"classic": CLASSIC} | {name: each.tones for name, each in PALETTES.items()}
+"""For pictures of large lattices."""

@@ -52,10 +52,10 @@ def show(page: Page, facts: LatticeFacts, heights: Lattice | None = None) -> Non
     page.line("lattice       {}x{}".format(*facts.shape))
     if facts.colours:
         key = ", ".join(f"{colour} is {height}" for colour, height in facts.colours.items())
-        page.line("colours       ", key, "" if facts.passed else " (the nearest reading)")
+        page.line("colours       ", key, " (the nearest reading)" if facts.are_colours_guessed else "")
     if facts.refutation:
         _refuted(page, facts.refutation)
-    else:
+    elif facts.passed:
         page.line(f"topplings     {facts.topplings:,}")
         page.line(f"conservation  {facts.balance}")
         page.line(f"heights hash  {facts.hashes['heights']}")

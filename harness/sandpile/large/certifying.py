@@ -1,7 +1,6 @@
 """The work of `certify`: a start, and a claimed result as numbers or as a picture."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,13 +15,13 @@ from harness.progress import Progress, unwatched
 from harness.properties.certificate import Certificate, Fault
 from harness.sandpile.large.digits import Hints
 from harness.sandpile.large.facts import Balance, LatticeFacts
-from harness.sandpile.large.picture_file import is_picture
-from harness.sandpile.large.picture_reading import Coloured, readings_of
+from harness.sandpile.large.picture import HEIGHTS, Coloured, is_picture, read_picture
 from harness.sandpile.large.proven import certify, stabilize
 from harness.sandpile.large.reading import AmbiguousFile, read_lattice
 from harness.sandpile.large.refutation import cause_of, refutation
 from harness.sandpile.large.screening import Screen
 from harness.sandpile.large.starting import Start, from_file
+from harness.wording import counted
 
 # The engine takes a few seconds for this many, and minutes for ten times as many.
 _MOST_CELLS_STABILIZED = 1_000_000
@@ -34,6 +33,18 @@ class Claim(NamedTuple):
 
     heights: Lattice
     colours: dict[str, int] | None = None
+
+
+class UnknownColours(UsageError):
+    """A picture is right if heights 0 to 3 have these `colours`. That it was drawn so is only a guess."""
+
+    def __init__(self, path: Path, heights: dict[str, int]) -> None:
+        told = ", ".join(f"{colour} is {height}" for colour, height in heights.items())
+        super().__init__(f"the colours of {path} are not known, so nothing was proved. It is right if {told}.")
+        # A height that no cell has can have any colour that none has.
+        unused = (colour for number in range(2 * len(HEIGHTS)) if (colour := f"#{number:06x}") not in heights)
+        known = {height: colour for colour, height in heights.items()}
+        self.colours = [known.get(height) or next(unused) for height in HEIGHTS]
 
 
 class Judged(NamedTuple):
@@ -57,6 +68,19 @@ def _proved(start: Start, claim: Claim, certificate: Certificate) -> Judged:
         colours=claim.colours,
     )
     return Judged(facts, claim.heights, claim.heights)
+
+
+def _claim(picture: Coloured, way: Sequence[int]) -> Claim:
+    return Claim(picture.heights(way), dict(sorted(zip(picture.colours, way, strict=True), key=lambda pair: pair[1])))
+
+
+def _cells_outside(picture: Coloured, colours: Sequence[str]) -> str:
+    places = picture.cells_outside(colours)
+    named = [
+        f"({row},{column}) in {picture.colours[picture.cells[row, column]]}" for row, column in places[:6].tolist()
+    ]
+    more = f" and {len(places) - len(named):,} more" * (len(places) > len(named))
+    return f"{counted(len(places), 'cell')}, by row and column from 0: {', '.join(named)}{more}"
 
 
 class Certifier:
@@ -98,43 +122,47 @@ class Certifier:
         )
         return Judged(facts, claim.heights, truth.heights if truth else None)
 
-    def _of_numbers(self, final: Lattice) -> Judged:
-        lattice, certificate = self._start.lattice, None
+    def _of_claim(self, claim: Claim) -> Judged:
+        lattice, final, certificate = self._start.lattice, claim.heights, None
         if final.shape == lattice.shape and (certificate := certify(lattice, final)):
-            return _proved(self._start, Claim(final), certificate)
+            return _proved(self._start, claim, certificate)
         if final.shape not in (lattice.shape, lattice.shape[::-1]):
             raise _other_shape(lattice, final)
-        return self._refuted(lambda: iter([Claim(final)]), self._screen(), certificate)
+        return self._refuted(lambda: iter([claim]), self._screen(), certificate)
 
-    def _claims(self, reading: Coloured) -> Iterator[Claim]:
-        return (Claim(heights, colours) for colours, heights in reading.assignments(self._start.lattice))
-
-    def _of_picture(self, path: Path) -> Judged:
-        """A start has only one result, so a wrong guess at the grid or the colours cannot pass."""
+    def _of_unknown_colours(self, picture: Coloured, path: Path) -> Judged:
+        """It can be refuted, but not proved: a wrong result may be the right one in other colours."""
         lattice, screen = self._start.lattice, self._screen()
-        for reading in readings_of(path, lattice):
-            for index, claim in enumerate(self._claims(reading)):
-                # The first is usually right, and setting the screen up costs more than one certificate.
-                is_likely = (reading.is_certain and not index) or screen.passes(lattice, claim.heights)
-                if is_likely and (certificate := certify(lattice, claim.heights)):
-                    reason = "; ".join([certificate.reason, *reading.remarks])
-                    return _proved(self._start, claim, replace(certificate, reason=reason))
-            if reading.is_certain:
-                judged = self._refuted(partial(self._claims, reading), screen)
-                reason = (
-                    f"none of the {math.perm(4, len(reading.colours))} ways to give its colours heights is the result"
-                )
-                return judged._replace(facts=replace(judged.facts, reason=reason))
-        raise UsageError(
-            f"no grid of {len(lattice)} rows and {len(lattice[0])} columns in up to four colours was found in {path}, "
-            "so nothing was proved or refuted. Check the size, crop the picture to the lattice, or save it larger, "
-            "without smoothing and as a PNG"
-        )
+        ways = picture.ways(lattice)
+        for claim in map(partial(_claim, picture), ways):
+            if screen.passes(lattice, claim.heights) and certify(lattice, claim.heights):
+                raise UnknownColours(path, claim.colours or {})
+        judged = self._refuted(lambda: map(partial(_claim, picture), ways), screen)
+        reason = f"none of the {len(ways)} ways to give its colours heights is the result"
+        return judged._replace(facts=replace(judged.facts, reason=reason, are_colours_guessed=True))
 
-    def judge(self, path: Path, hints: Hints) -> Judged:
+    def _of_picture(self, path: Path, given: Sequence[str] | None) -> Judged:
+        picture = read_picture(path, *self._start.lattice.shape)
+        colours = given or picture.palette
+        if len(picture.colours) > len(HEIGHTS):
+            cells = _cells_outside(picture, colours or picture.colours[: len(HEIGHTS)])
+            reason = f"a stable pile has four heights, but a fifth colour shows in {cells}"
+            facts = LatticeFacts(passed=False, reason=reason, shape=picture.cells.shape, broken=Fault.UNSTABLE)
+            return Judged(facts, picture.cells.astype(np.int64), None)
+        if not colours:
+            return self._of_unknown_colours(picture, path)
+        if not set(picture.colours).issubset(colours):
+            raise UsageError(f"{path} has a colour that --colours does not name, in {_cells_outside(picture, colours)}")
+        return self._of_claim(_claim(picture, list(map(colours.index, picture.colours))))
+
+    def judge(self, path: Path, hints: Hints, colours: Sequence[str] | None = None) -> Judged:
+        """`colours` are those of heights 0 to 3, in a picture."""
         if is_picture(path):
-            return self._of_picture(path)
-        return self._of_numbers(read_lattice(path, hints._replace(shape=self._start.lattice.shape, is_stable=True)))
+            return self._of_picture(path, colours)
+        if colours:
+            raise UsageError(f"--colours is for a picture, and {path} is none")
+        hints = hints._replace(shape=self._start.lattice.shape, is_stable=True)
+        return self._of_claim(Claim(read_lattice(path, hints)))
 
 
 def _other_shape(start: Lattice, final: Lattice) -> UsageError:

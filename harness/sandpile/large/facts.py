@@ -64,6 +64,7 @@ class LatticeFacts:
     balance: Balance | None = None
     hashes: Mapping[str, str] = field(default_factory=dict)
     colours: Mapping[str, int] | None = None
+    are_colours_guessed: bool = False
     refutation: Refutation | None = None
 
     def as_json(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from harness.model.errors import ModelError
 from harness.model.lattice import Lattice, as_lattice
 from harness.model.limits import MAX_CELLS
 from harness.sandpile.large.digits import READINGS, Ambiguous, Hints
-from harness.sandpile.large.picture_file import is_picture
+from harness.sandpile.large.picture import is_picture
 from harness.sandpile.large.text_grid import read_grid
 
 _MOST_JSON_BYTES = 8 * MAX_CELLS

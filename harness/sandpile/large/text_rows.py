@@ -22,6 +22,9 @@ _DECLARATION = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE | re.DOTALL)
 _RULE = re.compile(r"[-=+|:\s]*(--|==|-\+|\+-|\|-)[-=+|:\s]*|```\w*")
 # The letters at the end are typed, or scanned, in place of 0 and 1.
 _BROKEN_CELL = re.compile(r"[+-]?(nan|inf|na|none|null|true|false)|#.*|\S*\d\S*|[oil]+", re.IGNORECASE)
+_DEFAULT_NAMES = ("", 0), ("V", 1), ("X", 1)
+_COORDINATES = {"x", "y"}, {"i", "j"}, {"row", "col"}, {"row", "column"}
+_MOST_COLUMNS_OF_A_LIST = 4
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -93,6 +96,37 @@ def _is_title(row: Row, first: Row) -> bool:
     return not words or (has_text and not (is_as_wide or holds_a_row or has_symbols))
 
 
+def _has_labels(row: Row) -> bool:
+    """Return whether it is the header that pandas or R writes, whose empty first cell stands above the rows' labels."""
+    corner, *names = [cell.strip() for cell in row.cells] or [""]
+    defaults = ([f"{letter}{first + at}" for at in range(len(names))] for letter, first in _DEFAULT_NAMES)
+    has_own_names = len(set(names)) == len(names) > 1 and all(name[:1].isalpha() for name in names)
+    return not corner and bool(names) and (has_own_names or names in defaults)
+
+
+def _without_labels(header: Row, lines: Iterator[Line]) -> Iterator[Row]:
+    """Nothing else is in doubt, so they count as printed."""
+    first = None
+    for index, (number, text) in enumerate(lines):
+        label, *cells = _row(number, text, header.separator).cells or [""]
+        first = int(label.strip() == "1") if first is None else first
+        if label.strip() != str(first + index) or len(cells) != len(header.cells) - 1:
+            raise ModelError(
+                f"line {header.number}, column 1: the cell is empty, as in a header, but line {number} is not the "
+                "next numbered row under it. Write 0 for no grains, or remove the header and the labels"
+            )
+        yield Row(number, cells, separator=None)
+
+
+def _refuse_list_of_cells(title: Row) -> None:
+    names = {cell.strip().lower() for cell in title.cells}
+    if len(names) <= _MOST_COLUMNS_OF_A_LIST and any(pair <= names for pair in _COORDINATES):
+        raise ModelError(
+            f"line {title.number}: this is a list of cells with their coordinates, and not a lattice. "
+            "Write each row of the lattice on a line"
+        )
+
+
 def rows_of(file: TextIO) -> Iterator[Row]:
     """Yield them from the first row of the lattice on, with any line of empty cells right above that."""
     lines, separator = _lines(file), None
@@ -105,8 +139,12 @@ def rows_of(file: TextIO) -> Iterator[Row]:
             printed = (bracketed_rows if opens_brackets(text) else rows_in_blocks)((number, text), lines)
             yield from (Row(*row, separator=None) for row in printed)
             return
+        _refuse_list_of_cells(row := _row(number, text, separator))
+        if _has_labels(row):
+            yield from _without_labels(row, lines)
+            return
         above.append((number, text))
-        if _has_only_numbers(_row(number, text, separator)) or len(above) > _MOST_TITLE_LINES:
+        if _has_only_numbers(row) or len(above) > _MOST_TITLE_LINES:
             break
     leading = [_row(*line, separator) for line in above]
     is_found = bool(leading) and _has_only_numbers(leading[-1])

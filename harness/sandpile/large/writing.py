@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.errors import UsageError, require_known
 from harness.model.lattice import Lattice, digest
-from harness.sandpile.palettes import CLASSIC, PALETTES
+from harness.sandpile.palettes import TONES
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -42,13 +42,12 @@ class Picture:
     def planned(
         cls, start: Lattice, recipe: Mapping[str, object], palette: str | None, pixels_per_cell: int | None
     ) -> "Picture":
-        choices = {"classic": CLASSIC} | {name: each.tones for name, each in PALETTES.items()}
         palette = "classic" if palette is None else palette
-        require_known(palette, choices, "palette")
+        require_known(palette, TONES, "palette")
         pixels = pixels_per_cell or _comfortable_scale(start)
         if start.size * pixels**2 > MOST_PIXELS:
             raise UsageError(f"the picture is past the limit of {MOST_PIXELS:,} pixels; lower --pixels-per-cell")
-        return cls(choices[palette], pixels, {**recipe, "palette": palette, "pixels_per_cell": pixels})
+        return cls(TONES[palette], pixels, {**recipe, "palette": palette, "pixels_per_cell": pixels})
 
     def write(self, file: BinaryIO, heights: Lattice) -> None:
         from PIL import PngImagePlugin
