@@ -98,6 +98,7 @@ def test_neighbours_are_imported_whatever_their_names_and_nothing_is_left_behind
         (["--command", f"{sys.executable} absent.py"], "there is no file absent.py"),
         (["--command", "cat"], "printed a first line ROWS COLS"),
         (["--command", "echo 1; touch made"], "not rows of numbers"),
+        (["--command", "echo [[0, 1], [2, 3], [0, 1], [2, 3], [3, 3]]"], "  [[0, 1], [2, 3], [0, 1], [2, 3], [3, 3]]"),
         (["--command", "true"], "printed nothing"),
         (["--command", "cat", "--lists"], "for a Python function"),
     ],

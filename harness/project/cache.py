@@ -54,6 +54,9 @@ class ProjectCache:
         if self._key:
             self._store.put(digest(name), self._key, value)
 
+    def save_soon(self) -> None:
+        self._store.save_soon()
+
     def results(self, mutants: Iterable[Mutant], *, full_matrix: bool) -> Iterator[Record]:
         """Yield the records that were kept since anything last changed."""
         if self._key:

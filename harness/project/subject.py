@@ -1,7 +1,7 @@
 """The audit of a user's source by the user's tests, each test a check of its own."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -257,32 +257,15 @@ class ProjectSubject(ExitStack):
         if self._settings.test_command:
             return {}
         from harness.project.explain.request import Requests
-        from harness.project.explain.run import batches_of, explanations, with_harmless_offers
+        from harness.project.explain.run import explained
 
-        def name_of(ids: Iterable[str], stage: str) -> list[object]:
-            return [stage, sorted(ids)]
-
-        def keep(some: Mapping[str, Explanation], stage: str) -> None:
-            if all(each.is_cacheable for each in some.values()):
-                self._kept.put(name_of(some, stage), some)
-                self.cache.save_soon()
-
-        if found := self._kept.get(name_of((each.id for each in survivors), "checked"), dict[str, Explanation]):
-            return found
-        with self._redacting_errors():
-            ready, found, waiting = self._ready(), {}, []
-            for batch in batches_of(list(map(Requests(self._watched, self._layout.root, ready).of, survivors))):
-                ids = (each.mutant.id for each in batch.requests)
-                found |= (kept := self._kept.get(name_of(ids, batch.name), dict[str, Explanation]) or {})
-                waiting += [] if kept else [batch]
-            names = {request.mutant.id: batch.name for batch in waiting for request in batch.requests}
-            for some in explanations(waiting, ready, progress):
-                some = {
-                    id: each.censored(self._preparation.secrets.removed_from, "a secret") for id, each in some.items()
-                }
-                keep(some, names[min(some)])
-                found |= some
-            keep(found := with_harmless_offers(found, ready), "checked")
+        name = ["explanations", sorted(each.id for each in survivors)]
+        if not (found := self._kept.get(name, dict[str, Explanation])):
+            with self._redacting_errors():
+                requests = list(map(Requests(self._watched, self._layout.root, ready := self._ready()).of, survivors))
+                found = explained(requests, ready, self._kept, self._preparation.secrets, progress)
+            if all(each.is_cacheable for each in found.values()):
+                self._kept.put(name, found)
         return found
 
     def run(self, mutant: Mutant, arguments: Sequence[str], tell: Tell) -> int:

@@ -55,6 +55,10 @@ class Batch(NamedTuple):
     name: str
     requests: Sequence[Request]
 
+    @property
+    def ids(self) -> list[str]:
+        return [each.mutant.id for each in self.requests]
+
 
 class _Comparison:
     """What the survivors of one focus share."""

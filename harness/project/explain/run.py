@@ -7,10 +7,12 @@ from functools import partial
 from logging import getLogger
 
 from harness.progress import Progress
+from harness.project.cache import ProjectCache
 from harness.project.clean_run.plan import Plan
 from harness.project.explain.explainer import Batch, Explainer
 from harness.project.explain.request import Request
 from harness.project.explain.trying import Trying
+from harness.project.plugin.secrets import Secrets
 from harness.project.running.dispatch import Ready
 from harness.project.running.forecast import Forecast, Kind
 from harness.project.workspace.sandbox import Sandbox
@@ -24,7 +26,7 @@ _MOST_SELECTED = 600
 _log = getLogger(__name__)
 
 
-def batches_of(requests: Sequence[Request]) -> list[Batch]:
+def _batches_of(requests: Sequence[Request]) -> list[Batch]:
     """The largest come first. Their names differ, so that all of their tests can be pasted into one file."""
     groups: defaultdict[tuple[str, str], list[Request]] = defaultdict(list)
     for request in requests:
@@ -39,7 +41,7 @@ def batches_of(requests: Sequence[Request]) -> list[Batch]:
     return sorted(batches, key=lambda each: -len(each.requests))
 
 
-def explanations(batches: Sequence[Batch], ready: Ready, progress: Progress) -> Iterator[dict[str, Explanation]]:
+def _explanations(batches: Sequence[Batch], ready: Ready, progress: Progress) -> Iterator[dict[str, Explanation]]:
     """Yield those of each batch, by their mutants' ids, in any order. Their offers have not met the whole suite."""
     requests = [request for batch in batches for request in batch.requests]
     _log.info("Explaining %s", counted(len(requests), "survivor"))
@@ -63,7 +65,7 @@ def _harmless(plan: Plan, sandbox: Sandbox, offers: Sequence[Offer]) -> list[Off
     return Trying(sandbox, plan).harmless(offers)
 
 
-def with_harmless_offers(found: Mapping[str, Explanation], ready: Ready) -> dict[str, Explanation]:
+def _with_harmless_offers(found: Mapping[str, Explanation], ready: Ready) -> dict[str, Explanation]:
     """Withdraw the tests and asserts with which the whole suite does not pass."""
     if not (offers := list(dict.fromkeys(offer for id in sorted(found) for offer in found[id].offers))):
         return dict(found)
@@ -72,3 +74,20 @@ def with_harmless_offers(found: Mapping[str, Explanation], ready: Ready) -> dict
     [harmless] = ready.pool.map(partial(_harmless, ready.plan), [offers])
     why = "the whole suite did not pass with it, perhaps since it changes state that other tests notice"
     return {id: each if {*each.offers} <= {*harmless} else each.without_offers(why) for id, each in found.items()}
+
+
+def explained(
+    requests: Sequence[Request], ready: Ready, cache: ProjectCache, secrets: Secrets, progress: Progress
+) -> dict[str, Explanation]:
+    """Return each by its mutant's id. Each batch is kept as it is done, so that an audit that is stopped can resume."""
+    batches = _batches_of(requests)
+    names = {id: [batch.name, batch.ids] for batch in batches for id in batch.ids}
+    found: dict[str, Explanation] = {}
+    for batch in batches:
+        found |= cache.get(names[batch.ids[0]], dict[str, Explanation]) or {}
+    for some in _explanations([each for each in batches if each.ids[0] not in found], ready, progress):
+        found |= (censored := {id: each.censored(secrets.removed_from, "a secret") for id, each in some.items()})
+        if all(each.is_cacheable for each in some.values()):
+            cache.put(names[min(some)], censored)
+            cache.save_soon()
+    return _with_harmless_offers(found, ready)

@@ -1,7 +1,6 @@
 """What a program prints, read as its final rows. Its rounds may come before those, and a count after them."""
 
 import re
-import reprlib
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from itertools import takewhile
@@ -14,6 +13,8 @@ _PROTOCOL = (
     "Standard output must end with the final rows: integers with spaces between, and no line ROWS COLS. "
     "Rounds may come before them, and one count after them. Anything else can go to standard error."
 )
+_ON_COUNT = "With --count, its last line must hold that one number."
+_MOST_SHOWN, _WIDEST_SHOWN = 12, 200
 _COUNT = re.compile(r"[^\d-]*(\d{1,30}|\d{1,3}(?:,\d{3}){1,9})\D*")
 
 
@@ -41,11 +42,16 @@ def _row(line: str) -> list[int | float | Decimal] | None:
         return None
 
 
+def _unreadable(detail: str, lines: Sequence[str], fix: str = _PROTOCOL) -> Unreadable:
+    shown = (f"  {line.rstrip()[:_WIDEST_SHOWN]}" for line in lines[-_MOST_SHOWN:])
+    return Unreadable(detail, "\n".join([fix, "Its output ended with:", *shown]))
+
+
 def read_output(lines: Sequence[str], shape: tuple[int, int], contract: Contract) -> Reply | Unreadable:
     """`lines` are the last ones that are not blank."""
     if not lines:
         return Unreadable("printed nothing", _PROTOCOL)
-    printed, (height, width) = "".join(lines), shape
+    height, width = shape
     is_known = bool(contract.count or contract.prints_count)
     count = (
         _COUNT.fullmatch(lines[-1])
@@ -53,14 +59,14 @@ def read_output(lines: Sequence[str], shape: tuple[int, int], contract: Contract
         else None
     )
     if contract.count and not count:
-        return Unreadable("printed no count after its rows", "With --count, its last line must hold that one number.")
-    lines = lines[:-1] if count else lines
+        return _unreadable("printed no count after its rows", lines, _ON_COUNT)
+    printed, lines = lines, lines[:-1] if count else lines
     # With one row of two cells, that line may as well be a round.
     if shape != (1, 2) and len(lines) == height + 1 and lines[0].split() == list(map(str, shape)):
-        return Unreadable("printed a first line ROWS COLS", _PROTOCOL)
+        return _unreadable("printed a first line ROWS COLS", printed)
     numeric = list(takewhile(bool, map(_row, reversed(lines))))
     if not numeric:
-        return Unreadable(f"printed {reprlib.repr(printed)}, which is not rows of numbers", _PROTOCOL)
+        return _unreadable("printed what is not rows of numbers", printed)
     block = list(takewhile(lambda row: row and len(row) == width, numeric))
     is_whole = len(block) == height or len(block) >= 2 * height or (width == 1 and len(block) > height)
     number = int(count[1].replace(",", "")) if count else None
