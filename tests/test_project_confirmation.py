@@ -1,5 +1,8 @@
 """A kill is the mutant's doing, and advice about tests is safe to follow."""
 
+import os
+from pathlib import Path
+
 import pytest
 from plain_pytest import truth
 
@@ -205,8 +208,9 @@ def test_one_seed_gives_one_order_of_a_set(tmp_path):
 def test_a_file_lost_from_our_copies_is_incomplete_not_a_crash(tmp_path, monkeypatch):
     def lose_file(stage, done, total, **details):
         if stage == "mutants tried":
-            for file in (tmp_path / "scratch").rglob("test_it.py"):
-                file.unlink()
+            # Unlike `rglob`, this passes over a folder that a worker has just removed.
+            for folder, _, _ in os.walk(tmp_path / "scratch"):
+                Path(folder, "test_it.py").unlink(missing_ok=True)
 
     write_files(tmp_path, {"project/mine.py": ZERO, "project/test_it.py": "import mine\ndef test_it(): mine.f()"})
     (tmp_path / "scratch").mkdir()
