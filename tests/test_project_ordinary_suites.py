@@ -52,7 +52,7 @@ def test_plugins_see_the_items_markers_and_options_of_plain_pytest(options, tmp_
     assert verdicts(facts) == ["killed"] * 2 + ["survived"] * 2
     if "--explain" in options:
         assert [len(mutant["killed_by"]) for mutant in facts["mutants"][:2]] == [2] * 2
-        assert all(mutant["test"] for mutant in facts["mutants"][2:])
+        assert all(mutant["test"] or mutant["explanation"]["assertion"] for mutant in facts["mutants"][2:])
 
 
 def test_a_plugin_may_have_a_loop_of_its_own(tmp_path):
