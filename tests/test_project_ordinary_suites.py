@@ -48,7 +48,10 @@ def test_plugins_see_the_items_markers_and_options_of_plain_pytest(options, tmp_
     }
     write_files(project, files)
     subprocess.run([sys.executable, "-m", "pytest"], cwd=project, env={**os.environ, "PLAIN": plain}, check=True)
-    _, facts = with_json(*OWN[:3], *OWN[5:], *options, cwd=project, PLAIN=plain)
+    # Where tests can reach something that lasts, no session collects only some of them.
+    lasting = ("--allow-write", tmp_path / "lasting") if options else ()
+    (tmp_path / "lasting").mkdir()
+    _, facts = with_json(*OWN[:3], *OWN[5:], *options, *lasting, cwd=project, PLAIN=plain)
     assert verdicts(facts) == ["killed"] * 2 + ["survived"] * 2
     if "--explain" in options:
         assert [len(mutant["killed_by"]) for mutant in facts["mutants"][:2]] == [2] * 2

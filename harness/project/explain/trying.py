@@ -75,7 +75,7 @@ class Trying:
                 seeds_chance=False,
                 later=_NEXT_YEAR if elsewhere else 0,
                 added=tuple(str(copy / file) for file in files),
-                has_added_alone=not known,
+                has_added_alone=sandbox.config.may_select and not known,
                 only=known if sandbox.config.may_select and not is_whole else (),
                 shortens_reports=True,
             )
