@@ -28,6 +28,11 @@ def name_in_id(function: str, source: Source) -> str:
     return function.rpartition(".")[2].strip("_") or PurePosixPath(source.path).stem.strip("_")
 
 
+def name_of(generated_id: str) -> str:
+    """Return the part that `name_in_id` gave."""
+    return generated_id.rpartition("-")[0]
+
+
 def ids_of(
     changes: Sequence[Change], source: Source, owners: Mapping[int, str], salt: tuple[str, ...]
 ) -> Iterator[str]:

@@ -4,6 +4,7 @@ import shlex
 from itertools import takewhile
 from typing import NamedTuple
 
+from harness.mutants.ids import name_of
 from harness.mutants.mutant import Origin
 from harness.results.audit import Age, Audit
 from harness.results.findings import Finding
@@ -34,7 +35,7 @@ def _accepting(audit: Audit, finding: Finding) -> Step:
 def step_for(audit: Audit, finding: Finding, *, is_explained: bool = False) -> Step:
     """If it `is_explained`, the reader has just run `explain`."""
     mutant, record, has_tests = finding[0].mutant, finding[0].record, audit.scope.steps_are_checks
-    of_function = f"{mutant.id.rpartition('-')[0]}-*" if mutant.origin is Origin.GENERATED else mutant.id
+    of_function = f"{name_of(mutant.id)}-*" if mutant.origin is Origin.GENERATED else mutant.id
     again = _command(audit, "audit", "--only", of_function)
     if all(each.record.differs is False for each in finding):
         return _accepting(audit, finding)

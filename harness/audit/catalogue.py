@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from random import Random
+from typing import NoReturn
 
 from harness.audit.generated import generated
 from harness.audit.only import is_named, lines_named, unknown
@@ -46,10 +47,8 @@ def sample_of(mutants: Sequence[Mutant], size: int, seed: int) -> list[Mutant]:
     return [ordered[random.randrange(start, end)] for start, end in pairwise(bounds)]
 
 
-def _require_named(word: str, files: Sequence[Generated], subject: Subject, generate_all: _Generate) -> None:
-    mutants = [*subject.deliberate, *(mutant for file in files for mutant in file.mutants)]
-    if word in tuple(Origin) or any(is_named(mutant, word) for mutant in mutants):
-        return
+def _refuse(word: str, files: Sequence[Generated], subject: Subject, generate_all: _Generate) -> NoReturn:
+    """Say why a word names no mutant."""
     for mutant, reason in (each for file in files for each in file.left_out):
         if mutant.id == word:
             raise UsageError(f"mutant {word} is left out ({reason}); see --operators")
@@ -64,13 +63,14 @@ def catalogue(subject: Subject, settings: Settings) -> Catalogue:
     words = [Origin.REGISTRY if word in deliberate else word for word in only]
     lines = None if subject.is_narrowed else lines_named(subject.sources, words)
     files = generate_all() if lines is None else generate(lines)
+    mutants = [*subject.deliberate, *(mutant for file in files for mutant in file.mutants)]
     for word in only:
-        _require_named(word, files, subject, generate_all)
+        if word not in tuple(Origin) and not any(is_named(mutant, word) for mutant in mutants):
+            _refuse(word, files, subject, generate_all)
 
     def is_wanted(mutant: Mutant) -> bool:
         return not only or any(is_named(mutant, word) for word in only)
 
-    mutants = [*subject.deliberate, *(mutant for file in files for mutant in file.mutants)]
     left_out = (each for file in files for each in file.left_out)
     # An acceptance expires with any line of its function, not only with its own.
     expired = settings.accepted.keys() - standing_reasons(settings.accepted, mutants).keys()

@@ -47,7 +47,10 @@ def generated(lines: Mapping[Source, Set[int] | None], choice: Choice, jobs: int
         left_out = [(_edit(mutant), str(reason)) for mutant, reason in made.left_out]
         return _Kept(list(map(_edit, made.mutants)), left_out, made.unchosen, made.unmutated)
 
-    sources = {key(source, some): source for source in wanted for some in (wanted[source], subject.lines_of(source))}
+    keys = {source: key(source, some) for source, some in wanted.items()}
+    # Those of all the audited lines will do for a few.
+    wider = {key(source, subject.lines_of(source)): source for source, own in lines.items() if own is not None}
+    sources = {name: source for source, name in keys.items()} | wider
     found = dict(cache.get_version(sources, "", _Kept))
     kept = {sources[name]: each for name, each in found.items()}
     cache.mark_used((name, "") for name in found)
@@ -55,6 +58,6 @@ def generated(lines: Mapping[Source, Set[int] | None], choice: Choice, jobs: int
     missing = sorted((source for source in wanted if source not in kept), key=lambda source: -len(source.text))
     for source, made in zip(missing, in_parallel(make, missing, jobs), strict=True):
         kept[source] = made
-        cache.put(key(source, wanted[source]), "", made)
+        cache.put(keys[source], "", made)
     cache.save()
     return [_restored(kept[source], source) for source in wanted]

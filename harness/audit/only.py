@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from harness.errors import UsageError
-from harness.mutants.ids import name_in_id
+from harness.mutants.ids import name_in_id, name_of
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.mutants.syntax import Syntax, lines_of, named_functions
 
@@ -46,7 +46,7 @@ def lines_named(sources: Iterable[Source], words: Sequence[str]) -> dict[Source,
 
 def unknown(word: str, mutants: Sequence[Mutant]) -> UsageError:
     """Return the error for a word that names none of these."""
-    functions = {each.id.rpartition("-")[0] for each in mutants if each.origin is Origin.GENERATED}
+    functions = {name_of(each.id) for each in mutants if each.origin is Origin.GENERATED}
     if is_glob(word) or word.strip("_") in functions:
         nearest = get_close_matches(word.strip("_*-"), functions, n=1, cutoff=0)
         return UsageError(

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
+import pytest
+
 from harness.mutants.mutant import Mutant
 from harness.progress import unwatched
 from harness.project.clean_run.coverage import TestCoverage
@@ -27,7 +29,6 @@ from harness.runtime.supervision import WorkerLost
 
 # Someone may sit in the debugger for hours, and can stop a hang with Ctrl-C.
 _BUDGET = replace(FIRST_BUDGET, cpu=math.inf, wall=math.inf, idle=math.inf)
-_NO_TESTS, _STOPPED = 5, 3
 _CHOOSES_TESTS = re.compile(r"-[lqsvx]*[km]")
 Tell = Callable[[str], None]
 
@@ -95,7 +96,7 @@ def _run(mutant: Mutant, preparation: Preparation, arguments: Sequence[str], tel
                 status = process.wait_for_exit(_BUDGET)
         except WorkerLost as lost:
             tell(f"pytest was stopped, since it {lost.detail}.")
-            status = _STOPPED
+            status = pytest.ExitCode.INTERNAL_ERROR
         finally:
             remove_shared_memory(sandbox.journal)
         refusals = [event for event in dict.fromkeys(sandbox.journal.everything()) if event.is_refusal]
@@ -114,7 +115,7 @@ def run_attached(
         tests = _reaching(mutant, preparation, reach, tell)
         if tests == []:
             tell("No test reaches it, so none was run.")
-            return _NO_TESTS
+            return pytest.ExitCode.NO_TESTS_COLLECTED
     arguments = [*(tests_argument(layout) if tests is None else tests), *(_in_copy(word, layout) for word in given)]
     while True:
         status, refusals = _run(mutant, preparation, arguments, tell)

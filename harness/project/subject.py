@@ -15,7 +15,6 @@ from harness.errors import HarnessError, UsageError
 from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress, unwatched
 from harness.project.advice import Adviser
-from harness.project.attached import Tell, run_attached
 from harness.project.cache import Hint, ProjectCache
 from harness.project.cache_key import cache_key, content_digest
 from harness.project.changes import Change
@@ -215,7 +214,7 @@ class ProjectSubject(ExitStack):
                 return
             record = redacted_record(outcome, self._preparation.secrets)
             self._kept.keep(rest[record.mutant_id], record, full_matrix=full_matrix)
-            if record.verdict not in DETECTED:
+            if self.cache.is_on and record.verdict not in DETECTED:
                 self._keep_reach(rest[record.mutant_id])
             on_done(record)
 
@@ -268,8 +267,10 @@ class ProjectSubject(ExitStack):
                 self._kept.put(name, found)
         return found
 
-    def run(self, mutant: Mutant, arguments: Sequence[str], tell: Tell) -> int:
+    def run(self, mutant: Mutant, arguments: Sequence[str], tell: Callable[[str], None]) -> int:
         """Run the tests on it, on the terminal, and return their exit code."""
+        from harness.project.attached import run_attached
+
         self._preparation.copy_project(unwatched)
         reach = None if self._settings.test_command else self._reach
         with self._redacting_errors():

@@ -18,7 +18,7 @@ from harness.reports.wording import (
 )
 from harness.results.acceptance import Outcome
 from harness.results.audit import Age, Audit
-from harness.results.explanation import Assertion, Pin
+from harness.results.explanation import Assertion, Offer, Pin
 from harness.results.findings import Finding
 from harness.results.triage import Concern, Group
 from harness.wording import counted, some
@@ -89,7 +89,7 @@ def _concern(page: Page, audit: Audit, concern: Concern, groups: Sequence[Group]
         page.paragraph(f"Also in {some(names, 8)}")
 
 
-def _offer(page: Page, offer: Assertion | Pin, ids: Sequence[str]) -> None:
+def _offer(page: Page, offer: Offer, ids: Sequence[str]) -> None:
     page.line()
     if isinstance(offer, Pin):
         page.paragraph(f"In {offer.folder}/, this kills {some(ids, 4)}:", style="bold")
@@ -98,8 +98,8 @@ def _offer(page: Page, offer: Assertion | Pin, ids: Sequence[str]) -> None:
     page.verbatim(offer.text.rstrip(), indent=0)
 
 
-def _offers(page: Page, survivors: Sequence[Outcome], kind: type[Assertion | Pin], most: int | None) -> None:
-    killed: dict[Assertion | Pin, list[str]] = {}
+def _offers(page: Page, survivors: Sequence[Outcome], kind: type[Offer], most: int | None) -> None:
+    killed: dict[Offer, list[str]] = {}
     for outcome in survivors:
         for offer in (each for each in outcome.record.offers if isinstance(each, kind)):
             killed.setdefault(offer, []).append(outcome.mutant.id)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from harness.mutants.ids import looks_like_id
+from harness.mutants.ids import looks_like_id, name_of
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.results.acceptance import Outcome
 from harness.results.baseline import Comparison
@@ -179,6 +179,10 @@ def test_the_largest_group_of_a_concern_comes_first():
 )
 def test_an_id_is_told_from_a_reason(text, is_id):
     assert looks_like_id(text) is is_id
+
+
+def test_the_name_in_an_id_may_have_a_hyphen():
+    assert name_of("my-script-0123456789") == "my-script"
 
 
 def test_deliberate_mutants_are_findings_of_their_own():

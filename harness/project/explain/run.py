@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from logging import getLogger
 
+from harness.mutants.ids import name_of
 from harness.progress import Progress
 from harness.project.cache import ProjectCache
 from harness.project.clean_run.plan import Plan
@@ -33,7 +34,7 @@ def _batches_of(requests: Sequence[Request]) -> list[Batch]:
         groups[request.mutant.source.path, function_of(request.mutant)].append(request)
     batches, met = [], Counter[str]()
     for (_, function), own in groups.items():
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", function or own[0].mutant.id.rpartition("-")[0])
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", function or name_of(own[0].mutant.id))
         name = "_".join(re.findall(r"[^\W_]+", words.lower()))
         for start in range(0, len(own), _MOST_TO_A_BATCH):
             met[name] += 1

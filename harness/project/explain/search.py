@@ -83,7 +83,7 @@ class Finding(NamedTuple):
             return "the test would never end on the mutant"
         if self.worth is Worth.ACCIDENT:
             return "on that input the original ends in an error that your code does not raise itself"
-        if not (self.checks or self.raises_otherwise):
+        if not (self.raises_otherwise or any(map(check_of, self.unlike))):
             return "the value that differs is too long to write out, or has nothing public that a test could compare"
         if self.scenario.copies:
             return "the call needs an object that could be copied, but not written as code"
