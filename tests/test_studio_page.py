@@ -18,6 +18,7 @@ from studio_session import CHROMIUM, launched, studio
 from support import harness, require
 
 SMALL = "?size=11&grains=300"
+LONG = "?size=65&grains=100000&cap=999999999"
 COLOURS = np.array([(0xFF, 0xFF, 0xFF), (0x00, 0xBF, 0xFF), (0xFF, 0xD7, 0x00), (0xB0, 0x30, 0x60)])
 expect.set_options(timeout=90_000)
 
@@ -315,6 +316,7 @@ def test_a_refused_run_leads_to_its_first_bad_field_and_a_corrected_one_loses_it
     expect(page.locator("#grains-problem")).to_contain_text("grains is empty")
     expect(page.locator("[aria-invalid=true]")).to_have_count(2)
     page.fill("#size", "65")
+    expect(page.locator("[aria-invalid=true]")).to_have_count(1)
     expect(page.locator("[aria-invalid=true]")).to_have_id("grains")
 
 
@@ -359,3 +361,109 @@ def test_it_opens_on_the_whole_disc_and_a_phone_sees_the_pile_at_once(visit):
     go_to(page, "Growth")
     for part in ("#pile", "#toggle", "#grain-count"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+
+def test_back_restores_the_palette_and_crop_of_each_edition(visit):
+    page = visit(f"{SMALL}&palette=mineral&crop=1")
+    proved(page)
+    first = downloaded(page, "edition.svg")
+    page.select_option("#palette", "paper-ink")
+    proved(page)
+    second = downloaded(page, "edition.svg")
+    page.fill("#size", "21")
+    page.select_option("#palette", "nocturne")
+    page.fill("#crop", "8")
+    run_with(page, 200)
+    for palette, picture in (("paper-ink", second), ("mineral", first)):
+        page.go_back()
+        expect(page.locator("#palette")).to_have_value(palette)
+        expect(page.locator("#crop")).to_have_value("1")
+        shows_only(page, 300)
+        assert downloaded(page, "edition.svg") == picture
+
+
+def test_an_error_goes_with_the_last_mark(visit):
+    page = visit("?size=10&grains=300&crop=99")
+    expect(page.locator("[aria-invalid=true]")).to_have_count(2)
+    page.fill("#crop", "0")
+    expect(page.locator("[aria-invalid=true]")).to_have_count(1)
+    expect(page.locator("#status")).to_have_text("error: correct the marked fields")
+    page.fill("#size", "11")
+    expect(page.locator("#status")).to_contain_text("The recipe has changed")
+    expect(page.locator("[aria-invalid=true]")).to_have_count(0)
+
+
+def test_a_crop_is_checked_against_the_size_in_the_form(visit):
+    page = visit(SMALL)
+    proved(page)
+    page.fill("#size", "21")
+    page.fill("#crop", "11")
+    expect(page.locator("#crop-problem")).to_contain_text("from 0 to 10")
+    page.fill("#crop", "8")
+    expect(page.locator("#status")).to_contain_text("The recipe has changed")
+    page.fill("#size", "9")
+    expect(page.locator("#crop-problem")).to_contain_text("from 0 to 4")
+
+
+def test_a_mistyped_recipe_leaves_the_run_going(visit):
+    page = visit(LONG)
+    line = page.locator("#conservation")
+    expect(line).to_contain_text("100,000 added = ")
+    page.fill("#grains", "many")
+    page.get_by_role("button", name="Run and prove").click()
+    expect(page.locator("#grains-problem")).to_contain_text("'many'")
+    expect(page.locator("#status")).to_contain_text("Running")
+    expect(line).not_to_have_text(line.inner_text())
+
+
+def test_pass_is_said_only_beside_a_picture(visit):
+    page = visit(f"{SMALL}#rule")
+    page.evaluate(
+        """() => {
+            window.besidePass = new Set();
+            const status = document.getElementById("status");
+            const note = () => status.textContent.startsWith("pass") && besidePass.add(preview.ariaLabel.slice(0, 12));
+            new MutationObserver(note).observe(document.body, { subtree: true, childList: true, attributes: true });
+        }"""
+    )
+    go_to(page, "Edition")
+    proved(page)
+    page.route("**/api/*", lambda route: route.abort())
+    page.get_by_role("button", name="Run and prove").click()
+    expect(page.locator("#status")).to_contain_text("does not answer")
+    page.unroute("**/api/*")
+    page.fill("#grains", "30")
+    page.fill("#grains", "300")
+    proved(page)
+    assert page.evaluate("[...besidePass]") == ["A stabilized"]
+
+
+def test_raising_the_cap_is_offered_only_for_the_pile_that_reached_it(visit):
+    page = visit(f"{SMALL}&cap=10")
+    expect(page.locator("#raise-cap")).to_be_visible()
+    page.fill("#grains", "3000")
+    expect(page.locator("#raise-cap")).to_be_hidden()
+    page.fill("#grains", "300")
+    expect(page.locator("#raise-cap")).to_be_visible()
+
+
+def test_a_phone_keeps_cancel_and_the_result_in_view(visit):
+    def in_view(*parts):
+        for part in parts:
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+
+    page = visit(LONG, viewport={"width": 390, "height": 844})
+    in_view("#cancel", "#status", "#progress")
+    page.fill("#cap", "10")
+    page.fill("#size", "11")
+    page.fill("#grains", "300")
+    page.get_by_role("button", name="Run and prove").click()
+    expect(page.locator("#status")).to_contain_text("incomplete")
+    in_view("#status", "#raise-cap")
+    for field in page.locator("#recipe :is(input, select)").all():
+        field.focus()
+        box = field.bounding_box()
+        assert box["y"] + box["height"] <= page.locator("#outcome").bounding_box()["y"]
+    page.click("#raise-cap")
+    proved(page)
+    in_view("#status", "#preview")

@@ -56,6 +56,7 @@ def test_foreign_hosts_and_origins_are_refused(server, headers):
     ("path", "body", "status"),
     [
         ("/api/run?size=67", None, 400),
+        ("/api/check?size=9&crop=5", None, 400),
         ("/api/draw?size=9&grains=77", None, 409),
         ("/api/grow?rows=601&columns=1&grains=1", bytes(601), 400),
         ("/api/grow?rows=1&columns=1&grains=100001", bytes(1), 400),
@@ -63,7 +64,7 @@ def test_foreign_hosts_and_origins_are_refused(server, headers):
         ("/api/grow?rows=1&columns=1&grains=1", b"", 400),
         ("/api/grow?rows=1&columns=1&grains=1", b"\xff", 400),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_work_is_bounded(server, path, body, status):
     answer = ask(server, "POST", path, body)

@@ -62,6 +62,10 @@ def build(editions: Editions) -> Starlette:
     async def page(request: Request) -> Response:
         return HTMLResponse(index)
 
+    async def check(request: Request) -> Response:
+        parse(request.query_params)
+        return Response(status_code=204)
+
     async def run(request: Request) -> Response:
         physics = parse(request.query_params).physics
         return StreamingResponse(editions.stream(physics), media_type="application/x-ndjson")
@@ -87,6 +91,7 @@ def build(editions: Editions) -> Starlette:
     return Starlette(
         routes=[
             Route("/", page),
+            Route("/api/check", check, methods=["POST"]),
             Route("/api/run", run, methods=["POST"]),
             Route("/api/draw", draw, methods=["POST"]),
             Route("/api/grow", grow, methods=["POST"]),

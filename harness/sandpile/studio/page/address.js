@@ -1,5 +1,5 @@
 // The address is the page's one state. Its hash names the view and its query holds the fields; all else follows.
-// A pile that was typed goes into it only once it is run.
+// A pile that was typed goes into it, with its palette, crop and scale, only once it is run.
 const VIEWS = ["edition", "rule", "growth"];
 
 export const view = () => VIEWS.find((name) => location.hash === `#${name}`) ?? VIEWS[0];

@@ -15,10 +15,10 @@ function show() {
   if (!isLoaded) {
     address.readInto(everyField);
     if (!address.holds(edition.fields)) edition.takeOpeningRecipe();
-    edition.takeTypedPile();
+    edition.takeTypedRecipe();
   } else if (views[view] && address.differsFrom(views[view].values())) {
     address.readInto(views[view].fields);
-    if (view === "edition") edition.takeTypedPile();
+    if (view === "edition") edition.takeTypedRecipe();
   }
   isLoaded = true;
   keepInAddress();
