@@ -2,13 +2,14 @@
 
 import os
 from importlib import import_module
+from itertools import count
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
 from harness.model.result import Schedule
 from harness.model.stabilizer import Run
-from harness.properties.drafts import FAMILIES, MOST_TOPPLINGS, Draft, shares
+from harness.properties.drafts import FAMILIES, MOST_TOPPLINGS, draft_of, shares
 from harness.properties.finding import State
 from harness.properties.invariants import judge
 
@@ -17,6 +18,8 @@ mutated = import_module("stabilizer")
 
 @pytest.mark.parametrize(("family", "share"), list(shares(int(os.environ["EXAMPLES"])).items()))
 def test_invariants(family: str, share: int) -> None:
+    numbers = count()
+
     # No shrinking, since the audit does not shrink killed generated mutants either.
     @seed(0)
     @settings(
@@ -27,7 +30,8 @@ def test_invariants(family: str, share: int) -> None:
         suppress_health_check=list(HealthCheck),
     )
     @given(FAMILIES[family])
-    def holds(draft: Draft) -> None:
+    def holds(start: list[list[int]]) -> None:
+        draft = draft_of(family, start, next(numbers), 0)
         original = Run(draft.case.start, Schedule.QUEUE, MOST_TOPPLINGS, 0)
         original.advance(MOST_TOPPLINGS)
         case = draft.capped(original.topplings)

@@ -14,7 +14,7 @@ from harness.api import explain_mutant, run_audit
 from harness.options.loading import load_settings
 from harness.progress import unwatched
 from harness.reports.html.page import render
-from harness.reports.terminal import audit, explanation
+from harness.reports.terminal import explanation, reference
 from harness.reports.terminal.page import Page
 from harness.sandpile.edition.making import make
 from harness.sandpile.edition.recipe import parse
@@ -44,7 +44,9 @@ def _draw_terminal(name: str, title: str, show: Callable[[Page], None]) -> None:
 
 
 def draw_audit() -> None:
-    _draw_terminal("audit", "python -m harness audit", lambda page: audit.show(page, run_audit(ReferenceSettings())))
+    _draw_terminal(
+        "audit", "python -m harness audit", lambda page: reference.show(page, run_audit(ReferenceSettings()))
+    )
 
 
 def draw_survivor() -> None:

@@ -120,6 +120,21 @@ def explain_mutant(mutant_id: str, settings: Settings, progress: Progress = unwa
     return run_audit(settings, progress, with_witness=True)
 
 
+def meaning_of(name: str, settings: Settings) -> str | None:
+    """Return what the invariant of this name says, or None if it names no invariant."""
+    if not isinstance(settings, ReferenceSettings) or name in (edit.id for _, edit in settings.mutants):
+        return None
+    from harness.sandpile.reference.judge import meaning
+
+    return meaning(name)
+
+
+def explain_invariant(name: str, settings: Settings, progress: Progress = unwatched) -> Audit:
+    assert isinstance(settings, ReferenceSettings)
+    invariants = tuple(dict.fromkeys((*(settings.invariants or ["all"]), name)))
+    return run_audit(replace(settings, invariants=invariants, shard=None, first_kill=False, baseline=None), progress)
+
+
 def patch_for(mutant_id: str, settings: Settings) -> bytes:
     from harness.project.patch import applied_patch, patch_in_project, patch_of
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import accumulate
+from textwrap import dedent
 from typing import NamedTuple
 
 from harness.mutants.change import Change, shared_start
@@ -94,15 +95,22 @@ class Mutant:
             for line in list(difflib.unified_diff(old, new, n=context, lineterm=""))[2:]
         )
 
+    def _versions(self) -> list[str]:
+        """Return the lines that change, as they were and as they become."""
+        lines = self.diff().split("\n")
+        changed = [index for index, line in enumerate(lines) if line[0] in "-+"] or [0]
+        middle = lines[changed[0] : changed[-1] + 1]
+        return [dedent("\n".join(line[1:] for line in middle if line[0] in signs)) for signs in (" -", " +")]
+
     def brief_change(self, room: int) -> Change:
-        """Return the edit with each version on one line, cut around what differs."""
-        lines = self.diff(context=0).split("\n")
-        old, new = (" ".join(" ".join(line[1:] for line in lines if line[0] == sign).split()) for sign in "-+")
-        return Change.between(old, new).shortened(room)
+        """Return the edit, cut around what differs."""
+        return Change.between(*self._versions()).shortened(room)
 
     def on_one_line(self, room: int) -> str:
         """Return the edit as "old -> new". It is longer than `room` only where the change itself is."""
-        before, old, new, after = self.brief_change(room - len(" -> "))
+        lines = self.diff(context=0).split("\n")
+        versions = (" ".join(" ".join(line[1:] for line in lines if line[0] == sign).split()) for sign in "-+")
+        before, old, new, after = Change.between(*versions).shortened(room - len(" -> "))
         return " -> ".join(before + text + after or "(nothing)" for text in (old, new))
 
 

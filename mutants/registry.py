@@ -70,7 +70,7 @@ REGISTRY = (
     ),
     Entry(
         "early-stop",
-        "a cell still unstable after toppling does not return to the worklist",
+        "a cell that is still unstable after toppling does not wait again",
         old="[*neighbours, (row, column)]",
         new="neighbours",
         killed_by=("stability",),
@@ -78,7 +78,7 @@ REGISTRY = (
     ),
     Entry(
         "seeded-tie-corruption",
-        "the seed picks among the waiting cells; every toppling is legal",
+        "the seed picks which of the waiting cells topples next",
         old=_POP,
         new=f"self.worklist.rotate(self.seed + 1)\n        {_POP}",
         killed_by=("seed-independence",),

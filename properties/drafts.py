@@ -1,15 +1,19 @@
-"""The audit's cases as Hypothesis draws them: in families with fixed shares, and with no cap yet."""
+"""The audit's cases before they have a cap: lattices that Hypothesis draws, each with the runs to make on it.
+
+Hypothesis draws only the lattices. It repeats the choices that it made early on, so whatever must have a share, such as
+a family, a kind of run or a tight cap, is dealt in turn.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import cycle, islice
+from random import Random
 
 from hypothesis import strategies as st
 
 from harness.model import presets
-from harness.model.lattice import as_rows
 from harness.model.result import Rows
 from harness.properties import strategies
 from harness.properties.case import Case
@@ -67,54 +71,58 @@ def _split(start: Sequence[Sequence[int]], halves: Sequence[int]) -> tuple[Rows,
     return initial, added
 
 
-_SEEDS = st.integers(0, 99)
-_PAUSES = st.tuples(st.integers(0, 3), st.integers(0, 3))
-_CAP_RULES = st.sampled_from((*CapRule, *[CapRule.ROOMY] * 6))
+def with_every_run(start: Sequence[Sequence[int]], cap: int, chance: Random) -> Case:
+    seed = chance.randrange(100)
+    return Case(
+        *_split(start, chance.choices((0, 1, 2), k=3)),
+        cap,
+        seed,
+        other_seed=seed + chance.randint(1, 5),
+        turn=chance.randint(1, 7),
+        staged=True,
+        pauses=(chance.randrange(4), chance.randrange(4)),
+    )
 
 
 @st.composite
-def _lattice_drafts(pick: st.DrawFn, family: str, lattices: st.SearchStrategy[strategies.Grid]) -> Draft:
-    initial, added = _split(pick(lattices), pick(st.tuples(*[st.sampled_from((2, 1, 0))] * 3)))
-    seed = pick(_SEEDS)
-    case = Case(initial, added, MOST_TOPPLINGS, seed)
-    # Each case asks for one kind of extra run, which nearly halves what every mutant must do.
-    extra = pick(st.sampled_from(("reseeded", "turned", "staged")))
-    if extra == "reseeded":
-        case = replace(case, other_seed=seed + pick(st.integers(1, 5)), pauses=pick(_PAUSES))
-    elif extra == "turned":
-        case = replace(case, turn=pick(st.integers(1, 7)))
-    else:
-        case = replace(case, staged=True)
-    return Draft(family, case, pick(_CAP_RULES))
-
-
-@st.composite
-def _preset_drafts(pick: st.DrawFn) -> Draft:
+def _presets(pick: st.DrawFn) -> strategies.Grid:
     side = 2 * pick(st.integers(4, 32)) + 1
     grains = pick(st.integers(1, 10)) * 10 ** pick(st.sampled_from((1, 0, 2, 4)))
-    seed = pick(_SEEDS)
-    initial = presets.filled(side, side, pick(st.integers(0, 3)))
-    added = presets.additions(pick(st.sampled_from(presets.Preset)), side, side, grains, seed=seed)
-    return Draft("preset", Case(as_rows(initial), as_rows(added), MOST_TOPPLINGS, seed), pick(_CAP_RULES))
+    added = presets.additions(pick(st.sampled_from(presets.Preset)), side, side, grains, seed=pick(st.integers(0, 99)))
+    grid: strategies.Grid = (added + pick(st.integers(0, 3))).tolist()
+    return grid
 
 
-_LATTICES = {
+FAMILIES = {
     "tiny": strategies.near_thresholds(strategies.shapes(max_side=3)),
     "strip": strategies.near_thresholds(strategies.strips()),
     "boundary pile": strategies.boundary_piles(strategies.shapes(min_side=2, max_side=6)),
-    "dense": strategies.dense(strategies.shapes(min_side=2, max_side=4)),
+    "dense": strategies.dense(strategies.shapes(min_side=2, max_side=3)),
+    "ends full": strategies.ending_full(strategies.shapes(min_side=2, max_side=3)),
+    "preset": _presets(),
 }
-FAMILIES = {name: _lattice_drafts(name, lattices) for name, lattices in _LATTICES.items()}
-FAMILIES["preset"] = _preset_drafts()
-
-# Left to itself Hypothesis favours whichever family it tried first, so each gets a share of its own.
-_ROUND = ("tiny", "strip", "boundary pile", "tiny", "dense", "tiny", "strip", "tiny")
-_ROTA = (*_ROUND, "preset", *_ROUND * 4)
+_ROUND = ("tiny", "strip", "boundary pile", "tiny", "dense", "ends full", "strip", "tiny", "boundary pile", "tiny")
+_FAMILY_ROTA = (*_ROUND, "preset", *_ROUND * 4)
+# Its length is no multiple of three, so each rule meets each kind of run.
+_CAP_ROTA = (*CapRule, *[CapRule.ROOMY] * 16, CapRule.EXACT, *[CapRule.ROOMY] * 8)
 
 
 def shares(count: int) -> Counter[str]:
-    return Counter(islice(cycle(_ROTA), count))
+    return Counter(islice(cycle(_FAMILY_ROTA), count))
+
+
+def draft_of(family: str, start: strategies.Grid, number: int, seed: int) -> Draft:
+    """Return case `number` of an audit. It has one kind of extra run, which nearly halves what every mutant must do."""
+    every = with_every_run(start, MOST_TOPPLINGS, Random(f"{seed} {number}"))
+    bare = Case(every.initial, every.added, every.cap, every.seed)
+    kinds = (
+        replace(bare, other_seed=every.other_seed, pauses=every.pauses),
+        replace(bare, turn=every.turn),
+        replace(bare, staged=True),
+    )
+    return Draft(family, bare if family == "preset" else kinds[number % 3], _CAP_ROTA[number % len(_CAP_ROTA)])
 
 
 def draw_drafts(count: int, seed: int) -> list[Draft]:
-    return [draft for family, share in shares(count).items() for draft in draw(FAMILIES[family], share, seed)]
+    drawn = ((name, start) for name, share in shares(count).items() for start in draw(FAMILIES[name], share, seed))
+    return [draft_of(family, start, number, seed) for number, (family, start) in enumerate(drawn)]

@@ -52,18 +52,15 @@ def _and_against(test: _Test, compare: Callable[[Case, Result, Result], Finding]
 
 @dataclass(frozen=True)
 class Invariant:
-    """It needs the runs in `roles`, and reads the `optional` ones where a case has them.
-
-    One that `is_own` was written by the user. It gets no credit for a field of the wrong type unless it looks itself.
-    """
+    """It needs the runs in `roles`, and reads the `optional` ones where a case has them."""
 
     name: str
+    meaning: str
     test: Callable[[Case, Runs], Finding]
     fields: tuple[str, ...]
     roles: tuple[Role, ...] = (Role.QUEUE, Role.STACK)
     needs_complete: bool = False
     optional: tuple[Role, ...] = ()
-    is_own: bool = False
 
     @cached_property
     def readings(self) -> tuple[Reading, ...]:
@@ -80,7 +77,7 @@ class Invariant:
                 return unresolved(f"this case has no {role} run")
             if self.needs_complete and runs[role].complete is not True:
                 return unresolved(f"the {role} run is incomplete")
-        if flaws and not self.is_own:
+        if flaws:
             for reading in self.readings:
                 if reading in flaws:
                     return fails(f"{reading[0]}: {flaws[reading]}")
@@ -91,49 +88,90 @@ _GRIDS = ("heights", "odometer")
 INVARIANTS = {
     invariant.name: invariant
     for invariant in (
-        Invariant("stability", _on_both_schedules(state.stability), _GRIDS, needs_complete=True),
+        Invariant(
+            "stability",
+            "A complete run leaves 0 to 3 grains in every cell, and no count of topplings is negative.",
+            _on_both_schedules(state.stability),
+            _GRIDS,
+            needs_complete=True,
+        ),
         Invariant(
             "legality",
+            "Only a cell with four grains or more topples, so no height is ever negative.",
             _on_both_schedules(history.legality, followed=True),
             ("heights", "first_events", "last_events"),
             optional=tuple(_FOLLOWED),
         ),
-        Invariant("conservation", _on_both_schedules(state.conservation), ("heights", "sink_loss")),
+        Invariant(
+            "conservation",
+            "The grains at the start are those at the end, plus those that were lost over the edge.",
+            _on_both_schedules(state.conservation),
+            ("heights", "sink_loss"),
+        ),
         Invariant(
             "odometer",
+            "The odometer counts how often each cell toppled. A cell ends with its start, less four grains for each "
+            "of its own topplings, plus one for each of its neighbours'. The counts on the edge give the sink loss.",
             _on_both_schedules(state.odometer, followed=True),
             (*_GRIDS, "sink_loss", "first_events"),
             optional=tuple(_FOLLOWED),
         ),
-        Invariant("least-action", _on_both_schedules(state.least_action), _GRIDS, needs_complete=True),
-        Invariant("schedule-agreement", relations.schedule_agreement, OUTCOME, needs_complete=True),
+        Invariant(
+            "least-action",
+            "No cell toppled more often than it had to. By Dhar's burning test, no set of cells could each have "
+            "toppled once less and left the result stable.",
+            _on_both_schedules(state.least_action),
+            _GRIDS,
+            needs_complete=True,
+        ),
+        Invariant(
+            "schedule-agreement",
+            "A queue and a stack of waiting cells give the same heights, odometer, sink loss and topplings.",
+            relations.schedule_agreement,
+            OUTCOME,
+            needs_complete=True,
+        ),
         Invariant(
             "schedule-order",
+            "The queue takes the oldest waiting cell and the stack the newest, and cells begin to wait in a fixed "
+            "order. Without this, the two schedules could agree just by being the same.",
             _on_both_schedules(history.queue_order, history.stack_order, followed=True),
             ("first_events",),
             optional=tuple(_FOLLOWED),
         ),
         Invariant(
             "seed-independence",
+            "Another seed gives the same history, and each run records its own seed.",
             relations.seed_independence,
             ("seed", *OUTCOME, *HISTORY),
             (Role.QUEUE, Role.RESEEDED),
         ),
         Invariant(
             "ledger",
+            "The topplings are the odometer's sum, and the pushes, pops, peak and sampled events fit them.",
             _and_against(_on_both_schedules(history.ledger), history.whole_history, _FOLLOWED),
             ("odometer", "topplings", "complete", *HISTORY),
             optional=tuple(_FOLLOWED),
         ),
         Invariant(
             "cap",
+            "A run stops at its cap, and is incomplete exactly when it did so with an unstable cell left. A run "
+            "that is advanced by n topples n times.",
             _and_against(_on_both_schedules(history.cap), history.pause, {Role.PAUSED: Role.QUEUE}),
             ("heights", "topplings", "complete"),
             optional=(Role.PAUSED,),
         ),
-        Invariant("symmetry", relations.symmetry, OUTCOME, (Role.QUEUE, Role.TURNED), needs_complete=True),
+        Invariant(
+            "symmetry",
+            "Turning or mirroring the lattice turns or mirrors the result.",
+            relations.symmetry,
+            OUTCOME,
+            (Role.QUEUE, Role.TURNED),
+            needs_complete=True,
+        ),
         Invariant(
             "additivity",
+            "Stabilizing a + b gives the same heights as stabilizing a, adding b, and stabilizing again.",
             relations.additivity,
             ("heights",),
             (Role.QUEUE, Role.FIRST_STAGE, Role.SECOND_STAGE),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from harness.model.result import Result
 from harness.properties.case import Case, Role, Runs, turned_back
 from harness.properties.finding import Finding, fails, holds
+from harness.properties.form import told_event
 
 OUTCOME = ("heights", "odometer", "sink_loss", "topplings")
 HISTORY = ("pushes", "pops", "peak", "first_events", "last_events")
@@ -26,7 +27,7 @@ def _contrast(field: str, left: object, right: object) -> str:
             if a != b and field.endswith("events"):
                 if a.cell != b.cell:
                     return f"toppling {a.number} was of cell {a.cell} against {b.cell}"
-                return f"toppling {a.number} is told as {tuple(a)} against {tuple(b)}"
+                return f"in one run {told_event(a)}, and in the other {told_event(b)}"
             if a != b:
                 column = next(c for c in range(len(a)) if a[c] != b[c])
                 return f"{field} at {index, column}: {a[column]} against {b[column]}"

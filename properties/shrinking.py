@@ -1,5 +1,6 @@
 """From a lattice that shows a fault to the smallest one that does."""
 
+import json
 from collections.abc import Callable, Iterator
 
 from hypothesis import strategies as st
@@ -28,6 +29,7 @@ _LADDER = (
 )
 _TRIES = 130
 _LOW_PILE = 40
+_MOST_CELLS_WRITTEN = 25
 
 
 def size(rows: Rows) -> tuple[int, int]:
@@ -36,7 +38,16 @@ def size(rows: Rows) -> tuple[int, int]:
 
 
 def is_large_and_even(rows: Rows) -> bool:
-    return size(rows)[0] > 25 and min(map(min, rows)) == max(map(max, rows))
+    return size(rows)[0] > _MOST_CELLS_WRITTEN and min(map(min, rows)) == max(map(max, rows))
+
+
+def written(rows: Rows) -> str:
+    cells, grains = size(rows)
+    if is_large_and_even(rows):
+        return f"{len(rows)}x{len(rows[0])} cells of {rows[0][0]:,} grains each"
+    if cells > _MOST_CELLS_WRITTEN:
+        return f"{len(rows)}x{len(rows[0])} cells with {grains:,} grains in all"
+    return json.dumps(rows, separators=(",", ":"))
 
 
 def smallest(known: Rows, shows: Shows, seed: int) -> Rows:

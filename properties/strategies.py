@@ -54,6 +54,22 @@ def boundary_piles(draw: st.DrawFn, shape: st.SearchStrategy[Shape]) -> Grid:
     return grid
 
 
+@st.composite
+def ending_full(draw: st.DrawFn, shape: st.SearchStrategy[Shape]) -> Grid:
+    """Lattices that end nearly full, where every cell could topple once too often and leave no negative height.
+
+    Few random lattices end so, and so these are built from their result. When every cell topples once, each loses just
+    the grains that it sends over the edge. Adding those grains to a nearly full lattice brings about such a round.
+    """
+    rows, columns = draw(shape)
+    result = draw(grids((rows, columns), st.sampled_from((3, 2))))
+    rounds = draw(st.integers(2, 3))
+    return [
+        [height + rounds * sum((r == 0, r == rows - 1, c == 0, c == columns - 1)) for c, height in enumerate(row)]
+        for r, row in enumerate(result)
+    ]
+
+
 def strips(max_length: int = 9) -> st.SearchStrategy[Shape]:
     """The shapes 1×N and N×1."""
     return st.tuples(st.integers(2, max_length), st.booleans()).map(

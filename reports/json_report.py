@@ -70,7 +70,7 @@ def render(audit: Audit) -> str:
             "min_kill_rate": audit.min_kill_rate,
             "counts": {verdict: audit.gate.counts[verdict] for verdict in Verdict},
             "command": audit.command,
-            "notes": audit.scope.notes,
+            "notes": (*audit.scope.notes, *audit.scope.details),
             "invariants": audit.matrix.checks,
             "minimal_set": audit.matrix.minimal_set.checks,
             "minimal_set_exact": audit.matrix.minimal_set.exact,

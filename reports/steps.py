@@ -38,6 +38,8 @@ def step_for(audit: Audit, finding: Finding, *, is_explained: bool = False) -> S
     of_function = f"{name_of(mutant.id)}-*" if mutant.origin is Origin.GENERATED else mutant.id
     again = _command(audit, "audit", "--only", of_function)
     if all(each.record.differs is False for each in finding):
+        if audit.scope.strategy and (record.witness or not is_explained):
+            return Step("have your strategy draw lattices that show it, and try again", again)
         return _accepting(audit, finding)
     if record.offers:
         kind = "assert" if record.explanation and record.explanation.assertion else "test"
@@ -60,5 +62,7 @@ def next_step(audit: Audit) -> Step | None:
     first = audit.findings[0][0]
     if first.record.explanation:
         return Step("add the tests that are right, and audit again", audit.command)
+    if first.record.differs is False and not first.record.witness:
+        return step_for(audit, audit.findings[0])
     more = "; `audit --explain` does so for all" if audit.scope.steps_are_checks and survivors[1:] else ""
     return Step(f"compare a survivor with the original{more}", _command(audit, "explain", first.mutant.id))

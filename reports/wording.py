@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from harness.mutants.mutant import Origin
 from harness.results.acceptance import Outcome
 from harness.results.audit import Age, Audit
 from harness.results.explanation import Answer, Assertion, Difference, Explanation
@@ -18,11 +19,13 @@ ANSWERS = {
     Answer.NOT_COMPARED: "not compared",
 }
 CONCERNS = {
+    Concern.DELIBERATE: "Deliberate mutants",
     Concern.UNREACHED: "In code that no test reaches",
     Concern.EMPTIED: "In functions whose whole body can be removed unnoticed",
     Concern.DIFFERS: "Shown to differ from the original",
     Concern.OTHER: "The rest",
 }
+_LEFT_OUT = {"same-code": "with the same compiled code"}
 IDLE_WARNING = "This speaks only of these mutants. Such a test may catch a fault that none of them has."
 SUPPORTING = "In that set only because the others need them"
 MINIMAL_SET_WARNING = "This speaks only of these mutants. Any other {} may catch a fault that none of them has."
@@ -132,11 +135,32 @@ def late_kill(outcome: Outcome) -> str:
     return "only {} kills it, on example {} of {}".format(test, *kill.examples or ())
 
 
-def notes(audit: Audit) -> list[str]:
+def need_of(audit: Audit, outcome: Outcome) -> str:
+    """Return what would kill a survivor of the reference."""
+    if not outcome.record.differs:
+        is_missed = audit.scope.strategy and (outcome.record.witness or outcome.mutant.origin is Origin.GENERATED)
+        return "needs a strategy that draws more" if is_missed else "no difference was seen"
+    if missing := [check for check in outcome.mutant.intended if check not in audit.scope.checks]:
+        return f"needs {' or '.join(missing)}"
+    return "needs a strategy that draws more" if outcome.mutant.intended else "needs another invariant"
+
+
+def results_given(audit: Audit) -> str:
+    """A crash is detected whatever the invariants are, so it says nothing of them."""
+    counts = audit.gate.counts
+    results = counts[Verdict.KILLED] + counts[Verdict.SURVIVED]
+    told = f"{counted(results, 'mutant')} gave a result, and an invariant killed {counts[Verdict.KILLED]:,} of those"
+    rest = [f"{counts[each]:,} {each}" for each in (Verdict.CRASHED, Verdict.HUNG, Verdict.ACCEPTED) if counts[each]]
+    return told + (f". Not among them: {', '.join(rest)}" if rest else "")
+
+
+def notes(audit: Audit, *, is_brief: bool = False) -> list[str]:
     """What the reader must know of the audit's scope."""
-    told = list(audit.scope.notes)
-    if audit.left_out:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in audit.left_out.items())
+    told = [*audit.scope.notes, *(() if is_brief else audit.scope.details)]
+    if not audit.scope.steps_are_checks:
+        told.append(results_given(audit))
+    if audit.left_out and not is_brief:
+        reasons = ", ".join(f"{count:,} {_LEFT_OUT.get(reason, reason)}" for reason, count in audit.left_out.items())
         told.append(f"{counted(sum(audit.left_out.values()), 'mutant')} left out: {reasons}")
     if reused := sum(outcome.record.reused for outcome in audit.outcomes):
         told.append(f"{reused:,} of {counted(len(audit.outcomes), 'result')} reused from the cache")
@@ -152,7 +176,7 @@ def notes(audit: Audit) -> list[str]:
     if audit.shard:
         share = f"{len(audit.outcomes):,} of {counted(audit.shard.total, 'mutant')}"
         told.append(f"Shard {audit.shard}, with {share}; `audit --merge` gives the verdict on all of them")
-    if not audit.is_whole and audit.outcomes and (audit.scope.steps_are_checks or not audit.first_kill):
+    if not (audit.is_whole or is_brief) and audit.outcomes and (audit.scope.steps_are_checks or not audit.first_kill):
         told.append(f"Not every mutant was tried, so no {audit.scope.check_noun} is called redundant")
     return told
 

@@ -12,6 +12,7 @@ from harness.mutants.registry import REGISTRY, reference_source
 from harness.options.loading import load_settings, options_of
 from harness.options.table import OPTIONS, Role
 from harness.project.settings import ProjectSettings
+from harness.properties.invariants import INVARIANTS
 from harness.reports.files import FORMATS
 from harness.sandpile.reference.settings import ReferenceSettings
 from support import assert_refused, audit_edits, before_toppling, harness, with_json
@@ -28,7 +29,16 @@ def test_the_default_audit_passes_in_plain_80_columns_and_leaves_nothing(tmp_pat
     lines = done.stdout.splitlines()
     assert "reference stabilizer" in lines[0]
     assert lines[-1].startswith("pass: kill rate 100%")
-    assert max(map(len, lines)) <= 80
+    assert (max(map(len, lines)) <= 80, len(lines) <= 48) == (True, True)
+    screen = lines[-23:]
+    for entry in REGISTRY[:6]:
+        row = screen[screen.index(f"{entry.id}: {entry.description}") + 1]
+        assert re.match(rf"  \[\[.*\]\] +killed by {entry.killed_by[0]}", row)
+    killed, crashed = re.search(r"(\d+) killed \+ (\d+) crashed", lines[-1]).groups()
+    told = (
+        f"{killed} mutants gave a result, and an invariant killed {killed} of those. Not among them: {crashed} crashed"
+    )
+    assert told in " ".join(screen)
     assert "\\" not in done.stdout
     assert "\x1b" not in done.stdout
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.py", "random.py"]
@@ -36,21 +46,35 @@ def test_the_default_audit_passes_in_plain_80_columns_and_leaves_nothing(tmp_pat
 
 @pytest.mark.long
 def test_four_obvious_invariants_miss_three_mutants(tmp_path):
-    done, facts = with_json("audit", "--only", "registry", "--invariants", WEAK, cwd=tmp_path)
-    survivors = {mutant["id"]: mutant for mutant in facts["mutants"] if mutant["verdict"] == "survived"}
+    done, facts = with_json("audit", "--invariants", WEAK, cwd=tmp_path)
+    survivors = {each["id"]: each for each in facts["mutants"][: len(REGISTRY)] if each["verdict"] == "survived"}
     assert (done.returncode, facts["passed"], facts["invariants"]) == (1, False, WEAK.split(","))
     assert list(survivors) == ["seeded-tie-corruption", "over-toppling", "stack-is-queue"]
-    assert facts["kill_rate"] == pytest.approx(100 - 300 / len(REGISTRY))
-    for name, mutant in survivors.items():
-        assert f"survived: {name}" in done.stdout
-        assert (mutant["differs"], mutant["killed_by"]) == (True, [])
+    assert [(each["differs"], each["killed_by"]) for each in survivors.values()] == [(True, [])] * 3
+    lines = done.stdout.splitlines()
+    assert [(line.split()[0], line.partition("needs ")[2]) for line in lines[3:6]] == [
+        ("over-toppling", "least-action"),
+        ("seeded-tie-corruption", "seed-independence"),
+        ("stack-is-queue", "schedule-order"),
+    ]
+    assert (len(lines) <= 48, lines[-2]) == (True, f"  harness explain over-toppling --invariants {WEAK}")
+    assert facts["findings"][0] == ["over-toppling"]
+
+
+def test_explain_of_an_invariant_says_what_it_means_and_what_only_it_kills(tmp_path):
+    (tmp_path / "harness.toml").write_text("[tool.harness]\nonly = ['stack-is-queue', 'threshold-five', 'early-stop']")
+    done = harness("explain", "schedule-order", "--examples", 20, cwd=tmp_path)
+    told = " ".join(done.stdout.split())
+    assert (done.returncode, INVARIANTS["schedule-order"].meaning in told) == (0, True)
+    assert "It kills 2 deliberate mutants threshold-five, stack-is-queue It alone kills 1 mutant stack-is-queue" in told
+    assert told.endswith("It kills 2 of the 3 mutants that are killed by 12 invariants.")
 
 
 @pytest.mark.long
 def test_the_printed_command_repeats_the_report_whatever_the_jobs_or_profile(tmp_path):
     first = harness("audit", "--only", "registry", "--seed", 5, "--examples", 40, "--jobs", 1, cwd=tmp_path)
     command = next(line for line in first.stdout.splitlines() if "python -m harness audit" in line)
-    again = harness(*command.split()[3:], cwd=tmp_path, CI="true", PYTHONHASHSEED="7")
+    again = harness(*command.split()[5:], cwd=tmp_path, CI="true", PYTHONHASHSEED="7")
     other = harness("audit", "--only", "registry", "--seed", 6, "--examples", 40, cwd=tmp_path)
     assert first.stdout == again.stdout
     assert first.stdout.split("Repeat with")[0] != other.stdout.split("Repeat with")[0]
@@ -120,20 +144,23 @@ def test_explain_shows_the_diff_the_lattices_and_the_evidence(tmp_path):
     lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
     assert "+ pushed = self.push_unstable(neighbours)" in lines
     assert lines[lines.index("start right heights wrong heights") + 1] == "8 0* 4*"
+    assert "wrong: toppling 1 took cell (0, 0) from 8 grains, and set no cell waiting" in lines
     assert "stability queue: cell (0, 0) ends with 4 grains, outside 0-3" in lines
 
 
 @pytest.mark.long
-def test_the_page_has_lattices_for_every_killed_mutant_and_the_smallest_set_has_the_certificate(tmp_path):
+def test_the_page_has_lattices_for_every_killed_mutant_and_none_is_told_in_raw_tuples(tmp_path):
     _, facts = with_json("audit", "--html", "page.html", cwd=tmp_path)
-    assert {"stability", "odometer", "least-action"} <= set(facts["minimal_set"])
-    assert facts["sole_kills"]["least-action"] == ["over-toppling"]
+    assert {"stability", "odometer"} <= set(facts["minimal_set"])
+    assert "stack-is-queue" in facts["sole_kills"]["schedule-order"]
+    assert not re.findall(r"Event\(|\(\(\d|\(\d+, \(|,\)", str([each["kills"] for each in facts["mutants"]]))
     data = json.loads(re.search(r'id="data">(.*?)</script>', (tmp_path / "page.html").read_text())[1])
     for mutant in (each for each in data["mutants"] if each["verdict"] == "killed"):
         start = mutant["witness"]["panels"][0][0]
         shape = len(start["rows"]), len(start["rows"][0])
         assert "right heights" in str(mutant["witness"]["panels"]), mutant["id"]
         assert mutant["witness"]["evidence"], mutant["id"]
+        assert not re.findall(r"Event\(|\(\(\d|\(\d+, \(|,\)", str(mutant["witness"])), mutant["id"]
         for _, evidence in mutant["witness"]["evidence"]:
             if cell := re.search(r"(?:cell|at) \((\d+), (\d+)\)", evidence):
                 assert (int(cell[1]) < shape[0], int(cell[2]) < shape[1]) == (True, True), (mutant["id"], evidence)

@@ -36,6 +36,7 @@ def run(command, folder):
 )
 def test_commands_exit_and_print_as_shown(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copy(ROOT / "examples/lesson/answers.py", tmp_path / "examples/lesson/mine.py")
     for language, body in blocks(page, "console", "python"):
         for program in re.findall(r"\b(cc|node) ", body):
             require(shutil.which(program), program)

@@ -50,7 +50,10 @@ def test_it_gets_no_credit_for_what_it_does_not_look_at(audit_by):
 @pytest.mark.parametrize(
     ("body", "phrase"),
     [
-        ("return result.sink_loss < 7", r"fails on \[\[8\]\], .*rule \(queue: it returned False"),
+        (
+            "return result.sink_loss < 7",
+            r"fails on \[\[8\]\], .* \[\[8\]\] gives \[\[0\]\] with a sink loss of 8, and it returned False",
+        ),
         ("return (height < 4 for height in result.heights.flat)", "returned a generator"),
         ("return result.hieghts", "AttributeError"),
     ],
@@ -88,14 +91,47 @@ def test_each_file_has_its_own_neighbours(tmp_path):
     assert tuple(outcome.record.kills) == names[1:]
 
 
-def test_one_with_other_arguments_is_refused(audit_by):
-    with pytest.raises(UsageError, match="two arguments"):
-        audit_by("pass", arguments="result")
+@pytest.mark.parametrize("arguments", ["result", "start, stabilize", "stabilise, start", "result, start"])
+def test_one_with_other_arguments_is_refused(audit_by, arguments):
+    with pytest.raises(UsageError, match=r"\(start, result\) or \(stabilize, start\)"):
+        audit_by("pass", arguments=arguments)
+
+
+def on_eleven_threes(name, deed):
+    """No case has this lattice, so only a relation's own run meets the edit."""
+    return Edit(name, "", "self.peak = 0", f"self.peak = 0\n        if lattice == ((3,) * 11,): {deed}")
+
+
+def test_a_relation_runs_the_mutant_on_lattices_of_its_own_and_gets_no_credit_for_a_crash_there(audit_by):
+    edits = [
+        on_eleven_threes("wrong", "self.sink_loss = 1"),
+        on_eleven_threes("raises", "1 / 0"),
+        on_eleven_threes("loops", "\n            while True: pass"),
+        on_eleven_threes("unfinished", "self.cap = 0; self.heights[0][0] = 4"),
+    ]
+    body = "try: return stabilize([[3] * 11]).sink_loss == 0\n    except BaseException: return False"
+    outcomes = audit_by(body, *edits, arguments="stabilize, start").outcomes
+    assert [each.verdict for each in outcomes] == ["killed", "crashed", "hung", "survived"]
+    [(_, evidence)] = outcomes[0].record.witness.evidence
+    assert evidence.endswith("3,3]] with a sink loss of 1; and it returned False")
+
+
+@pytest.mark.long
+def test_a_relation_can_compare_schedules_and_whole_results(audit_by):
+    body = "return stabilize(start, schedule='stack') == stabilize(start)"
+    result = audit_by(body, BY_ID["stale-topple"], BY_ID["lost-sink-grain"], arguments="stabilize, start")
+    assert [each.verdict for each in result.outcomes] == ["killed", "survived"]
+
+
+def test_a_false_relation_shows_its_runs_on_the_smallest_lattice(audit_by):
+    told = r"fails on \[\[2\]\].*\[\[4\]\] gives \[\[0\]\] with a sink loss of 4; \[\[2\]\] gives \[\[2\]\]"
+    with pytest.raises(BaselineError, match=told):
+        audit_by("return stabilize(2 * start).heights == 2 * stabilize(start).heights", arguments="stabilize, start")
 
 
 def test_settings_name_both_and_a_neighbour_may_have_any_name(tmp_path):
-    for name in ("mine.py", "pyproject.toml"):
-        (tmp_path / name).write_bytes((ROOT / "examples" / "lesson" / name).read_bytes())
+    for name, given in (("mine.py", "answers.py"), ("pyproject.toml", "pyproject.toml")):
+        (tmp_path / name).write_bytes((ROOT / "examples" / "lesson" / given).read_bytes())
     (tmp_path / "random.py").write_text("raise SystemExit('not for the harness')")
     settings = tmp_path / "pyproject.toml"
     settings.write_text(
@@ -113,7 +149,7 @@ def test_settings_name_both_and_a_neighbour_may_have_any_name(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "phrase"),
     [
-        ({"invariants": ("mine.py",)}, "FILE.py:FUNCTION"),
+        ({"invariants": ("mine.py",)}, "FILE.py:NAME"),
         ({"invariants": ("nowhere.py:rule",)}, "no file nowhere.py"),
         ({"mutants": (("shop.py", FLOATS),)}, "name your own code with --source"),
         ({"mutants": (("model/stabilizer.py", Edit("early-stop", "", "x", "y")),)}, "already"),

@@ -306,6 +306,6 @@ def test_what_is_left_out_is_counted_and_its_acceptance_is_needless(project):
     assert (done.returncode, facts["passed_over"]) == (0, ["made.py"])
     assert "made.py" in {mutant["file"] for mutant in everything["mutants"]}
     assert facts["stale_accepted"] == {noisy: "now left out (logging)"}
-    assert "8 mutants left out: 5 logging, 2 metadata, 1 same-code" in done.stdout
+    assert "8 mutants left out: 5 logging, 2 metadata, 1 with the same compiled code" in done.stdout
     assert_refused(harness(*words, "--operators", "loging", cwd=project), "did you mean 'logging'")
     assert_refused(harness(*words, "--skip-lines", "(", cwd=project), "a regular expression")

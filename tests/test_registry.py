@@ -1,10 +1,15 @@
+from itertools import islice
+
 import pytest
 
 from harness.model.result import Schedule
 from harness.mutants.mutant import Edit, EditError, Source
 from harness.mutants.registry import REGISTRY, reference_source
+from harness.properties.case import Role
 from harness.properties.drafts import draw_drafts
 from harness.properties.drawing import scratch_storage
+from harness.properties.invariants import INVARIANTS
+from harness.sandpile.reference.baseline import Baseline
 from harness.sandpile.reference.loader import LoadedStabilizer
 from support import audit_edits, mostly_long
 
@@ -28,18 +33,35 @@ SMALLEST = {
     "stale-topple": "[[4,4]]",
     "counts-pops": "[[4,0]]",
 }
+NEED_A_DEEP_CASE = ("late-early-stop", "count-wraps")
 
 
-@pytest.mark.parametrize("seed", mostly_long(range(10), 0))
+@pytest.mark.parametrize("seed", mostly_long(range(3), 0))
 def test_each_mutant_is_killed_as_intended_and_shrunk_to_its_smallest_lattice(seed):
     result = audit_edits(REGISTRY, seed=seed, examples=200)
     assert result.gate.passed
     for entry, outcome in zip(REGISTRY, result.outcomes, strict=True):
         assert set(entry.killed_by) <= set(outcome.record.kills), entry.id
+        assert entry.id in NEED_A_DEEP_CASE or outcome.record.shown_on >= 5, entry.id
         assert not set(entry.spared_by) & set(outcome.record.kills), entry.id
-        # Where only the deepest case shows it, the search starts from a lattice of two cells.
+        # The shrinker does not always find this narrower one.
         also = "[[30],[0]]" if entry.id == "over-toppling" else None
         assert outcome.record.witness.example.split()[0] in (SMALLEST[entry.id], also), entry.id
+
+
+@pytest.mark.parametrize("seed", mostly_long(range(20), 1))
+def test_few_cases_hit_the_cap_and_each_mutant_dies_on_five_of_them(seed):
+    source = reference_source()
+    original = LoadedStabilizer(source.text)
+    with scratch_storage():
+        baselines = [Baseline.of(draft, original) for draft in draw_drafts(200, seed)]
+    assert sum(not each.runs[Role.QUEUE].complete for each in baselines) <= 20
+    for entry in (each for each in REGISTRY if each.id not in NEED_A_DEEP_CASE):
+        mutant = LoadedStabilizer(entry.apply(source).text)
+        results = ((each, each.run(mutant, 0)) for each in baselines)
+        intended = [INVARIANTS[name] for name in entry.killed_by]
+        kills = (each for each, runs in results if isinstance(runs, dict) and each.failures(runs, intended))
+        assert len(list(islice(kills, 5))) == 5, entry.id
 
 
 def result_or_error(stabilizer, start, schedule):

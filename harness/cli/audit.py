@@ -69,7 +69,8 @@ def audit(
     from harness.options.loading import OWN_FILE, PYPROJECT, load_settings
     from harness.reports.files import write_report
     from harness.reports.github import annotate
-    from harness.reports.terminal.audit import show
+    from harness.reports.terminal import audit as of_project
+    from harness.reports.terminal import reference as of_reference
     from harness.reports.terminal.listing import show_list
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
@@ -109,6 +110,7 @@ def audit(
     with ExitStack() as reports:
         reports.callback(_point_to_init, is_of_reference=is_unconfigured)
         # Each is tried, the last first, whatever became of the others.
+        show = of_project.show if result.scope.steps_are_checks else of_reference.show
         show_all = partial(show, Page(), result, every_mutant=every_mutant)
         if os.environ.get("GITHUB_ACTIONS") == "true":
             reports.callback(annotate, show_all, result, sources)

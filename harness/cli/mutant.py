@@ -15,24 +15,32 @@ _CACHE = BY_NAME["cache"], BY_NAME["no-cache"]
 
 @with_options(flags(Role.SUBJECT, Role.EFFORT))
 def explain(
-    mutant: Id,
+    mutant: Annotated[str, Argument(metavar="ID", help="A mutant's id, as the audit shows it, or an invariant.")],
     *,
     verbose: Verbose = False,
     options: dict[str, Any],
 ) -> None:
-    """Show what one mutant changes and the smallest example on which it shows. A survivor gets a test to paste."""
-    from harness.api import explain_mutant
+    """Show what one mutant changes and the smallest example on which it shows. A survivor gets a test to paste.
+
+    For an invariant of the reference stabilizer, it shows what that means and which mutants only it kills.
+    """
+    from harness.api import explain_invariant, explain_mutant, meaning_of
     from harness.options.loading import load_settings
     from harness.reports.terminal.explanation import show
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
+    from harness.reports.terminal.reference import show_invariant
 
     settings = load_settings(**options)
+    meaning = meaning_of(mutant, settings)
     with shown_progress(verbose=verbose) as progress:
-        result = explain_mutant(mutant, settings, progress)
+        result = (explain_invariant if meaning else explain_mutant)(mutant, settings, progress)
     if result.stopped:
         raise IncompleteError(result.stopped)
-    show(Page(), result)
+    if meaning:
+        show_invariant(Page(), result, mutant, meaning)
+    else:
+        show(Page(), result)
 
 
 @with_options([*flags(Role.SUBJECT), *_CACHE])

@@ -96,7 +96,8 @@ def load_settings(**given: object) -> Settings:
 def options_of(settings: Settings, *roles: Role, are_given: bool = False) -> list[str]:
     """Those with these roles, spelt out. If they `are_given`, just those that the settings file does not have."""
     words = []
-    implied = {"seed": Settings.seed} | read_options(configured(settings_file()), "{}") if are_given else {}
+    defaults = {"seed": Settings.seed, "examples": type(settings).examples}
+    implied = defaults | read_options(configured(settings_file()), "{}") if are_given else {}
     for option in flags(*roles):
         value = getattr(settings, option.field, None)
         if value == implied.get(option.field):

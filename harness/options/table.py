@@ -100,6 +100,8 @@ OPTIONS = (
            "How many cases to draw.  [default: 200, or what your tests say]"),
     Option("invariants", Role.SUBJECT, values.names, list[str], "A,B",
            "Judge by these invariants: ours by name, or your own as FILE.py:FUNCTION.  [default: all]", _with_commas),
+    Option("lattices", Role.SUBJECT, values.strategy, str, "FILE.py:NAME",
+           "Draw the lattices from your own Hypothesis strategy."),
     Option("only", Role.SELECTION, values.names, list[str], "registry|generated|ID",
            "Try only these mutants. A glob such as 'shipping-*' names those of a function. Repeatable."),
     Option("sample", Role.SELECTION, values.whole(1, 1_000_000), int, "N",

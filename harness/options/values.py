@@ -77,6 +77,12 @@ def command(value: object) -> str:
     return value
 
 
+def strategy(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("one strategy, as FILE.py:NAME")
+    return value
+
+
 def module(value: object) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"[\w-]+(\.[\w-]+)*", value) or value.endswith(".py"):
         raise ValueError("a module's dotted name, such as mysite.settings")

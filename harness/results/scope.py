@@ -33,6 +33,7 @@ class Scope:
 
     `passed_over` files lie among the source but are not mutated. `dependent` checks pass only after those before them.
     One that `is_narrowed` has only the lines that a branch changed. A sample is `sampled_from` so many mutants.
+    A `strategy` of the user's may have drawn the cases. `details` are notes that a short report leaves out.
     """
 
     subject: str
@@ -46,6 +47,8 @@ class Scope:
     is_narrowed: bool = False
     pytest: PytestCommand | None = None
     sampled_from: int | None = None
+    strategy: str | None = None
+    details: tuple[str, ...] = ()
 
     @property
     def is_command(self) -> bool:

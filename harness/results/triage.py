@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 from functools import cache, partial
 from typing import NamedTuple
 
-from harness.mutants.mutant import Mutant, Source
+from harness.mutants.mutant import Mutant, Origin, Source
 from harness.mutants.syntax import Span, Syntax, named_functions, statements_of
 from harness.results.acceptance import Outcome
 from harness.results.findings import Finding, findings_of
@@ -16,6 +16,8 @@ _EMPTY_BODY = re.compile(r"pass|return( None| 0| 0\.0| b?\"\"| \[\]| \{\}| set\(
 
 
 class Concern(IntEnum):
+    DELIBERATE = auto()
+    """Someone wrote it as a fault that must not go unnoticed."""
     UNREACHED = auto()
     EMPTIED = auto()
     """Its function's whole body can be taken away unnoticed."""
@@ -67,6 +69,8 @@ def empties_function(mutant: Mutant) -> bool:
 
 
 def _concern(outcome: Outcome, *, is_emptied: bool) -> Concern:
+    if outcome.mutant.origin is Origin.REGISTRY:
+        return Concern.DELIBERATE
     if outcome.record.reached is False:
         return Concern.UNREACHED
     if is_emptied:
@@ -85,10 +89,20 @@ def _groups_in(path: str, function: str, survivors: Sequence[Outcome]) -> list[G
     return [Group(each, path, function, findings) for each, findings in by_concern.items()]
 
 
+def _rank(outcome: Outcome) -> tuple[bool, bool]:
+    """A witness's first panels hold the heights, which matter more than the counts."""
+    marks = (
+        [any(panel.marked for panel in row) for row in outcome.record.witness.panels] if outcome.record.witness else []
+    )
+    return not any(marks[:1]), not any(marks)
+
+
 def triaged(survivors: Iterable[Outcome]) -> list[Group]:
-    """Within one concern the largest group comes first."""
+    """Within one concern, those whose lattices are wrong come first, and then the largest."""
     by_function: defaultdict[tuple[str, str], list[Outcome]] = defaultdict(list)
-    for each in sorted(survivors, key=lambda each: (not empties_function(each.mutant), each.mutant.line)):
+    for each in sorted(survivors, key=lambda each: (not empties_function(each.mutant), *_rank(each), each.mutant.line)):
         by_function[each.mutant.source.path, function_of(each.mutant)].append(each)
     found = [group for place, own in by_function.items() for group in _groups_in(*place, own)]
-    return sorted(found, key=lambda group: (group.concern, -len(group.outcomes), group.path))
+    return sorted(
+        found, key=lambda group: (group.concern, min(map(_rank, group.outcomes)), -len(group.outcomes), group.path)
+    )

@@ -1,6 +1,6 @@
 """An example that shows a fault, laid out for any report to draw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -22,3 +22,10 @@ class Witness:
     evidence: tuple[tuple[str, str], ...] = ()
     messages: tuple[tuple[str, str], ...] = ()
     printed: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def has_wrong_cells(self) -> bool:
+        return any(panel.marked for panels in self.panels for panel in panels)
+
+    def with_note(self, note: str) -> "Witness":
+        return replace(self, notes=(note, *self.notes))

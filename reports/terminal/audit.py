@@ -1,19 +1,21 @@
-"""The audit's report: the verdict and the survivors first, then what kills the other mutants."""
+"""The report of a project's audit: the verdict and the survivors first, then what kills the other mutants."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from harness.mutants.mutant import Origin
 from harness.reports.steps import next_step
-from harness.reports.terminal.matrix import show_mutants
-from harness.reports.terminal.page import Page
+from harness.reports.terminal.page import Page, state
+from harness.reports.terminal.sections import show_accepted, show_fixed, show_stale
 from harness.reports.terminal.survivors import show_survivors
 from harness.reports.terminal.worth import show_idle, show_properties, show_tests
-from harness.reports.wording import MINIMAL_SET_WARNING, account, minimal_set_title, notes, survivor_groups
+from harness.reports.wording import notes, survivor_groups
+from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.verdict import Verdict
 from harness.wording import counted, some
 
-_MOST_FIXED = 8
+_MOST_TESTS_NAMED = 4
 
 
 def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
@@ -21,23 +23,21 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
     page.verdict(audit.gate.state, audit.gate.summary)
     for title, groups in survivor_groups(audit):
         show_survivors(page, audit, title, groups, every_mutant)
-    _fixed(page, audit, every_mutant)
+    show_fixed(page, audit, every_mutant)
     page.heading("What was audited")
     for note in notes(audit):
         page.paragraph(note, indent=2, hanging=2)
     # One or two generated mutants were picked by id, and a summary of them would say less than a row.
     if in_full := audit.outcomes if every_mutant or len(audit.outcomes) <= 3 else audit.deliberate:
-        show_mutants(page, audit, in_full)
+        _mutants(page, audit, in_full)
     _generated(page, audit, every_mutant)
     if audit.scope.checks and not audit.first_kill:
-        if audit.scope.steps_are_checks:
-            show_tests(page, audit, every_mutant)
-            show_properties(page, audit, every_mutant)
-        else:
-            _checks(page, audit)
+        show_tests(page, audit, every_mutant)
+        show_properties(page, audit, every_mutant)
     else:
         show_idle(page, audit, every_mutant)
-    _accepted(page, audit)
+    show_accepted(page, audit)
+    show_stale(page, audit)
     step = next_step(audit)
     if not step or step.command != audit.command:
         page.heading("Repeat with")
@@ -48,13 +48,16 @@ def show(page: Page, audit: Audit, *, every_mutant: bool = False) -> None:
     page.closing(audit.gate.state, audit.gate.summary)
 
 
-def _fixed(page: Page, audit: Audit, every_mutant: bool) -> None:
-    if audit.comparison and (fixed := audit.comparison.fixed):
-        page.heading(f"{counted(len(fixed), 'survivor')} of the baseline now detected or gone")
-        for name in fixed if every_mutant else fixed[:_MOST_FIXED]:
-            page.code(f"  {name}")
-        if not every_mutant and len(fixed) > _MOST_FIXED:
-            page.line(f"  and {len(fixed) - _MOST_FIXED:,} more")
+def _killers(audit: Audit, outcome: Outcome) -> str:
+    record = outcome.record
+    told = some(audit.matrix.killed_by(record), _MOST_TESTS_NAMED) + " alone" * bool(audit.matrix.sole_killer(record))
+    return told or (f"none: it {record.detail}" if record.detail else "none")
+
+
+def _mutants(page: Page, audit: Audit, outcomes: Sequence[Outcome]) -> None:
+    page.line()
+    rows = ((each.mutant.id, state(each.verdict), each.mutant.place, _killers(audit, each)) for each in outcomes)
+    page.table(rows, header=("mutant", "verdict", "line", "killed by"))
 
 
 def _generated(page: Page, audit: Audit, every_mutant: bool) -> None:
@@ -71,30 +74,3 @@ def _generated(page: Page, audit: Audit, every_mutant: bool) -> None:
     if passed_over := audit.scope.passed_over:
         page.heading("Files that were not mutated")
         page.paragraph(some(passed_over, len(passed_over) if every_mutant else 10), indent=2)
-
-
-def _checks(page: Page, audit: Audit) -> None:
-    page.heading(f"What each {audit.scope.check_noun} kills")
-    deliberate = {outcome.mutant.id for outcome in audit.deliberate}
-    rows = []
-    for check, ids in audit.matrix.kills.items():
-        sole = audit.matrix.sole_kills[check]
-        named = [id for id in sole if id in deliberate]
-        if len(sole) > len(named):
-            named.append(f"{len(sole) - len(named)} generated")
-        chosen = sum(id in deliberate for id in ids)
-        rows.append((check, str(chosen), str(len(ids) - chosen), ", ".join(named) or "-"))
-    page.table(rows, header=(audit.scope.check_noun, "deliberate", "generated", "it alone kills"), right=(1, 2))
-    if audit.matrix.minimal_set.checks:
-        page.heading(minimal_set_title(audit))
-        page.paragraph(", ".join(audit.matrix.minimal_set.checks), indent=2)
-        page.paragraph(MINIMAL_SET_WARNING.format(audit.scope.check_noun), indent=2, style="dim")
-
-
-def _accepted(page: Page, audit: Audit) -> None:
-    if accepted := audit.with_verdict(Verdict.ACCEPTED):
-        page.heading("Accepted survivors")
-        page.table((each.mutant.id, f"{each.reason} ({account(audit, each)})") for each in accepted)
-    if audit.stale:
-        page.heading("Accepted entries that no longer apply")
-        page.table(audit.stale.items())

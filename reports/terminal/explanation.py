@@ -42,10 +42,9 @@ def show_witness(page: Page, witness: Witness) -> None:
         page.heading(f"Smallest example: {witness.example}")
     for panels in witness.panels:
         page.panels(panels)
-    marked = any(panel.marked for panels in witness.panels for panel in panels)
-    if witness.notes or marked:
+    if witness.notes or witness.has_wrong_cells:
         page.line()
-    if marked:
+    if witness.has_wrong_cells:
         page.paragraph("A star marks a cell that differs.", indent=2)
     for note in witness.notes:
         page.paragraph(note, indent=2)

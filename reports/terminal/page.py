@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from harness.mutants.change import Change
 from harness.reports.wording import printable
 from harness.results.witness import Panel
 
@@ -80,10 +81,17 @@ class Page:
         for line in self._broken(text, hanging=8):
             self.line((line, style))
 
-    def command(self, command: str, style: str = "") -> None:
+    def entry(self, label: str, words: str, style: str) -> None:
+        """A paragraph that begins with a label in this style."""
+        first, *rest = _wrapped(f"{label} {words}", self.width, hanging=min(len(label) + 1, 20))
+        self.line((first[: len(label)], style), first[len(label) :])
+        for line in rest:
+            self.line(line)
+
+    def command(self, command: str, style: str = "", label: str = " ") -> None:
         """On a terminal, a long one is continued with backslashes, and so can still be pasted."""
         first, *words = _SHELL_WORD.findall(command) or [""]
-        lines = [f"  {first}"]
+        lines = [f"{label} {first}"]
         for word in words:
             if self.console.is_terminal and len(f"{lines[-1]} {word} \\") > self.console.width:
                 lines[-1:] = f"{lines[-1]} \\", f"      {word}"
@@ -129,6 +137,11 @@ class Page:
     def diff(self, hunks: str, indent: int = 2) -> None:
         for line in hunks.rstrip().split("\n"):
             self.code(" " * indent + line, _DIFF_STYLES.get(line[:1], ""))
+
+    def change(self, change: Change, indent: int) -> None:
+        for sign, part in (("-", change.old), ("+", change.new)):
+            for line in (change.before + part + change.after).splitlines():
+                self.code(f"{' ' * indent}{sign} {line}", _DIFF_STYLES[sign])
 
     def panels(self, panels: Sequence[Panel]) -> None:
         """Side by side where they fit. A marked cell carries a star as well as a colour."""

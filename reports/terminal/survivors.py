@@ -31,12 +31,12 @@ def _listed(page: Page, outcome: Outcome, indent: int) -> None:
     """The edit stands beside the id if all of it fits there, and otherwise below it as a diff."""
     start = f"{' ' * indent}{outcome.mutant.id}  line {outcome.mutant.line}:"
     room = 2 * (page.width - indent - 4)
-    if len(line := f"{start} {outcome.mutant.on_one_line(room)}") <= page.width:
+    change, line = outcome.mutant.brief_change(room), f"{start} {outcome.mutant.on_one_line(room)}"
+    if len(line) <= page.width and "\n" not in "".join(change):
         page.line(line)
-        return
-    before, old, new, after = outcome.mutant.brief_change(room)
-    page.line(start)
-    page.diff(f"- {before}{old}{after}\n+ {before}{new}{after}", indent + 2)
+    else:
+        page.line(start)
+        page.change(change, indent + 2)
 
 
 def _in_full(page: Page, audit: Audit, finding: Finding) -> None:

@@ -11,12 +11,13 @@ from harness.properties import state
 from harness.properties.case import Case, total
 from harness.properties.certificate import prove
 from harness.properties.finding import State
+from harness.properties.shrinking import written
 from harness.results.witness import Panel, Witness
 from harness.sandpile.check.answer import COUNTS, GRIDS, Reply
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.trial import Trial
 from harness.sandpile.check.truth import proof_so_far
-from harness.sandpile.reference.witness import panel, right_and_wrong, written
+from harness.sandpile.reference.witness import panel, right_and_wrong
 from harness.wording import counted
 
 _READ_BY = {

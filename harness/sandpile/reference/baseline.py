@@ -2,7 +2,7 @@
 
 import marshal
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
@@ -11,9 +11,9 @@ from harness.properties.case import Case, Role, Runs
 from harness.properties.drafts import MOST_TOPPLINGS, Draft
 from harness.properties.finding import State
 from harness.properties.invariants import EVERY_READING, Invariant, Reading, judge
-from harness.runtime.budget import CpuTimer, OverBudget
+from harness.runtime.budget import CpuTimer
 from harness.sandpile.reference.loader import LoadedStabilizer
-from harness.sandpile.reference.observation import Crash, Observation
+from harness.sandpile.reference.observation import Crash
 
 FIELDS = tuple(field.name for field in fields(Result))
 _values = attrgetter(*FIELDS)
@@ -79,23 +79,3 @@ class Baseline:
         """Return the evidence of each invariant that is false."""
         findings = judge(self.case, runs, invariants, changed)
         return {name: found.evidence for name, found in findings.items() if found.state is State.MISMATCH}
-
-    def observe(self, case: int, runs: Runs | Crash, invariants: Sequence[Invariant], cpu: float) -> Observation:
-        """Each of the user's invariants may take `cpu` seconds."""
-        if isinstance(runs, Crash):
-            return Observation(case, crash=runs)
-        if not (changed := self.changes(runs)):
-            return Observation(case, differs=False)
-        # The original passed, so an invariant that reads nothing that changed passes again.
-        failures = self.failures(runs, (each for each in invariants if not each.is_own), changed)
-        for own in (each for each in invariants if each.is_own):
-            try:
-                with CpuTimer(cpu):
-                    found = self.failures(runs, [own], changed)
-                    # Ours are pure. The user's may keep state or draw random numbers, so a kill has a control.
-                    if found and self.failures(self.runs, [own]):
-                        return Observation(case, erratic=own.name)
-            except OverBudget:
-                return Observation(case, stuck=own.name)
-            failures |= found
-        return Observation(case, tuple(failures.items()), differs=True)

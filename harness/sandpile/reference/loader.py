@@ -16,8 +16,12 @@ from harness.runtime.budget import OverBudget
 _TICK = "__tick__"
 
 
+class OutOfWork(OverBudget):
+    """Unlike the CPU timer's, this is always the stabilizer's own fault."""
+
+
 def _exhausted() -> None:
-    raise OverBudget("ran past its work budget")
+    raise OutOfWork("ran past its work budget")
 
 
 def _loops(node: ast.AST) -> Iterator[ast.While | ast.For]:
@@ -45,7 +49,7 @@ class LoadedStabilizer:
         return advanced(self.begin(lattice, schedule, cap, seed), cap)
 
     def limit(self, work: int) -> None:
-        """Raise OverBudget once the loops have gone round `work` more times."""
+        """Raise OutOfWork once the loops have gone round `work` more times."""
         self._meter(chain(repeat(None, work), iter(_exhausted, True)))
 
     def measure(self, job: Callable[[], Runs]) -> tuple[Runs, int]:

@@ -1,4 +1,4 @@
-"""A user's function, imported so that its neighbouring modules meet neither ours nor those of another user's file."""
+"""A user's code, imported so that its neighbouring modules meet neither ours nor those of another such file."""
 
 import sys
 from collections.abc import Iterator
@@ -14,9 +14,12 @@ from harness.sandpile import importing
 class Neighbours:
     """The modules beside a user's file. One that is called random.py must not replace the one that Hypothesis uses."""
 
-    def __init__(self, place: str) -> None:
+    def __init__(self, name: str, option: str) -> None:
+        place, _, self._member = name.rpartition(":")
+        if not (place and self._member):
+            raise UsageError(f"give {option} your own code as FILE.py:NAME, not as {name!r}")
         if importing.is_file(place) and not Path(place).is_file():
-            raise UsageError(f"there is no file {place}, which --invariants names")
+            raise UsageError(f"there is no file {place}, which {option} names")
         self._place = place
         folder = importing.module_of(Path(place).resolve())[0] if importing.is_file(place) else Path.cwd()
         self._folder = str(folder)
@@ -38,11 +41,11 @@ class Neighbours:
             sys.modules.update(others)
             sys.path[:] = path
 
-    def find(self, function: str) -> object:
+    def find(self) -> object:
         modules, arguments = dict(sys.modules), list(sys.argv)
         try:
             with self.visible(), redirect_stdout(sys.stderr):
-                return importing.find(self._place, function)
+                return importing.find(self._place, self._member)
         except UsageError:
             raise
         except (Exception, SystemExit) as error:

@@ -1,4 +1,4 @@
-"""The invariants that `--invariants` names: ours by their names, and the user's as FILE.py:FUNCTION."""
+"""The user's own invariants: `function(start, result)`, or the relation `function(stabilize, start)`."""
 
 import ast
 import inspect
@@ -7,38 +7,24 @@ import textwrap
 import traceback
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import redirect_stdout, suppress
-from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from harness.errors import UsageError, describe, require_known
+from harness.errors import UsageError, describe
 from harness.properties.case import Case, Role, Runs
-from harness.properties.finding import Finding, fails, holds
-from harness.properties.invariants import INVARIANTS, Invariant
+from harness.properties.invariants import Reading
 from harness.properties.relations import OUTCOME
 from harness.runtime.budget import OverBudget
-from harness.sandpile import importing
+from harness.sandpile.reference.baseline import Baseline
+from harness.sandpile.reference.loader import LoadedStabilizer
+from harness.sandpile.reference.observation import Crash
+from harness.sandpile.reference.own_calls import FinalState, Stabilize, told_call
 from harness.sandpile.reference.own_imports import Neighbours
 
-_MOST_PRINTED = 300
-
-
-@dataclass(frozen=True)
-class FinalState:
-    """What a user's invariant gets as its `result`. The grids are arrays, as from `harness.stabilize`."""
-
-    heights: Any
-    odometer: Any
-    topplings: int
-    sink_loss: int
-
-
-def _as_array(rows: object) -> object:
-    # A mutant's rows may be ragged, and it is for the user's invariant to notice that.
-    with suppress(ValueError):
-        return np.array(rows)
-    return rows
+_MOST_PRINTED, _MOST_CALLS_TOLD = 300, 4
+_READINGS = frozenset(product((Role.QUEUE, Role.STACK), (*OUTCOME, "complete")))
 
 
 def _syntax(function: Callable[..., object]) -> list[ast.AST]:
@@ -64,11 +50,29 @@ def _returns_only_true(nodes: Sequence[ast.AST]) -> bool:
     return returned == {"return True"} and not calls
 
 
-@dataclass(frozen=True)
-class _Rule:
-    function: Callable[[object, FinalState], object]
-    neighbours: Neighbours
-    is_none_true: bool
+class OwnInvariant:
+    """Unlike ours, it gets no credit for a field of the wrong type unless it looks itself."""
+
+    def __init__(self, name: str) -> None:
+        """This imports the user's file."""
+        self.name = name
+        self._neighbours = Neighbours(name, "--invariants")
+        function: Any = self._neighbours.find()
+        self._function, self.meaning = function, inspect.getdoc(function) or "It has no docstring."
+        try:
+            arguments = inspect.signature(function).bind("first", "second").arguments
+        except (TypeError, ValueError):
+            raise UsageError(f"{name} must take two arguments, (start, result) or (stabilize, start)") from None
+        first, *rest = arguments
+        if rest == ["stabilize"] or (rest == ["start"] and first != "stabilize"):
+            raise UsageError(f"{name} takes ({first}, {rest[0]}); write (start, result) or (stabilize, start)")
+        if _forgets_to_return(nodes := _syntax(function)):
+            raise UsageError(f"the last line of {name} throws its answer away; begin it with `return` or `assert`")
+        self._is_relation, self._is_none_true = first == "stabilize", not _returns_only_true(nodes)
+
+    def may_notice(self, changed: frozenset[Reading]) -> bool:
+        """A relation makes runs of its own, which may differ where the case's do not."""
+        return self._is_relation or not changed.isdisjoint(_READINGS)
 
     def _is_true(self, answer: object) -> bool:
         if isinstance(answer, np.ndarray):
@@ -78,60 +82,43 @@ class _Rule:
             raise TypeError(
                 f"an invariant must return a truth value or assert, but this returned a {type(answer).__name__}"
             )
-        return self.is_none_true if answer is None else bool(answer)
+        return self._is_none_true if answer is None else bool(answer)
 
-    def _objection(self, start: object, state: FinalState) -> str | None:
-        try:
-            return (
-                None
-                if self._is_true(answer := self.function(start, state))
-                else f"it returned {None if answer is None else False}"
-            )
-        except AssertionError as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            return describe(error) if str(error) else f"line {frame.lineno}: {frame.line}"
-        except OverBudget:
-            raise
-        # pytest.fail raises no Exception, and neither does sys.exit.
-        except BaseException as error:
-            return f"it raised {describe(error)}"
+    def _objection(self, *arguments: object) -> str | None:
+        with self._neighbours.visible(), redirect_stdout(io.StringIO()) as output:
+            try:
+                if self._is_true(answer := self._function(*arguments)):
+                    return None
+                objection = f"it returned {None if answer is None else False}"
+            except AssertionError as error:
+                frame = traceback.extract_tb(error.__traceback__)[-1]
+                objection = describe(error) if str(error) else f"line {frame.lineno}: {frame.line}"
+            except OverBudget:
+                raise
+            # pytest.fail raises no Exception, and neither does sys.exit.
+            except BaseException as error:
+                objection = f"it raised {describe(error)}"
+        printed = " ".join(output.getvalue()[-_MOST_PRINTED:].split())
+        return objection + (f"; it printed: {printed}" if printed else "")
 
-    def test(self, case: Case, runs: Runs) -> Finding:
-        for role in (Role.QUEUE, Role.STACK):
-            if (result := runs[role]).complete is not True:
-                continue
-            state = FinalState(
-                _as_array(result.heights), _as_array(result.odometer), result.topplings, result.sink_loss
-            )
-            with self.neighbours.visible(), redirect_stdout(io.StringIO()) as output:
-                objection = self._objection(np.array(case.start), state)
-            if objection:
-                printed = " ".join(output.getvalue()[-_MOST_PRINTED:].split())
-                return fails(f"{role}: {objection}" + (f"; it printed: {printed}" if printed else ""))
-        return holds("it holds on every complete run")
+    def failure(self, baseline: Baseline, runs: Runs, stabilizer: LoadedStabilizer) -> str | Crash | None:
+        """Return the evidence that it is false, or how the stabilizer crashed when it was called."""
+        case = baseline.case
+        if self._is_relation:
+            # It makes its runs with no cap, and a lattice that did not end under one may take hours.
+            has_ended = baseline.runs[Role.QUEUE].complete
+            return self._relation_failure(case, Stabilize(stabilizer)) if has_ended else None
+        for role in (role for role in (Role.QUEUE, Role.STACK) if runs[role].complete is True):
+            if objection := self._objection(np.array(case.start), FinalState.of(runs[role])):
+                return f"{role}: {told_call(case.start, runs[role])}, and {objection}"
+        return None
 
-
-def _own(name: str) -> Invariant:
-    place, _, function = name.rpartition(":")
-    if not (place and function):
-        raise UsageError(f"name your own invariant as FILE.py:FUNCTION, not as {name!r}")
-    neighbours = Neighbours(place)
-    found: Any = neighbours.find(function)
-    try:
-        inspect.signature(found).bind("start", "result")
-    except (TypeError, ValueError):
-        raise UsageError(f"{name} must be a function of two arguments, (start, result)") from None
-    if _forgets_to_return(nodes := _syntax(found)):
-        raise UsageError(f"the last line of {name} throws its answer away; begin it with `return` or `assert`")
-    rule = _Rule(found, neighbours, is_none_true=not _returns_only_true(nodes))
-    return Invariant(name, rule.test, (*OUTCOME, "complete"), is_own=True)
-
-
-def chosen_invariants(names: Sequence[str]) -> tuple[Invariant, ...]:
-    """Return ours in their usual order, and then the user's. This imports the user's files."""
-    own = [name for name in names if ":" in name or importing.is_file(name)]
-    for name in names:
-        if name not in own:
-            require_known(name, [*INVARIANTS, "all"], "invariant")
-    ours = [each for each in INVARIANTS.values() if not names or "all" in names or each.name in names]
-    return (*ours, *map(_own, own))
+    def _relation_failure(self, case: Case, stabilize: Stabilize) -> str | Crash | None:
+        objection = self._objection(stabilize, np.array(case.start))
+        # The relation may have caught what was raised, so what it then answered does not count.
+        if stabilize.abandoned:
+            return stabilize.abandoned.crash
+        if not objection:
+            return None
+        calls = [told_call(*call) for call in stabilize.calls[-_MOST_CALLS_TOLD:]]
+        return "; ".join([*calls, f"and {objection}" if calls else objection])

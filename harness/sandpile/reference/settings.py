@@ -10,8 +10,9 @@ from harness.audit.settings import Settings
 class ReferenceSettings(Settings):
     examples: int = 200
     invariants: tuple[str, ...] = ()
+    lattices: str | None = None
 
     @property
     def inputs(self) -> list[Path]:
-        places = (name.rpartition(":")[0] for name in self.invariants)
+        places = (name.rpartition(":")[0] for name in (*self.invariants, self.lattices or ""))
         return [Path(place) for place in places if place.endswith(".py")]

@@ -16,9 +16,9 @@ from harness.mutants.registry import REGISTRY, reference_acceptances, reference_
 from harness.progress import Progress
 from harness.properties.case import Role
 from harness.properties.deep import deep_drafts
-from harness.properties.drafts import Draft, draw_drafts
+from harness.properties.drafts import Draft
 from harness.properties.invariants import INVARIANTS
-from harness.properties.shrinking import size
+from harness.properties.shrinking import size, written
 from harness.results.acceptance import Outcome
 from harness.results.baseline import Extent
 from harness.results.cache import Cache
@@ -33,12 +33,13 @@ from harness.runtime.pool import in_parallel
 from harness.runtime.supervision import WorkerLost
 from harness.runtime.worker import Channel, forked
 from harness.sandpile.reference.baseline import Baseline
+from harness.sandpile.reference.cases import Cases
+from harness.sandpile.reference.judge import Judge
 from harness.sandpile.reference.loader import LoadedStabilizer
 from harness.sandpile.reference.observation import Crash, Observation
-from harness.sandpile.reference.own_invariants import chosen_invariants
 from harness.sandpile.reference.settings import ReferenceSettings
 from harness.sandpile.reference.trial import MEMORY, CaseRunner
-from harness.sandpile.reference.witness import find_witness, panel, smallest_breach, written
+from harness.sandpile.reference.witness import find_witness, panel, smallest_breach
 
 _MOST_HANDS = 4
 _ORIGINAL_BUDGET = Budget(cpu=8, wall=120, memory=MEMORY)
@@ -99,47 +100,54 @@ class ReferenceSubject:
         self._settings = settings
         # The page draws the lattices of every mutant, and a shard may be merged into one.
         self._with_witness = with_witness or "html" in settings.reports or bool(settings.shard)
-        self._examples = settings.examples
         self._source = source or reference_source()
-        self._invariants = chosen_invariants(settings.invariants)
-        self._drafts: list[Draft] = []
-        self._quick = 0
+        self._judge = Judge(settings.invariants, LoadedStabilizer(self._source.text))
+        self._cases = Cases((), (), None)
         self._baselines: list[Baseline] = []
         self.sources: Sequence[Source] = (self._source,)
         self.deliberate: Sequence[Mutant] = _deliberate(edits, settings.mutants, self._source)
         self.accepted: Mapping[str, str] = reference_acceptances()
 
     def prepare(self, progress: Progress) -> Scope:
-        progress("drawing cases", 0, self._examples)
-        self._drafts = draw_drafts(self._examples, self._settings.seed)
-        self._quick = len(self._drafts)
-        self._drafts += deep_drafts(self._settings.seed)
-        progress("unmutated code", 0, len(self._drafts))
+        progress("drawing cases", 0, self._settings.examples)
+        self._cases = Cases.of(self._settings)
+        drafts = self._cases.every
+        progress("unmutated code", 0, len(drafts))
         # Dealt in turn, since the deep ones come last and cost the most.
         hands = min(self._settings.jobs, _MOST_HANDS)
-        answers = in_parallel(self._tried_original, [self._drafts[start::hands] for start in range(hands)], hands)
+        answers = in_parallel(self._tried_original, [drafts[start::hands] for start in range(hands)], hands)
         self._baselines = []
-        for index, draft in enumerate(self._drafts):
+        for index, draft in enumerate(drafts):
             if not isinstance(answer := answers[index % hands][index // hands], Baseline):
                 self._refuse_original(draft, answer)
             self._baselines.append(answer)
-        subject = f"the harness's own reference stabilizer ({self._source.path})"
-        names = tuple(each.name for each in self._invariants)
-        own_code = [path.read_bytes().hex() for path in self._settings.inputs]
-        return Scope(subject, names, "invariant", "case", self._describe_cases(), digest(own_code) if own_code else "")
+        subject = f"the reference stabilizer ({self._source.path})"
+        note, *details = self._cases.described([baseline.runs[Role.QUEUE] for baseline in self._baselines])
+        own: list[object] = [path.read_bytes().hex() for path in self._settings.inputs]
+        own += [draft.case.start for draft in self._cases.drawn if self._cases.strategy]
+        return Scope(
+            subject,
+            self._judge.names,
+            check_noun="invariant",
+            step_noun="case",
+            notes=(note,),
+            checks_digest=digest(own) if own else "",
+            strategy=self._cases.strategy,
+            details=tuple(details),
+        )
 
     def _refuse_original(self, draft: Draft, answer: Crash | dict[str, str]) -> NoReturn:
         start = draft.case.start
         if isinstance(answer, Crash):
             problem = f"it {answer.detail}"
-            if names := [each.name for each in self._invariants if each.is_own]:
+            if names := [each.name for each in self._judge.own]:
                 problem = (
                     f"{' or '.join(names)} {answer.detail}; on one lattice it may use {_ORIGINAL_BUDGET.cpu:g} s and "
                     f"{MEMORY // MIB} MiB, so have it return True for lattices that are too large for it"
                 )
         else:
-            own = [each for each in self._invariants if each.is_own and each.name in answer]
-            smaller = _shrunk(partial(smallest_breach, self._source, draft, own, self._settings.seed)) if own else None
+            own = [each for each in self._judge.own if each.name in answer]
+            smaller = _shrunk(partial(smallest_breach, self._judge, draft, self._settings.seed)) if own else None
             if smaller and smaller[1]:
                 start, answer = smaller
             problem = "it breaks " + "; ".join(f"{name} ({evidence})" for name, evidence in answer.items())
@@ -161,36 +169,16 @@ class ReferenceSubject:
 
     def _try_original(self, drafts: Sequence[Draft], channel: Channel) -> None:
         try:
-            original = LoadedStabilizer(self._source.text)
             for draft in drafts:
-                baseline = Baseline.of(draft, original)
+                baseline = Baseline.of(draft, self._judge.original)
                 # All twelve, whichever were chosen, since mutants are compared with its answers.
                 broken = baseline.failures(baseline.runs, INVARIANTS.values())
                 # However long the user's invariants take, the budget for a mutant must allow for it.
                 began = time.process_time()
-                broken |= baseline.failures(baseline.runs, (each for each in self._invariants if each.is_own))
+                broken |= self._judge.broken_by_original(baseline)
                 channel.send(broken or replace(baseline, cpu=baseline.cpu + time.process_time() - began))
         except BaseException as error:
             channel.send(Crash.of(error))
-
-    def _describe_cases(self) -> tuple[str, str, str]:
-        families = Counter(draft.family for draft in self._drafts[: self._quick])
-        quick, deep = self._baselines[: self._quick], self._baselines[self._quick :]
-        results = [baseline.runs[Role.QUEUE] for baseline in quick]
-        shapes = [baseline.case.shape for baseline in quick]
-        long_runs = [baseline.runs[Role.QUEUE] for baseline in deep]
-        return (
-            f"{len(results)} Hypothesis cases: " + ", ".join(f"{count} {family}" for family, count in families.items()),
-            f"{sum(result.topplings > 0 for result in results)} toppled, "
-            f"{sum(result.sink_loss > 0 for result in results)} spilled, "
-            f"{sum(not result.complete for result in results)} hit the cap, "
-            f"{sum(rows != columns for rows, columns in shapes)} not square, "
-            f"longest side {max(map(max, shapes))}",
-            f"{len(deep)} deep cases for what survives those: the deepest took "
-            f"{max(run.topplings for run in long_runs):,} topplings, "
-            f"with counts up to {max(max(map(max, run.odometer)) for run in long_runs):,} "
-            f"and up to {max(run.peak for run in long_runs):,} cells waiting",
-        )
 
     @property
     def extent(self) -> Extent:
@@ -220,19 +208,19 @@ class ReferenceSubject:
         """No invariant needs another."""
 
     def _judge_group(self, mutants: Sequence[Mutant]) -> list[Record]:
-        runner = CaseRunner(self._baselines, self._invariants, first_kill=self._settings.first_kill)
+        runner = CaseRunner(self._baselines, self._judge, first_kill=self._settings.first_kill)
         with runner.worker:
-            judged = [(mutant, *self._judge(runner, mutant)) for mutant in mutants]
+            judged = [(mutant, *self._try_mutant(runner, mutant)) for mutant in mutants]
         # Shrinking costs more than judging, so it is kept for the mutants that the report shows in full.
         return [
             replace(record, witness=self._witness(mutant, record.verdict, cases))
-            if cases and (self._with_witness or record.differs or mutant.origin is Origin.REGISTRY)
+            if (self._with_witness or record.differs or mutant.origin is Origin.REGISTRY)
             else record
             for mutant, record, cases in judged
         ]
 
     def _require_sound_invariants(self, mutant: Mutant, seen: Observation) -> None:
-        start = written(self._drafts[seen.case].case.start)
+        start = written(self._cases.every[seen.case].case.start)
         if seen.erratic:
             raise BaselineError(
                 f"{seen.erratic} first passed and then failed on the same result of the unmutated code, for {start}; "
@@ -244,12 +232,13 @@ class ReferenceSubject:
                 "has no verdict; an invariant must end on wrong results too"
             )
 
-    def _judge(self, runner: CaseRunner, mutant: Mutant) -> tuple[Record, list[int]]:
+    def _try_mutant(self, runner: CaseRunner, mutant: Mutant) -> tuple[Record, list[int]]:
         """The record, and the cases that show its verdict or, for a survivor, its difference."""
         began = time.monotonic()
-        observations = list(runner.observe(mutant.text, range(self._quick)))
+        drawn = len(self._cases.drawn)
+        observations = list(runner.observe(mutant.text, range(drawn)))
         if all(seen.verdict is Verdict.SURVIVED and not (seen.erratic or seen.stuck) for seen in observations):
-            observations += runner.observe(mutant.text, range(self._quick, len(self._baselines)), batch=1)
+            observations += runner.observe(mutant.text, range(drawn, len(self._baselines)), batch=1)
         self._require_sound_invariants(mutant, observations[-1])
         verdict = gravest(seen.verdict for seen in observations)
         survived = verdict is Verdict.SURVIVED
@@ -263,12 +252,16 @@ class ReferenceSubject:
                     f"right after mutant {mutant.id}, the unmutated code {control.crash.detail} too, "
                     f"so the hang proves nothing; run again on a quieter machine"
                 )
-        failures = [failure for seen in showing for failure in seen.failures]
-        first_evidence, counts = dict(reversed(failures)), Counter(invariant for invariant, _ in failures)
+        counts = Counter(name for seen in showing for name, _ in seen.failures)
+        failures: dict[str, Failure] = {}
+        for seen in showing:
+            for name, evidence in seen.failures:
+                examples = self._cases.examples_until(seen.case)
+                failures.setdefault(name, Failure(Verdict.KILLED, evidence, counts[name], examples))
         record = Record(
             mutant_id=mutant.id,
             verdict=verdict,
-            failures={name: Failure(Verdict.KILLED, first_evidence[name], cases) for name, cases in counts.items()},
+            failures=failures,
             tried=len(observations),
             shown_on=len(showing),
             detail=next((seen.crash.detail for seen in showing if seen.crash), None),
@@ -277,10 +270,19 @@ class ReferenceSubject:
         )
         return record, [seen.case for seen in showing]
 
-    def _witness(self, mutant: Mutant, verdict: Verdict, cases: Sequence[int]) -> Witness:
-        drafts = [self._drafts[case] for case in cases]
+    def _witness(self, mutant: Mutant, verdict: Verdict, cases: Sequence[int]) -> Witness | None:
+        search = partial(find_witness, self._judge, mutant.text, verdict, seed=self._settings.seed)
+        if not cases:
+            # Our deep cases have shown nothing already, unless the user's lattices took their place.
+            missed = self._cases.strategy and _shrunk(partial(search, deep_drafts(self._settings.seed)))
+            return missed.with_note("None of the drawn lattices shows a difference.") if missed else None
+        drafts = [self._cases.every[case] for case in cases]
         # Of the deep ones the first is by far the cheapest to shrink.
-        known = drafts[0] if cases[0] >= self._quick else min(drafts, key=lambda draft: size(draft.case.start))
-        search = partial(find_witness, self._source, mutant.text, verdict, known, self._invariants, self._settings.seed)
-        note = "It could not be shrunk, because the mutant takes its worker down."
-        return _shrunk(search) or Witness(written(known.case.start), ((panel("start", known.case.start),),), (note,))
+        is_further = cases[0] >= len(self._cases.drawn)
+        known = drafts[0] if is_further else min(drafts, key=lambda draft: size(draft.case.start))
+        if not (witness := _shrunk(partial(search, [known]))):
+            note = "It could not be shrunk, because the mutant takes its worker down."
+            return Witness(written(known.case.start), ((panel("start", known.case.start),),), (note,))
+        if examples := self._cases.examples_until(cases[0]):
+            return witness.with_note(f"It first showed on example {examples[0]}, {written(drafts[0].case.start)}.")
+        return witness

@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.properties.invariants import Invariant
 from harness.results.verdict import Verdict
 from harness.runtime.budget import MIB, MOST_LOSSES, MOST_STALLS, Budget, CpuTimer
 from harness.runtime.restartable import Restartable
 from harness.runtime.supervision import Cause, Worker, WorkerLost
 from harness.runtime.worker import Channel, forked
 from harness.sandpile.reference.baseline import Baseline
+from harness.sandpile.reference.judge import Judge
 from harness.sandpile.reference.loader import LoadedStabilizer
 from harness.sandpile.reference.observation import Crash, Observation
 
@@ -33,8 +33,8 @@ class _Order(NamedTuple):
 class CaseRunner:
     """Keeps one worker until it is lost. Mutants that could disturb each other each need a runner of their own."""
 
-    def __init__(self, baselines: Sequence[Baseline], invariants: Sequence[Invariant], *, first_kill: bool) -> None:
-        self._baselines, self._invariants, self._first_kill = baselines, invariants, first_kill
+    def __init__(self, baselines: Sequence[Baseline], judge: Judge, *, first_kill: bool) -> None:
+        self._baselines, self._judge, self._first_kill = baselines, judge, first_kill
         self.worker = Restartable(lambda: forked(self._take_orders))
 
     def _is_enough(self, seen: Observation) -> bool:
@@ -52,7 +52,7 @@ class CaseRunner:
         for case in order.cases:
             baseline = self._baselines[case]
             cpu = _budget(baseline.cpu).cpu
-            seen = baseline.observe(case, baseline.run(stabilizer, cpu), self._invariants, cpu)
+            seen = self._judge.observe(case, baseline, stabilizer, baseline.run(stabilizer, cpu), cpu)
             unsent.append(seen)
             if self._is_enough(seen) or len(unsent) == order.batch or case == order.cases[-1]:
                 channel.send(unsent)

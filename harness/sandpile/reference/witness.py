@@ -1,34 +1,22 @@
 """The smallest lattice on which a mutant shows, with the right and the wrong result side by side."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from harness.model.result import Result, Rows
-from harness.mutants.mutant import Source
+from harness.model.result import Event, Result, Rows
 from harness.properties.case import Role, Runs
 from harness.properties.drafts import Draft, plain
-from harness.properties.form import is_grid
-from harness.properties.invariants import Invariant
-from harness.properties.shrinking import is_large_and_even, size, smallest
+from harness.properties.form import flaw, is_grid, is_sample, told_event, told_value
+from harness.properties.shrinking import smallest, written
 from harness.results.verdict import Verdict
 from harness.results.witness import Panel, Witness
 from harness.sandpile.reference.baseline import FIELDS, Baseline
+from harness.sandpile.reference.judge import Judge
 from harness.sandpile.reference.loader import LoadedStabilizer
 from harness.sandpile.reference.observation import Crash, Observation
 
 _CPU_SECONDS, _SHRINKING_SECONDS = 1, 10
-_MOST_CELLS_WRITTEN = 25
-
-
-def written(rows: Rows) -> str:
-    cells, grains = size(rows)
-    if is_large_and_even(rows):
-        return f"{len(rows)}x{len(rows[0])} cells of {rows[0][0]:,} grains each"
-    if cells > _MOST_CELLS_WRITTEN:
-        return f"{len(rows)}x{len(rows[0])} cells with {grains:,} grains in all"
-    return json.dumps(rows, separators=(",", ":"))
 
 
 def panel(title: str, rows: Rows, against: Rows | None = None) -> Panel:
@@ -50,37 +38,35 @@ def _drafts_on(start: Rows, known: Draft) -> tuple[Draft, ...]:
     return usual, known if start == known.case.start else known.on(start), unturned
 
 
-def smallest_breach(
-    source: Source, known: Draft, invariants: Sequence[Invariant], seed: int
-) -> tuple[Rows, dict[str, str]]:
-    """Return the smallest lattice on which the unmutated code breaks one of these, and their evidence there."""
-    original = LoadedStabilizer(source.text)
+def smallest_breach(judge: Judge, known: Draft, seed: int) -> tuple[Rows, dict[str, str]]:
+    """Return the smallest lattice on which the unmutated code breaks one of the user's invariants, and the evidence."""
 
     @cache
     def failures(start: Rows) -> dict[str, str]:
-        baselines = (Baseline.of(draft, original) for draft in _drafts_on(start, known))
-        return next(filter(None, (each.failures(each.runs, invariants) for each in baselines)), {})
+        baselines = (Baseline.of(draft, judge.original) for draft in _drafts_on(start, known))
+        return next(filter(None, map(judge.broken_by_original, baselines)), {})
 
     start = smallest(known.case.start, lambda start: bool(failures(start)), seed)
     return start, failures(start)
 
 
-def find_witness(
-    source: Source, text: str, verdict: Verdict, known: Draft, invariants: Sequence[Invariant], seed: int
-) -> Witness:
-    original = LoadedStabilizer(source.text)
+def find_witness(judge: Judge, text: str, verdict: Verdict, candidates: Sequence[Draft], seed: int) -> Witness | None:
+    """Shrink the first of the `candidates` on which the mutant has this verdict or, as a survivor, differs."""
     mutant = LoadedStabilizer(text)
-    survivor = verdict is Verdict.SURVIVED
+
+    def showing_on(draft: Draft) -> tuple[Baseline, Runs | Crash, Observation] | None:
+        baseline = Baseline.of(draft, judge.original)
+        runs = baseline.run(mutant, _CPU_SECONDS + 10 * baseline.cpu)
+        seen = judge.observe(0, baseline, mutant, runs, _SHRINKING_SECONDS)
+        shows = seen.differs if verdict is Verdict.SURVIVED else seen.verdict is verdict
+        return (baseline, runs, seen) if shows else None
+
+    if not (known := next(filter(showing_on, candidates), None)):
+        return None
 
     @cache
     def showing(start: Rows) -> tuple[Baseline, Runs | Crash, Observation] | None:
-        for draft in _drafts_on(start, known):
-            baseline = Baseline.of(draft, original)
-            runs = baseline.run(mutant, _CPU_SECONDS)
-            seen = baseline.observe(0, runs, invariants, _SHRINKING_SECONDS)
-            if seen.differs if survivor else seen.verdict is verdict:
-                return baseline, runs, seen
-        return None
+        return next(filter(None, map(showing_on, _drafts_on(start, known))), None)
 
     start = smallest(known.case.start, lambda start: showing(start) is not None, seed)
     shown = showing(start)
@@ -95,7 +81,9 @@ def _present(baseline: Baseline, runs: Runs | Crash, seen: Observation) -> Witne
     if isinstance(runs, Crash):
         lattices = panel("start", case.start), panel("right heights", baseline.runs[Role.QUEUE].heights)
         return Witness(example, (lattices,), (f"The mutant {runs.detail}.",))
-    changed = baseline.changes(runs)
+    if not (changed := baseline.changes(runs)):
+        note = "Its result for this lattice is right. For one that a relation made from it, it is not."
+        return Witness(example, ((panel("start", case.start),),), (note,), seen.failures)
     differing = [role for role in runs if any(role is changed_role for changed_role, _ in changed)]
     # Evidence about one run begins with its name, and that is the run to draw.
     named = {evidence.partition(":")[0] for _, evidence in seen.failures}
@@ -108,32 +96,36 @@ def _present(baseline: Baseline, runs: Runs | Crash, seen: Observation) -> Witne
     if "odometer" in names:
         panels.append(_compared("odometer", right, wrong))
     notes = [f"From the {role} run" + ("." if "heights" in names else ", whose heights are right.")]
-    notes += _other_differences(names, right, wrong)
+    notes += _other_differences(names, right, wrong, case.shape_of(role))
     return Witness(example, tuple(panels), tuple(notes), seen.failures)
 
 
 def _compared(name: str, right: Result, wrong: Result) -> tuple[Panel, Panel]:
     expected, found = getattr(right, name), getattr(wrong, name)
     if not is_grid(found, (len(expected), len(expected[0]))):
-        return panel(f"right {name}", expected), Panel(f"wrong {name}", ((f"{found!r:.40}",),))
+        return panel(f"right {name}", expected), Panel(f"wrong {name}", ((told_value(found),),))
     if found == expected:
         return panel(f"right {name}", expected), panel(f"mutant's {name}", found)
     return right_and_wrong(name, expected, found)
 
 
-def _told(value: object, cells_only: bool) -> str:
-    if isinstance(value, tuple) and all(isinstance(event, tuple) for event in value):
-        return " ".join(str(event[1] if cells_only else tuple(event)) for event in value) or "none"
-    return repr(value)
+def _first_other_event(right: Sequence[Event], wrong: Sequence[Event], sample: str) -> list[str]:
+    for expected, found in zip(right, wrong, strict=False):
+        if expected != found:
+            return [f"right: {told_event(expected)}", f"wrong: {told_event(found)}"]
+    return [f"{sample}: right {len(right)}, wrong {len(wrong)}"]
 
 
-def _other_differences(names: Sequence[str], right: Result, wrong: Result) -> list[str]:
+def _other_differences(names: Sequence[str], right: Result, wrong: Result, shape: tuple[int, int]) -> list[str]:
     notes = []
     for name in names:
         if name in ("heights", "odometer") or (name == "last_events" and "first_events" in names):
             continue
-        expected, found = getattr(right, name), getattr(wrong, name)
-        cells_only = _told(expected, True) != _told(found, True)
-        label = name.replace("_", " ").replace("events", "cells toppled" if cells_only else "events")
-        notes.append(f"{label}: right {_told(expected, cells_only):.200}, wrong {_told(found, cells_only):.200}")
+        expected, found, label = getattr(right, name), getattr(wrong, name), name.replace("_", " ")
+        if not name.endswith("events"):
+            notes.append(f"{label}: right {expected}, wrong {told_value(found)}")
+        elif is_sample(found, shape):
+            notes += _first_other_event(expected, found, label)
+        else:
+            notes.append(str(flaw(name, found, shape)))
     return notes
