@@ -140,7 +140,7 @@ def explained(folder, source, tests, *edits, options=(), files=(), **environment
     done, facts = with_json(*words, cwd=folder, **environment)
     by_id = {mutant["id"]: mutant for mutant in facts["mutants"]}
     assert {mutant["verdict"] for mutant in facts["mutants"]} == {"survived"}
-    assert "the harness itself failed" not in json.dumps(facts)
+    assert "Topple by Proof itself failed" not in json.dumps(facts)
     return done, {edit: by_id[id] for edit, id in ids.items()}
 
 
@@ -649,7 +649,7 @@ def test_a_fault_of_ours_in_one_explanation_costs_no_verdict(tmp_path, monkeypat
     monkeypatch.setattr(explainer, "difference_of", lambda finding: 1 / 0)
     result = run_audit(load_settings(source=["mine.py"], operators=["mutmut"], explain=True))
     [survivor] = result.survivors
-    assert "the harness itself failed with ZeroDivisionError" in survivor.record.explanation.obstacle
+    assert "Topple by Proof itself failed with ZeroDivisionError" in survivor.record.explanation.obstacle
 
 
 @pytest.mark.long

@@ -47,7 +47,7 @@ def test_unittests_tests_run_in_an_environment_that_has_nothing_and_gains_nothin
     assert f"harness audit --python {bare}" in said
     _, facts = with_json("audit", "--python", bare, *FEW, cwd=project)
     assert (verdicts(facts), contents(bare)) == (["killed", "survived"], before)
-    assert "with the harness's own pytest" in facts["notes"][0]
+    assert "that Topple by Proof brings" in facts["notes"][0]
 
 
 def test_init_says_if_pytest_finds_other_tests_than_the_projects_runner(tmp_path):

@@ -15,7 +15,7 @@ def _is_closed_pipe(error: BaseException) -> bool:
 def main() -> None:
     """Exit 1 means a missed gate, so nothing else may end in it."""
     if sys.platform == "win32":
-        print("error: the harness needs Linux or macOS; on Windows, run it in WSL", file=sys.stderr)
+        print("error: Topple by Proof needs Linux or macOS; on Windows, run it in WSL", file=sys.stderr)
         sys.exit(ExitCode.USAGE)
     try:
         from harness.cli.commands import run
@@ -28,7 +28,7 @@ def main() -> None:
             raise
         try:
             traceback.print_exc()
-            print("incomplete: the harness itself failed, so nothing is claimed", file=sys.stderr, flush=True)
+            print("incomplete: Topple by Proof itself failed, so nothing is claimed", file=sys.stderr, flush=True)
         finally:
             _leave_quietly(ExitCode.INCOMPLETE)
 

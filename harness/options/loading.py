@@ -58,7 +58,7 @@ def configured(path: Path) -> Mapping[str, object]:
 def settings_file() -> Path:
     """We never make a pyproject.toml, since that would change how uv, pip and pytest treat the folder."""
     if OWN_FILE.exists() and configured(PYPROJECT):
-        raise UsageError(f"both {OWN_FILE} and {PYPROJECT} hold settings of the harness; keep them in one")
+        raise UsageError(f"both {OWN_FILE} and {PYPROJECT} hold [tool.harness] settings; keep them in one")
     if read_toml(OWN_FILE) and not configured(OWN_FILE):
         raise UsageError(f"the settings in {OWN_FILE} must stand under the heading [tool.harness]")
     return PYPROJECT if PYPROJECT.exists() and not OWN_FILE.exists() else OWN_FILE

@@ -141,7 +141,7 @@ def _workflow(here: Path, repository: Path, python: Python | None, lines: int) -
     if lacking:
         findings.append(f"In its lines {' and '.join(map(str, workflow.installing_lines(text)))}, fill in {lacking}")
     if origin == workflow.UNKNOWN_ORIGIN:
-        findings.append(f"In it, replace {origin} with an address of the harness that GitHub can reach")
+        findings.append(f"In it, replace {origin} with an address of Topple by Proof that GitHub can reach")
     return {file: text}, findings
 
 

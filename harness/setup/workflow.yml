@@ -25,7 +25,7 @@ jobs:
           python-version: "%python"
       - name: Install the project and what its tests need
         run: %project
-      - name: Install the harness
+      - name: Install Topple by Proof
         run: %tool
       - name: Audit
         env:
@@ -59,7 +59,7 @@ jobs:
           python-version: "%python"
       - name: Install the project and what its tests need
         run: %project
-      - name: Install the harness
+      - name: Install Topple by Proof
         run: %tool
       - name: Audit
         env:
@@ -81,7 +81,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
       - uses: astral-sh/setup-uv@v7
-      - name: Install the harness
+      - name: Install Topple by Proof
         run: %tool
       - uses: actions/download-artifact@v8
         with:

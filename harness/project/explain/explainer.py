@@ -192,7 +192,7 @@ def _trouble(error: Exception) -> Explanation:
     if isinstance(error, CheckpointFailed):
         return Explanation(obstacle="the tests could not be collected in several processes at once", is_cacheable=False)
     # Users' values are too various to foresee, and one survivor's must not cost the audit its verdicts.
-    return Explanation(obstacle=f"the harness itself failed with {describe(error)}", is_cacheable=False)
+    return Explanation(obstacle=f"Topple by Proof itself failed with {describe(error)}", is_cacheable=False)
 
 
 class Explainer(ExitStack):

@@ -95,7 +95,9 @@ class Python:
 
     @property
     def which_pytest(self) -> str:
-        return f"pytest {self.pytest}" if self.pytest else f"the harness's own pytest {pytest.__version__}"
+        return (
+            f"pytest {self.pytest}" if self.pytest else f"the pytest {pytest.__version__} that Topple by Proof brings"
+        )
 
     def lent(self, *, is_django: bool) -> dict[str, str]:
         """Return the folder of each top-level module of ours that it lacks to run the tests."""
@@ -117,7 +119,7 @@ class Python:
                     if compiled(source.text).digest:
                         raise UsageError(
                             f"{source.path} has syntax of Python {self.short_version} (line "
-                            f"{getattr(error, 'lineno', 1)}), but the harness itself runs on Python "
+                            f"{getattr(error, 'lineno', 1)}), but Topple by Proof runs on Python "
                             f"{sys.version.split()[0]}. Run:\n  {reinstalling_command(self.short_version)}"
                         ) from None
 

@@ -18,7 +18,7 @@ def _checked(contract: Contract, target: str) -> Check | Unchecked:
     except HarnessError as error:
         return Unchecked(target, error.exit_code, str(error))
     except Exception as error:
-        return Unchecked(target, ExitCode.INCOMPLETE, f"the harness itself failed with {describe(error)}")
+        return Unchecked(target, ExitCode.INCOMPLETE, f"Topple by Proof itself failed with {describe(error)}")
 
 
 def check_several(targets: Sequence[str], contract: Contract, on_done: Callable[[Check | Unchecked], None]) -> Checks:
