@@ -13,7 +13,7 @@ from harness.model.errors import ModelError
 from harness.runtime.installation import DISTRIBUTION
 from harness.runtime.signals import unwind_on_stop_signals
 
-_HELP = """Mutation testing for pytest: it shows which bugs your tests would miss.
+_HELP = """Topple by Proof is mutation testing for pytest: it shows which bugs your tests would miss.
 
 \b
 In your project's folder, start with:
