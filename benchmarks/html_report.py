@@ -9,9 +9,8 @@ from harness.mutants.mutant import Mutant, Origin, Source
 from harness.reports.html.page import render
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.record import Failure, Record
+from harness.results.record import Failure, Record, Verdict
 from harness.results.scope import Scope
-from harness.results.verdict import Verdict
 from studio_session import launched
 
 _FUNCTIONS_TO_A_FILE = 250

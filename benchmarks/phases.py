@@ -13,8 +13,7 @@ from harness.project.clean_run.coverage import Candidate
 from harness.project.running import dispatch
 from harness.project.running.judge import Passed
 from harness.project.running.runner import Runner
-from harness.results.record import Record
-from harness.results.verdict import Verdict
+from harness.results.record import Record, Verdict
 
 MARK = "phase:"
 

@@ -23,10 +23,9 @@ from harness.progress import Progress, unwatched
 from harness.project.settings import ProjectSettings
 from harness.results.acceptance import Acceptance
 from harness.results.audit import Audit
-from harness.results.baseline import Extent, compare
-from harness.results.baseline_file import Baseline, Entry, baseline_text, read_baseline
+from harness.results.baseline import Baseline, Entry, Extent, baseline_text, compare, read_baseline
+from harness.results.record import Verdict
 from harness.results.scope import Shard
-from harness.results.verdict import Verdict
 from harness.runtime.output import write_texts
 from harness.runtime.scratch import scratch_folder
 from harness.sandpile.reference.settings import ReferenceSettings
@@ -162,7 +161,7 @@ def run_mutant(mutant_id: str, arguments: Sequence[str], settings: Settings, tel
 
 
 def merge_shards(paths: Sequence[Path], settings: Settings) -> Audit:
-    from harness.results.merging import merge
+    from harness.results.store import merge
 
     command = command_for(settings, Role.GATE, rest=("--merge", *map(str, paths)))
     baseline, result = _baseline(settings), merge(paths, settings.min_kill_rate, command)

@@ -6,11 +6,11 @@ from typing import Any
 from harness.reports.wording import account
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.baseline_file import Entry
+from harness.results.baseline import Entry
 from harness.results.explanation import Explanation
 from harness.results.json_text import json_text
+from harness.results.record import UNDETECTED, Verdict
 from harness.results.store import encode_shard
-from harness.results.verdict import UNDETECTED, Verdict
 
 
 def _explanation(explanation: Explanation, text: str) -> dict[str, Any]:

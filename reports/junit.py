@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from harness.reports.wording import printable, with_others
 from harness.results.audit import Audit
-from harness.results.verdict import UNDETECTED, Verdict
+from harness.results.record import UNDETECTED, Verdict
 
 
 def _element(parent: ElementTree.Element, tag: str, text: str = "", **attributes: str) -> ElementTree.Element:

@@ -18,8 +18,8 @@ from harness.reports.wording import (
 )
 from harness.results.audit import Age, Audit
 from harness.results.explanation import Pin
-from harness.results.findings import Finding
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
+from harness.results.triage import Finding
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000

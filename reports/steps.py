@@ -7,8 +7,8 @@ from typing import NamedTuple
 from harness.mutants.ids import name_of
 from harness.mutants.mutant import Origin
 from harness.results.audit import Age, Audit
-from harness.results.findings import Finding
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
+from harness.results.triage import Finding
 
 
 class Step(NamedTuple):

@@ -8,7 +8,7 @@ from harness.mutants.mutant import Origin, Position, Source
 from harness.reports.wording import with_others
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 
 # Stryker leaves its own RuntimeError out of the score. A crash counts here, so it goes as Killed, by no test.
 _STATUS = {

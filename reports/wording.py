@@ -8,8 +8,8 @@ from harness.mutants.mutant import Origin
 from harness.results.acceptance import Outcome
 from harness.results.audit import Age, Audit
 from harness.results.explanation import Answer, Assertion, Difference, Explanation
+from harness.results.record import Verdict
 from harness.results.triage import Concern, Group
-from harness.results.verdict import Verdict
 from harness.wording import counted, some
 
 ANSWERS = {

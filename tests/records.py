@@ -3,9 +3,8 @@
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.record import Failure, Record
+from harness.results.record import Failure, Record, Verdict
 from harness.results.scope import Scope
-from harness.results.verdict import Verdict
 
 SOURCE = Source("mine.py", "A = 1\n")
 

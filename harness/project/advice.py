@@ -13,8 +13,7 @@ from harness.project.running.runner import Runner
 from harness.results.acceptance import Outcome
 from harness.results.cover import smallest_cover
 from harness.results.matrix import Advice
-from harness.results.record import Record
-from harness.results.verdict import DETECTED, Verdict
+from harness.results.record import DETECTED, Record, Verdict
 
 _MOST_RUNS_TO_NARROW, _MOST_ROUNDS, _FIRST_WAVE, _LARGEST_WAVE, _LEAST_SECONDS = 30, 3, 4, 256, 20
 _log = getLogger(__name__)

@@ -8,8 +8,7 @@ from typing import NamedTuple, TypeVar
 from harness.mutants.mutant import Mutant
 from harness.results.cache import Cache
 from harness.results.digests import digest
-from harness.results.record import Record
-from harness.results.verdict import DETECTED, Verdict
+from harness.results.record import DETECTED, Record, Verdict
 
 T = TypeVar("T")
 

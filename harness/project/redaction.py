@@ -11,8 +11,7 @@ from dotenv import dotenv_values
 
 from harness.project.plugin.secrets import Secrets, secret_values
 from harness.project.workspace.layout import Layout
-from harness.results.record import Record
-from harness.results.witness import Witness
+from harness.results.record import Record, Witness
 
 _ENV_FILES, _TEMPLATES = (".env", ".env.*", "*.env"), (".example", ".sample", ".template", ".dist")
 

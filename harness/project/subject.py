@@ -31,15 +31,13 @@ from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import find_python
 from harness.project.workspace.suite_run import SuiteRun
 from harness.results.acceptance import Outcome
-from harness.results.baseline import Extent, compare, resemblance_to
-from harness.results.baseline_file import Baseline
+from harness.results.baseline import Baseline, Extent, compare, resemblance_to
 from harness.results.cache import Cache
 from harness.results.digests import digest_of_mutants
 from harness.results.explanation import Explanation
 from harness.results.matrix import Advice
-from harness.results.record import Record
+from harness.results.record import DETECTED, Record, Verdict
 from harness.results.scope import Scope
-from harness.results.verdict import DETECTED, Verdict
 from harness.wording import counted
 
 _log = getLogger(__name__)

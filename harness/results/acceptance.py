@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from harness.mutants.code_digest import code_digest
 from harness.mutants.mutant import Mutant
-from harness.results.record import Record
-from harness.results.verdict import UNDETECTED, Verdict
+from harness.results.record import UNDETECTED, Record, Verdict
 
 LAPSED = "expired: its function has changed since it was accepted; if it is still harmless, accept it again"
 

@@ -9,12 +9,11 @@ from functools import cached_property
 from harness.mutants.mutant import Origin
 from harness.results.acceptance import Outcome
 from harness.results.baseline import Comparison
-from harness.results.findings import Finding
 from harness.results.gate import Gate
 from harness.results.matrix import Advice, Matrix
+from harness.results.record import UNDETECTED, Verdict
 from harness.results.scope import Scope, Shard
-from harness.results.triage import Group, triaged
-from harness.results.verdict import UNDETECTED, Verdict
+from harness.results.triage import Finding, Group, triaged
 
 
 class Age(StrEnum):

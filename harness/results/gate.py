@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from statistics import NormalDist
 
-from harness.results.verdict import DETECTED, UNDETECTED, Verdict
+from harness.results.record import DETECTED, UNDETECTED, Verdict
 from harness.wording import counted
 
 

@@ -1,11 +1,57 @@
-"""What happened to one mutant. A check is a test or an invariant, and goes by its name."""
+"""What happened to one mutant: its verdict, and what shows it. A check is a test or an invariant, and goes by name."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
 from harness.results.explanation import Explanation, Offer
-from harness.results.verdict import Verdict
-from harness.results.witness import Witness
+
+
+class Verdict(StrEnum):
+    KILLED = "killed"
+    CRASHED = "crashed"
+    HUNG = "hung"
+    BLOCKED = "blocked"
+    SURVIVED = "survived"
+    ACCEPTED = "accepted"
+
+
+DETECTED = (Verdict.KILLED, Verdict.CRASHED, Verdict.HUNG)
+UNDETECTED = (Verdict.BLOCKED, Verdict.SURVIVED)
+
+
+def gravest(verdicts: Iterable[Verdict]) -> Verdict:
+    """After a refusal nothing shows what the mutant would have done, so that comes before a kill."""
+    seen = set(verdicts)
+    return next((verdict for verdict in (Verdict.BLOCKED, *DETECTED) if verdict in seen), Verdict.SURVIVED)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A titled table of values, some of them marked as differing."""
+
+    title: str
+    rows: tuple[tuple[str, ...], ...]
+    marked: frozenset[tuple[int, int]] = frozenset()
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Each group of panels belongs side by side. The other pairs each give a check, and a text that belongs to it."""
+
+    example: str
+    panels: tuple[tuple[Panel, ...], ...] = ()
+    notes: tuple[str, ...] = ()
+    evidence: tuple[tuple[str, str], ...] = ()
+    messages: tuple[tuple[str, str], ...] = ()
+    printed: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def has_wrong_cells(self) -> bool:
+        return any(panel.marked for panels in self.panels for panel in panels)
+
+    def with_note(self, note: str) -> "Witness":
+        return replace(self, notes=(note, *self.notes))
 
 
 @dataclass(frozen=True)

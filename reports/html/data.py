@@ -26,9 +26,8 @@ from harness.reports.wording import (
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.explanation import Pin
+from harness.results.record import UNDETECTED, Verdict, Witness
 from harness.results.triage import function_of
-from harness.results.verdict import UNDETECTED, Verdict
-from harness.results.witness import Witness
 
 _MOST_EVIDENCE = 3
 _ROOM_FOR_A_LISTED_EDIT = 220

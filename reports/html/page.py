@@ -9,7 +9,7 @@ from jinja2 import Environment, StrictUndefined
 from harness.reports.html.data import data_of
 from harness.reports.wording import MINIMAL_SET_WARNING, minimal_set_title, notes, printable
 from harness.results.audit import Audit
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 
 _SCRIPTS = (
     *("common.js", "address.js", "edits.js", "mutant.js"),

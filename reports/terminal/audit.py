@@ -12,7 +12,7 @@ from harness.reports.terminal.worth import show_idle, show_properties, show_test
 from harness.reports.wording import notes, survivor_groups
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 from harness.wording import counted, some
 
 _MOST_TESTS_NAMED = 4

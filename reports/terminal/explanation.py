@@ -6,8 +6,7 @@ from harness.reports.terminal.page import Page
 from harness.reports.wording import PIN_WARNING, account, no_test_because, place_of, repeating_command, run_by
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.verdict import UNDETECTED
-from harness.results.witness import Witness
+from harness.results.record import UNDETECTED, Witness
 
 
 def show(page: Page, audit: Audit) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.reports.terminal.page import Page, Span, state
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 
 _ROWS_TO_A_HEADER = 30
 _SHORTEST_NAME = 3

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from harness.mutants.change import Change
 from harness.reports.wording import printable
-from harness.results.witness import Panel
+from harness.results.record import Panel
 
 Span = str | tuple[str, str]
 """Text, or text with a style."""

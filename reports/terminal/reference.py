@@ -18,7 +18,7 @@ from harness.reports.wording import (
 )
 from harness.results.acceptance import Outcome
 from harness.results.audit import Age, Audit
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 from harness.wording import counted
 
 # The registry begins with them.

@@ -3,7 +3,7 @@
 from harness.reports.terminal.page import Page
 from harness.reports.wording import account
 from harness.results.audit import Audit
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 from harness.wording import counted
 
 _MOST_FIXED = 8

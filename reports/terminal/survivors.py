@@ -19,8 +19,7 @@ from harness.reports.wording import (
 from harness.results.acceptance import Outcome
 from harness.results.audit import Age, Audit
 from harness.results.explanation import Assertion, Offer, Pin
-from harness.results.findings import Finding
-from harness.results.triage import Concern, Group
+from harness.results.triage import Concern, Finding, Group
 from harness.wording import counted, some
 
 _MOST_IN_FULL = 20

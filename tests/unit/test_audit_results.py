@@ -8,8 +8,8 @@ from harness.mutants.mutant import Origin
 from harness.results.acceptance import Outcome, stale_entries
 from harness.results.json_text import json_text
 from harness.results.matrix import Advice
+from harness.results.record import Verdict
 from harness.results.scope import PytestCommand, Scope, Shard
-from harness.results.verdict import Verdict
 from records import audit, mutant, record, scope
 
 

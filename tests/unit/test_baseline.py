@@ -9,8 +9,16 @@ import pytest
 from harness.errors import UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.results.acceptance import Outcome
-from harness.results.baseline import Extent, compare, resemblance_to
-from harness.results.baseline_file import Baseline, Entry, Listed, baseline_text, read_baseline
+from harness.results.baseline import (
+    Baseline,
+    Entry,
+    Extent,
+    Listed,
+    baseline_text,
+    compare,
+    read_baseline,
+    resemblance_to,
+)
 from records import audit, record, scope
 
 STORED = Path(__file__).parent.parent / "fixtures" / "baselines" / "format-1.txt"

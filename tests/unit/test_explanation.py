@@ -7,10 +7,8 @@ from harness.mutants.mutant import Mutant, Origin, Source
 from harness.results.acceptance import Outcome
 from harness.results.baseline import Comparison
 from harness.results.explanation import Assertion, Difference, Explanation, Pin
-from harness.results.record import Failure, Record
+from harness.results.record import Failure, Record, Verdict, Witness
 from harness.results.triage import Concern, empties_function, function_of, triaged
-from harness.results.verdict import Verdict
-from harness.results.witness import Witness
 from records import audit, record
 
 SEEN, FOUND = Difference("seen()", "", ""), Difference("found()", "", "")

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from harness.results.gate import Gate
-from harness.results.verdict import Verdict, gravest
+from harness.results.record import Verdict, gravest
 from records import audit, record, scope
 
 

@@ -7,13 +7,10 @@ from pathlib import Path
 import pytest
 
 from harness.errors import UsageError
-from harness.results.merging import merge
 from harness.results.migration import migrated
-from harness.results.record import Failure, Record
+from harness.results.record import Failure, Panel, Record, Verdict, Witness
 from harness.results.scope import Scope, Shard
-from harness.results.store import decode_shard, encode_shard
-from harness.results.verdict import Verdict
-from harness.results.witness import Panel, Witness
+from harness.results.store import decode_shard, encode_shard, merge
 from records import audit, record, scope
 
 OLD = Path(__file__).parent.parent / "fixtures" / "shards" / "0.1.0"

@@ -25,8 +25,7 @@ from harness.project.running.runner import Runner
 from harness.project.running.survivors import groups_of
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
-from harness.results.record import Record
-from harness.results.verdict import DETECTED, Verdict
+from harness.results.record import DETECTED, Record, Verdict
 from harness.runtime.pool import Pool
 from harness.wording import counted
 

@@ -8,8 +8,7 @@ from typing import NamedTuple, Protocol
 from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.running.records import Shown, detected_record, flaky_record, survivor_record
 from harness.project.running.trial import Result, Tests, Trial
-from harness.results.record import Record
-from harness.results.verdict import Verdict
+from harness.results.record import Record, Verdict
 
 # A mutant that ends so many processes without a kill is likely to end all the others too.
 _MOST_POSTPONED = 3

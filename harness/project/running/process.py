@@ -13,7 +13,7 @@ from harness.project.running.trial import Result, Tests, Trial
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect, recorded, serially
 from harness.project.workspace.suite_run import COLLECTION, SESSION_END, StepRun, SuiteRun, during
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 from harness.runtime.budget import Budget
 from harness.runtime.supervision import Cause, WorkerLost
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from harness.project.clean_run.coverage import Candidate
 from harness.project.plugin.node_ids import function_of
 from harness.project.running.trial import Result, Trial
-from harness.results.record import Failure, Record
-from harness.results.verdict import DETECTED, Verdict, gravest
+from harness.results.record import DETECTED, Failure, Record, Verdict, gravest
 
 
 class Shown(NamedTuple):

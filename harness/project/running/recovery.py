@@ -13,7 +13,7 @@ from harness.errors import BaselineError, HarnessError, IncompleteError, Stopped
 from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.running.judge import OriginalFails
 from harness.project.running.trial import Result, Tests, Trial
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 from harness.wording import some
 
 T = TypeVar("T")

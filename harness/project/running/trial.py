@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 
 Tests = tuple[str, ...] | None
 """Test ids, in the order in which to run them. None is the whole suite, and the end of the session too."""

@@ -7,9 +7,7 @@ from harness.project.clean_run.plan import Plan
 from harness.project.running.checkpoint import at_start
 from harness.project.running.process import Process, result_of
 from harness.project.workspace.sandbox import Sandbox
-from harness.results.record import Record
-from harness.results.verdict import Verdict
-from harness.results.witness import Witness
+from harness.results.record import Record, Verdict, Witness
 
 _MOST_PRINTERS = 10
 

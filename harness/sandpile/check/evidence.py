@@ -12,7 +12,7 @@ from harness.properties.case import Case, total
 from harness.properties.certificate import prove
 from harness.properties.finding import State
 from harness.properties.shrinking import written
-from harness.results.witness import Panel, Witness
+from harness.results.record import Panel, Witness
 from harness.sandpile.check.answer import COUNTS, GRIDS, Reply
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.trial import Trial

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.errors import ExitCode
 from harness.model.result import Rows
-from harness.results.witness import Witness
+from harness.results.record import Witness
 
 
 @dataclass

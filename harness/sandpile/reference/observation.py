@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harness.errors import describe
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 from harness.runtime.budget import OverBudget
 from harness.runtime.supervision import WorkerLost
 

@@ -24,10 +24,8 @@ from harness.results.baseline import Extent
 from harness.results.cache import Cache
 from harness.results.digests import digest
 from harness.results.explanation import Explanation
-from harness.results.record import Failure, Record
+from harness.results.record import Failure, Record, Verdict, Witness, gravest
 from harness.results.scope import Scope
-from harness.results.verdict import Verdict, gravest
-from harness.results.witness import Witness
 from harness.runtime.budget import MIB, Budget
 from harness.runtime.pool import in_parallel
 from harness.runtime.supervision import WorkerLost

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 from harness.runtime.budget import MIB, MOST_LOSSES, MOST_STALLS, Budget, CpuTimer
 from harness.runtime.restartable import Restartable
 from harness.runtime.supervision import Cause, Worker, WorkerLost

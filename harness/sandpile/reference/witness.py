@@ -9,8 +9,7 @@ from harness.properties.case import Role, Runs
 from harness.properties.drafts import Draft, plain
 from harness.properties.form import flaw, is_grid, is_sample, told_event, told_value
 from harness.properties.shrinking import smallest, written
-from harness.results.verdict import Verdict
-from harness.results.witness import Panel, Witness
+from harness.results.record import Panel, Verdict, Witness
 from harness.sandpile.reference.baseline import FIELDS, Baseline
 from harness.sandpile.reference.judge import Judge
 from harness.sandpile.reference.loader import LoadedStabilizer

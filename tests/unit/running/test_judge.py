@@ -10,8 +10,7 @@ from harness.project.running.guesses import Guesses
 from harness.project.running.judge import OriginalFails, Passed, judge, judge_once, judge_plainly
 from harness.project.running.records import Shown, detected_record, with_row
 from harness.project.running.trial import Result, Trial
-from harness.results.record import Failure, Record
-from harness.results.verdict import Verdict
+from harness.results.record import Failure, Record, Verdict
 
 
 def judged(tests="abc", guesses="", stage=None, **behaviours):

@@ -9,7 +9,7 @@ from harness.errors import BaselineError, IncompleteError, StoppedError, UsageEr
 from harness.project.running.judge import OriginalFails
 from harness.project.running.recovery import Recovery
 from harness.project.running.trial import Result, Trial
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 
 
 class Server:
