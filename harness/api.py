@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.audit.catalogue import catalogue
-from harness.audit.only import is_glob
+from harness.audit.catalogue import catalogue, is_glob
 from harness.audit.run import audit
 from harness.audit.settings import Settings
 from harness.audit.subject import Subject

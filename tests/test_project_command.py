@@ -11,7 +11,7 @@ import pytest
 
 from harness.errors import UsageError
 from harness.project.workspace import copying
-from harness.project.workspace.globs import Globs
+from harness.project.workspace.layout import Globs
 from support import COMMAND, assert_refused, contents, harness, with_json, write_files
 
 OWN = ("audit", "--source", "mine.py", "--tests", "test_it.py", "--operators", "mutmut")

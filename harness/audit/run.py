@@ -1,24 +1,39 @@
 """An audit from start to end: choose the mutants, try the original, try each mutant."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from logging import getLogger
 
 from harness.audit.catalogue import Catalogue, catalogue
 from harness.audit.settings import Settings
-from harness.audit.shards import shard_of
 from harness.audit.subject import Subject
 from harness.errors import StoppedError
+from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress, unwatched
 from harness.results.acceptance import Outcome, stale_entries, standing_reasons
 from harness.results.audit import Audit
+from harness.results.digests import digest, digest_of_mutants
 from harness.results.matrix import Advice
 from harness.results.record import Record
-from harness.results.scope import Scope
+from harness.results.scope import Scope, Shard
 from harness.runtime.pool import in_background
 from harness.wording import counted
 
 _log = getLogger(__name__)
+
+
+def shard_of(
+    settings: Settings, scope: Scope, sources: Iterable[Source], mutants: Sequence[Mutant], reasons: Mapping[str, str]
+) -> Shard:
+    assert settings.shard
+    marks = {
+        "source code": digest([(source.path, source.text) for source in sources]),
+        f"{scope.check_noun}s": digest([sorted(scope.checks), scope.checks_digest]),
+        "options": digest([settings.seed, settings.examples, settings.first_kill, sorted(reasons.items())]),
+        "mutants": digest_of_mutants(mutants),
+    }
+    return Shard(*settings.shard, len(mutants), marks)
 
 
 def _prepared(subject: Subject, settings: Settings, progress: Progress) -> tuple[Scope, Catalogue]:

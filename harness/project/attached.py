@@ -15,11 +15,11 @@ import pytest
 
 from harness.mutants.mutant import Mutant
 from harness.progress import unwatched
+from harness.project.cache import Reach
 from harness.project.clean_run.coverage import TestCoverage
 from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.runs import FIRST_BUDGET, traces_of
 from harness.project.preparation import Preparation
-from harness.project.reach import Reach
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect_order, remove_shared_memory, tests_argument

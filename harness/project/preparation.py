@@ -13,12 +13,11 @@ from typing import NamedTuple
 from harness.errors import BaselineError
 from harness.mutants.mutant import Source
 from harness.progress import Progress, unwatched
-from harness.project.clean_run.budgets import Budgets
 from harness.project.clean_run.coverage import TestCoverage
 from harness.project.clean_run.footprint import Footprint
 from harness.project.clean_run.imported import require_imported
 from harness.project.clean_run.notes import notes, slowdowns, warning_of
-from harness.project.clean_run.plan import Plan
+from harness.project.clean_run.plan import Budgets, Plan
 from harness.project.clean_run.refusals import require_no_servers
 from harness.project.clean_run.runs import (
     CleanRun,
@@ -35,16 +34,14 @@ from harness.project.redaction import known_secrets
 from harness.project.running.dispatch import Ready
 from harness.project.running.forecast import holding_up
 from harness.project.settings import ProjectSettings
-from harness.project.workspace.databases import drop_databases, new_mark
-from harness.project.workspace.extensions import link_installed_extensions, remove_hiding_extensions
 from harness.project.workspace.files import snapshot_of
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import Python
-from harness.project.workspace.reset import run_reset
 from harness.project.workspace.sandbox import Sandbox, SandboxConfig
+from harness.project.workspace.servers import drop_databases, new_mark, run_reset
 from harness.project.workspace.sessions import tests_argument
 from harness.project.workspace.suite_run import COLLECTION, SuiteRun
-from harness.project.workspace.template import Template
+from harness.project.workspace.template import Template, link_installed_extensions, remove_hiding_extensions
 from harness.results.scope import PytestCommand, Scope
 from harness.runtime.confinement import addresses
 from harness.runtime.confinement.journal import Access

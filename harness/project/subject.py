@@ -15,13 +15,12 @@ from harness.errors import HarnessError, UsageError
 from harness.mutants.mutant import Mutant, Source
 from harness.progress import Progress, unwatched
 from harness.project.advice import Adviser
-from harness.project.cache import Hint, ProjectCache
+from harness.project.cache import Hint, ProjectCache, Reach
 from harness.project.cache_key import cache_key, content_digest
 from harness.project.changes import Change
 from harness.project.clean_run.refusals import RefusedError
 from harness.project.clean_run.runs import has_passed
 from harness.project.preparation import FirstRuns, Preparation
-from harness.project.reach import Reach
 from harness.project.redaction import redacted_record
 from harness.project.running.dispatch import Dispatcher, Ready
 from harness.project.running.judge import Passed

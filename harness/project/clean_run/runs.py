@@ -20,8 +20,8 @@ from harness.project.plugin.messages import END_SESSION, RunTests
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.editing import reformatted
 from harness.project.workspace.files import LASTING
-from harness.project.workspace.reset import run_reset
 from harness.project.workspace.sandbox import Sandbox
+from harness.project.workspace.servers import run_reset
 from harness.project.workspace.sessions import collect, collect_order, recorded, serially
 from harness.project.workspace.suite_run import COLLECTION, SESSION_END, Recorder, SuiteRun, during
 from harness.runtime.budget import MIB, Budget

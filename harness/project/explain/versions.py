@@ -11,12 +11,12 @@ from typing import Any
 
 from harness.mutants.mutant import Mutant
 from harness.project.clean_run.plan import Plan
-from harness.project.clean_run.swaps import swap_of
 from harness.project.explain.comparison import HANGS
 from harness.project.explain.request import Focus
 from harness.project.plugin.calls.messages import CALLS, LEAVES_THREAD, Observed, Probe, Scenario, SealOff, Watch
 from harness.project.plugin.messages import END_SESSION, RunTests
 from harness.project.running.checkpoint import Checkpoint
+from harness.project.running.process import swap_of
 from harness.project.workspace.files import LASTING
 from harness.project.workspace.processes import PytestProcess
 from harness.project.workspace.sandbox import Sandbox

@@ -17,12 +17,11 @@ from harness.project.clean_run.imported import originals_imported
 from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.plan import Plan
 from harness.project.running.forecast import Forecast, Kind
-from harness.project.running.guesses import Guesses
 from harness.project.running.judge import Passed, judge, judge_once, judge_plainly
 from harness.project.running.records import with_row
 from harness.project.running.recovery import Recovery
 from harness.project.running.runner import Runner
-from harness.project.running.survivors import groups_of
+from harness.project.running.schedule import Guesses, groups_of
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
 from harness.results.record import DETECTED, Record, Verdict

@@ -6,8 +6,7 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from harness.project.clean_run.coverage import Candidate, Stage
-from harness.project.running.records import Shown, detected_record, flaky_record, survivor_record
-from harness.project.running.trial import Result, Tests, Trial
+from harness.project.running.records import Result, Shown, Tests, Trial, detected_record, flaky_record, survivor_record
 from harness.results.record import Record, Verdict
 
 # A mutant that ends so many processes without a kill is likely to end all the others too.

@@ -1,21 +1,49 @@
 """A process: a fork of a checkpoint, into which mutants are imported or swapped, and which runs their tests."""
 
+import ast
+import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
+from harness.mutants.mutant import Mutant
+from harness.mutants.syntax import Function, first_line, lines_of
 from harness.project.clean_run.coverage import Candidate
+from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.plan import Plan
-from harness.project.clean_run.swaps import swap_of
-from harness.project.plugin.messages import END_SESSION, ReadConstants, Replayed, RunTests, SwapBack
+from harness.project.plugin.messages import END_SESSION, ReadConstants, Replayed, RunTests, Swap, SwapBack
 from harness.project.running.checkpoint import Checkpoint
-from harness.project.running.trial import Result, Tests, Trial
+from harness.project.running.records import Result, Tests, Trial
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect, recorded, serially
 from harness.project.workspace.suite_run import COLLECTION, SESSION_END, StepRun, SuiteRun, during
 from harness.results.record import Verdict
 from harness.runtime.budget import Budget
 from harness.runtime.supervision import Cause, WorkerLost
+
+_INDENTATION = re.compile(r"[ \t\f]*")
+
+
+def _excerpt(mutant: Mutant, function: Function) -> str:
+    """That function with the edit, on its own lines and in its own classes. The whole file takes long to compile."""
+    source, lines = mutant.source, lines_of(function)
+    headings: dict[str, str] = {}
+    for block in site_of(mutant).blocks:
+        indentation = _INDENTATION.match(source.text, source.line_offsets[block.lineno - 1])
+        assert indentation
+        headings[indentation[0]] = f"class {block.name}:" if isinstance(block, ast.ClassDef) else "if True:"
+    before = "".join(f"{indentation}{heading}\n" for indentation, heading in headings.items())
+    start, end = source.line_offsets[lines.start - 1], source.line_offsets[lines.stop - 1]
+    edited = source.text[start : mutant.start] + mutant.replacement + source.text[mutant.end : end]
+    return before + "\n" * (lines.start - 1 - len(headings)) + edited
+
+
+def swap_of(mutant: Mutant, imported_files: Container[str]) -> Swap:
+    """`imported_files` are imported by the time that the tests are collected."""
+    path, functions = mutant.source.path, site_of(mutant).functions
+    is_imported = path in imported_files
+    keys = tuple((node.name, first_line(node)) for node in functions)
+    return Swap(path, keys, is_imported, _excerpt(mutant, functions[0]) if functions else "")
 
 
 def result_of(step: StepRun, plan: Plan) -> Result:

@@ -12,7 +12,7 @@ from typing import Protocol, TypeVar
 from harness.errors import BaselineError, HarnessError, IncompleteError, StoppedError, UsageError
 from harness.project.clean_run.coverage import Candidate, Stage
 from harness.project.running.judge import OriginalFails
-from harness.project.running.trial import Result, Tests, Trial
+from harness.project.running.records import Result, Tests, Trial
 from harness.results.record import Verdict
 from harness.wording import some
 

@@ -11,10 +11,10 @@ from harness.project.clean_run.plan import Plan
 from harness.project.running.checkpoint import Checkpoints
 from harness.project.running.judge import OriginalFails
 from harness.project.running.process import Process
-from harness.project.running.trial import Tests, Trial
+from harness.project.running.records import Tests, Trial
 from harness.project.shortcuts import Shortcut
-from harness.project.workspace.reset import run_reset
 from harness.project.workspace.sandbox import Sandbox
+from harness.project.workspace.servers import run_reset
 from harness.results.digests import digest
 from harness.runtime.budget import MOST_LOSSES
 from harness.runtime.pool import in_parent

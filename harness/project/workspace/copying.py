@@ -12,8 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from harness.errors import UsageError
-from harness.project.workspace.globs import Globs
-from harness.project.workspace.layout import is_cache, is_environment, is_tool_state
+from harness.project.workspace.layout import Globs, is_cache, is_environment, is_tool_state
 
 MOST_BYTES = 1 << 30
 MOST_FILES = 100_000

@@ -3,12 +3,13 @@
 import os
 import re
 import tokenize
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
+from pathspec import GitIgnoreSpec
 
 from harness.errors import UsageError
 from harness.mutants.choice import GIT_IGNORED, Choice
@@ -16,7 +17,6 @@ from harness.mutants.mutant import Source
 from harness.project.git import GitError, ignored_by_git, repository_of
 from harness.project.plugin.pytest_internals import folder_of_settings
 from harness.project.settings import ProjectSettings
-from harness.project.workspace.globs import Globs
 from harness.results.cache import FILE_NAME
 from harness.runtime.imports import package_parent
 
@@ -28,6 +28,26 @@ _OF_UNITTEST = re.compile(rb"TestCase|\bself\.assert|\bload_tests\b")
 _BUILD_SCRIPTS = ("setup.py", "noxfile.py")
 _CACHES = {"__pycache__", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _TOOL_FOLDERS = {".git", ".hg", ".tox", ".nox"}
+
+
+class Globs:
+    """A pattern with a slash in it may start from any of the `bases`."""
+
+    def __init__(self, patterns: Sequence[str], bases: Iterable[Path]) -> None:
+        try:
+            self._spec = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
+        except ValueError as error:
+            raise UsageError(f"cannot read a glob: {error}") from None
+        self._bases = set(bases) if patterns else set()
+
+    def match(self, path: Path) -> bool:
+        ending = "/" if self._bases and path.is_dir() else ""
+        names = [f"{path.relative_to(base).as_posix()}{ending}" for base in self._bases if base in path.parents]
+        # As in a .gitignore, the last pattern that fits decides.
+        fitting = [
+            (found.index, found.include) for found in map(self._spec.check_file, names) if found.index is not None
+        ]
+        return bool(max(fitting)[1]) if fitting else False
 
 
 def is_environment(folder: Path) -> bool:

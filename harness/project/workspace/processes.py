@@ -1,17 +1,23 @@
-"""A pytest process as its supervisor sees it: a worker that takes orders, and whose parent waits for it."""
+"""A pytest process as its supervisor sees it: a worker that takes orders, whose parent waits for it, and its output."""
 
+import fcntl
+import os
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from harness.errors import IncompleteError
+from harness.project.plugin import printing
 from harness.project.plugin.channel import Channel
 from harness.project.plugin.messages import OwnError, Reap
 from harness.runtime.budget import Budget
 from harness.runtime.supervision import Worker, WorkerLost
 
 CHORE_BUDGET = Budget(cpu=600, wall=900, memory=sys.maxsize)
+_MOST_PRINTED, _MOST_ERRORS = 1_500, 6_000
 
 
 class PytestProcess(Worker):
@@ -74,3 +80,32 @@ class Started:
     @property
     def exitcode(self) -> int | None:
         return self._process.poll()
+
+
+class Output:
+    """`errors` is the processes' standard error. Paths in what it returns start from the project's `copy`."""
+
+    def __init__(self, workspace: Path, copy: Path) -> None:
+        self._workspace, self._copy = workspace, copy
+        # It lies in the workspace, since a test may open /dev/stderr anew.
+        self.errors = tempfile.TemporaryFile("a+b", buffering=0, dir=workspace)  # noqa: SIM115
+        fcntl.fcntl(self.errors, fcntl.F_SETFL, os.O_APPEND)
+
+    def _end_of(self, descriptor: int, most: int) -> str:
+        skipped = max(os.fstat(descriptor).st_size - most, 0)
+        text = os.pread(descriptor, most, skipped).decode(errors="replace").replace(f"{self._copy}/", "")
+        return f"[{skipped:,} bytes before this]\n{text}" if skipped else text
+
+    def take_errors(self) -> str:
+        """Return what was written to standard error since the last call, where pytest did not capture it."""
+        text = self._end_of(self.errors.fileno(), _MOST_ERRORS)
+        self.errors.truncate(0)
+        return text.strip()
+
+    def printed(self, step: int) -> str:
+        """Return what a step of the last session printed, if that was kept."""
+        file = self._workspace / printing.FOLDER / str(step)
+        if file.resolve() != file or not file.is_file():
+            return ""
+        with file.open("rb") as opened:
+            return self._end_of(opened.fileno(), _MOST_PRINTED)

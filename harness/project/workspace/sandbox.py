@@ -18,13 +18,11 @@ import harness
 from harness.errors import IncompleteError
 from harness.project.plugin.channel import Channel
 from harness.project.plugin.messages import Fork, Setup
-from harness.project.workspace.environment import environment_of
 from harness.project.workspace.files import LASTING, Snapshot, Workspace
 from harness.project.workspace.layout import Layout
-from harness.project.workspace.output import Output
-from harness.project.workspace.processes import Forked, PytestProcess, Started
+from harness.project.workspace.processes import Forked, Output, PytestProcess, Started
 from harness.project.workspace.python import Python
-from harness.project.workspace.template import inside
+from harness.project.workspace.template import HOME, inside
 from harness.runtime.confinement.guard import Guards
 from harness.runtime.confinement.journal import Journal
 from harness.runtime.confinement.launch import answer_hooks, launch
@@ -32,9 +30,12 @@ from harness.runtime.confinement.monitor import Monitor, wake_up
 from harness.runtime.confinement.policy import Policy
 from harness.runtime.pool import worker_number
 from harness.runtime.processes import descendants, end_orphans, reap_orphans, remove_segments_of, stop_descendants
+from harness.runtime.scratch import MARK
 from harness.runtime.signals import uninterrupted
 from harness.runtime.supervision import Process
 
+_HOME_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_OF_OUTER_PYTEST = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER", "PYTEST_XDIST_TESTRUNUID")
 # The project may have a `harness` of its own, so ours goes by another name.
 _BOOTSTRAP = """
 import faulthandler, sys
@@ -49,6 +50,31 @@ bytecode.install()
 from _topple.project.plugin.main import main
 main(int(sys.argv[2]), bytecode)
 """
+
+
+def _environment_of(workspace: Workspace, seed: int, database_suffix: str) -> dict[str, str]:
+    folder, home, temporary = workspace.folder, Path.home(), str(workspace.temporary)
+    moved = {
+        name: str(folder / HOME / Path(os.environ[name]).relative_to(home))
+        for name in _HOME_VARIABLES
+        if Path(os.environ.get(name, "")).is_relative_to(home)
+    }
+    return {
+        **{name: value for name, value in os.environ.items() if not name.startswith(_OF_OUTER_PYTEST)},
+        # This is pytest-django's public way to tell one run's databases from another's.
+        **({"TOX_PARALLEL_ENV": os.environ.get("TOX_PARALLEL_ENV", "") + database_suffix} if database_suffix else {}),
+        **moved,
+        **{name: temporary for name in ("TEMP", "TMP", "PYTEST_DEBUG_TEMPROOT") if name in os.environ},
+        "HOME": str(folder / HOME),
+        "TMPDIR": temporary,
+        "NUMBA_CACHE_DIR": f"{temporary}/numba",
+        "HYPOTHESIS_STORAGE_DIRECTORY": str(folder / LASTING / "hypothesis"),
+        "PYTHONHASHSEED": str(seed % 2**32),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        # `uv run` would install the copy into the user's environment.
+        "UV_NO_SYNC": "1",
+        MARK: str(folder.parent),
+    }
 
 
 @dataclass(frozen=True)
@@ -165,7 +191,7 @@ class Sandbox(ExitStack):
         def start() -> subprocess.Popen[bytes]:
             return subprocess.Popen(
                 [self.config.python.executable, "-c", _BOOTSTRAP, *arguments],
-                env=self.config.python.activated(environment_of(self.workspace, hash_seed, self._database_suffix)),
+                env=self.config.python.activated(_environment_of(self.workspace, hash_seed, self._database_suffix)),
                 stderr=None if self.config.is_attached else self.output.errors,
                 pass_fds=(far.fileno(), self.journal.descriptor),
                 start_new_session=True,

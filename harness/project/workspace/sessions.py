@@ -21,8 +21,6 @@ from harness.runtime.scratch import remove_tree
 from harness.runtime.supervision import WorkerLost
 from harness.runtime.usage import COUNTS_WRITES
 
-Budgets = Callable[[str, SuiteRun], Budget]
-
 
 def tests_argument(layout: Layout) -> tuple[str, ...]:
     return tuple(os.path.relpath(layout.root / test, layout.start) for test in layout.tests)
@@ -64,7 +62,7 @@ def remove_shared_memory(journal: Journal) -> None:
 
 @contextmanager
 def recorded(
-    sandbox: Sandbox, parent: PytestProcess, budgets: Budgets, policy: Policy | None = None
+    sandbox: Sandbox, parent: PytestProcess, budgets: Callable[[str, SuiteRun], Budget], policy: Policy | None = None
 ) -> Iterator[Recorder]:
     """A fork of `parent`. If it is lost, that ends the block and is noted in its run."""
     sandbox.journal.clear()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.project.clean_run.coverage import Candidate, Stage
-from harness.project.running.trial import Result, Trial
+from harness.project.running.records import Result, Trial
 from harness.results.record import Verdict
 
 SOURCE = Source("m.py", "A = 1\n")

@@ -6,10 +6,9 @@ import pytest
 from fakes import KILLS, FakeRunner, candidate, on_mutant
 
 from harness.project.clean_run.coverage import Stage
-from harness.project.running.guesses import Guesses
 from harness.project.running.judge import OriginalFails, Passed, judge, judge_once, judge_plainly
-from harness.project.running.records import Shown, detected_record, with_row
-from harness.project.running.trial import Result, Trial
+from harness.project.running.records import Result, Shown, Trial, detected_record, with_row
+from harness.project.running.schedule import Guesses
 from harness.results.record import Failure, Record, Verdict
 
 

@@ -7,8 +7,8 @@ from fakes import candidate
 
 from harness.errors import BaselineError, IncompleteError, StoppedError, UsageError
 from harness.project.running.judge import OriginalFails
+from harness.project.running.records import Result, Trial
 from harness.project.running.recovery import Recovery
-from harness.project.running.trial import Result, Trial
 from harness.results.record import Verdict
 
 

@@ -2,7 +2,7 @@
 
 from harness.mutants.mutant import Mutant, Origin, Source
 from harness.project.clean_run.coverage import Candidate, Stage
-from harness.project.running.survivors import groups_of
+from harness.project.running.schedule import groups_of
 
 TEXT = "def f():\n    x = 1\n    y = (2,\n         3)\n    z = 4\ndef g():\n    return 6\n"
 
