@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.reports.steps import step_for
 from harness.reports.wording import (
     MINIMAL_SET_WARNING,
     PIN_WARNING,
@@ -14,6 +13,7 @@ from harness.reports.wording import (
     notes,
     place_of,
     printable,
+    step_for,
     survivor_groups,
 )
 from harness.results.audit import Age, Audit

@@ -15,7 +15,7 @@ from harness.project.explain.comparison import Unlike, outcomes
 from harness.project.explain.tally import Tally
 from harness.project.plugin.calls.messages import CODE, CUT, IMPORTS
 from harness.project.plugin.calls.values import code_of
-from harness.reports.steps import step_for
+from harness.reports.wording import step_for
 from harness.results.explanation import Difference, Explanation, Pin
 from records import audit, record
 

@@ -11,10 +11,9 @@ import pytest
 from harness.errors import UsageError
 from harness.options.loading import load_settings
 from harness.setup.guessing import guess_source, guess_tests
-from harness.setup.installing import installing
 from harness.setup.run import Given, initialize
 from harness.setup.runners import runner_of
-from harness.setup.workflow import FILE, workflow_text
+from harness.setup.workflow import FILE, installing, workflow_text
 from support import ROOT, contents, environment_with, harness, write_files
 
 CODE = "A = 1\n"

@@ -1,4 +1,4 @@
-"""The `audit` command."""
+"""The `init` and `audit` commands."""
 
 import os
 import sys
@@ -14,6 +14,32 @@ from typer import Argument, Exit, Option
 from harness.cli.options import Verbose, with_options
 from harness.errors import ExitCode, IncompleteError, UsageError
 from harness.options.table import Role, flags
+
+
+def init(
+    *,
+    github: Annotated[bool, Option("--github", help="Also write a workflow for GitHub Actions.")] = False,
+    source: Annotated[list[str] | None, Option(metavar="PATH", help="The code to mutate. Repeatable.")] = None,
+    tests: Annotated[list[str] | None, Option(metavar="PATH", help="The tests. Repeatable.")] = None,
+    python: Annotated[str | None, Option(metavar="PATH", help="The Python or the environment of the tests.")] = None,
+    django_settings: Annotated[str | None, Option(metavar="MODULE", help="The settings of Django's tests.")] = None,
+    test_command: Annotated[str | None, Option(metavar="COMMAND", help="A command to run in place of pytest.")] = None,
+) -> None:
+    """Set up the Python project in this folder for audits.
+
+    It finds the source and the tests, and adds [tool.harness] to pyproject.toml or, if there is none, to harness.toml.
+    It overwrites nothing.
+    """
+    from harness.reports.terminal.page import Page
+    from harness.setup.run import Given, initialize
+
+    given = Given(source or (), tests or (), python, django_settings, test_command)
+    done, page = initialize(given, github=github), Page()
+    for finding in done.findings:
+        page.verbatim(finding, indent=0)
+    for purpose, command in done.next_steps:
+        page.heading(f"Next, {purpose}")
+        page.line("  ", command)
 
 
 def with_pytest_args_named(words: list[str]) -> list[str]:
@@ -71,7 +97,6 @@ def audit(
     from harness.reports.github import annotate
     from harness.reports.terminal import audit as of_project
     from harness.reports.terminal import reference as of_reference
-    from harness.reports.terminal.listing import show_list
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
     from harness.runtime.output import check_destinations
@@ -95,7 +120,7 @@ def audit(
     sources: tuple[str, ...] = getattr(settings, "source", ())
     is_unconfigured = not (settings.inputs or settings.mutants or merge)
     if lists:
-        show_list(Page(), list_mutants(settings), every_mutant=every_mutant)
+        of_project.show_list(Page(), list_mutants(settings), every_mutant=every_mutant)
         _point_to_init(is_of_reference=is_unconfigured)
         return
     inputs = [PYPROJECT, OWN_FILE, *(shard_files or ()), *settings.inputs]

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from harness.cli import audit, check, edition, init, large, mutant, studio
+from harness.cli import audit, mutant, sandpile
 from harness.errors import HarnessError, IncompleteError, UsageError
 from harness.model.errors import ModelError
 from harness.runtime.installation import DISTRIBUTION
@@ -30,18 +30,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    init.init,
+    audit.init,
     audit.audit,
     mutant.explain,
     mutant.patch,
     mutant.run,
     mutant.accept,
-    check.check,
-    large.stabilize,
-    large.certify,
-    edition.edition,
-    edition.verify,
-    studio.studio,
+    sandpile.check,
+    sandpile.stabilize,
+    sandpile.certify,
+    sandpile.edition,
+    sandpile.verify,
+    sandpile.studio,
 ):
     app.command()(command)
 

@@ -22,7 +22,6 @@ from harness.setup.guessing import (
     lines_in,
     texts_at,
 )
-from harness.setup.installing import installing
 from harness.setup.runners import Advice, Runner
 
 _LARGE_PROJECT_LINES = 2000
@@ -134,7 +133,7 @@ def _workflow(here: Path, repository: Path, python: Python | None, lines: int) -
     file = Path(os.path.relpath(repository / workflow.FILE))
     if os.path.lexists(file):
         return {}, [f"{file} is there already, and was left as it is"]
-    origin, (commands, lacking) = workflow.own_origin(here, repository), installing(here, repository)
+    origin, (commands, lacking) = workflow.own_origin(here, repository), workflow.installing(here, repository)
     version = python.short_version if python else workflow.own_python_version()
     text = workflow.workflow_text(here, repository, commands=commands, python=version, origin=origin, lines=lines)
     findings = [f"Wrote {file}, which installs with: {' && '.join(commands)}"]

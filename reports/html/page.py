@@ -1,21 +1,171 @@
-"""The page's frame. Its script draws the rest from the data, and only as much as is on show."""
+"""The page's frame, and the data from which its script draws the rest. Only `lines` are markup, escaped by Pygments."""
 
 import base64
 import hashlib
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
+from statistics import median
+from typing import Any
 
 from jinja2 import Environment, StrictUndefined
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer
 
-from harness.reports.html.data import data_of
-from harness.reports.wording import MINIMAL_SET_WARNING, minimal_set_title, notes, printable
+from harness.mutants.change import Change
+from harness.mutants.mutant import Mutant, Origin
+from harness.reports.wording import (
+    ANSWERS,
+    CONCERNS,
+    MINIMAL_SET_WARNING,
+    PIN_WARNING,
+    account,
+    group_name,
+    minimal_set_title,
+    no_test_because,
+    notes,
+    place_of,
+    printable,
+    repeating_command,
+    step_for,
+)
+from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
-from harness.results.record import Verdict
+from harness.results.explanation import Pin
+from harness.results.record import UNDETECTED, Verdict, Witness
+from harness.results.triage import function_of
 
 _SCRIPTS = (
     *("common.js", "address.js", "edits.js", "mutant.js"),
     *("overview.js", "survivors.js", "source.js", "column_names.js", "minimap.js", "matrix.js", "worth.js", "views.js"),
 )
 _RESULTS = {"pass": "Passed", "mismatch": "Failed", "incomplete": "Incomplete"}
+_MOST_EVIDENCE = 3
+_ROOM_FOR_A_LISTED_EDIT = 220
+
+
+def _lines(code: str) -> list[str]:
+    marked: str = highlight(printable(code), PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
+    return marked.removesuffix("\n").split("\n")
+
+
+class _Sets:
+    """Sets of checks, each kept once, with a bit for each check: a full matrix may have millions of cells."""
+
+    def __init__(self, checks: Iterable[str]) -> None:
+        self.positions = {check: position for position, check in enumerate(checks)}
+        self._indexes: dict[tuple[str, ...], int] = {}
+        self.encoded: list[str] = []
+
+    def index(self, checks: tuple[str, ...]) -> int:
+        if checks not in self._indexes:
+            bits = bytearray(-(-len(self.positions) // 8))
+            for position in (self.positions[check] for check in checks if check in self.positions):
+                bits[position // 8] |= 1 << position % 8
+            self._indexes[checks] = len(self.encoded)
+            self.encoded.append(base64.b64encode(bits).decode())
+        return self._indexes[checks]
+
+
+def _witness(witness: Witness) -> dict[str, Any]:
+    panels = [
+        [{"title": each.title, "rows": each.rows, "marked": sorted(each.marked)} for each in side_by_side]
+        for side_by_side in witness.panels
+    ]
+    evidence = [[*map(printable, pair)] for pair in witness.evidence]
+    return {"example": witness.example, "panels": panels, "notes": witness.notes, "evidence": evidence}
+
+
+def _diff(mutant: Mutant) -> list[str]:
+    """Return the lines before the edit, the four parts of the lines that change, and the lines after it."""
+    lines = [line for line in printable(mutant.diff()).split("\n") if not line.startswith("@")]
+    changed = [index for index, line in enumerate(lines) if line[0] != " "] or [0]
+    middle = lines[changed[0] : changed[-1] + 1]
+    versions = ([line[1:] for line in middle if line[0] in signs] for signs in (" -", " +"))
+    above, below = ([line[1:] for line in part] for part in (lines[: changed[0]], lines[changed[-1] + 1 :]))
+    return ["\n".join(above), *Change.between(*map("\n".join, versions)), "\n".join(below)]
+
+
+def _mutant(
+    audit: Audit, outcome: Outcome, files: Mapping[str, int], sets: _Sets, pins: dict[Pin, int]
+) -> dict[str, Any]:
+    mutant, record = outcome.mutant, outcome.record
+    pin, kills = record.explanation and record.explanation.pin, record.kills
+    assertion = record.explanation and record.explanation.assertion
+    # An invariant's first evidence is about a lattice that the page does not draw. The witness has its own.
+    told_of = list(kills)[:_MOST_EVIDENCE] if audit.scope.steps_are_checks else []
+    first_kills = [(sets.positions[check], kills[check]) for check in told_of]
+    told = {
+        "id": mutant.id,
+        "file": files[mutant.source.path],
+        "line": mutant.line,
+        "function": function_of(mutant),
+        "verdict": outcome.verdict,
+        "description": mutant.description,
+        "edit": [*map(printable, mutant.brief_change(_ROOM_FOR_A_LISTED_EDIT))],
+        "diff": _diff(mutant),
+        "isDeliberate": mutant.origin is Origin.REGISTRY or None,
+        "intended": mutant.intended or None,
+        "answer": record.explanation and ANSWERS[record.explanation.answer],
+        "sole": sets.positions.get(audit.matrix.sole_killer(record) or ""),
+        "account": printable(account(audit, outcome)),
+        "brief": printable(account(audit, outcome, is_brief=True)) if record.differs else None,
+        "killers": sets.index(tuple(kills)),
+        "ran": sets.index(() if record.reached is False else audit.scope.checks if record.ran is None else record.ran),
+        "evidence": [[check, printable(kill.evidence), kill.examples] for check, kill in first_kills],
+        "command": (command := repeating_command(audit, outcome)) and printable(command),
+        "pin": pins.setdefault(pin, len(pins)) if pin else None,
+        "assertion": assertion and [printable(place_of(assertion)), printable(assertion.text.strip())],
+        "noPin": no_test_because(outcome),
+        "witness": record.witness and _witness(record.witness),
+        "reason": outcome.reason,
+        "age": audit.age_of(outcome),
+        "late": audit.matrix.is_late(record) or None,
+        "step": [*map(printable, step_for(audit, [outcome]))] if outcome.verdict in UNDETECTED else None,
+    }
+    return {name: value for name, value in told.items() if value is not None}
+
+
+def _checks(audit: Audit) -> list[dict[str, Any]]:
+    matrix = audit.matrix
+    needed, idle = set(matrix.minimal_set.checks), set(matrix.idle)
+    return [
+        {
+            "name": printable(check),
+            "kills": len(matrix.kills[check]),
+            "alone": len(matrix.sole_kills[check]),
+            "worth": "needed" if check in needed else "idle" if check in idle else "",
+            "median": median(matrix.examples_to_kill[check]) if check in matrix.examples_to_kill else None,
+        }
+        for check in matrix.checks
+    ]
+
+
+def _data(audit: Audit) -> dict[str, Any]:
+    sources = {outcome.mutant.source.path: outcome.mutant.source for outcome in audit.outcomes}
+    files, sets = {path: index for index, path in enumerate(sources)}, _Sets(audit.matrix.checks)
+    pins: dict[Pin, int] = {}
+    mutants = [_mutant(audit, outcome, files, sets, pins) for outcome in audit.outcomes]
+    indexes = {outcome.mutant.id: index for index, outcome in enumerate(audit.outcomes)}
+    return {
+        "noun": audit.scope.check_noun,
+        "isFull": not audit.first_kill,
+        "files": [{"path": printable(path), "lines": _lines(source.text)} for path, source in sources.items()],
+        "mutants": mutants,
+        "checks": _checks(audit),
+        "sets": sets.encoded,
+        "pins": [{"text": pin.text, "lines": _lines(pin.text), "folder": pin.folder} for pin in pins],
+        "verdicts": list(Verdict),
+        "pinWarning": PIN_WARNING,
+        "groups": [
+            {
+                "concern": CONCERNS[group.concern],
+                "name": printable(group_name(group)),
+                "findings": [[indexes[each.mutant.id] for each in finding] for finding in group.findings],
+            }
+            for group in audit.groups
+        ],
+    }
 
 
 def _text(name: str) -> str:
@@ -43,7 +193,7 @@ def render(audit: Audit) -> str:
         minimal_set_warning=MINIMAL_SET_WARNING.format(audit.scope.check_noun),
         minimal_set=minimal_set_title(audit) if audit.matrix.minimal_set.checks else "",
         first_kill=audit.first_kill,
-        data=data_of(audit),
+        data=_data(audit),
         script=script,
         style=style,
         policy=f"default-src 'none'; img-src data:; script-src {_allowing(script)}; style-src {_allowing(style)}",

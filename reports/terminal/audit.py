@@ -1,20 +1,26 @@
-"""The report of a project's audit: the verdict and the survivors first, then what kills the other mutants."""
+"""The report of a project's audit, with the verdict and the survivors first, and the list of the mutants to try."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from harness.mutants.mutant import Origin
-from harness.reports.steps import next_step
+from harness.mutants.mutant import Mutant, Origin
 from harness.reports.terminal.page import Page, state
-from harness.reports.terminal.sections import show_accepted, show_fixed, show_stale
+from harness.reports.terminal.sections import (
+    show_accepted,
+    show_fixed,
+    show_idle,
+    show_properties,
+    show_stale,
+    show_tests,
+)
 from harness.reports.terminal.survivors import show_survivors
-from harness.reports.terminal.worth import show_idle, show_properties, show_tests
-from harness.reports.wording import notes, survivor_groups
+from harness.reports.wording import next_step, notes, survivor_groups
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.record import Verdict
 from harness.wording import counted, some
 
+_EDIT_WIDTH, _MOST_LISTED = 160, 200
 _MOST_TESTS_NAMED = 4
 
 
@@ -74,3 +80,17 @@ def _generated(page: Page, audit: Audit, every_mutant: bool) -> None:
     if passed_over := audit.scope.passed_over:
         page.heading("Files that were not mutated")
         page.paragraph(some(passed_over, len(passed_over) if every_mutant else 10), indent=2)
+
+
+def show_list(page: Page, mutants: Sequence[Mutant], *, every_mutant: bool) -> None:
+    """A long list gives way to the totals for each file."""
+    files = Counter(mutant.source.path for mutant in mutants)
+    told = f"{counted(len(mutants), 'mutant')} in {counted(len(files), 'file')}. None was tried."
+    if every_mutant or len(mutants) <= _MOST_LISTED:
+        for mutant in mutants:
+            page.code(f"{mutant.place}  {mutant.id}  {mutant.on_one_line(_EDIT_WIDTH)}")
+        page.heading(told)
+    else:
+        for path, count in files.items():
+            page.code(f"{count:>7,}  {path}")
+        page.heading(f"{told} --all lists them.")

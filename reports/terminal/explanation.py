@@ -1,9 +1,8 @@
 """One mutant in full: its diff, its smallest example, and the evidence against it."""
 
 from harness.mutants.mutant import Origin
-from harness.reports.steps import step_for
 from harness.reports.terminal.page import Page
-from harness.reports.wording import PIN_WARNING, account, no_test_because, place_of, repeating_command, run_by
+from harness.reports.wording import PIN_WARNING, account, no_test_because, place_of, repeating_command, run_by, step_for
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.record import UNDETECTED, Witness

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 
 from harness.mutants.mutant import Origin
-from harness.reports.steps import next_step
 from harness.reports.terminal.matrix import show_matrix
 from harness.reports.terminal.page import Page
-from harness.reports.terminal.sections import show_accepted, show_fixed, show_stale
+from harness.reports.terminal.sections import show_accepted, show_fixed, show_properties, show_stale
 from harness.reports.terminal.survivors import show_survivors
-from harness.reports.terminal.worth import show_properties
 from harness.reports.wording import (
     MINIMAL_SET_WARNING,
     minimal_set_title,
     need_of,
+    next_step,
     notes,
     survivor_groups,
 )

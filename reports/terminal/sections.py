@@ -1,12 +1,93 @@
-"""The parts that the reports of a project's audit and of the reference's share."""
+"""The sections of an audit's report on what each check is worth, and on baselines and acceptances. Lists stay short."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
 
 from harness.reports.terminal.page import Page
-from harness.reports.wording import account
+from harness.reports.wording import IDLE_WARNING, MINIMAL_SET_WARNING, SUPPORTING, account, late_kill, minimal_set_title
 from harness.results.audit import Audit
 from harness.results.record import Verdict
 from harness.wording import counted
 
-_MOST_FIXED = 8
+_MOST_LISTED, _MOST_FIXED = 15, 8
+
+
+def _function(test: str) -> str:
+    return test.partition("[")[0]
+
+
+def _folded(audit: Audit, tests: Sequence[str]) -> list[str]:
+    """Node ids, with the cases of one parametrized test on one line."""
+    cases, chosen = Counter(map(_function, audit.matrix.checks)), Counter(map(_function, tests))
+    lines = (
+        f"{_function(test)} ({chosen[_function(test)]} of its {cases[_function(test)]} cases)"
+        if chosen[_function(test)] > 3
+        else test
+        for test in tests
+    )
+    return list(dict.fromkeys(lines))
+
+
+def _rest(page: Page, count: int, most: int | None) -> None:
+    if most and count > most:
+        page.line(f"  and {count - most:,} more (--all lists them)")
+
+
+def _listing(page: Page, audit: Audit, title: str, tests: Sequence[str], most: int | None) -> None:
+    if tests:
+        page.heading(title)
+        lines = _folded(audit, tests) if most else tests
+        for line in lines[:most]:
+            page.line("  ", line)
+        _rest(page, len(lines), most)
+
+
+def show_tests(page: Page, audit: Audit, in_full: bool) -> None:
+    most = None if in_full else _MOST_LISTED
+    killers = {test: ids for test, ids in audit.matrix.kills.items() if ids}
+    every_killer = in_full or len(killers) <= _MOST_LISTED
+    ranked = sorted(
+        (test for test in killers if every_killer or audit.matrix.sole_kills[test]),
+        key=lambda test: (-len(audit.matrix.sole_kills[test]), -len(killers[test])),
+    )
+    if ranked:
+        page.heading(
+            "What each test kills"
+            if every_killer
+            else f"Tests that kill a mutant which no other test kills ({len(ranked):,})"
+        )
+        rows = ((str(len(killers[test])), str(len(audit.matrix.sole_kills[test])), test) for test in ranked[:most])
+        page.table(rows, header=("kills", "alone", "test"), right=(0, 1))
+        _rest(page, len(ranked), most)
+    show_idle(page, audit, in_full)
+    supporting = audit.matrix.advice.supporting
+    killing = [test for test in audit.matrix.minimal_set.checks if test not in supporting]
+    _listing(page, audit, minimal_set_title(audit), killing, most)
+    _listing(page, audit, f"{SUPPORTING} ({len(supporting):,})", supporting, most)
+    if audit.matrix.minimal_set.checks:
+        page.paragraph(MINIMAL_SET_WARNING.format(audit.scope.check_noun), indent=2, style="dim")
+
+
+def show_idle(page: Page, audit: Audit, in_full: bool) -> None:
+    idle = audit.matrix.idle
+    _listing(page, audit, f"Tests that kill nothing ({len(idle):,})", idle, None if in_full else _MOST_LISTED)
+    if idle and audit.first_kill:
+        page.paragraph(IDLE_WARNING, indent=2, style="dim")
+
+
+def show_properties(page: Page, audit: Audit, in_full: bool) -> None:
+    most, examples = None if in_full else _MOST_LISTED, audit.matrix.examples_to_kill
+    if examples:
+        page.heading("How many examples each property takes to kill")
+        ranked = sorted(examples.items(), key=lambda pair: median(pair[1]))
+        rows = ((str(len(each)), f"{median(each):g}", str(max(each)), test) for test, each in ranked[:most])
+        page.table(rows, header=("kills", "median", "most", "property"), right=(0, 1, 2))
+        _rest(page, len(ranked), most)
+    if late := [outcome for outcome in audit.outcomes if audit.matrix.is_late(outcome.record)]:
+        page.heading(f"Killed only after many examples, so another seed may miss them ({len(late):,})")
+        page.table((each.mutant.id, late_kill(each)) for each in late[:most])
+        _rest(page, len(late), most)
 
 
 def show_fixed(page: Page, audit: Audit, every_mutant: bool) -> None:

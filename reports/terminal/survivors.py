@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from harness.reports.steps import step_for
 from harness.reports.terminal.page import Page, state
 from harness.reports.wording import (
     CONCERNS,
@@ -15,6 +14,7 @@ from harness.reports.wording import (
     no_test_because,
     place_of,
     run_by,
+    step_for,
 )
 from harness.results.acceptance import Outcome
 from harness.results.audit import Age, Audit
