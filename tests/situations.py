@@ -18,6 +18,7 @@ class Situation:
 
 ONE = "def f():\n    return 1\n"
 CHECKS_ONE = "import mine\ndef test_f(): assert mine.f() == 1\n"
+WITH_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": ""}
 KILLED, SURVIVED = {"killed": 1}, {"survived": 1}
 
 
@@ -332,6 +333,7 @@ SITUATIONS = {
             assert len(TRIES) >= mine.second_time() and mine.f() == 1
         """,
         KILLED | SURVIVED,
+        environment=WITH_PLUGINS,
     ),
     "a_test_has_a_timeout": single(
         "def f():\n    return 0\ndef g():\n    return 0\n",
@@ -343,6 +345,7 @@ SITUATIONS = {
         def test_by_thread(): time.sleep(9 * mine.g())
         """,
         {"hung": 2},
+        environment=WITH_PLUGINS,
     ),
     "a_default_is_used_or_only_read": single(
         "def f(a=1, *, b=1):\n    return a\ndef g(a=1):\n    pass\ndef h(a=1):\n    pass\n",

@@ -34,6 +34,7 @@ def run(command, folder):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "console", "python")], ids=lambda page: page.name
 )
+@pytest.mark.with_plugins
 def test_commands_exit_and_print_as_shown(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     shutil.copy(ROOT / "examples/lesson/answers.py", tmp_path / "examples/lesson/mine.py")

@@ -13,9 +13,9 @@ import pytest
 import yaml
 
 from situations import DJANGO_PROJECT
-from support import FIXTURES, ROOT, contents, write_files
+from support import FIXTURES, ROOT, contents, require, write_files
 
-pytestmark = pytest.mark.installs
+pytestmark = [pytest.mark.installs, pytest.mark.with_plugins]
 # A call at import, a generator, a coroutine and a method, since each Python compiles these in its own way.
 SOURCE = """
     LIMIT = int("5")
@@ -120,8 +120,10 @@ def test_a_mutant_that_only_our_own_python_compiles_is_not_made(from_wheel, tmp_
     edit = '[[tool.harness.mutants]]\nid = "new"\nfile = "mine.py"\nold = "except "\nnew = "except* "\n'
     source = "try:\n    A = 1\nexcept OSError:\n    pass\n"
     write_files(tmp_path, {"mine.py": source, "pyproject.toml": f'[tool.harness]\nsource = "mine.py"\n{edit}'})
-    is_old = "3.10." in from_wheel(f"{pythons()[0]} -V", tmp_path)
-    from_wheel(f"harness audit --list --python {pythons()[0]}", tmp_path, code=2 if is_old else 0)
+    require("3.10." in from_wheel(f"{pythons()[0]} -V", tmp_path), "Python 3.10")
+    assert "  new  " in from_wheel(f"harness audit --list --python {pythons()[1]}", tmp_path)
+    told = from_wheel(f"harness audit --list --python {pythons()[0]} 2>&1", tmp_path, code=2)
+    assert "mutant new is not valid Python" in told
 
 
 def run_job(job, clone, runner, code=0, **variables):

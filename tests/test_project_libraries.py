@@ -11,6 +11,7 @@ from support import ROOT, audited, linux_only, mostly_long, verdicts, with_json,
 ZERO = "def f():\n    return 0\n"
 
 
+@pytest.mark.with_plugins
 def test_a_profile_that_is_registered_again_applies_and_settings_read_as_the_users(tmp_path):
     conftest = "from hypothesis import settings\nsettings.register_profile('ci', settings(), max_examples=300)"
     tests = """
@@ -25,6 +26,7 @@ def test_a_profile_that_is_registered_again_applies_and_settings_read_as_the_use
 
 
 @pytest.mark.parametrize("derandomize", mostly_long(["", "derandomize=True"], ""))
+@pytest.mark.with_plugins
 def test_the_examples_are_those_of_plain_pytest_also_in_ci(derandomize, tmp_path):
     tests = f"""
         import pathlib, mine
@@ -54,6 +56,7 @@ _NEEDS_A_CONSTANT = """
 
 
 @pytest.mark.long
+@pytest.mark.with_plugins
 def test_a_kill_by_a_constant_that_only_another_test_loads_is_shown_by_the_whole_suite(tmp_path):
     files = {"other.py": "LIMIT = 500003", "test_other.py": "import other\ndef test_other(): pass"}
     [mutant] = audited(tmp_path, ZERO, _NEEDS_A_CONSTANT, files=files, tests_at=".")["mutants"]
@@ -138,6 +141,7 @@ _RENAMED = {
 
 @pytest.mark.long
 @pytest.mark.parametrize("library", _RENAMED)
+@pytest.mark.with_plugins
 def test_where_a_private_name_is_gone_the_audit_takes_the_public_way(library, tmp_path):
     write_files(tmp_path, {"site/sitecustomize.py": _RENAMED[library]})
     tests = """

@@ -39,6 +39,7 @@ def initialized(folder, files, python, *options, **environment):
     return done.stdout, tomllib.loads(file.read_text())["tool"]["harness"]
 
 
+@pytest.mark.with_plugins
 def test_unittests_tests_run_in_an_environment_that_has_nothing_and_gains_nothing(tmp_path):
     before = contents(bare := environment_with(tmp_path / "bare"))
     said, settings = initialized(project := tmp_path / "project", UNITTEST, bare)
@@ -83,6 +84,7 @@ def test_folders_are_named_only_if_pytest_would_find_more_and_a_name_alone_makes
 
 
 @pytest.mark.long
+@pytest.mark.with_plugins
 def test_djangos_system_checks_detect_a_mutant_as_they_do_under_its_runner(with_django, tmp_path):
     model = """
         from django.db import models
@@ -100,6 +102,7 @@ def test_djangos_system_checks_detect_a_mutant_as_they_do_under_its_runner(with_
     assert "python -m django check --settings=config.settings && python -m pytest" in shown
 
 
+@pytest.mark.with_plugins
 def test_init_runs_the_projects_code_only_in_a_copy(tmp_path):
     script = f"""
         import contextlib, unittest
@@ -114,6 +117,7 @@ def test_init_runs_the_projects_code_only_in_a_copy(tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.with_plugins
 def test_a_project_of_manage_py_is_set_up_and_audited(with_django, tmp_path):
     runner = "from django.test.runner import DiscoverRunner\nclass Runner(DiscoverRunner): pass"
     settings = DJANGO_PROJECT["config/settings.py"] + "    TEST_RUNNER = 'config.runner.Runner'"
@@ -129,6 +133,7 @@ def test_a_project_of_manage_py_is_set_up_and_audited(with_django, tmp_path):
     assert (contents(tmp_path), contents(with_django)) == before
 
 
+@pytest.mark.with_plugins
 def test_without_django_in_the_environment_the_settings_come_from_the_projects_files(tmp_path):
     said, written = initialized(tmp_path / "project", DJANGO_PROJECT, environment_with(tmp_path / "bare"))
     assert written["django-settings"] == "config.settings"
@@ -136,6 +141,7 @@ def test_without_django_in_the_environment_the_settings_come_from_the_projects_f
 
 
 @pytest.mark.long
+@pytest.mark.with_plugins
 def test_a_script_that_configures_django_itself_becomes_the_test_command(with_django, tmp_path):
     script = """
         import sys, django, django.conf, django.test.runner, config.settings
@@ -153,6 +159,7 @@ def test_a_script_that_configures_django_itself_becomes_the_test_command(with_dj
 @pytest.mark.parametrize(
     "options", [(), ("--test-command", "python manage.py test --noinput")], ids=["lent", "command"]
 )
+@pytest.mark.with_plugins
 def test_manage_pys_project_keeps_the_rows_of_its_development_database(options, tmp_path):
     require(port := os.environ.get("HARNESS_POSTGRES_PORT"), "PostgreSQL, by way of .ci/with-postgres,")
     needs = ("django", "asgiref", "sqlparse", "psycopg", "psycopg-binary", "typing-extensions")

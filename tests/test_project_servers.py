@@ -258,6 +258,7 @@ LIBRARY = {
 
 @pytest.mark.long
 @pytest.mark.parametrize("options", [(), ("--full-matrix",), ("--explain",)], ids=lambda options: "".join(options))
+@pytest.mark.with_plugins
 def test_a_django_project_keeps_the_rows_of_its_development_database(options, tmp_path):
     require(port := os.environ.get("HARNESS_POSTGRES_PORT"), "PostgreSQL, by way of .ci/with-postgres,")
     server, name = {"host": "127.0.0.1", "port": port, "user": "postgres", "autocommit": True}, f"dev{os.getpid()}"

@@ -13,7 +13,7 @@ from plain_pytest import truth
 
 from support import COMMAND, ROOT, require, verdicts, with_json, write_files
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.with_plugins]
 
 
 class Server:

@@ -180,6 +180,7 @@ FIXTURE = "@pytest.fixture\n    def table(request{}):\n        yield (name := {}
     ],
     ids=["variable", "fixture", "workerinput"],
 )
+@pytest.mark.with_plugins
 def test_a_suite_that_supports_xdist_gets_its_ids(fixture, store, tmp_path):
     done, facts = store.audit(tmp_path, WITH_IDS.format(fixture), "--jobs", 2, source=ADD)
     assert (verdicts(facts), sorted(store.rows)) == (["killed", "survived"], ["gw0", "gw1", "master"])
@@ -187,6 +188,7 @@ def test_a_suite_that_supports_xdist_gets_its_ids(fixture, store, tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.with_plugins
 def test_workers_take_turns_if_the_ids_do_not_keep_them_apart(store, tmp_path):
     fixture = FIXTURE.format("", "os.environ.get('PYTEST_XDIST_WORKER', 'gw')[:2]")
     tests = WITH_IDS.format(fixture).replace("0.4", "2 if 'PYTEST_XDIST_WORKER' in os.environ else 0")

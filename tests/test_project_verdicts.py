@@ -51,7 +51,7 @@ def failed_under_plain_pytest(mutant, folder):
     test = folder / "tests" / "test_shop.py"
     test.write_text(test.read_text().replace("deadline=0.001", "deadline=None"))
     command = [sys.executable, "-m", "pytest", "-o", "addopts=", "-rfE", "--tb=no", "--assert=plain"]
-    environment = {**os.environ, "PYTHONPATH": "src", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "TMPDIR": str(folder)}
+    environment = {**os.environ, "PYTHONPATH": "src", "TMPDIR": str(folder)}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     return done.returncode, set(re.findall(r"^(?:FAILED|ERROR) (\S+::\w+)", done.stdout, re.MULTILINE))
 
@@ -228,6 +228,7 @@ def test_source_as_editors_save_it(source, tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.with_plugins
 def test_hypothesis_is_seeded_and_shrinks_only_in_explain(tmp_path):
     log = tmp_path / "log"
     tests = f"""

@@ -135,6 +135,7 @@ def read_until(terminal, text):
 
 
 @pytest.mark.long
+@pytest.mark.with_plugins
 def test_the_debugger_and_ctrl_c_work_on_a_terminal(project, tmp_path):
     tests = """
         import time, pytest, mine

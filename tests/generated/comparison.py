@@ -10,8 +10,6 @@ from plain_pytest import pytest_in, truth
 
 from support import harness, write_files
 
-# Other plugins only make each of the many runs slower.
-_NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 _MODES = [("--jobs", 1), ("--full-matrix", "--jobs", 2)]
 
 
@@ -27,7 +25,7 @@ def files_of(project, folder):
     write_project(folder / "learning", project.learning())
     (folder / "learnt").write_text("")
     # An edit may leave a project that cannot pass, such as one without tests.
-    assume(pytest_in(folder / "learning", [], environment=_NO_PLUGINS).status == 0)
+    assume(pytest_in(folder / "learning", []).status == 0)
     values = {}
     for key, value in map(ast.literal_eval, dict.fromkeys((folder / "learnt").read_text().splitlines())):
         values.setdefault(key, []).append(value)
@@ -40,7 +38,7 @@ def _functions(tests):
 
 def _audit(project, *options):
     (file := project.with_name("facts.json")).unlink(missing_ok=True)
-    done = harness("audit", "--source", "mine.py", *options, "--json", file, cwd=project, **_NO_PLUGINS)
+    done = harness("audit", "--source", "mine.py", *options, "--json", file, cwd=project)
     return done, json.loads(file.read_text()) if file.exists() else {"mutants": []}
 
 
@@ -53,7 +51,7 @@ class _Plain:
     def run(self, mutant, tests=(), without=()):
         arguments = (*tests, *(word for test in without for word in ("--deselect", test)))
         if (key := (mutant and mutant["diff"], arguments)) not in self._found:
-            self._found[key] = truth(self._project, mutant, arguments, environment=_NO_PLUGINS)
+            self._found[key] = truth(self._project, mutant, arguments)
         return self._found[key]
 
     def fault_in(self, mutant):
