@@ -1,22 +1,61 @@
-"""A case with the unmutated code's answer to it, and the comparison of a mutant with that answer."""
+"""A case with the unmutated code's answer to it, and what is seen of a mutant beside that answer."""
 
 import marshal
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from operator import attrgetter
+from typing import NamedTuple
 
+from harness.errors import describe
 from harness.model.result import Event, Result, Schedule
 from harness.properties.case import Case, Role, Runs
 from harness.properties.drafts import MOST_TOPPLINGS, Draft
 from harness.properties.finding import State
 from harness.properties.invariants import EVERY_READING, Invariant, Reading, judge
-from harness.runtime.budget import CpuTimer
+from harness.results.record import Verdict
+from harness.runtime.budget import CpuTimer, OverBudget
+from harness.runtime.supervision import WorkerLost
 from harness.sandpile.reference.loader import LoadedStabilizer
-from harness.sandpile.reference.observation import Crash
 
 FIELDS = tuple(field.name for field in fields(Result))
 _values = attrgetter(*FIELDS)
+
+
+class Crash(NamedTuple):
+    """It raised, died or hung. That is never credited to an invariant."""
+
+    verdict: Verdict
+    detail: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Crash":
+        if isinstance(error, WorkerLost):
+            return cls(Verdict.HUNG if error.is_hang else Verdict.CRASHED, error.detail)
+        if isinstance(error, OverBudget):
+            return cls(Verdict.HUNG, str(error))
+        return cls(Verdict.CRASHED, f"raised {describe(error)}")
+
+
+class Observation(NamedTuple):
+    """`failures` pairs each invariant that was false with its evidence.
+
+    An `erratic` invariant is one of those that was then false on the original too, which it had passed before.
+    A `stuck` one did not finish.
+    """
+
+    case: int
+    failures: tuple[tuple[str, str], ...] = ()
+    crash: Crash | None = None
+    differs: bool | None = None
+    erratic: str | None = None
+    stuck: str | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.failures:
+            return Verdict.KILLED
+        return self.crash.verdict if self.crash else Verdict.SURVIVED
 
 
 def _exactly(value: object) -> bytes:

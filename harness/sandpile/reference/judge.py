@@ -7,9 +7,8 @@ from harness.properties.case import Runs
 from harness.properties.invariants import INVARIANTS
 from harness.runtime.budget import CpuTimer, OverBudget
 from harness.sandpile import importing
-from harness.sandpile.reference.baseline import Baseline
+from harness.sandpile.reference.baseline import Baseline, Crash, Observation
 from harness.sandpile.reference.loader import LoadedStabilizer
-from harness.sandpile.reference.observation import Crash, Observation
 from harness.sandpile.reference.own_invariants import OwnInvariant
 
 

@@ -30,11 +30,10 @@ from harness.runtime.budget import MIB, Budget
 from harness.runtime.pool import in_parallel
 from harness.runtime.supervision import WorkerLost
 from harness.runtime.worker import Channel, forked
-from harness.sandpile.reference.baseline import Baseline
+from harness.sandpile.reference.baseline import Baseline, Crash, Observation
 from harness.sandpile.reference.cases import Cases
 from harness.sandpile.reference.judge import Judge
 from harness.sandpile.reference.loader import LoadedStabilizer
-from harness.sandpile.reference.observation import Crash, Observation
 from harness.sandpile.reference.settings import ReferenceSettings
 from harness.sandpile.reference.trial import MEMORY, CaseRunner
 from harness.sandpile.reference.witness import find_witness, panel, smallest_breach

@@ -9,10 +9,9 @@ from harness.runtime.budget import MIB, MOST_LOSSES, MOST_STALLS, Budget, CpuTim
 from harness.runtime.restartable import Restartable
 from harness.runtime.supervision import Cause, Worker, WorkerLost
 from harness.runtime.worker import Channel, forked
-from harness.sandpile.reference.baseline import Baseline
+from harness.sandpile.reference.baseline import Baseline, Crash, Observation
 from harness.sandpile.reference.judge import Judge
 from harness.sandpile.reference.loader import LoadedStabilizer
-from harness.sandpile.reference.observation import Crash, Observation
 
 MEMORY = 256 * MIB
 # A message costs more than a quick case does.

@@ -10,10 +10,9 @@ from harness.properties.drafts import Draft, plain
 from harness.properties.form import flaw, is_grid, is_sample, told_event, told_value
 from harness.properties.shrinking import smallest, written
 from harness.results.record import Panel, Verdict, Witness
-from harness.sandpile.reference.baseline import FIELDS, Baseline
+from harness.sandpile.reference.baseline import FIELDS, Baseline, Crash, Observation
 from harness.sandpile.reference.judge import Judge
 from harness.sandpile.reference.loader import LoadedStabilizer
-from harness.sandpile.reference.observation import Crash, Observation
 
 _CPU_SECONDS, _SHRINKING_SECONDS = 1, 10
 
