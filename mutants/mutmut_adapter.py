@@ -5,7 +5,7 @@ from contextlib import chdir
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 import libcst as cst
 from libcst._nodes.internal import CodegenState
@@ -16,8 +16,8 @@ from mutmut.mutation.file_mutation import NEVER_MUTATE_FUNCTION_CALLS, NEVER_MUT
 from mutmut.mutation.mutators import mutation_operators
 from mutmut.mutation.pragma_handling import IgnoredCode, PragmaParseError, get_ignored_lines
 
-from harness.mutants.declarations import decides_access
 from harness.mutants.mutant import EditError, Source
+from harness.mutants.noise import decides_access
 from harness.mutants.syntax import Change
 
 Found = list[tuple[str, Change]]
@@ -47,68 +47,6 @@ def _operators_for(kind: type[cst.CSTNode]) -> list[tuple[str, Callable[[Any], I
         for wanted, name, operator in mutation_operators
         if issubclass(kind, wanted) and (has_operator or name != "operator")
     ]
-
-
-class _Mutation(NamedTuple):
-    operator: str
-    node: cst.CSTNode
-    mutated: cst.CSTNode
-    statement: cst.CSTNode
-    is_allowed: bool
-
-
-class _Collector(MutationVisitor):
-    """Applies mutmut's operators everywhere, and notes where its own rules would let them be."""
-
-    @classmethod
-    def get_inherited_dependencies(cls) -> list[type[PositionProvider]]:
-        # mutmut also asks for each node's function, which costs another walk of the tree.
-        return [PositionProvider]
-
-    def __init__(self, ignored: IgnoredCode) -> None:
-        super().__init__(mutation_operators, ignored)
-        self.found: list[_Mutation] = []
-        self._statements: list[cst.CSTNode] = []
-        self._skipped: cst.CSTNode | None = None
-
-    def _skip_node_and_children(self, node: cst.CSTNode) -> bool:
-        # mutmut skips decorated functions only because its trampolines cannot wrap them. We have none.
-        if isinstance(node, cst.FunctionDef) and node.decorators:
-            line = self.get_metadata(PositionProvider, node).start.line
-            return line in self._ignored_node_lines or node.name.value in NEVER_MUTATE_FUNCTION_NAMES
-        return super()._skip_node_and_children(node)
-
-    def on_visit(self, node: cst.CSTNode) -> bool:
-        if type(node) in _LAYOUT:
-            return False
-        self._record_protocol_import(node)
-        if isinstance(node, cst.BaseStatement):
-            self._statements.append(node)
-        if not self._skipped and self._skip_node_and_children(node):
-            self._skipped = node
-        if isinstance(node, cst.Decorator):
-            self._skipped = self._skipped or node
-            return decides_access(get_full_name_for_node(node.decorator) or "")
-        # `len` raises at any change to the call itself.
-        if (
-            isinstance(node, cst.Call)
-            and isinstance(node.func, cst.Name)
-            and node.func.value in NEVER_MUTATE_FUNCTION_CALLS
-        ):
-            return True
-        for name, operator in _operators_for(type(node)):
-            for mutated in operator(node):
-                is_allowed = self._should_mutate_node(node) and not self._removes_ignored_code(node, mutated)
-                self.found.append(
-                    _Mutation(name, node, mutated, self._statements[-1], is_allowed and not self._skipped)
-                )
-        return True
-
-    def on_leave(self, original_node: cst.CSTNode) -> None:
-        if self._statements and original_node is self._statements[-1]:
-            self._statements.pop()
-        if original_node is self._skipped:
-            self._skipped = None
 
 
 def _printed(node: cst.CSTNode, module: cst.Module, indent: str) -> str:
@@ -150,15 +88,6 @@ class _Splicer:
         start -= sum(len(_printed(paren, self._module, indent)) for paren in getattr(node, "lpar", ()))
         return Change(start, start + len(before), after) if self._source.text.startswith(before, start) else None
 
-    def _with_its_spaces(self, node: cst.CSTNode, mutated: cst.CSTNode, statement: cst.CSTNode) -> Change | None:
-        """The position of a word such as `is` leaves out the space before it, but its text includes that."""
-        if node not in self._positions or not (space := getattr(node, "whitespace_before", None)):
-            return None
-        indent = self._start_and_indent(statement)[1]
-        before, after, leading = (_printed(each, self._module, indent) for each in (node, mutated, space))
-        start = self._start_and_indent(node)[0] - len(leading)
-        return Change(start, start + len(before), after) if self._source.text.startswith(before, start) else None
-
     def _in_statement(self, node: cst.CSTNode, mutated: cst.CSTNode, statement: cst.CSTNode) -> Change | None:
         inside, indent = self._start_and_indent(statement)
         changed = statement.deep_replace(node, mutated)
@@ -179,12 +108,63 @@ class _Splicer:
     def change(self, node: cst.CSTNode, mutated: cst.CSTNode, statement: cst.CSTNode) -> Change:
         if change := self._in_place(node, mutated, node):
             return change
-        for attempt in (self._in_place, self._with_its_spaces, self._in_statement):
-            if change := attempt(node, mutated, statement):
-                return self._as_lines(change)
+        if change := self._in_place(node, mutated, statement) or self._in_statement(node, mutated, statement):
+            return self._as_lines(change)
         # Printing the whole module is always right, but too slow to do for every mutant.
         whole = cst.ensure_type(self._module.deep_replace(node, mutated), cst.Module)
         return Change(*_difference(self._module.code, whole.code))
+
+
+class _Collector(MutationVisitor):
+    """Applies mutmut's operators everywhere, and notes where its own rules would let them be."""
+
+    @classmethod
+    def get_inherited_dependencies(cls) -> list[type[PositionProvider]]:
+        # mutmut also asks for each node's function, which costs another walk of the tree.
+        return [PositionProvider]
+
+    def __init__(self, ignored: IgnoredCode, splicer: _Splicer) -> None:
+        super().__init__(mutation_operators, ignored)
+        self.allowed: Found = []
+        self.passed_over: Found = []
+        self._splicer = splicer
+        self._statements: list[cst.CSTNode] = []
+        self._skipped: cst.CSTNode | None = None
+
+    def _skip_node_and_children(self, node: cst.CSTNode) -> bool:
+        # mutmut skips decorated functions only because its trampolines cannot wrap them. We have none.
+        if isinstance(node, cst.FunctionDef) and node.decorators:
+            line = self.get_metadata(PositionProvider, node).start.line
+            return line in self._ignored_node_lines or node.name.value in NEVER_MUTATE_FUNCTION_NAMES
+        return super()._skip_node_and_children(node)
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        if type(node) in _LAYOUT:
+            return False
+        self._record_protocol_import(node)
+        if isinstance(node, cst.BaseStatement):
+            self._statements.append(node)
+        if not self._skipped and self._skip_node_and_children(node):
+            self._skipped = node
+        if isinstance(node, cst.Decorator):
+            self._skipped = self._skipped or node
+            return decides_access(get_full_name_for_node(node.decorator) or "")
+        # `len` raises at any change to the call itself.
+        called = node.func if isinstance(node, cst.Call) else None
+        if isinstance(called, cst.Name) and called.value in NEVER_MUTATE_FUNCTION_CALLS:
+            return True
+        for name, operator in _operators_for(type(node)):
+            for mutated in operator(node):
+                is_allowed = self._should_mutate_node(node) and not self._removes_ignored_code(node, mutated)
+                found = self.allowed if is_allowed and not self._skipped else self.passed_over
+                found.append((name, self._splicer.change(node, mutated, self._statements[-1])))
+        return True
+
+    def on_leave(self, original_node: cst.CSTNode) -> None:
+        if self._statements and original_node is self._statements[-1]:
+            self._statements.pop()
+        if original_node is self._skipped:
+            self._skipped = None
 
 
 def mutmut_changes(source: Source) -> tuple[Found, Found]:
@@ -197,11 +177,5 @@ def mutmut_changes(source: Source) -> tuple[Found, Found]:
             ignored = get_ignored_lines(source.path, source.text, wrapper)
     except (cst.ParserSyntaxError, PragmaParseError) as error:
         raise EditError(f"cannot mutate {source.path}: {error}") from None
-    wrapper.visit(collector := _Collector(ignored))
-    splicer = _Splicer(source, wrapper)
-    allowed: Found = []
-    passed_over: Found = []
-    for found in collector.found:
-        change = splicer.change(found.node, found.mutated, found.statement)
-        (allowed if found.is_allowed else passed_over).append((found.operator, change))
-    return allowed, passed_over
+    wrapper.visit(collector := _Collector(ignored, _Splicer(source, wrapper)))
+    return collector.allowed, collector.passed_over

@@ -16,9 +16,10 @@ from harness.audit.settings import Settings
 from harness.audit.subject import Subject
 from harness.errors import UsageError
 from harness.mutants.choice import Choice
-from harness.mutants.generator import Generated, LeftOut, generate
+from harness.mutants.generator import Generated, generate
 from harness.mutants.ids import name_in_id, name_of
 from harness.mutants.mutant import Mutant, Origin, Source
+from harness.mutants.sieve import LeftOut
 from harness.mutants.syntax import Syntax, lines_of, named_functions
 from harness.results.acceptance import standing_reasons
 from harness.results.digests import digest, own_digest
