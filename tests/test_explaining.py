@@ -199,7 +199,7 @@ def test_each_survivor_gets_its_answer_and_a_test_that_holds(shop):
     assert {*accepting} == {each["id"] for each in mutants.values() if each["differs"] is False}
     assert "equivalent" not in done.stdout
     # The order of a set of strings is not the same tomorrow.
-    assert not mutants["[:10]"]["test"] or offered_test_holds(folder, mutants["[:10]"])
+    assert not offer_of(mutants["[:10]"]) or offer_holds(folder, mutants["[:10]"])
 
 
 TIMED = """
@@ -348,8 +348,9 @@ def test_shards_keep_their_explanations(tmp_path):
             cwd=tmp_path,
         )
     _, facts = with_json("audit", "--merge", "1.json", "2.json", "--markdown", "all.md", cwd=tmp_path)
-    assert all(offer_of(mutant).strip() in (tmp_path / "all.md").read_text() for mutant in facts["mutants"])
-    assert all(map(offer_of, facts["mutants"]))
+    offers, report = [offer_of(mutant).strip() for mutant in facts["mutants"]], (tmp_path / "all.md").read_text()
+    assert len(offers) >= 2
+    assert all(offer and offer in report for offer in offers)
 
 
 @pytest.mark.long

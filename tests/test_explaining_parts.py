@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.project.explain.boundaries import turns
-from harness.project.explain.checks import check_of
-from harness.project.explain.comparison import Unlike, outcomes
-from harness.project.explain.tally import Tally
+from harness.project.explain.comparison import Tally, Unlike, check_of, outcomes
+from harness.project.explain.variation import turns
 from harness.project.plugin.calls.messages import CODE, CUT, IMPORTS
 from harness.project.plugin.calls.values import code_of
 from harness.reports.wording import step_for

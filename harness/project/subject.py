@@ -252,8 +252,8 @@ class ProjectSubject(ExitStack):
     def explain(self, survivors: Sequence[Mutant], progress: Progress) -> dict[str, Explanation]:
         if self._settings.test_command:
             return {}
+        from harness.project.explain.explainer import explained
         from harness.project.explain.request import Requests
-        from harness.project.explain.run import explained
 
         name = ["explanations", sorted(each.id for each in survivors)]
         if not (found := self._kept.get(name, dict[str, Explanation])):

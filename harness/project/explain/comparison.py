@@ -1,18 +1,35 @@
-"""The facts on which a mutant is unlike the original, where the original is like itself."""
+"""The facts on which a mutant is unlike the original, in words and as asserts, and a tally of the calls with none."""
 
 import ast
+import builtins
 import math
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from harness.mutants.change import shared_start
+from harness.project.explain.literals import Hole, holes_of
 from harness.project.plugin.calls.messages import CODE, CUT, MESSAGE, PRINTED, RAISED, RESULT, SLEPT, WARNED, Facts
+from harness.results.explanation import Explanation
+from harness.wording import counted
 
 _STRING = re.compile(r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*\"""")
 HANGS = "does not return"
 _LONGEST_TOLD = 120
 _NUMBERS = {"int", "float", "bool"}
+_LONGEST = 600
+# How a value is shown, and what its class is called, may change without any fault.
+_INCIDENTAL = re.compile(r"\brepr\b|\.__name__$|\.mock_calls\)")
+_HELPERS = {
+    r"pd\.DataFrame\(": "pd.testing.assert_frame_equal",
+    r"pd\.Series\(": "pd.testing.assert_series_equal",
+    r"pd\.(Index|MultiIndex|date_range)\b": "pd.testing.assert_index_equal",
+    r"np\.array\([^']*(\d\.\d|\de-|nan)": "np.testing.assert_allclose",
+    r"np\.array\(": "np.testing.assert_array_equal",
+}
+NOISY = "gives a result that changes from run to run"
+_FEWEST_CALLS = 10
 
 
 def kind_of(text: str) -> str:
@@ -115,3 +132,106 @@ def varying(one: Facts, other: Facts) -> str:
     key = next((key for key in one if one[key] != other.get(key) and not key.startswith("<")), RESULT)
     what = "gives a result that" if key == RESULT else f"involves {key}, which"
     return f"{what} changes from run to run"
+
+
+def _number(fact: Unlike) -> str | None:
+    """Return a long float as a test would have it: roughly. None if the mutant's is as near as that."""
+    if not re.fullmatch(r"-?\d+\.\d{4,}(e.*)?", fact.original):
+        return fact.original
+    is_number = re.fullmatch(r"-?[\d.]+(e.*)?", fact.mutated or "")
+    if is_number and math.isclose(float(fact.original), float(is_number[0]), rel_tol=2e-6, abs_tol=2e-12):
+        return None
+    return f"pytest.approx({float(fact.original):.7g})"
+
+
+def _of_code(key: str, code: str) -> str:
+    if helper := next((helper for pattern, helper in _HELPERS.items() if re.match(pattern, code)), None):
+        return f"{helper}({key}, {code})"
+    special = {"float('nan')": f"math.isnan({key})", "np.True_": key, "np.False_": f"not {key}"}
+    special |= {missing: f"{key} is {missing}" for missing in ("pd.NA", "pd.NaT")}
+    return "assert " + special.get(code, f"{key} == {code}")
+
+
+def _of_warnings(fact: Unlike) -> str | None:
+    own, other = ast.literal_eval(fact.original), ast.literal_eval(fact.mutated or "[]")
+    if lost := [name for name in own if name not in other and hasattr(builtins, name)]:
+        return f"assert recwarn.pop({lost[0]})"
+    return f"assert len(recwarn) == {len(own)}" if len(own) != len(other) else None
+
+
+def _check_of(fact: Unlike) -> str | None:
+    subjects = {MESSAGE: "str(raised.value)", PRINTED: "capsys.readouterr().out", SLEPT: "sum(sleeps)"}
+    key, text = subjects.get(fact.key, fact.key), fact.original
+    if fact.key == WARNED:
+        return _of_warnings(fact)
+    if text.startswith(CODE):
+        return _of_code(key, text.removeprefix(CODE))
+    if same := re.fullmatch(r"\((\w+) is (\w+)\)", key):
+        return f"assert {same[1]} is {'not ' * (text == 'False')}{same[2]}"
+    if text in ("None", "True", "False"):
+        return f"assert {key} is {text}"
+    return (expected := _number(fact)) and f"assert {key} == {expected}"
+
+
+def check_of(fact: Unlike) -> str | None:
+    if fact.key == RAISED or fact.is_private or fact.original.startswith("<") or _INCIDENTAL.search(fact.key):
+        return None
+    return check if (check := _check_of(fact)) and len(check) <= _LONGEST else None
+
+
+def _kind_of(hole: Hole) -> str:
+    if hole.kind:
+        return "lengths of collections"
+    return {bool: "booleans", str: "strings", bytes: "bytes"}.get(type(hole.value), "numbers")
+
+
+class Tally:
+    """Of calls that showed no difference. `obstacles` complete "it ...", and `unreached` calls missed the edit."""
+
+    def __init__(self) -> None:
+        self._own = self._generated = self.unreached = 0
+        self.obstacles: Counter[str] = Counter()
+        self._values: defaultdict[str, set[tuple[object, ...]]] = defaultdict(set)
+
+    def note_own(self, original: Facts, mutated: Facts) -> None:
+        """For a call that a test makes."""
+        if CUT in original:
+            self.obstacles[original[CUT]] += 1
+        self._own += original == mutated and CUT not in original
+
+    def note_generated(self, code: str) -> None:
+        """For one that reached the edit, and was compared in full."""
+        self._generated += 1
+        values = defaultdict(list)
+        for hole in holes_of(code):
+            values[_kind_of(hole)].append(len(hole.elements) if hole.kind else hole.value)
+        for kind, own in values.items():
+            self._values[kind].add(tuple(own))
+
+    @property
+    def obstacle(self) -> str | None:
+        """The commonest."""
+        return next((f"it {why}" for why, _ in self.obstacles.most_common(1)), None)
+
+    def _why_so_few(self) -> str:
+        if self._generated >= _FEWEST_CALLS:
+            return "its inputs could not be varied"
+        if self._generated:
+            return f"only {counted(self._generated, 'call')} with other inputs could be made"
+        if self.unreached:
+            return "no call with other inputs ran the edited line"
+        return "its inputs could not be varied" if self._own else "no call to it could be rebuilt or generated"
+
+    def explanation(self, *, has_lines: bool) -> Explanation:
+        """Return what can be said if no call has differed. Unless it `has_lines`, the edit lies in no function."""
+        varied = [kind for kind, values in sorted(self._values.items()) if len(values) > 1]
+        if self._generated < _FEWEST_CALLS or not varied:
+            own = f"; the tests' own {counted(self._own, 'call')} came out the same" if self._own else ""
+            return Explanation(obstacle=(self.obstacle or self._why_so_few()) + own)
+        kinds = " and ".join(filter(None, [", ".join(varied[:-1]), varied[-1]]))
+        which = "that ran the edited line" if has_lines else "of the code that uses it"
+        return Explanation(
+            calls=self._generated,
+            tried=f"{which}, in which only {kinds} were varied",
+            obstacle=self.obstacle,
+        )

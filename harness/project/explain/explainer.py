@@ -1,52 +1,47 @@
-"""One pool process's share of the survivors, each taken from its tests' own calls to a test that kills it."""
+"""Survivors handed to the pool, where each is taken from its tests' own calls to a test that kills it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from itertools import chain, islice
+from logging import getLogger
 from typing import NamedTuple
 
 from harness.errors import HarnessError, describe
+from harness.mutants.ids import name_of
+from harness.progress import Progress
+from harness.project.cache import ProjectCache
 from harness.project.clean_run.plan import Plan
-from harness.project.explain.asserting import missing_asserts
-from harness.project.explain.boundaries import at_turns
-from harness.project.explain.comparison import names_in
-from harness.project.explain.freezing import readings
-from harness.project.explain.holes import holes_of
-from harness.project.explain.offering import Case, Offering
+from harness.project.explain.comparison import Tally
+from harness.project.explain.offering import Case, Offering, harmless_among
 from harness.project.explain.own_calls import OwnCalls
 from harness.project.explain.pasting import difference_of
 from harness.project.explain.request import Focus, Request
-from harness.project.explain.search import Search, Versions
-from harness.project.explain.tally import Tally
-from harness.project.explain.trying import pristine_source
+from harness.project.explain.search import Search
 from harness.project.explain.variation import (
-    at_boundaries,
-    by_shape,
-    drawn_near,
-    repeated,
-    with_fewer_arguments,
-    with_time_passing,
+    Seeds,
 )
 from harness.project.explain.versions import Obstacle, Version
 from harness.project.plugin.calls.messages import (
-    CUT,
-    SCENARIOS,
-    SCENARIOS_ON_FIXTURES,
-    SNAPSHOTS,
     Observed,
     Scenario,
-    Snapshot,
 )
+from harness.project.plugin.secrets import Secrets
 from harness.project.running.checkpoint import CheckpointFailed, before_tests
+from harness.project.running.dispatch import Ready
+from harness.project.running.forecast import Forecast, Kind
 from harness.project.workspace.sandbox import Sandbox
-from harness.results.explanation import Assertion, Difference, Explanation
+from harness.results.explanation import Explanation
+from harness.results.triage import function_of
 from harness.runtime.restartable import Restartable
+from harness.wording import counted
 
-_MOST_SEEDS, _MOST_LOSSES, _SECONDS_TO_CARVE, _SECONDS_FOR_SEEDS = 300, 4, 0.6, 0.6
-_LIKELIEST_BOUNDARIES, _LONGEST_KEPT = 100, 24
+# One test for more would be too long to review, and would leave the other cores idle.
+_MOST_TO_A_BATCH = 30
+_MOST_SELECTED = 600
+_log = getLogger(__name__)
 
 
 class Batch(NamedTuple):
@@ -61,129 +56,46 @@ class Batch(NamedTuple):
 
 
 class _Comparison:
-    """What the survivors of one focus share."""
+    """What the survivors of one focus share. The `control` is the original with other addresses and string hashes."""
 
     def __init__(self, sandbox: Sandbox, original: Version, control: Version, focus: Focus) -> None:
-        self._sandbox, self._focus, self._seed = sandbox, focus, sandbox.config.seed
-        self._original, self._control = original, control
-        self._own_calls = OwnCalls(original, control, self._seed)
+        self._original, self._control, self._focus = original, control, focus
+        self._own_calls = OwnCalls(sandbox, original, control)
         self._known: dict[Scenario, Observed] = {}
         self._shown: dict[Scenario, None] = {}
-        self._shared_snapshots = cache(self._snapshots)
 
     @cached_property
-    def _seeds(self) -> list[Scenario]:
-        """The tests' own first, and of those the ones that use their fixtures and the shortest."""
-        tests, scenarios = self._focus.tests, []
-        for wanted in (SCENARIOS_ON_FIXTURES, SCENARIOS) if tests else ():
-            carved = self._original.watch(tests, self._seed, wanted, _SECONDS_TO_CARVE)
-            scenarios += [each for own in carved.values() for each in own]
-        scenarios += self._original.made_up_calls()
-        distinct: dict[object, Scenario] = {}
-        for each in sorted(scenarios, key=lambda each: not each.test):
-            distinct.setdefault((each.code, each.copies, each.fixtures), each)
-        ranked = sorted(
-            distinct.values(), key=lambda each: (bool(each.copies), not each.fixtures, each.code.count("\n"))
-        )
-        recorded, others = ([each for each in ranked if bool(each.test) is is_own] for is_own in (True, False))
-        known = [each for each in others if not each.is_guess]
-        # What the tests pass is a better guide than a guess, which the function was perhaps never meant for.
-        return recorded[:_MOST_SEEDS] + (known if recorded else others)[:_MOST_SEEDS]
+    def _seeds(self) -> Seeds:
+        return Seeds(self._original, self._focus, self._known)
 
-    @cached_property
-    def _observed_seeds(self) -> dict[Scenario, Observed]:
-        """As many as there is time for, of all shapes. Those that raise or cannot be compared in full come last."""
-        original, seeds, found = self._original, self._seeds, {}
-        most_losses, most_spent = original.losses + _MOST_LOSSES, original.spent + _SECONDS_FOR_SEEDS
-        for each in by_shape(sorted(seeds, key=lambda each: (bool(each.copies), len(each.code)))):
-            if original.losses < most_losses and original.spent < most_spent:
-                found[each] = self._known[each] = original.observe(each, self._seed)
-        ranked = sorted(
-            (each for each in seeds if each in found),
-            key=lambda each: (found[each].is_accident, CUT in found[each].facts, bool(found[each].error)),
-        )
-        return {each: found[each] for each in ranked}
-
-    @cached_property
-    def _usable_seeds(self) -> list[Scenario]:
-        return [
-            with_time_passing(each) if readings(seen) else each
-            for each, seen in self._observed_seeds.items()
-            if seen.is_sensible and not seen.obstacle and (seen.lines or self._focus.is_at_import)
-        ]
-
-    @cached_property
-    def _kept(self) -> set[object]:
-        """The tests' own values say more to a reader than the least that would do."""
-        values = (hole.value for seed in self._usable_seeds for hole in holes_of(seed.code) if not hole.kind)
-        return {each for each in values if len(str(each)) <= _LONGEST_KEPT}
-
-    def _scenarios(self, request: Request, search: Search, tally: Tally) -> Iterator[Scenario]:
-        tally.obstacles.update(each.obstacle for each in self._observed_seeds.values() if each.obstacle)
-        yield from self._usable_seeds
-        # A call that goes through the whole program may cost as much as a hundred of the function itself.
-        seconds = {each: search.of_original(each).cpu for each in self._usable_seeds}
-        limit = 0.001 + 10 * min(seconds.values(), default=0)
-        for is_quick in (True, False):
-            yield from self._near([each for each in seconds if (seconds[each] <= limit) is is_quick], request, search)
-
-    def _near(self, seeds: Sequence[Scenario], request: Request, search: Search) -> Iterator[Scenario]:
-        mutant, tests = request.mutant, set(request.tests)
-        edited = names_in(mutant.source.text[mutant.start : mutant.end]) - names_in(mutant.replacement)
-
-        def promise(seed: Scenario) -> tuple[bool, ...]:
-            passes_edited = any(f"{name}=" in seed.code.rpartition("\n")[2] for name in edited)
-            return search.reaches(seed), passes_edited, seed.test in tests
-
-        # A call of the function itself is the easiest to steer, but the tests' own make the better test.
-        shortest = sorted(seeds, key=lambda each: len(each.code))
-        ranked = (sorted(each, key=promise, reverse=True) for each in (seeds, shortest))
-        seeds = list(dict.fromkeys(chain.from_iterable(zip(*ranked, strict=True))))
-        reaching = list(filter(search.reaches, seeds)) or seeds
-        yield from repeated(seeds)
-        yield from with_fewer_arguments(seeds)
-        near_constants = at_boundaries(reaching, request.constants)
-        yield from islice(near_constants, _LIKELIEST_BOUNDARIES)
-        yield from at_turns(reaching, search.of_original)
-        yield from near_constants
-        yield from drawn_near(seeds, self._focus.constants, self._seed)
-
-    def _snapshots(self, version: Version, test: str) -> Sequence[Snapshot]:
-        return version.watch((test,), self._seed, SNAPSHOTS).get(test, ())
-
-    def _asserts(self, seen: Sequence[Difference], mutant: Version) -> Iterator[Assertion]:
-        for test in filter(None, (each.test for each in seen)):
-            originals = (self._shared_snapshots(each, test) for each in (self._original, self._control))
-            for place, text in missing_asserts(test, *originals, self._snapshots(mutant, test)):
-                heading = pristine_source(self._sandbox, place.file).text.split("\n")[place.first - 1]
-                yield Assertion(test, place.file, place.line, re.split(r"\S", heading)[0] + text)
-
-    def _case(self, request: Request, mutant: Version) -> Case:
-        differences = self._own_calls.differences(mutant, request.tests, tally := Tally())
+    def _search(self, request: Request, mutant: Version, *, is_seen: bool, tally: Tally) -> Case:
         try:
             # The seeds are tried first, so that their time does not count against this survivor.
-            kept, versions = self._kept, Versions(self._original, self._control, mutant)
-            search = Search(versions, self._known, request.lines, self._seed, tally)
-            finding = search.best_of(list(self._shown), self._scenarios(request, search, tally), kept)
+            seeds = self._seeds
+            search = Search((self._original, self._control, mutant), self._known, request.lines, tally)
+            finding = search.best_of(list(self._shown), seeds.scenarios(request, search, tally), seeds.kept)
         except Obstacle as obstacle:
-            seen = next(iter(differences), None)
-            return Case(request.mutant, Explanation(seen=seen, obstacle=f"it {obstacle}", is_cacheable=False))
-        seen = next(iter(differences), None)
+            return Case(request.mutant, Explanation(obstacle=f"it {obstacle}", is_cacheable=False))
         explanation = tally.explanation(has_lines=bool(request.lines))
         if finding:
             explanation = Explanation(found=difference_of(finding), calls=explanation.calls)
-            self._shown.update({} if finding.unfitness else {finding.scenario: None})
-        elif seen:
+            if not finding.unfitness:
+                self._shown[finding.scenario] = None
+        elif is_seen:
             explanation = Explanation(obstacle=tally.obstacle or "the difference did not show outside that test")
-        if seen and search.has_met_secret:
-            seen, differences = replace(seen, original="does one thing", mutant="does another"), []
-        return Case(request.mutant, replace(explanation, seen=seen), finding, list(self._asserts(differences, mutant)))
+        return Case(request.mutant, explanation, finding)
 
     def case(self, request: Request, mutant: Version) -> Case:
-        with ExitStack() as probes:
-            for version in (self._original, self._control, mutant):
-                probes.callback(version.restart)
-            return self._case(request, mutant)
+        """Compare the tests' own calls, search for a scenario, and look for the assert that a test lacks."""
+        with self._original, self._control, mutant:
+            differences = self._own_calls.differences(mutant, request.tests, tally := Tally())
+            seen = next(iter(differences), None)
+            case = self._search(request, mutant, is_seen=bool(seen), tally=tally)
+            if seen and any(each.reads_secret for each in self._known.values()):
+                seen = replace(seen, original="does one thing", mutant="does another")
+            elif case.explanation.is_cacheable:
+                case = case._replace(asserts=list(self._own_calls.missing_asserts(differences, mutant)))
+        return case._replace(explanation=replace(case.explanation, seen=seen))
 
 
 def _trouble(error: Exception) -> Explanation:
@@ -234,3 +146,66 @@ class Explainer(ExitStack):
         except Exception as error:
             found = {case.mutant.id: _trouble(error) for case in cases}
         yield {id: each.censored(self._without_own_paths, "a path of this machine") for id, each in found.items()}
+
+
+def _batches_of(requests: Sequence[Request]) -> list[Batch]:
+    """The largest come first. Their names differ, so that all of their tests can be pasted into one file."""
+    groups: defaultdict[tuple[str, str], list[Request]] = defaultdict(list)
+    for request in requests:
+        groups[request.mutant.source.path, function_of(request.mutant)].append(request)
+    batches, met = [], Counter[str]()
+    for (_, function), own in groups.items():
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", function or name_of(own[0].mutant.id))
+        name = "_".join(re.findall(r"[^\W_]+", words.lower()))
+        for start in range(0, len(own), _MOST_TO_A_BATCH):
+            met[name] += 1
+            batches.append(Batch(name + f"_{met[name]}" * (met[name] > 1), own[start : start + _MOST_TO_A_BATCH]))
+    return sorted(batches, key=lambda each: -len(each.requests))
+
+
+def _explanations(batches: Sequence[Batch], ready: Ready, progress: Progress) -> Iterator[dict[str, Explanation]]:
+    """Yield those of each batch, by their mutants' ids, in any order. Their offers have not met the whole suite."""
+    requests = [request for batch in batches for request in batch.requests]
+    _log.info("Explaining %s", counted(len(requests), "survivor"))
+    forecast = Forecast(progress, 0)
+    forecast.survivors = len(requests)
+    forecast.begin("survivors explained", Counter({Kind.USUAL: len(requests)}))
+    ready.close_runners()
+    ready.pool.watch = forecast.show
+    needed = {test for request in requests for test in (*request.tests, *request.focus.tests)}
+    tests = tuple(test for test in ready.plan.suite if test in needed and len(needed) <= _MOST_SELECTED)
+    with ready.pool.within(partial(Explainer, ready.plan, tests)) as spread:
+        for found in spread(Explainer.explain, batches):
+            for id, explanation in found.items():
+                forecast.count(Kind.USUAL)
+                forecast.latest = f"{id}: {explanation.answer}"
+                _log.info("  %s", forecast.latest)
+            yield found
+
+
+def _with_harmless_offers(found: Mapping[str, Explanation], ready: Ready) -> dict[str, Explanation]:
+    """Withdraw the tests and asserts with which the whole suite does not pass."""
+    if not (offers := list(dict.fromkeys(offer for id in sorted(found) for offer in found[id].offers))):
+        return dict(found)
+    _log.info("Running the whole suite with %s", counted(len(offers), "offer"))
+    ready.close_runners()
+    [harmless] = ready.pool.map(partial(harmless_among, ready.plan), [offers])
+    why = "the whole suite did not pass with it, perhaps since it changes state that other tests notice"
+    return {id: each if {*each.offers} <= {*harmless} else each.without_offers(why) for id, each in found.items()}
+
+
+def explained(
+    requests: Sequence[Request], ready: Ready, cache: ProjectCache, secrets: Secrets, progress: Progress
+) -> dict[str, Explanation]:
+    """Return each by its mutant's id. Each batch is kept as it is done, so that an audit that is stopped can resume."""
+    batches = _batches_of(requests)
+    names = {id: [batch.name, batch.ids] for batch in batches for id in batch.ids}
+    found: dict[str, Explanation] = {}
+    for batch in batches:
+        found |= cache.get(names[batch.ids[0]], dict[str, Explanation]) or {}
+    for some in _explanations([each for each in batches if each.ids[0] not in found], ready, progress):
+        found |= (censored := {id: each.censored(secrets.removed_from, "a secret") for id, each in some.items()})
+        if all(each.is_cacheable for each in some.values()):
+            cache.put(names[min(some)], censored)
+            cache.save_soon()
+    return _with_harmless_offers(found, ready)

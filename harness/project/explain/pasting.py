@@ -1,4 +1,4 @@
-"""A finding written out: as a line for the report, and as a test module."""
+"""A finding written out: in a line for the report, and as a test module."""
 
 import ast
 import builtins
@@ -7,19 +7,74 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
 from itertools import count, pairwise
 from keyword import iskeyword
 from textwrap import indent
 from typing import NamedTuple
 
 from harness.project.explain.comparison import names_in, outcomes
-from harness.project.explain.freezing import IMPORTS_FOR_FREEZING, frozen, readings, without_sleeping
 from harness.project.explain.search import Finding
-from harness.project.plugin.calls.messages import IMPORTS, MESSAGE, RAISED, RESULT, Scenario
+from harness.project.plugin.calls.messages import ADVANCE, IMPORTS, MESSAGE, RAISED, RESULT, Observed, Scenario
 from harness.results.explanation import Difference
 
+_SLEEPERS = {"sleep": "sleeps.append", "asyncio.sleep": "AsyncMock(side_effect=sleeps.append)"}
+_UPTIME = 1000
+# Templates that freeze the clock at a moment, and that move it by some seconds.
+_FREEZERS = {
+    "freezegun": ("freeze_time('{}')", "frozen.tick({})"),
+    "time_machine": ("time_machine.travel('{}+00:00', tick=False)", "frozen.shift({})"),
+}
+_IMPORTS_FOR_FREEZING = {
+    "AsyncMock": "from unittest.mock import AsyncMock",
+    "freeze_time": "from freezegun import freeze_time",
+    "time_machine": "import time_machine",
+    "random": "import random",
+}
 _WIDEST = 84
 _PYTESTS_FIXTURES = {"capsys", "monkeypatch", "recwarn"}
+
+
+def _seconds_in(statement: str) -> float | None:
+    match ast.parse(statement).body:
+        case [ast.Expr(ast.Call(ast.Name(name), [seconds]))] if name == ADVANCE:
+            return float(ast.literal_eval(seconds))
+    return None
+
+
+def _patches(observed: Observed, instant: float, elapsed: float) -> list[str]:
+    patches = []
+    for name, kind in observed.readings.items():
+        seconds = (instant if kind.startswith("time") else _UPTIME) + elapsed
+        value = round(seconds * 10**9) if kind.endswith("_ns") else float(seconds)
+        patches.append(f"monkeypatch.setattr({name!r}, lambda: {value!r})")
+    return patches
+
+
+def _without_sleeping(observed: Observed) -> list[str]:
+    """Return the statements after which sleeping only adds to the list `sleeps`."""
+    patches = [
+        f"monkeypatch.setattr({name!r}, {_SLEEPERS[kind]})" for name, kind in observed.clock if kind in _SLEEPERS
+    ]
+    return ["sleeps = []", *patches] if patches else []
+
+
+def _frozen(statements: Sequence[str], instant: float, observed: Observed) -> list[str]:
+    """Return these statements, which may advance the clock, with what it takes to hold the clock still."""
+    start, step = _FREEZERS[observed.freezer] if observed.can_use_freezer else ("", "")
+    lines, elapsed = [], 0.0
+    for statement in statements:
+        if (seconds := _seconds_in(statement)) is None:
+            lines += statement.split("\n")
+        elif step:
+            lines.append(step.format(f"{seconds:.15g}"))
+        else:
+            lines += _patches(observed, instant, elapsed := elapsed + seconds)
+    if not start:
+        return [*_patches(observed, instant, 0), *lines]
+    moment = datetime.fromtimestamp(instant, UTC).replace(tzinfo=None)
+    name = " as frozen" if any(line.startswith("frozen.") for line in lines) else ""
+    return [f"with {start.format(moment)}{name}:", *(f"    {line}" for line in lines)]
 
 
 def _uses(statement: ast.AST, name: str) -> list[ast.Name]:
@@ -129,11 +184,11 @@ def example_of(findings: Sequence[Finding]) -> Example:
     tree = ast.parse(_without_numbers(_tidied(lines, {"expected"}), {*_PYTESTS_FIXTURES, "sleeps", "frozen"}))
     statements = list(map(ast.unparse, tree.body))
     both = original._replace(clock=tuple(dict(sum((each.mutated.clock for each in findings), original.clock)).items()))
-    if any(each.needs_clock for each in findings) and readings(both):
-        statements = frozen(statements, scenario, both)
+    if any(each.needs_clock for each in findings) and both.readings:
+        statements = _frozen(statements, scenario.instant, both)
     seeding = {f"random.seed({each.seed})" for each in findings if each.seed is not None}
     return Example(
-        "\n".join([*without_sleeping(both), *seeding, *statements]),
+        "\n".join([*_without_sleeping(both), *seeding, *statements]),
         scenario,
         dict([*original.error_needs, *scenario.needs]),
         any(each.original.uses_hashes or each.mutated.uses_hashes for each in findings),
@@ -172,11 +227,8 @@ def _function(name: str, examples: Sequence[Example]) -> str:
 
 
 def _heading(examples: Sequence[Example], tests: str) -> list[str]:
-    needs = {
-        **IMPORTS,
-        **IMPORTS_FOR_FREEZING,
-        **{name: text for each in examples for name, text in each.needs.items()},
-    }
+    own_needs = {name: text for each in examples for name, text in each.needs.items()}
+    needs = IMPORTS | _IMPORTS_FOR_FREEZING | own_needs
     names = names_in("\n".join(each.body for each in examples))
     used = sorted(statement for name, statement in needs.items() if name in names)
     groups = ["\n".join(each for each in _joined(used) if _origin(each) == group) for group in range(3)]

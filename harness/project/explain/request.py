@@ -14,7 +14,7 @@ from harness.mutants.mutant import Mutant, Source
 from harness.mutants.syntax import Function, dotted_name, first_line, lines_of
 from harness.project.clean_run.coverage import Stage
 from harness.project.clean_run.outline import body_lines, site_of, syntax_of
-from harness.project.explain.constants import Constant, constants_in
+from harness.project.explain.literals import Constant, constants_in
 from harness.project.plugin.calls.messages import Target
 from harness.project.plugin.node_ids import function_of
 from harness.project.running.dispatch import Ready

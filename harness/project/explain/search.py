@@ -6,13 +6,10 @@ from enum import IntEnum, auto
 from itertools import chain
 from typing import NamedTuple
 
-from harness.project.explain.checks import check_of
-from harness.project.explain.comparison import HANGS, Unlike, names_in, unlike, varying
-from harness.project.explain.freezing import can_freeze, readings
-from harness.project.explain.shrinking import shrunk
-from harness.project.explain.tally import NOISY, Tally
+from harness.project.explain.comparison import HANGS, NOISY, Tally, Unlike, check_of, names_in, unlike, varying
+from harness.project.explain.literals import shrunk
 from harness.project.explain.versions import Version
-from harness.project.plugin.calls.messages import ADVANCE, CUT, MESSAGE, RAISED, Observed, Scenario
+from harness.project.plugin.calls.messages import ADVANCE, CUT, DATE, MESSAGE, RAISED, Observed, Scenario
 
 _MOST_SECONDS, _MOST_LOSSES, _MOST_REFUTED = 2, 3, 6
 # What holds so many times over, or under as many seeds, is hardly chance.
@@ -87,7 +84,7 @@ class Finding(NamedTuple):
             return "the value that differs is too long to write out, or has nothing public that a test could compare"
         if self.scenario.copies:
             return "the call needs an object that could be copied, but not written as code"
-        if self.needs_clock and not can_freeze(original):
+        if self.needs_clock and DATE in original.readings and not original.can_use_freezer:
             return "the call reads the date, and the tests use neither freezegun nor time-machine to freeze it"
         if self.seed is not None and original.uses_system_chance:
             return "the result depends on random bytes from the system"
@@ -123,40 +120,33 @@ def _finding(scenario: Scenario, originals: Sequence[Observed], mutated: Sequenc
 def _followed_up(finding: Finding) -> list[Scenario]:
     """A method may bring private state to light."""
     scenario = finding.scenario
-    return [scenario._replace(code=f"{scenario.code}\n{each}", test="") for each in finding.original.questions]
-
-
-class Versions(NamedTuple):
-    """The `control` is the original with other addresses and string hashes."""
-
-    original: Version
-    control: Version
-    mutant: Version
+    return [scenario.varied(f"{scenario.code}\n{each}") for each in finding.original.questions]
 
 
 class Search:
-    """`known` has what the original did, for all of one function's survivors. `lines` are as in `Request`."""
+    """`versions` are the original, the control and the mutant. `lines` are as in `Request`.
+
+    `known` has what the original did, for all of one function's survivors.
+    """
 
     def __init__(
-        self, versions: Versions, known: dict[Scenario, Observed], lines: Set[tuple[str, int]], seed: int, tally: Tally
+        self, versions: Sequence[Version], known: dict[Scenario, Observed], lines: Set[tuple[str, int]], tally: Tally
     ) -> None:
         self._original, self._control, self._mutant = self._versions = versions
-        self._known, self._lines, self._seed, self._tally = known, lines, seed, tally
-        self._losses_before, self._spent_before, self._refuted = *self._costs, 0
+        self._known, self._lines, self._tally, self._refuted = known, lines, tally, 0
+        for version in versions:
+            version.losses, version.spent = 0, 0.0
 
     @property
-    def has_met_secret(self) -> bool:
-        return any(each.reads_secret for each in self._known.values())
-
-    @property
-    def _costs(self) -> tuple[int, float]:
-        return sum(each.losses for each in self._versions), sum(each.spent for each in self._versions)
+    def _is_spent(self) -> bool:
+        losses, seconds = sum(each.losses for each in self._versions), sum(each.spent for each in self._versions)
+        return losses >= _MOST_LOSSES or self._refuted >= _MOST_REFUTED or seconds > _MOST_SECONDS
 
     def of_original(self, scenario: Scenario) -> Observed:
         if scenario not in self._known:
             if self._is_spent:
                 return Observed({})
-            self._known[scenario] = self._original.observe(scenario, self._seed)
+            self._known[scenario] = self._original.observe(scenario)
         return self._known[scenario]
 
     def reaches(self, scenario: Scenario) -> bool:
@@ -172,9 +162,9 @@ class Search:
         if original.obstacle or not original.is_sensible or (self._lines and not (is_reached or scenario.fixtures)):
             tally.unreached += original.is_sensible
             return None
-        control, mutated = original, self._mutant.observe(scenario, self._seed, original)
+        control, mutated = original, self._mutant.observe(scenario, original)
         if original.facts != mutated.facts and not mutated.obstacle:
-            control = self._control.observe(scenario, self._seed, original)
+            control = self._control.observe(scenario, original)
         if finding := _finding(scenario, [original, control], [mutated]):
             return finding
         noise = control.facts != original.facts and varying(original.facts, control.facts)
@@ -188,55 +178,48 @@ class Search:
 
     def _under_seeds(self, finding: Finding, seeds: Sequence[int]) -> Finding | None:
         scenario, original = finding.scenario, finding.original
-        mutated = [self._mutant.observe(scenario, seed, original) for seed in seeds[::10]]
+        mutated = [self._mutant.observe(scenario, original, seed=seed) for seed in seeds[::10]]
         # A counter, say, gives something else once other tests have used it.
-        controls = [self._control.observe(scenario, seed, original, is_afresh=False) for seed in seeds]
+        controls = [self._control.observe(scenario, original, seed=seed, is_afresh=False) for seed in seeds]
         return _finding(scenario, [original, *controls], [finding.mutated, *mutated])
 
     def _confirmed(self, scenario: Scenario) -> Finding | None:
         """As the first call in new processes, and then many times over."""
-        for version in (self._original, self._mutant, self._control):
-            version.restart()
-        self._known[scenario] = original = self._original.observe(scenario, self._seed)
-        finding = _finding(scenario, [original], [self._mutant.observe(scenario, self._seed, original)])
+        for version in self._versions:
+            version.close()
+        self._known[scenario] = original = self._original.observe(scenario)
+        finding = _finding(scenario, [original], [self._mutant.observe(scenario, original)])
         if not (finding and finding.unlike):
             return finding
-        affordable = max(int(_REPEATING_SECONDS / (original.cpu + 1e-4)), _FEWEST_REPEATS)
-        finding = self._under_seeds(finding, [self._seed] * min(affordable, _REPEATS))
+        seed, affordable = self._original.seed, max(int(_REPEATING_SECONDS / (original.cpu + 1e-4)), _FEWEST_REPEATS)
+        finding = self._under_seeds(finding, [seed] * min(affordable, _REPEATS))
         if finding and (original.uses_chance or finding.mutated.uses_chance):
-            others = range(self._seed + 1, self._seed + min(affordable, _REPEATS_WITH_CHANCE))
-            finding = self._under_seeds(finding, others) or finding._replace(seed=self._seed)
+            others = range(seed + 1, seed + min(affordable, _REPEATS_WITH_CHANCE))
+            finding = self._under_seeds(finding, others) or finding._replace(seed=seed)
         return finding._replace(needs_clock=self._needs_clock(finding)) if finding else None
 
     def _needs_clock(self, finding: Finding) -> bool:
         """It does not, if what it shows is the same on other dates and while the time passes."""
         scenario, original, fact = finding.scenario, finding.original, finding.unlike[0]
-        if not (readings(original) or readings(finding.mutated)):
+        if not (original.readings or finding.mutated.readings):
             return False
-        *earlier, last = scenario.code.split("\n")
         if ADVANCE in names_in(scenario.code) or (fact.key == RAISED and not original.error):
             return True
-        slow = scenario._replace(code="\n".join([*earlier, f"{ADVANCE}(1.5)", last]))
-        runs = [(slow, 0), *((scenario, seconds) for seconds in _LATER)]
+        runs = [(scenario.with_pause(1.5), 0), *((scenario, seconds) for seconds in _LATER)]
         originals, mutated = (
-            [version.observe(each, self._seed, original, later=seconds).facts for each, seconds in runs]
+            [version.observe(each, original, later=seconds).facts for each, seconds in runs]
             for version in (self._control, self._mutant)
         )
         return fact not in unlike([original.facts, *originals], [finding.mutated.facts, *mutated])
 
-    @property
-    def _is_spent(self) -> bool:
-        losses, seconds = self._costs[0] - self._losses_before, self._costs[1] - self._spent_before
-        return losses >= _MOST_LOSSES or self._refuted >= _MOST_REFUTED or seconds > _MOST_SECONDS
-
     def _smallest(self, finding: Finding, kept: Container[object]) -> Finding | None:
-        scenario = finding.scenario._replace(test="")
+        scenario = finding.scenario
 
         def with_code(code: str) -> Scenario:
             names = names_in(code)
             copies = tuple(each for each in scenario.copies if each[0] in names)
             fixtures = tuple(each for each in scenario.fixtures if each[0] in names)
-            return scenario._replace(code=code, copies=copies, fixtures=fixtures)
+            return scenario.varied(code)._replace(copies=copies, fixtures=fixtures)
 
         def still_shows(code: str) -> bool:
             smaller = None if self._is_spent else self._glance(with_code(code), Tally())

@@ -34,10 +34,11 @@ class Obstacle(Exception):
     """Nothing more can be compared. The message completes "it ..."."""
 
 
-class Version:
+class Version(Restartable[tuple[PytestProcess, tuple[Scenario, ...]]]):
     """A `swapped` mutant is put into each fork of the checkpoint. Any other has a checkpoint of its own.
 
     `losses` counts the processes that scenarios have cost, and `spent` their seconds.
+    Closing it ends the process that runs scenarios, so the next one is the first in a new process.
     """
 
     def __init__(
@@ -48,10 +49,11 @@ class Version:
         focus: Focus,
         swapped: Mutant | None = None,
     ) -> None:
+        super().__init__(self._sealed_off)
         self._sandbox, self._plan, self._checkpoint, self._focus = sandbox, plan, checkpoint, focus
         self._swapped = [swapped] if swapped else []
         self._swaps = [swap_of(each, plan.imported_files) for each in self._swapped]
-        self._prober = Restartable(self._sealed_off)
+        self.seed = sandbox.config.seed
         self.losses, self.spent = 0, 0.0
 
     def _ready_checkpoint(self) -> Checkpoint:
@@ -68,15 +70,13 @@ class Version:
             return all(recorder.ask(swap) for swap in self._swaps)
         return False
 
-    def watch(
-        self, tests: Sequence[str], seed: int, wanted: str = CALLS, most_seconds: float = math.inf
-    ) -> dict[str, tuple[Any, ...]]:
+    def watch(self, tests: Sequence[str], wanted: str = CALLS, seconds: float = math.inf) -> dict[str, tuple[Any, ...]]:
         """By test, what is `wanted` of it, for as many tests as ran to their end in time."""
         sandbox, plan, focus = self._sandbox, self._plan, self._focus
         found: dict[str, tuple[Any, ...]] = {}
-        self.restart()
+        self.close()
         examples = plan.budgets.of_examples(tests)
-        seconds = {test: 3 * each + _TRACING_SECONDS for test, each in examples.items()}
+        limits = {test: 3 * each + _TRACING_SECONDS for test, each in examples.items()}
         parent = self._ready_checkpoint().process
         with (
             serially(sandbox, is_needed=plan.footprint.is_shared_by(tests)),
@@ -84,10 +84,10 @@ class Version:
         ):
             for swap in self._swaps:
                 recorder.ask(swap)
-            deadline = time.monotonic() + most_seconds
+            deadline = time.monotonic() + seconds
             for test in takewhile(lambda _: time.monotonic() < deadline, tests):
-                order = RunTests((test,), is_last=False, replay=plan.replay(), example_seconds=seconds)
-                found[test] = recorder.watch(Watch(order, focus.targets, seed, wanted, focus.sampled))
+                order = RunTests((test,), is_last=False, replay=plan.replay(), example_seconds=limits)
+                found[test] = recorder.watch(Watch(order, focus.targets, self.seed, wanted, focus.sampled))
             recorder.run_tests(END_SESSION)
         return found
 
@@ -114,33 +114,26 @@ class Version:
             yield process, answer
 
     def made_up_calls(self) -> tuple[Scenario, ...]:
-        return self._prober.get()[1]
+        return self.get()[1]
 
-    def observe(self, scenario: Scenario, seed: int, original: Observed | None = None, **options: Any) -> Observed:
+    def observe(self, scenario: Scenario, original: Observed | None = None, **options: Any) -> Observed:
         """Its budget is set by what the `original` took. The `options` are those of `Probe`."""
-        process, sandbox = self._prober.get()[0], self._sandbox
+        process, sandbox = self.get()[0], self._sandbox
         cpu = Budget.after(original.cpu, 0, 0).cpu if original else 0.5
         began = time.monotonic()
         try:
-            process.send(Probe(scenario, self._focus.targets, seed, **options))
+            process.send(Probe(scenario, self._focus.targets, self.seed)._replace(**options))
             while not isinstance(observed := process.receive(self._budget(cpu, 2 + 4 * cpu)), Observed):
                 pass
         except WorkerLost as lost:
-            self.restart()
+            self.close()
             self.losses += 1
             observed = Observed({}, obstacle=HANGS if lost.cause is Cause.CPU else lost.detail)
         # The wall clock counts for less, so that a busy machine comes about as far.
         self.spent += max(observed.cpu, (time.monotonic() - began) / 2)
         if observed.obstacle == LEAVES_THREAD:
-            self.restart()
+            self.close()
             self.losses += 1
-        refusal = next((event for event in sandbox.journal.take() if event.is_refusal), None)
-        return (
-            observed._replace(obstacle=f"{refusal}, which generated calls are not allowed to do")
-            if refusal
-            else observed
-        )
-
-    def restart(self) -> None:
-        """The next scenario is the first in its process."""
-        self._prober.close()
+        if refusal := next((event for event in sandbox.journal.take() if event.is_refusal), None):
+            return observed._replace(obstacle=f"{refusal}, which generated calls are not allowed to do")
+        return observed

@@ -98,7 +98,7 @@ class Session:
             self._steps.trace(order.traced)
         self._seeding.apply(order, self._steps.hypothesis.install)
         if order.later:
-            from .calls.clock import put_forward
+            from .calls.stand_ins import put_forward
 
             put_forward(order.later, self._setup.copy)
         # Registered first, so it comes after the project's own handlers.

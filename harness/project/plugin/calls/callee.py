@@ -3,14 +3,16 @@
 import inspect
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import Parameter
 from types import FunctionType
 from typing import Any
 
-from .literals import literal
-from .qualnames import qualname_of
+from .messages import Target
+from .project import qualname_of
+from .values import literal
 
 _OPERATORS = {
     **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|"},
@@ -46,10 +48,8 @@ def functions_in(member: object, depth: int = 8) -> Iterator[FunctionType]:
 
 def _kept_by(function: FunctionType) -> Iterator[object]:
     for cell in function.__closure__ or ():
-        try:
+        with suppress(ValueError):
             yield cell.cell_contents
-        except ValueError:
-            continue
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ class Callee:
     owner: type | None = None
 
     @classmethod
-    def named(cls, namespace: Mapping[str, Any], qualname: str, arity: int) -> "Callee | None":
+    def named(cls, namespace: Mapping[str, Any], target: Target) -> "Callee | None":
+        _, qualname, arity = target
         *classes, name = qualname.split(".")
         owner = None
         for each in classes:

@@ -12,10 +12,9 @@ from keyword import iskeyword
 from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
-from .literals import BRACKETS, literal
 from .messages import CODE, CUT, MESSAGE, RAISED, RESULT, Facts
 from .project import Project
-from .values import code_of, is_table
+from .values import BRACKETS, code_of, is_table, literal
 
 _MOST_FACTS, _DEEPEST, _LONGEST_STRING = 400, 6, 100_000
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}")

@@ -71,6 +71,15 @@ class Scenario(NamedTuple):
     fixtures: tuple[tuple[str, tuple[str, ...]], ...] = ()
     host: str = ""
 
+    def varied(self, code: str) -> "Scenario":
+        """Return it with other code, which no test has run."""
+        return self._replace(code=code, test="")
+
+    def with_pause(self, seconds: float) -> "Scenario":
+        """Return it with this much time passing before its last statement."""
+        *earlier, last = self.code.split("\n")
+        return self._replace(code="\n".join([*earlier, f"{ADVANCE}({seconds})", last]))
+
 
 class Watch(NamedTuple):
     """Run one test. The last answer has what is `wanted`: its calls of `targets`, scenarios for them, or snapshots.
@@ -137,3 +146,14 @@ class Observed(NamedTuple):
     may_reach_out: bool = False
     reads_secret: bool = False
     questions: tuple[str, ...] = ()
+
+    @property
+    def readings(self) -> dict[str, str]:
+        """The stand-ins by which it has read the clock."""
+        return {name: kind for name, kind in self.clock if not kind.endswith("sleep")}
+
+    @property
+    def can_use_freezer(self) -> bool:
+        """time-machine does not hold the monotonic clocks."""
+        is_of_wall = all(kind.startswith((DATE, "time")) for kind in self.readings.values())
+        return self.freezer == "freezegun" or (self.freezer == "time_machine" and is_of_wall)

@@ -1,5 +1,6 @@
 """The orders about calls, as a fork of a collected session carries them out."""
 
+import inspect
 import os
 import sys
 import tempfile
@@ -7,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -15,21 +17,52 @@ from ..pytest_internals import move_temporary_paths
 from ..server import Server
 from ..suite import Suite
 from .callee import Callee
-from .carving import Carver
-from .chance import Chance
-from .clock import StillClock
-from .fixtures import Fixtures
+from .carving import Carver, Sampler
+from .isolation import Seal
 from .messages import CALLS, SCENARIOS_ON_FIXTURES, SNAPSHOTS, Observed, Probe, Scenario, SealOff, Target, Watch
 from .probing import Prober
 from .project import Names, Project
-from .samples import Sampler
 from .script import Script
-from .sealing import Seal
-from .snapshots import Snapshots
-from .tracing import tracing
-from .watching import Watcher
+from .stand_ins import Chance, StillClock
+from .watching import Snapshots, Watcher, tracing
 
+_PLAIN = (str, bytes, int, float, bool, type(None))
 _MOST_RECEIVERS = 4
+
+
+class Fixtures:
+    """A pytest plugin. It calls `on_test` once a test's fixtures are set up, and skips the test if that says so."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._definitions: dict[str, Any] = {}
+        self.on_test: Callable[[pytest.Function], bool] = lambda item: False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> None:
+        self._definitions[fixturedef.argname] = fixturedef
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        return self.on_test(pyfuncitem) or None
+
+    def _function(self, name: str) -> Any:
+        """Return the function of a fixture that a test in another module could have too."""
+        function: Any = getattr(self._definitions.get(name), "func", None)
+        is_own = inspect.isfunction(function) and self._project.is_of_tests(function.__module__)
+        return function if is_own and "." not in function.__qualname__ else None
+
+    def values_of(self, item: pytest.Function) -> dict[str, object]:
+        names = [name for name in inspect.signature(item.function).parameters if self._function(name)]
+        return {name: item.funcargs[name] for name in names if type(item.funcargs.get(name)) not in _PLAIN}
+
+    def imports_for(self, name: str) -> Iterator[str]:
+        """Yield the statements that bring it, and the fixtures that it uses, into another module of its folder."""
+        if function := self._function(name):
+            if os.path.basename(inspect.unwrap(function).__code__.co_filename) != "conftest.py":
+                yield f"from {function.__module__} import {function.__name__}"
+            for other in set(self._definitions[name].argnames) - {name}:
+                yield from self.imports_for(other)
 
 
 class CallOrders:
@@ -76,11 +109,11 @@ class CallOrders:
 
     def _member(self, target: Target) -> Iterator[Callee | type]:
         """If its module is imported, and it has a name there."""
-        path, qualname, arity = target
+        path, qualname, _ = target
         if module := self._project.module_of(path):
             if isinstance(kind := vars(module).get(qualname), type):
                 yield kind
-            elif callee := Callee.named(vars(module), qualname, arity):
+            elif callee := Callee.named(vars(module), target):
                 yield callee
 
     def _carver(self, order: Watch, test: str, item: pytest.Item) -> Carver:

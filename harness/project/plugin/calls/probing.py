@@ -2,29 +2,95 @@
 
 import ast
 import io
+import os
 import pickle
 import sys
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from itertools import islice
 from opcode import opname
 from time import process_time
-from types import FunctionType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from .activity import Activity
-from .chance import Chance
-from .clock import StillClock
+from ..secrets import SECRET_NAME
 from .facts import Describer, facts_of_error, members_of
-from .messages import ADVANCE, CUT, LEAVES_THREAD, PRINTED, RESULT, SLEPT, WARNED, Facts, Observed, Probe
-from .module_state import ModuleState
+from .isolation import ModuleState, Seal
+from .messages import ADVANCE, CUT, LEAVES_THREAD, PRINTED, RESULT, SLEPT, WARNED, Facts, Observed, Probe, Target
 from .project import Names, Project
-from .sealing import Seal
+from .stand_ins import Chance, StillClock
 
+_MAKES_SETS = {"BUILD_SET", "SET_ADD"}
+_NAMES_OF_SETS = {"set", "frozenset", "keys", "hash"}
+_LOOKS_AT_FILES = {"stat", "lstat", "access", "listdir", "scandir", "open"}
+_CHANGES_FILES = {"remove", "rename", "replace", "move", "open", "write", "mkdir", "makedirs", "touch", "chmod"}
+_CHANGES_FILES |= {"write_text", "write_bytes"}
+_REACHES_OUT = {"rmtree", "unlink", "rmdir", "subprocess", "system", "kill"}
+_REACHES_OUT |= {"socket", "urlopen", "requests", "httpx", "aiohttp", "smtplib"}
 _MOST_ITEMS = 50
 _FREEZERS = ("freezegun", "time_machine")
+
+
+def _reads_a_variable(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "__getitem__" and frame.f_globals is vars(os)
+
+
+class Activity:
+    """It has run these `lines` of the targets. `secret` names a variable that it has read, and that may hold one."""
+
+    def __init__(self, project: Project, targets: frozenset[Target]) -> None:
+        self._project, self._targets = project, targets
+        self.lines: set[tuple[str, int]] = set()
+        self._looks_at_files = False
+        self.secret = ""
+        self._frames: dict[object, FrameType] = {}
+
+    def _note(self, frame: FrameType, event: str, called: Any) -> None:
+        if event == "c_call":
+            caller = frame.f_globals.get("__name__", "")
+            self._looks_at_files |= called.__name__ in _LOOKS_AT_FILES and "importlib" not in caller
+        elif event == "call" and self._project.target_of(frame.f_code):
+            self._frames[frame.f_code] = frame
+        elif event == "return" and _reads_a_variable(frame) and called:
+            name = str(frame.f_locals["key"])
+            self.secret = name if SECRET_NAME.search(name) else self.secret
+
+    def _trace(self, frame: FrameType, event: str, argument: object) -> Any:
+        if (target := self._project.target_of(frame.f_code)) and target in self._targets:
+            self.lines.add((target[0], frame.f_lineno))
+            return self._trace
+        return None
+
+    @property
+    def _names(self) -> set[str]:
+        return {name for frame in self._frames.values() for name in frame.f_code.co_names}
+
+    def may_reach_out(self, *, has_fixtures: bool) -> bool:
+        """Whether it might write or connect on a machine with other files, though here it did not."""
+        may_change_files = self._looks_at_files and not has_fixtures and self._names & _CHANGES_FILES
+        return bool(may_change_files or self._names & _REACHES_OUT)
+
+    @property
+    def uses_hashes(self) -> bool:
+        """Whether the order of a set may have had a part."""
+        for frame in self._frames.values():
+            named = [*map(frame.f_globals.get, frame.f_code.co_names), *frame.f_locals.values()]
+            instructions = {opname[each] for each in frame.f_code.co_code[::2]}
+            if instructions & _MAKES_SETS or any(type(each) in (set, frozenset) for each in named):
+                return True
+        return bool(self._names & _NAMES_OF_SETS)
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        sys.settrace(self._trace)
+        sys.setprofile(self._note)
+        try:
+            yield
+        finally:
+            sys.setprofile(None)
+            sys.settrace(None)
 
 
 class _Printed(io.TextIOWrapper):
@@ -173,7 +239,7 @@ class Prober:
             is_sensible=run.is_at_last and not (is_senseless or isinstance(error, MemoryError | RecursionError)),
             lines=frozenset(activity.lines),
             wrapping=run.wrapping,
-            error="" if error is None else names.of_nearest(type(error))[1],
+            error="" if error is None else names.of_nearest(type(error)),
             error_needs=tuple(names.needs.items()),
             is_accident=is_accident,
             clock=tuple(self._clock.used.items()),

@@ -3,8 +3,12 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
+from importlib.machinery import SourceFileLoader
+from inspect import CO_NEWLOCALS
 from itertools import accumulate
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -12,9 +16,35 @@ from typing import Any
 from ..messages import Setup
 from ..probes import ByFile
 from .messages import Target
-from .qualnames import qualname_of
 
 _OF_TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
+
+
+def _named(code: CodeType, prefix: str) -> Iterator[tuple[CodeType, str]]:
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield inner, (name := prefix + inner.co_name)
+            yield from _named(inner, name + (".<locals>." if inner.co_flags & CO_NEWLOCALS else "."))
+
+
+@cache
+def _in_file(file: str) -> list[tuple[CodeType, str]]:
+    with suppress(OSError, SyntaxError, ValueError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return list(_named(compile(SourceFileLoader("", file).get_data(file), file, "exec", dont_inherit=True), ""))
+    return []
+
+
+@cache
+def _from_source(file: str, name: str, line: int) -> str:
+    """The nearest of that name is taken, since a mutant on disk may have moved it by a few lines."""
+    namesakes = [(abs(code.co_firstlineno - line), full) for code, full in _in_file(file) if code.co_name == name]
+    return min(namesakes, default=(0, name))[1]
+
+
+def qualname_of(code: CodeType) -> str:
+    """Before Python 3.11, a code object does not know its qualified name."""
+    return getattr(code, "co_qualname", "") or _from_source(code.co_filename, code.co_name, code.co_firstlineno)
 
 
 class Unwritable(Exception):
@@ -51,11 +81,8 @@ class Project:
         """If it has been imported."""
         name = os.path.basename(source)
         for key, module in list(sys.modules.items()):
-            if (
-                type(module) is ModuleType
-                and str(vars(module).get("__file__")).endswith(name)
-                and self._file_of(key) == source
-            ):
+            has_name = type(module) is ModuleType and str(vars(module).get("__file__")).endswith(name)
+            if has_name and self._file_of(key) == source:
                 return module
         return None
 
@@ -115,13 +142,11 @@ class Names:
             raise Unwritable
         return self.in_module(module, qualname)
 
-    def of_nearest(self, kind: type) -> tuple[type, str]:
+    def of_nearest(self, kind: type) -> str:
         """The class or, if only a test knows it, its nearest base that has a name."""
         for base in kind.__mro__:
-            try:
-                return base, self.of(base)
-            except Unwritable:
-                continue
+            with suppress(Unwritable):
+                return self.of(base)
         raise Unwritable
 
     def imported(self, module: str) -> str:

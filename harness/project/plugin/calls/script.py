@@ -15,9 +15,9 @@ from types import FunctionType
 
 from .callee import Callee, functions_in
 from .facts import is_plain_name, state_of
-from .literals import literal
 from .messages import ADVANCE, FIRST_INSTANT, IMPORTS, RESULT, Scenario
 from .project import Names, Unwritable
+from .values import literal
 from .writing import Writer
 
 _MOST_STATEMENTS, _SHORTEST_NAMED_RESULT = 40, 12
@@ -65,15 +65,7 @@ class Script:
         self.lines: list[Line] = []
         self.objects: dict[str, object] = {}
         self._variables: dict[int, str] = {}
-        self._taken = {
-            RESULT,
-            "raised",
-            *vars(builtins),
-            *keyword.kwlist,
-            *names.scope,
-            "asyncio",
-            *IMPORTS,
-        }
+        self._taken = {RESULT, "raised", "asyncio", *vars(builtins), *keyword.kwlist, *names.scope, *IMPORTS}
         self._own: set[str] = set()
         self._copies: dict[str, bytes] = {}
         self._attributes: dict[str, dict[str, str | None]] = {}
@@ -175,7 +167,7 @@ class Script:
         if receiver is None:
             return self.names.of(callee.owner)
         if callee.takes_class or callee.is_constructor:
-            return self.names.of_nearest(receiver if isinstance(receiver, type) else type(receiver))[1]
+            return self.names.of_nearest(receiver if isinstance(receiver, type) else type(receiver))
         return self.writer.write(receiver)
 
     def _hoisted(self, parameter: str, text: str) -> str:

@@ -1,17 +1,44 @@
-"""Values of the standard library, numpy and pandas, as the code that makes them. They are compared by that code."""
+"""Values as the code that makes them: literals, and those of the standard library, numpy and pandas."""
 
+import cmath
 import math
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
-from .literals import literal
 from .project import Unwritable
 
+_LONGEST_LITERAL = 240
+BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", dict: "{{{}}}"}
 _MOST_CELLS, _LONGEST_ELEMENT = 20_000, 2_000
 _BY_REPR = ("datetime", "decimal", "fractions", "re", "uuid", "zoneinfo")
 _INFERRED = ("int64", "float64", "bool")
+
+
+def literal(value: Any, room: int = _LONGEST_LITERAL) -> str | None:
+    """Its source text, if that is short and needs no name."""
+    kind = type(value)
+    if kind in (str, bytes):
+        return repr(value) if len(value) <= room else None
+    if kind in (float, complex):
+        return repr(value) if cmath.isfinite(value) else None
+    if value is None or kind in (bool, int):
+        return repr(value) if value is None or value.bit_length() <= 4 * _LONGEST_LITERAL else None
+    if kind not in BRACKETS or 3 * len(value) > room:
+        return None
+    parts = []
+    for element in value:
+        pair = [literal(each, room - 3) for each in ((element, value[element]) if kind is dict else (element,))]
+        if None in pair:
+            return None
+        parts.append(": ".join(filter(None, pair)))
+        room -= len(parts[-1]) + 2
+    if kind is set and not parts:
+        return "set()"
+    comma = "," if kind is tuple and len(parts) == 1 else ""
+    return BRACKETS[kind].format(", ".join(sorted(parts) if kind is set else parts) + comma)
 
 
 def _is_a(value: object, library: str, name: str) -> bool:
@@ -96,16 +123,14 @@ class _Tables:
         dtypes = [f"{name}: {dtype}" for name, each, _ in columns if (dtype := self._dtype(each))]
         return f"{code}.astype({{{', '.join(dtypes)}}})" if dtypes else code
 
-
-def _writer_of_table(value: object, tables: _Tables) -> Any:
-    writers = {"DataFrame": tables.frame, "Series": tables.series, "Index": tables.index}
-    if _is_a(value, "numpy", "ndarray") and not hasattr(value, "mask"):
-        return tables.array
-    return next((write for name, write in writers.items() if _is_a(value, "pandas", name)), None)
+    def table(self, value: Any) -> str:
+        writers = {"DataFrame": self.frame, "Series": self.series, "Index": self.index}
+        return next((write for name, write in writers.items() if _is_a(value, "pandas", name)), self.array)(value)
 
 
 def is_table(value: object) -> bool:
-    return bool(_writer_of_table(value, _Tables(rounds=False)))
+    is_array = _is_a(value, "numpy", "ndarray") and not hasattr(value, "mask")
+    return is_array or any(_is_a(value, "pandas", name) for name in ("DataFrame", "Series", "Index"))
 
 
 def _of_pandas(value: Any) -> str | None:
@@ -136,10 +161,10 @@ def code_of(value: Any, *, rounds: bool = False) -> str | None:
         return f"np.{bool(value)}_"
     if _is_a(value, "numpy", "generic"):
         return f"np.{kind.__name__}({literal(value.item()) or repr(str(value))})"
-    if write := _writer_of_table(value, _Tables(rounds=rounds)):
-        try:
-            return write(value) if value.size <= _MOST_CELLS and not getattr(value, "attrs", None) else None
-        except Exception:
-            # There are more kinds of index and of element than can be foreseen.
-            return None
+    if is_table(value):
+        # There are more kinds of index and of element than can be foreseen.
+        with suppress(Exception):
+            if value.size <= _MOST_CELLS and not getattr(value, "attrs", None):
+                return _Tables(rounds=rounds).table(value)
+        return None
     return _of_pandas(value) if library == "pandas" else None

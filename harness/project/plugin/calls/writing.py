@@ -14,10 +14,9 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from .facts import state_of
-from .literals import literal
 from .messages import IMPORTS
 from .project import Names, Unwritable
-from .values import code_of
+from .values import code_of, literal
 
 _LONGEST = 4_000
 _DEEPEST = 8
@@ -114,9 +113,8 @@ class Writer:
         node = definition_of(function)
         if function.__code__.co_freevars or getattr(node, "decorator_list", None):
             raise Unwritable
-        for name in {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}.intersection(
-            function.__globals__
-        ):
+        used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+        for name in used.intersection(function.__globals__):
             thing = function.__globals__[name]
             if name != (self._names.imported(thing.__name__) if type(thing) is ModuleType else self._names.of(thing)):
                 raise Unwritable

@@ -1,8 +1,13 @@
-"""What modules and their classes hold, put back after a call so that the next one starts as it did."""
+"""What keeps calls that no test has made from reaching outside their process, and from affecting the next call."""
 
+import errno
 import os
+import stat
+import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from fcntl import F_GETFL, fcntl
 from operator import is_
 from types import ModuleType
 from typing import Any
@@ -11,7 +16,35 @@ from ..inputs import variables
 from .facts import state_of
 from .project import Project
 
+_STARTING = {"subprocess.Popen", "os.system", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn"}
+_SIGNALLING = {"os.kill", "os.killpg"}
 _CONTAINERS = (list, dict, set, defaultdict, deque)
+
+
+def _leads_outside(descriptor: int) -> bool:
+    status = os.fstat(descriptor)
+    if stat.S_ISREG(status.st_mode):
+        return bool(status.st_nlink and fcntl(descriptor, F_GETFL) & os.O_ACCMODE != os.O_RDONLY)
+    return not stat.S_ISDIR(status.st_mode)
+
+
+class Seal:
+    """`channel` is the one descriptor that is kept. `refused` says what was last tried, and completes "it ..."."""
+
+    def __init__(self, channel: int) -> None:
+        self.refused = ""
+        # An import may have opened a connection, or a file, that the guard would not see used.
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for descriptor in {*map(int, os.listdir("/dev/fd"))} - {channel, nowhere}:
+            with suppress(OSError):
+                if _leads_outside(descriptor):
+                    os.dup2(nowhere, descriptor)
+        sys.addaudithook(self._refuse_programs)
+
+    def _refuse_programs(self, event: str, arguments: object) -> None:
+        if event in _STARTING or event in _SIGNALLING:
+            self.refused = "tried to start a program" if event in _STARTING else "tried to signal a process"
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
 
 class _Kept:

@@ -1,12 +1,15 @@
-"""Stand-ins for the clock: one that stands still while calls are compared, and one that runs ahead of the real one."""
+"""Stand-ins for the clock and for random numbers, so that the original and a mutant get the same."""
 
 import builtins
 import datetime
+import os
+import random
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -108,35 +111,32 @@ class StillClock:
         self.slept += seconds
         self._skipped += seconds
 
-    def _reader(self, kind: str) -> _MakeStandIn:
+    def _reader(self, kind: str, name: str) -> object:
         is_wall, scale = kind.startswith("time"), 10**9 if kind.endswith("_ns") else 1
 
-        def made(name: str) -> object:
-            def read() -> float:
-                if _is_called_by_a_runner():
-                    # An event loop's timeouts must see that its tasks have slept.
-                    seconds = _REAL[kind]() / scale + (0 if is_wall else self._skipped)
-                else:
-                    self.used[name] = kind
-                    seconds = self._now() if is_wall else _UPTIME + self._read()
-                return float(seconds) if scale == 1 else int(seconds * scale)
+        def read() -> float:
+            if _is_called_by_a_runner():
+                # An event loop's timeouts must see that its tasks have slept.
+                seconds = _REAL[kind]() / scale + (0 if is_wall else self._skipped)
+            else:
+                self.used[name] = kind
+                seconds = self._now() if is_wall else _UPTIME + self._read()
+            return float(seconds) if scale == 1 else int(seconds * scale)
 
-            return read
-
-        return made
+        return read
 
     def _date(self) -> float:
         self.used[DATE] = DATE
         # A test may have put a fake of its own in our place.
         return time.time()
 
-    def _formatter(self, kind: str) -> _MakeStandIn:
+    def _formatter(self, kind: str, name: str) -> object:
         def read(*given: Any) -> object:
             if kind == "strftime":
                 return _REAL[kind](*given, *([] if given[1:] else [_REAL["localtime"](self._date())]))
             return _REAL[kind](*given if given and given[0] is not None else [self._date()])
 
-        return lambda name: read
+        return read
 
     def _sleeper(self, name: str) -> object:
         def sleep(seconds: float) -> None:
@@ -151,27 +151,25 @@ class StillClock:
 
         return sleep
 
-    def _async_sleeper(self, real: Any) -> _MakeStandIn:
-        def made(name: str) -> object:
-            async def sleep(delay: float, result: object = None) -> object:
-                self.used[name] = "asyncio.sleep"
-                self._sleep(min(max(0, delay), _LONGEST_SLEEP))
-                # The second round of the loop comes after any timeout that has passed meanwhile.
-                await real(0)
-                return await real(0, result)
+    def _async_sleeper(self, real: Any, name: str) -> object:
+        async def sleep(delay: float, result: object = None) -> object:
+            self.used[name] = "asyncio.sleep"
+            self._sleep(min(max(0, delay), _LONGEST_SLEEP))
+            # The second round of the loop comes after any timeout that has passed meanwhile.
+            await real(0)
+            return await real(0, result)
 
-            return sleep
-
-        return made
+        return sleep
 
     def _stand_ins(self) -> dict[int, _MakeStandIn]:
         """Return them by the id of what each stands in for."""
         readers = [clock + unit for clock in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")]
-        found = {id(_REAL[kind]): self._reader(kind) for kind in readers}
-        found |= {id(_REAL[kind]): self._formatter(kind) for kind in ("localtime", "gmtime", "ctime", "strftime")}
+        found: dict[int, _MakeStandIn] = {id(_REAL[kind]): partial(self._reader, kind) for kind in readers}
+        for kind in ("localtime", "gmtime", "ctime", "strftime"):
+            found[id(_REAL[kind])] = partial(self._formatter, kind)
         found[id(_REAL["sleep"])] = self._sleeper
         if asyncio := sys.modules.get("asyncio"):
-            found[id(asyncio.sleep)] = self._async_sleeper(asyncio.sleep)
+            found[id(asyncio.sleep)] = partial(self._async_sleeper, asyncio.sleep)
         twin = _twin_of_datetime(self._date)
         for real, stand_in in ((datetime, twin), (datetime.datetime, twin.datetime), (datetime.date, twin.date)):
             found[id(real)] = lambda name, stand_in=stand_in: stand_in  # type: ignore[misc]
@@ -185,4 +183,39 @@ class StillClock:
                 if make := stand_ins.get(id(real)):
                     vars(module)[name] = make(f"{module.__name__}.{name}")
                     undoing.callback(vars(module).update, {name: real})
+        return undoing
+
+
+def _states() -> object:
+    generator = sys.modules.get("numpy.random")
+    return random.getstate(), generator and (state := generator.get_state())[1].tobytes() + bytes([state[2] % 256])
+
+
+class Chance:
+    """`has_used_system` says that someone has asked the system for random bytes, as `uuid` and `secrets` do."""
+
+    def __init__(self) -> None:
+        self._system = random.Random()
+        self.seed(0)
+
+    def seed(self, seed: int) -> None:
+        random.seed(seed)
+        self._system.seed(seed)
+        if generator := sys.modules.get("numpy.random"):
+            generator.seed(seed % 2**32)
+        self._seeded, self.has_used_system = _states(), False
+
+    @property
+    def was_used(self) -> bool:
+        return self.has_used_system or _states() != self._seeded
+
+    def _urandom(self, size: int) -> bytes:
+        self.has_used_system = True
+        return self._system.randbytes(size)
+
+    def installed(self) -> ExitStack:
+        undoing = ExitStack()
+        for module, name in ((os, "urandom"), (random, "_urandom")):
+            undoing.callback(setattr, module, name, getattr(module, name))
+            setattr(module, name, self._urandom)
         return undoing
