@@ -82,13 +82,30 @@ def test_a_mutant_that_writes_outside_is_blocked(lacking, deeds, note, outside):
 
 
 @linux_only
-@pytest.mark.long
-def test_landlock_alone_still_stops_a_child(outside):
+def test_a_write_that_landlock_refuses_unseen_is_no_kill(outside):
     before = state_of(outside)
-    source, tests = each_on_its_own_mutant(BY_A_CHILD[:2])
+    deeds = [
+        BY_A_CHILD[0],
+        "assert os.system('echo x >> link/file') == 0",
+        "assert __import__('ctypes').CDLL(None).unlink(f'{OUT}/file'.encode()) == 0",
+        "sqlite3.connect(':memory:').execute('attach ? as other', [f'{OUT}/new.db'])",
+        "os.mkfifo(f'{OUT}/pipe')",
+        "assert False",
+    ]
+    source, tests = each_on_its_own_mutant(deeds)
     facts = audited(outside.parent / "project", source, tests, OUT=str(outside), prefix=without("seccomp"))
     assert state_of(outside) == before
+    assert verdicts(facts) == ["blocked"] * 5 + ["killed"]
+    assert facts["mutants"][0]["detail"].startswith("failed after it ran a program")
     assert "Without seccomp" in facts["notes"][-1]
+
+
+@linux_only
+@pytest.mark.long
+@pytest.mark.parametrize(("lacking", "verdict"), [(["seccomp"], "blocked"), (["seccomp", "landlock"], "killed")])
+def test_a_compiled_module_that_was_loaded_before_the_fork_may_hide_a_refusal(lacking, verdict, tmp_path):
+    tests = "import psutil, mine\ndef test_it(): assert not mine.f()"
+    assert verdicts(audited(tmp_path, ZERO, tests, prefix=without(*lacking))) == [verdict]
 
 
 @pytest.mark.long
@@ -187,7 +204,7 @@ def test_an_allowed_file_does_not_open_its_folder_to_a_child_that_hides_its_memo
     allowed = ("--allow-write", outside / "file")
     facts = audited(outside.parent / "project", ZERO, tests, *allowed, prefix=without(*lacking))
     assert not (outside / "beside").exists()
-    assert lacking or verdicts(facts) == ["blocked"]
+    assert verdicts(facts) == ["blocked"]
 
 
 @linux_only

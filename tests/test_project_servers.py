@@ -20,6 +20,7 @@ from support import (
     each_on_its_own_mutant,
     harness,
     linux_only,
+    mostly_long,
     require,
     verdicts,
     with_json,
@@ -173,6 +174,27 @@ def test_a_guard_that_cannot_see_other_programs_says_so_before_the_first_mutant(
     assert 0 <= told.find("cannot watch C code") < told.find("Trying 1 mutant")
     assert "cannot watch C code" in harness(*OWN, cwd=tmp_path, prefix=without("seccomp")).stderr
     assert "cannot watch" not in harness(*OWN, cwd=tmp_path).stderr
+
+
+@linux_only
+@pytest.mark.parametrize("lacking", mostly_long(["seccomp", "landlock,seccomp"], "seccomp"))
+def test_a_driver_that_cannot_be_watched_needs_an_allowed_server(lacking, others, tmp_path):
+    tests = "import importlib, mine\nimportlib.import_module('psycopg')\ndef test_it(): mine.f()"
+    write_files(tmp_path, {"mine.py": ZERO, "test_it.py": tests})
+    done = harness(*OWN, cwd=tmp_path, prefix=without(lacking))
+    assert_refused(done, "no mutant was tried", "psycopg", "--allow-connect")
+    allowed = ("--allow-connect", f"127.0.0.1:{others.tcp_port}")
+    assert verdicts(audited(tmp_path, ZERO, tests, *allowed, prefix=without(lacking))) == ["survived"]
+
+
+@linux_only
+@pytest.mark.long
+def test_a_mutant_that_loads_such_a_driver_is_blocked_but_one_that_is_not_installed_is_no_matter(others, tmp_path):
+    connect = f"import psycopg; psycopg.connect(host='127.0.0.1', port={others.tcp_port}, connect_timeout=2)"
+    source, tests = each_on_its_own_mutant([connect])
+    tests += "try: import MySQLdb.cursors\nexcept ImportError: pass\n"
+    facts = audited(tmp_path, source, tests, prefix=without("landlock", "seccomp"))
+    assert (others.reached(), verdicts(facts)) == ([], ["blocked"])
 
 
 @linux_only

@@ -10,7 +10,7 @@ from harness.runtime.confinement.journal import Access, Event
 
 _EXCLUSIVE = (Access.ADDRESS, Access.SERVER, Access.SHARED_MEMORY)
 _SERVERS = (Access.SERVER, Access.PRIVATE_DATABASE)
-NEVER_TOLERATED = (Access.REFUSED_CONNECTION, Access.REFUSED_UNREADABLE)
+NEVER_TOLERATED = (Access.REFUSED_CONNECTION, Access.REFUSED_DRIVER, Access.REFUSED_UNREADABLE)
 """Refusals that stop an audit even if the unmutated tests pass despite them."""
 
 

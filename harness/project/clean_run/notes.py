@@ -13,11 +13,10 @@ def warning_of(protection: Protection) -> str | None:
     """Return what a user must know before a mutant runs."""
     if protection.monitor:
         return None
-    unseen = "their connections" if protection.landlock else "their connections and writes"
-    return (
-        f"On this system the audit cannot watch C code or the programs that tests start, so {unseen} are not "
-        f"confined. Through a driver such as psycopg, mutants can reach any server that you can."
-    )
+    told = "On this system the audit cannot watch C code or the programs that tests start, so their connections"
+    if not protection.landlock:
+        return f"{told} and writes are not confined."
+    return f"{told} are not confined. A mutant that fails after it has run either is blocked, and not killed."
 
 
 def _weakness(protection: Protection) -> str | None:
@@ -31,7 +30,7 @@ def _weakness(protection: Protection) -> str | None:
     if not protection.monitor:
         return (
             "Landlock confined the tests' writes. Without seccomp's notifications, only Python's own connections "
-            "were confined, and only its own refusals were seen"
+            "were confined, and only its own refusals were seen, so a failure after C code or a program ran is no kill"
         )
     return None
 

@@ -69,6 +69,12 @@ def require_no_servers(runs: Sequence[SuiteRun]) -> None:
             f"Mutants may destroy anything on that server, in any of its databases.\n"
             f"If you can afford to lose it all, add {' '.join(options[:_MOST_NAMED])}"
         )
+    if drivers := [event.target for event in first_steps if event.access is Access.REFUSED_DRIVER]:
+        raise RefusedError(
+            f"the tests load {' and '.join(drivers)}, whose connections cannot be confined on this system, so no "
+            f"mutant was tried.\nMutants could reach any server that you can, and destroy anything on it.\n"
+            f"If you can afford that, name the server that the tests use with --allow-connect HOST:PORT"
+        )
     if first_steps:
         raise UsageError(
             f"the tests run a program that cannot be confined, so no mutant was tried:\n{lines}\n"

@@ -35,7 +35,7 @@ def _prepare(server: Server, bytecode: LibraryBytecode) -> Callable[[], int]:
     move_into(setup)
     watch_links(os.environ["HOME"], journal)
     if setup.guard:
-        sys.addaudithook(AuditHook(setup.guard))
+        AuditHook(setup.guard, journal).install()
     else:
         hide_interruptions()
     # pytest captures standard error while it imports the conftest files, and a crash there would go unseen.

@@ -17,11 +17,14 @@ from harness.project.running.records import Result, Tests, Trial
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect, recorded, serially
 from harness.project.workspace.suite_run import COLLECTION, SESSION_END, StepRun, SuiteRun, during
-from harness.results.record import Verdict
+from harness.results.record import DETECTED, Verdict
 from harness.runtime.budget import Budget
+from harness.runtime.confinement.journal import Access, Event
 from harness.runtime.supervision import Cause, WorkerLost
 
 _INDENTATION = re.compile(r"[ \t\f]*")
+# A few calls of the standard library have no audit event, such as `os.mkfifo` and SQLite's ATTACH.
+_SOUNDS_REFUSED = re.compile(r"Permission denied|unable to open database|readonly database")
 
 
 def _excerpt(mutant: Mutant, function: Function) -> str:
@@ -62,6 +65,15 @@ def result_of(step: StepRun, plan: Plan) -> Result:
         return Result(test, Verdict.KILLED, failure.summary, failure.message, failure.examples, failure.in_teardown)
     when = "at import" if step.name == COLLECTION else during(step.name)
     return Result(test, Verdict.CRASHED, f"failed {when} with {failure.summary}", failure.message)
+
+
+def _unless_refused_unseen(result: Result, events: Sequence[Event]) -> Result:
+    """For a system that hides refusals. `events` are all those of the result's process."""
+    unwatched = next((event for event in events if event.access is Access.UNWATCHED), None)
+    if result.verdict not in DETECTED or not (unwatched or _SOUNDS_REFUSED.search(result.message)):
+        return result
+    failed = f"failed after it {unwatched}" if unwatched else f"failed with {result.evidence}"
+    return Result(result.test, Verdict.BLOCKED, f"{failed}, which on this system may mean that a write was refused")
 
 
 class Process(ExitStack):
@@ -155,6 +167,9 @@ class Process(ExitStack):
             if (result := result_of(step, plan)).verdict is not Verdict.SURVIVED
             or (result.test and not (step.skipped and step.name in plan.skipped))
         ]
+        if self._mutants and self._sandbox.protection.hides_refusals:
+            events = self._sandbox.journal.everything()
+            results = [_unless_refused_unseen(result, events) for result in results]
         uncollected: tuple[str, ...] = ()
         if results and not results[0].test and run.steps[0].name == COLLECTION and not run.tests:
             broken = tuple(run.collected.errors) if run.collected and run.collected.errors else ("",)

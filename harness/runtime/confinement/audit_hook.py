@@ -1,4 +1,7 @@
-"""The guard applied to Python's own writes and connections, from inside the process."""
+"""The guard applied to Python's own writes and connections, from inside the process.
+
+It cannot see what C code or another program does. So it notes that one has run, and asks before a driver is loaded.
+"""
 
 import _socket
 import errno
@@ -13,6 +16,7 @@ from socket import AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM, getaddrinfo
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from .journal import Access, Journal
 from .policy import Change, change_by_open, resolved
 
 YES = b"y"
@@ -32,6 +36,24 @@ _CHANGES: dict[str, list[tuple[Change, int, int | None, bool]]] = {
     "os.setxattr": [(Change.METADATA, 0, None, True)],
     "os.removexattr": [(Change.METADATA, 0, None, True)],
 }
+_STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
+# These start a program or write from C without an audit event. They are imported only when they are needed.
+_WITHOUT_EVENTS = ("multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver", "_dbm", "_gdbm", "_tkinter")
+# Their compiled modules leave it to Python to open a file for writing.
+_NEVER_WRITING = ("charset_normalizer", "hypothesis", "markupsafe", "numpy", "pydantic_core", "tomli", "yaml")
+# These connect to servers from C.
+_DRIVERS = {
+    *("psycopg", "psycopg2", "MySQLdb", "_mysql_connector", "mariadb", "pymssql", "pyodbc", "cx_Oracle", "oracledb"),
+    *("ibm_db", "adbc_driver_manager", "connectorx", "aerospike", "couchbase", "pylibmc", "confluent_kafka", "_ldap"),
+    *("grpc", "zmq", "pycurl", "curl_cffi", "uvloop"),
+}
+
+
+def _may_write_unseen(module: str, compiled_file: str | None) -> bool:
+    package = module.partition(".")[0]
+    # What mypyc has compiled is Python code, whose calls have their audit events.
+    is_harmless = package in sys.stdlib_module_names or package in _NEVER_WRITING or module.endswith("__mypyc")
+    return module in _WITHOUT_EVENTS or (bool(compiled_file) and not is_harmless)
 
 
 def _path_of(descriptor: int) -> str:
@@ -45,9 +67,13 @@ def _path_of(descriptor: int) -> str:
 class AuditHook:
     """It asks the guard over the socket file `line`, which `launch.answer_hooks` serves."""
 
-    def __init__(self, line: str) -> None:
-        self._line = line
+    def __init__(self, line: str, journal: Journal) -> None:
+        self._line, self._journal = line, journal
+        self._unwatched: str | None = None
         self._handlers: dict[str, Callable[..., None]] = {
+            "import": self._import,
+            "ctypes.dlsym": lambda *_: self._note_unwatched("C code through ctypes"),
+            **dict.fromkeys(_STARTS_A_PROGRAM, lambda *_: self._note_unwatched("a program")),
             "open": self._open,
             "sqlite3.connect": self._open_database,
             "socket.bind": self._bind,
@@ -55,6 +81,11 @@ class AuditHook:
             **dict.fromkeys(("socket.sendto", "socket.sendmsg"), partial(self._reach, sends=True)),
             **dict.fromkeys(("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"), self._look_up),
         }
+
+    def install(self) -> None:
+        sys.addaudithook(self)
+        # A fork begins with an empty journal, but has all the code that was loaded.
+        os.register_at_fork(after_in_child=self._tell_unwatched)
 
     def __call__(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in self._handlers:
@@ -72,6 +103,22 @@ class AuditHook:
             line.sendall(dumps([getsid(0), question, *arguments]).encode() + b"\n")
             if line.recv(1) != YES:
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), target)
+
+    def _note_unwatched(self, code: str) -> None:
+        self._unwatched = self._unwatched or code
+        self._tell_unwatched()
+
+    def _tell_unwatched(self) -> None:
+        if self._unwatched:
+            self._journal.add(Access.UNWATCHED, self._unwatched)
+
+    def _import(self, module: str, compiled_file: str | None, *_: object) -> None:
+        package = module.partition(".")[0]
+        # The first event comes also for a package that is not installed. One that is goes on to import its parts.
+        if package in _DRIVERS and (compiled_file or package in sys.modules):
+            self._require(package, "may_load_driver", package)
+        if _may_write_unseen(module, compiled_file):
+            self._note_unwatched(f"the module {module}")
 
     def _change(self, change: Change, given: Any, folder: int | None = None, *, follow: bool) -> None:
         try:

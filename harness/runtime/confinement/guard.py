@@ -96,6 +96,10 @@ class Guard:
     def may_look_up(self, host: str) -> bool:
         return not self.policy.is_offline or self.refuse(Access.REFUSED_CONNECTION, host)
 
+    def may_load_driver(self, name: str) -> bool:
+        """Where there is no monitor, a driver in C can reach any server, so the user must have opened one."""
+        return bool(self.policy.servers) or self.refuse(Access.REFUSED_DRIVER, name)
+
     def may_bind(self, host: str, port: int) -> bool:
         if self.policy.is_offline or (port and not self.policy.may_take_addresses):
             return self.refuse(Access.REFUSED_CONNECTION, addresses.shown(host, port))

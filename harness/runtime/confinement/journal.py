@@ -17,6 +17,8 @@ class Access(str, Enum):
     REFUSED_ROUTE = "tried to aim a UDP socket at"
     REFUSED_SIGNAL = "tried to signal process"
     REFUSED_UNREADABLE = "made a system call that the audit could not inspect, in the program"
+    REFUSED_DRIVER = "tried to load a library whose connections cannot be confined on this system:"
+    UNWATCHED = "ran"
     ALLOWED_WRITE = "wrote to"
     SHARED_MEMORY = "made"
     ADDRESS = "used"

@@ -19,14 +19,17 @@ from harness.runtime.confinement.guard import Guards
 from harness.runtime.confinement.monitor import WATCHED, WATCHED_WITH_READS, Monitor, can_read
 from harness.runtime.confinement.policy import DEVICES, SHARED_MEMORY, Policy
 
-_QUESTIONS = ("may_change", "may_look_up", "may_bind", "may_bind_name", "may_reach", "may_reach_name")
-
 
 class Protection(NamedTuple):
     """Which of the kernel's means confine a program."""
 
     landlock: bool
     monitor: bool
+
+    @property
+    def hides_refusals(self) -> bool:
+        """Whether C code and other programs can be refused a write without our knowing."""
+        return self.landlock and not self.monitor
 
 
 def _can_read_children() -> bool:
@@ -94,7 +97,7 @@ def answer_hooks(line: str, guards: Guards) -> None:
         # The caller may have been killed in mid-question.
         with connection, connection.makefile("rb") as text, suppress(OSError, ValueError):
             session, question, *arguments = json.loads(text.readline())
-            if question in _QUESTIONS and getattr(guards.of(session), question)(*arguments):
+            if question.startswith("may_") and getattr(guards.of(session), question)(*arguments):
                 connection.sendall(YES)
 
     def serve() -> None:
