@@ -1,5 +1,6 @@
 """What `check` finds in stabilizers, and what it says of them."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -10,13 +11,11 @@ import pytest
 
 from harness.errors import UsageError
 from harness.model.lattice import as_rows
-from harness.sandpile.check import evidence, narrowing, pace, search
-from harness.sandpile.check.answer import Reply
-from harness.sandpile.check.contract import Contract
+from harness.sandpile.check import evidence, pace, search
+from harness.sandpile.check.contract import Contract, Reply
 from harness.sandpile.check.function import Function
 from harness.sandpile.check.run import check
-from harness.sandpile.check.trial import Trial
-from harness.sandpile.check.truth import truth_of
+from harness.sandpile.check.trial import Trial, truth_of
 from support import FIXTURES, mostly_long
 
 FOLDER = FIXTURES / "stabilizers"
@@ -33,7 +32,7 @@ def impatient(monkeypatch):
     monkeypatch.setattr(pace, "_GRACE", 0.2)
     for module in (pace, search):
         monkeypatch.setattr(module, "PATIENCE", 1)
-    for module in (pace, narrowing):
+    for module in (pace, search):
         monkeypatch.setattr(module, "FIRST_CALL", replace(pace.FIRST_CALL, cpu=1))
 
 
@@ -144,7 +143,7 @@ def test_the_fixed_set_has_large_lattices_that_are_cheap(name, shape, problem, i
 
 @pytest.mark.long
 def test_a_cap_that_only_a_great_pile_reaches(monkeypatch, tmp_path):
-    monkeypatch.setattr(narrowing, "_SECONDS", 0)
+    monkeypatch.setattr(search, "_SHRINKING_SECONDS", 0)
     failure = checked("large_faults", "capped_sweeps", time=600).counterexample
     assert (np.shape(failure.start), np.sum(failure.start)) == ((201, 201), 65_536)
     assert_fails_until_fixed(failure.test, "import capped_sweeps", "import in_bulk as capped_sweeps", tmp_path)
@@ -152,7 +151,7 @@ def test_a_cap_that_only_a_great_pile_reaches(monkeypatch, tmp_path):
 
 @pytest.mark.long
 def test_a_hang_that_no_cheap_lattice_shows_is_incomplete_and_a_pause_is_no_hang(impatient, monkeypatch):
-    monkeypatch.setattr(narrowing, "_SECONDS", 2)
+    monkeypatch.setattr(search, "_SHRINKING_SECONDS", 2)
     result = checked("large_faults", "spins_on_a_great_avalanche")
     assert (result.state, "far longer than smaller lattices predict" in result.shortfall) == ("incomplete", True)
     monkeypatch.setattr(search, "PATIENCE", 8)
@@ -161,7 +160,7 @@ def test_a_hang_that_no_cheap_lattice_shows_is_incomplete_and_a_pause_is_no_hang
 
 
 def test_a_hang_that_needs_earlier_calls_is_no_pass(impatient, monkeypatch):
-    monkeypatch.setattr(narrowing, "_SECONDS", 0)
+    monkeypatch.setattr(search, "_SHRINKING_SECONDS", 0)
     assert "hung once" in checked("large_faults", "hangs_after_many_calls", **SMALL).shortfall
 
 
@@ -191,7 +190,7 @@ def test_faults_that_are_easy_to_miss(name, start, invariants, diagnoses):
 
 
 def test_a_loop_that_gives_up_after_a_thousand_sweeps(monkeypatch):
-    monkeypatch.setattr(narrowing, "_SECONDS", 0)
+    monkeypatch.setattr(search, "_SHRINKING_SECONDS", 0)
     assert broken(checked("odd_faults", "gives_up")) == ["stability"]
 
 
@@ -226,10 +225,11 @@ def test_an_odometer_beside_a_changed_input_is_told_by_its_values():
     ],
 )
 def test_the_classic_causes_are_named(name, kind, impatient, monkeypatch):
-    monkeypatch.setattr(narrowing, "_SECONDS", 1)
+    monkeypatch.setattr(search, "_SHRINKING_SECONDS", 1)
     result = checked("classic_faults", name)
     assert [each for each in kinds(result) if not each.startswith("max-")] == [kind]
-    assert kind != "sweep-limit" or "exactly 200 sweeps" in result.counterexample.diagnoses[0].text
+    if kind == "sweep-limit":
+        assert "exactly 200 sweeps" in result.counterexample.diagnoses[0].text
 
 
 def test_the_window_that_is_shown_holds_the_cell_that_the_evidence_names():
@@ -275,32 +275,11 @@ def test_heights_and_odometer_are_judged_in_full():
         assert (result.counterexample.start, broken(result)) == (((8,),), ["odometer"])
 
 
-@pytest.mark.parametrize(
-    ("name", "state"),
-    [("minus_one", "incomplete"), ("sum_of_sweeps", "incomplete"), ("sweeps", "pass"), ("sweeps_in_place", "pass")],
-)
-def test_a_number_that_fits_no_meaning_is_no_pass(name, state):
-    assert checked("counts", name, **SMALL).state == state
+@pytest.mark.parametrize("name", ["minus_one", "sum_of_sweeps", "sweeps"])
+def test_a_number_that_fits_no_meaning_is_no_pass(name):
+    result = checked("counts", name, **SMALL)
+    assert (result.state, "--count ignore" in result.shortfall) == ("incomplete", True)
     assert checked("counts", name, **SMALL, count="ignore").passed
-
-
-@pytest.mark.parametrize(
-    ("name", "fields", "is_right"),
-    [
-        ("other_names", ["odometer", "sink_loss", "topplings"], True),
-        ("other_names_and_a_wrong_count", ["odometer"], False),
-        ("topplings_and_sweeps", ["topplings"], True),
-        ("count_first", ["topplings"], True),
-        ("avalanche_size", ["topplings"], True),
-    ],
-)
-def test_a_wrapper_keeps_all_that_can_be_checked(name, fields, is_right, tmp_path):
-    with pytest.raises(UsageError, match="def adapted") as refusal:
-        checked("counts", name, **SMALL)
-    code = str(refusal.value).partition("\n\n")[2]
-    file = beside_the_fixtures(tmp_path, "wrapped.py", f"from counts import *\nif True:\n{code}")
-    result = check(Function.named(f"{file}:adapted"), Contract(**SMALL))
-    assert (result.passed, result.checked[1:] if is_right else broken(result)) == (is_right, fields)
 
 
 def test_state_kept_between_calls_is_pointed_out():
@@ -339,29 +318,39 @@ def test_the_wrapper_that_a_diagnosis_shows_passes(name, kind, tmp_path):
     assert check(Function.named(f"{file}:adapted"), Contract(**SMALL, square="square" in kind)).passed
 
 
+def checked_through_its_wrapper(file, name, folder, blanks=()):
+    """Paste the last wrapper that the refusal shows, with these blanks filled in."""
+    with pytest.raises(UsageError, match="def adapted") as refusal:
+        checked(file, name, **SMALL)
+    code = str(refusal.value).rpartition("\n\n")[2]
+    for field, expression in dict(blanks).items():
+        code, found = re.subn(rf'"{field}": (\.\.\.|None)', f'"{field}": {expression}', code)
+        assert found == 1
+    wrapped = beside_the_fixtures(folder, "wrapped.py", f"from {file} import {name}\nif True:\n{code}")
+    return check(Function.named(f"{wrapped}:adapted"), Contract(**SMALL))
+
+
+@pytest.mark.parametrize("name", ["all_frames", "yields_frames", "drop"])
+def test_frames_and_a_dropped_grain_get_a_wrapper_that_works(name, tmp_path):
+    assert checked_through_its_wrapper("conventions", name, tmp_path).passed
+
+
 @pytest.mark.parametrize(
-    "name",
+    ("name", "blanks"),
     [
-        "returns_toppled_cells",
-        "all_frames",
-        "odometer_first",
-        "needs_size",
-        "drop",
-        "drop_at_x_and_y",
-        "other_key",
-        "other_attribute",
-        "heights_method",
-        "topplings_by_cell",
-        "yields_frames",
+        ("returns_toppled_cells", {"heights": "lattice", "area": "result.sum()"}),
+        ("odometer_first", {"heights": "result[1]", "odometer": "result[0]"}),
+        ("heights_and_start", {"heights": "result[0]"}),
+        ("other_attribute", {"heights": "result.grid"}),
+        ("heights_method", {"heights": "result.heights()"}),
+        ("topplings_by_cell", {"heights": "lattice", "odometer": "result['topplings']"}),
+        ("count_first", {"heights": "result[1]", "topplings": "result[0]"}),
+        ("other_names", {"heights": "result['final']", "sink_loss": "result['lost']", "topplings": "result['n']"}),
     ],
 )
-@pytest.mark.long
-def test_a_doubtful_return_value_gets_a_wrapper_that_works(name, tmp_path):
-    with pytest.raises(UsageError, match="This wrapper passes all") as refusal:
-        checked("conventions", name)
-    code = str(refusal.value).partition("\n\n")[2]
-    file = beside_the_fixtures(tmp_path, "wrapped.py", f"from conventions import *\nif True:\n{code}")
-    assert check(Function.named(f"{file}:adapted"), Contract(**SMALL)).passed
+def test_a_doubtful_result_gets_a_template_and_what_is_filled_in_is_judged(name, blanks, tmp_path):
+    result = checked_through_its_wrapper("conventions", name, tmp_path, blanks)
+    assert (result.passed, set(result.checked)) == (True, set(blanks))
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,9 @@ from harness.model import reference
 from harness.sandpile.check import caller
 from harness.sandpile.check.contract import Contract
 from harness.sandpile.check.function import Function
-from harness.sandpile.check.output import read_output
+from harness.sandpile.check.program import read_output
 from harness.sandpile.check.run import check
-from harness.sandpile.check.truth import truth_of
+from harness.sandpile.check.trial import truth_of
 from support import COMMAND, FIXTURES, ROOT, assert_refused, harness, with_json, write_files
 
 FOLDER = FIXTURES / "stabilizers"

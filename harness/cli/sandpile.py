@@ -48,7 +48,7 @@ def check(
     from harness.sandpile.check.contract import Contract
     from harness.sandpile.check.function import Function
     from harness.sandpile.check.program import Program
-    from harness.sandpile.check.several import check_several
+    from harness.sandpile.check.run import check_several
 
     if bool(targets) == (command is not None):
         raise UsageError("name one stabilizer: FILE.py:FUNCTION, package.module:function, or --command PROGRAM")

@@ -3,28 +3,34 @@
 import faulthandler
 import math
 import os
+import re
 import signal
+import sysconfig
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from tempfile import TemporaryFile
-from typing import IO, NamedTuple
+from traceback import FrameSummary, StackSummary, extract_tb, format_exception_only
+from typing import IO, NamedTuple, Protocol
 
+import harness
 from harness.errors import UsageError, describe
 from harness.model.result import Rows
 from harness.runtime.budget import MIB, Budget, CpuTimer, OverBudget
 from harness.runtime.restartable import Restartable
 from harness.runtime.supervision import Cause, Worker, WorkerLost
 from harness.runtime.worker import Channel, forked
-from harness.sandpile.check.answer import Answer, Crash, Ending
-from harness.sandpile.check.contract import Contract
-from harness.sandpile.check.stabilizer import Stabilizer
-from harness.sandpile.check.tracing import trace_in, trace_of
+from harness.sandpile.check.contract import Answer, Contract, Crash, Ending
 
+Call = Callable[[Rows, Contract], Answer]
+_OURS = (f"{Path(harness.__file__).parent}{os.sep}", "<frozen ")
+_LIBRARIES = tuple(sysconfig.get_path(kind) + os.sep for kind in ("stdlib", "purelib", "platlib"))
+_DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
+_MOST_FRAMES = 8
 # More than a mutant gets, because a compiler or a virtual machine may come with the stabilizer.
 MEMORY = 2048 * MIB
 IMPORT_BUDGET = Budget(cpu=12, wall=60, memory=MEMORY)
@@ -35,6 +41,57 @@ _GUARD = (
     '    if __name__ == "__main__":\n\n'
     "so that it runs only when the file is run as a script."
 )
+
+
+class Stabilizer(Protocol):
+    """What a check needs from the stabilizer that it checks."""
+
+    @property
+    def name(self) -> str:
+        """How reports name it."""
+
+    @property
+    def arguments(self) -> list[str] | None:
+        """The words that name it to the `check` command, if any do."""
+
+    @property
+    def callee(self) -> str | None:
+        """What Python code calls it by. A program has no such name."""
+
+    def load(self) -> Call:
+        """In a worker: make it ready to call. Raises UsageError if it is not there."""
+
+    def test(self, start: Rows, right: Mapping[str, object], access: Mapping[str, str], contract: Contract) -> str:
+        """A pytest test that these fields come out right. `start` and `right` count heights as the user does."""
+
+
+def _users(frames: Iterable[FrameSummary]) -> list[FrameSummary]:
+    """Return the frames of the user's own code, and none of ours."""
+    foreign = [frame for frame in frames if not frame.filename.startswith(_OURS)]
+    # The stabilizer may itself be an installed library.
+    return [frame for frame in foreign if not frame.filename.startswith(_LIBRARIES)] or foreign
+
+
+def _formatted(frames: list[FrameSummary]) -> str:
+    entries = StackSummary.from_list(frames).format()
+    if (spare := len(entries) - _MOST_FRAMES) > 1:
+        entries[3 : 3 + spare] = ["  [more calls]\n"]
+    return "".join(entries)
+
+
+def _trace_of(error: BaseException, *, with_error: bool = True) -> str:
+    ending = "".join(format_exception_only(error))[:2_000] if with_error else ""
+    return (_formatted(_users(extract_tb(error.__traceback__))) + ending).rstrip()
+
+
+def _trace_in(dump: str) -> str:
+    """The first stack that faulthandler wrote, which runs from the innermost call outward."""
+    frames = []
+    for path, line, name in _DUMPED_FRAME.findall(dump):
+        if path.startswith(_OURS[0]):
+            break
+        frames.append(FrameSummary(path, int(line), name))
+    return _formatted(_users(reversed(frames))).rstrip()
 
 
 class Timing(NamedTuple):
@@ -69,14 +126,14 @@ def _waited_for_a_core() -> float:
 def _crash(error: BaseException) -> Crash:
     if isinstance(error, OverBudget):
         ending = Ending.STALLED if isinstance(error, _Stalled) else Ending.OUT_OF_TIME
-        return Crash(ending, _NO_RETURN, trace_of(error, with_error=False))
+        return Crash(ending, _NO_RETURN, _trace_of(error, with_error=False))
     ending = Ending.OUT_OF_MEMORY if isinstance(error, MemoryError) else Ending.RAISED
     built_in = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
-    return Crash(ending, f"raised {describe(error)}", trace_of(error), built_in)
+    return Crash(ending, f"raised {describe(error)}", _trace_of(error), built_in)
 
 
 def _crash_of_worker(lost: WorkerLost, dump: IO[bytes]) -> Crash:
-    trace = trace_in(os.pread(dump.fileno(), 1 << 16, 0).decode(errors="replace"))
+    trace = _trace_in(os.pread(dump.fileno(), 1 << 16, 0).decode(errors="replace"))
     if lost.is_hang:
         return Crash(Ending.OUT_OF_TIME if lost.cause is Cause.CPU else Ending.STALLED, _NO_RETURN, trace)
     return Crash(Ending.OUT_OF_MEMORY if lost.cause is Cause.MEMORY else Ending.DIED, lost.detail, trace)

@@ -1,24 +1,32 @@
-"""What a stabilizer promises, and how it is to be called."""
+"""What a stabilizer promises, how it is to be called, and what can come of a call."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
 
 from harness.errors import UsageError, require_known
 from harness.model.lattice import whole_number
 from harness.model.limits import MAX_GRAINS, MAX_SIDE
 from harness.model.result import Rows
-from harness.sandpile.check.answer import COUNTS, IGNORED
-from harness.sandpile.check.wrappers import Wrapper
 
-MOST_MIN_SIDE = 512
+_MOST_MIN_SIDE = 512
+GRIDS = ("heights", "odometer")
+FIELDS = (*GRIDS, "sink_loss", "topplings")
+COUNTS = ("topplings", "area")
+"""What a bare number may mean. The area is how many cells toppled at all."""
+IGNORED = "ignore"
+"""The `--count` for a number that means neither."""
+ARGUMENT = "lattice"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Contract:
     """`max_height` counts as the stabilizer does. Every other height in this package counts from 0.
 
-    The last four are no options, but are found out. `ring` pads the lattice with a sink, and `returns_odometer`
-    takes the heights from the argument.
+    The last four are no options, but are found out. `ring` pads the lattice with a sink. `ignores_result` and
+    `returns_odometer` take the heights from the argument, and `prints_count` expects a count after a program's rows.
     """
 
     lists: bool = False
@@ -31,7 +39,7 @@ class Contract:
     seed: int = 0
     time: float | None = None
     ring: bool = False
-    wrapper: Wrapper | None = None
+    ignores_result: bool = False
     returns_odometer: bool = False
     prints_count: bool = False
 
@@ -41,7 +49,7 @@ class Contract:
         if self.time is not None and not (isinstance(self.time, int | float) and 0 <= self.time < math.inf):
             raise UsageError(f"--time must be a number of seconds, not {self.time!r:.40}")
         whole_number(self.heights_from, "--heights-from", 0, 1)
-        whole_number(self.min_side, "--min-side", 1, MOST_MIN_SIDE)
+        whole_number(self.min_side, "--min-side", 1, _MOST_MIN_SIDE)
         whole_number(self.seed, "--seed", 0, 2**63 - 1)
         if whole_number(self.max_side, "--max-side", 1) < self.min_side:
             raise UsageError(f"--max-side {self.max_side} is below --min-side {self.min_side}")
@@ -90,3 +98,65 @@ class Contract:
 
 def _raised(rows: Rows, by: int) -> Rows:
     return tuple(tuple(value + by for value in row) for row in rows) if by else rows
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`values` holds rows or an int for each field that is well formed, and `flaws` says why another is not.
+
+    `access` holds the Python expression for each field, in terms of `lattice` and `result`, and under `number` that
+    for a number with no name.
+    """
+
+    values: Mapping[str, Any]
+    flaws: Mapping[str, str] = field(default_factory=dict)
+    access: Mapping[str, str] = field(default_factory=dict)
+    unjudged_number: object = None
+    says_incomplete: bool = False
+
+    @property
+    def in_place(self) -> bool:
+        return self.access.get("heights") == ARGUMENT
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """It is not clear where the heights are. `fix` says what to do about that."""
+
+    detail: str
+    fix: str = ""
+
+
+class Ending(Enum):
+    RAISED = auto()
+    DIED = auto()
+    OUT_OF_TIME = auto()
+    STALLED = auto()
+    """It waited or slept past the wall clock's limit."""
+    OUT_OF_MEMORY = auto()
+
+
+@dataclass(frozen=True)
+class Crash:
+    """The call gave no answer. `trace` holds the user's own lines, or a program's errors.
+
+    `raised` is the exception's class or, if that is not built in, the nearest base that is.
+    """
+
+    ending: Ending
+    detail: str
+    trace: str = ""
+    raised: type[BaseException] | None = None
+
+    @property
+    def says_incomplete(self) -> bool:
+        """Whether it is a refusal to go on, and no accident such as a NameError."""
+        return self.raised in (Exception, RuntimeError, ValueError) and "incomplete" in self.detail.lower()
+
+    @property
+    def is_limit(self) -> bool:
+        """Whether right code could end so, given a lattice too large for it."""
+        return self.ending in (Ending.OUT_OF_TIME, Ending.STALLED, Ending.OUT_OF_MEMORY)
+
+
+Answer = Reply | Unreadable | Crash

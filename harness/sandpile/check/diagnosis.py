@@ -1,31 +1,101 @@
 """What is wrong with a stabilizer, as far as its outputs bear out."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from harness.model.lattice import Lattice, as_rows
 from harness.model.limits import MAX_GRAINS
-from harness.sandpile.check.answer import COUNTS, GRIDS, Crash, Reply
-from harness.sandpile.check.contract import Contract
-from harness.sandpile.check.large_causes import causes
-from harness.sandpile.check.likeness import likenesses
-from harness.sandpile.check.offering import fitting
+from harness.sandpile.check import pasting
+from harness.sandpile.check.contract import COUNTS, Contract, Crash, Reply
 from harness.sandpile.check.outcome import Diagnosis
 from harness.sandpile.check.probing import Probing
-from harness.sandpile.check.rereading import IN_PLACE
+from harness.sandpile.check.rules import likenesses
 from harness.sandpile.check.search import Search
-from harness.sandpile.check.trial import Trial
-from harness.sandpile.check.wrappers import CALLEE, Wrapper, for_one_sweep
+from harness.sandpile.check.trial import Trial, sweep, truth_of, truth_so_far
 
+_WIDEN = "Let the window grow whenever a cell on its edge topples."
 # The probes are no larger, and so say nothing of a fault that needs more.
 _MOST_SMALL_SIDE, _MOST_SMALL_HEIGHT = 6, 24
 _MEANINGS = {"topplings": "the number of topplings", "area": "the area, which is how many cells toppled at all"}
 
 
-def _other_reading(probing: Probing, *, is_python: bool, try_squares: bool) -> tuple[Sequence[str], int] | None:
+def _bounds(cells: Lattice, margin: int = 0) -> tuple[slice, slice]:
+    (top, left), (bottom, right) = np.argwhere(cells).min(axis=0), np.argwhere(cells).max(axis=0)
+    rows, columns = cells.shape
+    return (
+        slice(max(top - margin, 0), min(bottom + margin + 1, rows)),
+        slice(max(left - margin, 0), min(right + margin + 1, columns)),
+    )
+
+
+def _named(window: tuple[slice, slice]) -> str:
+    rows, columns = window
+    return f"rows {rows.start}-{rows.stop - 1} and columns {columns.start}-{columns.stop - 1}"
+
+
+def _window_as_sink(start: Lattice, heights: Lattice) -> Iterator[Diagnosis]:
+    # The window's outermost cells may happen to end as they began.
+    for window in (_bounds(start - heights, margin) for margin in (0, 1, 2)):
+        part = start[window]
+        if part.size < start.size and np.array_equal(truth_of(as_rows(part)).heights, heights[window]):
+            yield Diagnosis(
+                "window",
+                f"It works in too small a window. Its result is what {_named(window)} give alone, "
+                f"as if grains that leave them fell off the lattice. {_WIDEN}",
+            )
+            return
+
+
+def _sweeps_to(start: Lattice, heights: Lattice, topplings: int) -> int | None:
+    """Return after how many sweeps of all cells at once the lattice looks so, if it ever does."""
+    for in_bulk in (True, False):
+        now, done, sweeps = start.copy(), 0, 0
+        while done < topplings and (more := int(sweep(now, in_bulk=in_bulk).sum())):
+            done, sweeps = done + more, sweeps + 1
+        if np.array_equal(now, heights):
+            return sweeps
+    return None
+
+
+def _stopped(start: Lattice, heights: Lattice, odometer: Lattice) -> Diagnosis:
+    topplings, window = int(odometer.sum()), _bounds(odometer)
+    sweeps = _sweeps_to(start, heights, topplings)
+    is_round = sweeps is not None and any(each % 10 == 0 or each.bit_count() == 1 for each in (sweeps, sweeps - 1))
+    if heights[window].max() < 4 and not is_round:
+        return Diagnosis(
+            "window",
+            f"It works in too small a window. It topples rightly within {_named(window)}, "
+            f"and leaves unstable cells outside them. {_WIDEN}",
+        )
+    after = f"exactly {sweeps:,} sweeps" if sweeps else f"{topplings:,} topplings"
+    return Diagnosis(
+        "sweep-limit" if sweeps else "stops-early",
+        f"Every toppling that it did was right, but it stopped after {after}, as a loop with a limit would. "
+        "Loop until the lattice is stable or, if the limit is meant, return `complete=False` beside `heights`.",
+    )
+
+
+def _causes(failed: Trial) -> list[Diagnosis]:
+    """Return the causes that one wrong result on a large lattice shows by itself."""
+    if not failed.heights or failed.is_capped or "heights" not in failed.wrong_fields:
+        return []
+    if max(abs(each) for row in failed.heights for each in row) > MAX_GRAINS:
+        return []
+    start, heights = np.array(failed.start), np.array(failed.heights)
+    if np.array_equal(start, heights):
+        row, column = np.argwhere(start > 3)[0]
+        told = f"It never looks at cell ({row},{column}), as if it worked in too small a window. Look at every cell."
+        return [Diagnosis("window", told)]
+    if heights.max() > 3 and (so_far := truth_so_far(failed.start, failed.heights)):
+        return [_stopped(start, heights, np.array(so_far.odometer))]
+    return list(_window_as_sink(start, heights))
+
+
+def _other_reading(probing: Probing, *, is_python: bool, try_squares: bool) -> tuple[dict[str, Any], int] | None:
     """The fewest changes to the contract under which every probe passes, and how many probes that is."""
     contract = probing.contract
     changes: dict[str, Any] = {"heights_from": 1 - contract.heights_from}
@@ -39,12 +109,12 @@ def _other_reading(probing: Probing, *, is_python: bool, try_squares: bool) -> t
         for names in combinations(changes, count):
             chosen = {name: changes[name] for name in names}
             if replace(contract, **chosen).tallest > 3 and (passed := probing.passes(**chosen)):
-                return names, passed
+                return chosen, passed
     return None
 
 
 def _conventions(
-    names: Sequence[str], passed: int, contract: Contract, access: Mapping[str, str], callee: str | None
+    changes: Mapping[str, Any], passed: int, contract: Contract, access: Mapping[str, str], callee: str | None
 ) -> Diagnosis:
     readings = {
         "heights_from": ("with heights counted 0-3", "drop --heights-from")
@@ -59,36 +129,13 @@ def _conventions(
         ),
         "square": ("on squares only", "add --square"),
     }
-    whens, fixes = zip(*(readings[name] for name in names), strict=True)
+    whens, fixes = zip(*(readings[name] for name in changes), strict=True)
     text = (
         f"It is right {' and '.join(whens)}: read so, it passes all {passed} small lattices that were tried. "
         f"If that is what it promises, {' and '.join(fixes)}."
     )
-    code = ""
-    if "ring" in names and callee:
-        lists, low = contract.lists != ("lists" in names), contract.heights_from != ("heights_from" in names)
-        padded = "np.pad(lattice, 1, constant_values=1)" if low else "np.pad(lattice, 1)"
-        if lists:
-            padded += ".tolist()"
-        # What lies in the ring has not left the lattice, so a sink loss would be of no use.
-        kept = {
-            field: f"np.array({at})[1:-1, 1:-1]" if field in GRIDS else at
-            for field, at in access.items()
-            if field != "sink_loss"
-        }
-        inside, number = kept.pop("heights", "np.array(result)[1:-1, 1:-1]"), kept.pop("number", None)
-        if number:
-            inside, kept = ", ".join([inside, *kept.values(), number]), {}
-        lines = ("import numpy as np", f"lattice = {padded}", f"result = {CALLEE}(lattice)", f"return {inside}")
-        code = Wrapper(lines).keeping(kept).text(callee)
-    return Diagnosis("+".join(name.replace("_", "-") for name in names), text, code)
-
-
-def _causes(failed: Trial) -> list[Diagnosis]:
-    if not failed.heights or failed.is_capped or "heights" not in failed.wrong_fields:
-        return []
-    fits_an_array = max(abs(each) for row in failed.heights for each in row) <= MAX_GRAINS
-    return causes(np.array(failed.start), np.array(failed.heights)) if fits_an_array else []
+    code = pasting.ring_wrapper(callee, access, replace(contract, **changes)) if "ring" in changes and callee else ""
+    return Diagnosis("+".join(name.replace("_", "-") for name in changes), text, code)
 
 
 def _beyond_the_passed(search: Search, failed: Trial) -> Iterator[Diagnosis]:
@@ -116,14 +163,21 @@ def _wrong_counts(probing: Probing, wrong: set[str], compared: int) -> Iterator[
             yield Diagnosis("count", f"{text} If that is what it promises, give --count {other}.")
 
 
+def _comes_closer(trial: Trial) -> bool:
+    """Return whether all of its topplings were right, and it did some if there were any to do."""
+    so_far = truth_so_far(trial.start, trial.heights) if trial.heights else None
+    return so_far is not None and (so_far.topplings > 0 or not trial.truth.topplings)
+
+
 def _other_use(probing: Probing, reply: Reply, callee: str) -> Iterator[Diagnosis]:
-    if not reply.in_place and probing.passes(wrapper=IN_PLACE):
+    if not reply.in_place and probing.passes(ignores_result=True):
         yield Diagnosis("returned", "It leaves the right heights in the lattice that it is given, but returns others.")
-    elif probing.failed.is_unstable and (
-        offer := fitting(probing, for_one_sweep(reply.access, 3 + probing.contract.heights_from))
-    ):
-        text = "It stops before the lattice is stable. Remove any limit on its sweeps, or wrap it in a loop."
-        yield Diagnosis("one-sweep", f"{text} {offer.remark}", offer.wrapper.text(callee))
+    elif probing.failed.is_unstable and (trials := probing.trials()) and all(map(_comes_closer, trials)):
+        text = (
+            f"Its topplings were right on all {len(trials)} small lattices that were tried, but it stops before the "
+            f"lattice is stable. Remove any limit on its sweeps, or wrap it in this loop. {pasting.ADD_UP}"
+        )
+        yield Diagnosis("one-sweep", text, pasting.sweep_wrapper(callee, reply.access, probing.contract))
 
 
 def _is_small(failed: Trial, contract: Contract) -> bool:

@@ -13,10 +13,8 @@ from harness.properties.certificate import prove
 from harness.properties.finding import State
 from harness.properties.shrinking import written
 from harness.results.record import Panel, Witness
-from harness.sandpile.check.answer import COUNTS, GRIDS, Reply
-from harness.sandpile.check.contract import Contract
-from harness.sandpile.check.trial import Trial
-from harness.sandpile.check.truth import proof_so_far
+from harness.sandpile.check.contract import COUNTS, GRIDS, Contract, Reply
+from harness.sandpile.check.trial import Trial, proof_so_far
 from harness.sandpile.reference.witness import panel, right_and_wrong
 from harness.wording import counted
 

@@ -6,7 +6,7 @@ import pickle
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,9 @@ from harness.errors import UsageError
 from harness.model.result import Rows
 from harness.sandpile import importing
 from harness.sandpile.check import pasting
-from harness.sandpile.check.answer import Answer, Unreadable
-from harness.sandpile.check.contract import Contract
-from harness.sandpile.check.reading import read
-from harness.sandpile.check.stabilizer import Call
-from harness.sandpile.check.wrappers import CALLEE, Wrapper, for_signature
-
-_SKETCHED = "Write a wrapper such as this, and check `adapted`:\n\n"
+from harness.sandpile.check.caller import Call
+from harness.sandpile.check.contract import Answer, Contract, Unreadable
+from harness.sandpile.check.reading import may_be_frames, read
 
 
 @dataclass(frozen=True)
@@ -77,42 +73,42 @@ class Function:
             matplotlib.use("agg")
         if not callable(function):
             raise UsageError(f"{self.name} is not a function, but of type {type(function).__name__}")
-        unfit = self._unfit_signature(function)
+        self._require_one_argument(function)
         # Our own frames must not count against it, or a counterexample would pass when tried from a script.
         sys.setrecursionlimit(sys.getrecursionlimit() + len(traceback.extract_stack()))
-        return partial(self._call, function, unfit)
+        return partial(self._call, function)
 
-    def _unfit_signature(self, function: Callable[..., object]) -> inspect.Signature | None:
-        """Its signature, if a lattice alone does not fill that."""
+    def _require_one_argument(self, function: Callable[..., object]) -> None:
         try:
             signature = inspect.signature(function, follow_wrapped=False)
         except (ValueError, TypeError):
             # Some compiled functions have no signature to read.
-            return None
+            return
         if next(iter(signature.parameters), "") == "self":
-            owner, _, method = self.callee.rpartition(".")
-            sketch = Wrapper.of(
-                f"pile = {owner}(...)  # made to hold the lattice", f"pile.{method}(...)", "return pile.grid"
-            )
-            raise UsageError(f"{self.callee} is a method. {_SKETCHED}{sketch.text(self.callee)}")
+            raise UsageError(f"{self.callee} is a method. {pasting.FILL_IN}{pasting.method_wrapper(self.callee)}")
         try:
             signature.bind(None)
         except TypeError:
-            return signature
-        return None
+            advice = pasting.FILL_IN + pasting.result_wrapper(self.callee, "lattice, ...")
+            if sum(each.default is each.empty for each in signature.parameters.values()) == 3:
+                advice += f"\n\nOr, if it drops one grain on a cell, use this. {pasting.ADD_UP}\n\n"
+                advice += pasting.grain_wrapper(self.callee)
+            raise UsageError(
+                f"{self.name} takes {signature}, and so cannot be called with a lattice alone.\n{advice}"
+            ) from None
 
-    def _call(
-        self, function: Callable[..., Any], unfit: inspect.Signature | None, start: Rows, contract: Contract
-    ) -> Answer:
-        if unfit is not None and not contract.wrapper:
-            sketch = Wrapper.of(f"result = {CALLEE}(lattice, ...)  # whatever else it needs", "return result")
-            detail = f"takes {unfit}, and so cannot be called with a lattice alone"
-            return Unreadable(detail, _SKETCHED + sketch.text(CALLEE), for_signature(unfit, lists=contract.lists))
+    def _call(self, function: Callable[..., Any], start: Rows, contract: Contract) -> Answer:
         lattice = list(map(list, start)) if contract.lists else np.array(start, dtype=np.int64)
-        returned = (contract.wrapper.around(function) if contract.wrapper else function)(lattice)
+        returned = function(lattice)
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close("all")
-        return read(returned, lattice, (len(start), len(start[0])), contract)
+        answer = read(None if contract.ignores_result else returned, lattice, (len(start), len(start[0])), contract)
+        if not isinstance(answer, Unreadable):
+            return answer
+        if may_be_frames(returned):
+            advice = "If it gives frames and the last is the result, add this to your file and check that instead:\n\n"
+            return replace(answer, fix=advice + pasting.frames_wrapper(self.callee))
+        return replace(answer, fix=pasting.FILL_IN + pasting.result_wrapper(self.callee))
 
     def test(self, start: Rows, right: Mapping[str, object], access: Mapping[str, str], contract: Contract) -> str:
         return pasting.function_test(self._import(), self.callee, start, right, access, contract)

@@ -1,14 +1,14 @@
-"""A failing lattice as a test for the user to paste."""
+"""Code for the user to paste: a failing lattice as a test, and wrappers that make a function fit `check`."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from harness.model.result import Rows
-from harness.sandpile.check.answer import GRIDS
-from harness.sandpile.check.contract import Contract
-from harness.sandpile.check.output import rows_among_lines
+from harness.sandpile.check.contract import ARGUMENT, GRIDS, Contract
 
+FILL_IN = "Add this wrapper to your file, fill in all that you can, and check that instead:\n\n"
+ADD_UP = "If it returns counts, add them up and return them too."
 _MOST_CELLS_IN_FULL, _MOST_CELLS_LISTED, _LONGEST = 400, 12, 2_000
 
 
@@ -76,9 +76,7 @@ def function_test(
 def program_test(
     words: Sequence[str], start: Rows, right: Mapping[str, object], access: Mapping[str, str], contract: Contract
 ) -> str:
-    has_count = bool(contract.count or contract.prints_count) or ":-1]" in access.get("heights", "")
-    heights = rows_among_lines(len(start), has_count=has_count)
-    assertions = _assertions(right, {**access, "heights": heights}, "lattice", contract)
+    assertions = _assertions(right, access, "lattice", contract)
     return _test(
         [*_imports(assertions), "import subprocess", "import numpy as np"],
         start,
@@ -88,3 +86,69 @@ def program_test(
         "lines = [line for line in output.splitlines() if line.strip()]",
         *assertions,
     )
+
+
+def _wrapper(callee: str, *body: str) -> str:
+    name = "adapted_again" if callee == "adapted" else "adapted"
+    imports = ["import numpy as np"] if any("np." in line for line in body) else []
+    return "\n".join([f"    def {name}(lattice):", *(f"        {line}" for line in (*imports, *body))])
+
+
+def result_wrapper(callee: str, arguments: str = "lattice") -> str:
+    """It names every field, so that none that could be checked is forgotten."""
+    return _wrapper(
+        callee,
+        f"result = {callee}({arguments})",
+        "return {",
+        '    "heights": ...,  # the final rows, from `result` or `lattice`',
+        '    "odometer": None,  # or how often each cell toppled',
+        '    "topplings": None,  # or how many topplings there were in all',
+        '    "area": None,  # or how many cells toppled at all',
+        '    "sink_loss": None,  # or how many grains fell off the edge',
+        "}",
+    )
+
+
+def frames_wrapper(callee: str) -> str:
+    return _wrapper(callee, f"return [lattice, *{callee}(lattice)][-1]")
+
+
+def method_wrapper(callee: str) -> str:
+    owner, _, method = callee.rpartition(".")
+    return _wrapper(
+        callee, f"pile = {owner}(...)  # made to hold the lattice", f"pile.{method}(...)", "return pile.grid"
+    )
+
+
+def grain_wrapper(callee: str) -> str:
+    return _wrapper(
+        callee,
+        "pile = np.zeros_like(lattice)",
+        "for (row, column), grains in np.ndenumerate(lattice):",
+        "    for _ in range(grains):",
+        f"        {callee}(pile, row, column)  # assign to `pile` if it returns a new one",
+        "return pile",
+    )
+
+
+def sweep_wrapper(callee: str, access: Mapping[str, str], contract: Contract) -> str:
+    keeping = [] if access["heights"] == ARGUMENT else [f"    lattice[:] = {access['heights']}"]
+    loop = f"while np.max(lattice) > {3 + contract.heights_from}:"
+    return _wrapper(callee, loop, f"    result = {callee}(lattice)", *keeping, "return lattice")
+
+
+def ring_wrapper(callee: str, access: Mapping[str, str], contract: Contract) -> str:
+    padded = "np.pad(lattice, 1, constant_values=1)" if contract.heights_from else "np.pad(lattice, 1)"
+    if contract.lists:
+        padded += ".tolist()"
+    # What lies in the ring has not left the lattice, so a sink loss would be of no use.
+    kept = {
+        field: f"np.array({expression})[1:-1, 1:-1]" if field in GRIDS else expression
+        for field, expression in {"heights": "result", **access}.items()
+        if field != "sink_loss"
+    }
+    if len(kept) == 1 or "number" in kept:
+        returned = ", ".join(kept.values())
+    else:
+        returned = "{" + ", ".join(f'"{field}": {expression}' for field, expression in kept.items()) + "}"
+    return _wrapper(callee, f"lattice = {padded}", f"result = {callee}(lattice)", f"return {returned}")

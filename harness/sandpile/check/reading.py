@@ -3,31 +3,40 @@
 import math
 import reprlib
 from collections.abc import Coroutine, Generator, Mapping, Sequence
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from harness.model.result import Rows
-from harness.sandpile.check.answer import ARGUMENT, FIELDS, GRIDS, Reply, Unreadable
-from harness.sandpile.check.contract import Contract
-from harness.sandpile.check.nesting import dimensions, is_number
-from harness.sandpile.check.wrappers import CALLEE, Wrapper, for_result
+from harness.sandpile.check.contract import ARGUMENT, FIELDS, GRIDS, Contract, Reply, Unreadable
 from harness.wording import counted
 
-_FIX = "Write a wrapper that returns the final heights, such as this, and check `adapted`:\n\n" + Wrapper.of(
-    f"result = {CALLEE}(lattice)", "return ...  # wherever the heights are"
-).text(CALLEE)
-
-
 _NAMES = (*FIELDS, "area", "complete")
+_IN_A_TUPLE: dict[tuple[str, ...], tuple[str, ...]] = {
+    ("lattice",): ("heights",),
+    ("lattice", "flag"): ("heights",),
+    ("lattice", "number"): ("heights", "number"),
+    ("lattice", "lattice"): GRIDS,
+    ("lattice", "lattice", "number"): (*GRIDS, "number"),
+}
 
 
-def _unreadable(detail: str, returned: object) -> Unreadable:
-    return Unreadable(detail, _FIX, for_result(returned))
+def _is_number(value: object) -> bool:
+    return isinstance(value, Number) or getattr(value, "shape", None) == ()
+
+
+def _dimensions(value: Any) -> int:
+    """How deeply it is nested, going by first items, so that a ragged lattice still counts as one."""
+    if hasattr(value, "ndim"):
+        return int(value.ndim)
+    if isinstance(value, str | Mapping) or not hasattr(value, "__getitem__") or not hasattr(value, "__len__"):
+        return np.ndim(value)
+    return 1 + _dimensions(next(iter(value), None))
 
 
 def _whole(value: Any) -> int:
-    if not isinstance(value, bool | np.bool_) and is_number(value):
+    if not isinstance(value, bool | np.bool_) and _is_number(value):
         try:
             if value == int(value):
                 return int(value)
@@ -49,19 +58,16 @@ def whole_rows(value: object, shape: tuple[int, int]) -> Rows:
     return tuple(tuple(cell if type(cell) is int else _whole(cell) for cell in row) for row in rows)
 
 
+def _is_mask(lattice: Any) -> bool:
+    if isinstance(lattice, list | tuple):
+        return any(isinstance(cell, bool | np.bool_) for cell in lattice[0])
+    return getattr(lattice, "dtype", None) == np.dtype(bool)
+
+
 def _kind(part: object) -> str:
-    if dimensions(part) == 2:
-        return "mask" if getattr(part, "dtype", None) == np.dtype(bool) else "lattice"
-    return "flag" if isinstance(part, bool | np.bool_) else "number" if is_number(part) else "other"
-
-
-_IN_A_TUPLE: dict[tuple[str, ...], tuple[str, ...]] = {
-    ("lattice",): ("heights",),
-    ("lattice", "flag"): ("heights",),
-    ("lattice", "number"): ("heights", "number"),
-    ("lattice", "lattice"): GRIDS,
-    ("lattice", "lattice", "number"): (*GRIDS, "number"),
-}
+    if _dimensions(part) == 2:
+        return "mask" if _is_mask(part) else "lattice"
+    return "flag" if isinstance(part, bool | np.bool_) else "number" if _is_number(part) else "other"
 
 
 def _in_a_tuple(returned: object, parts: Sequence[object]) -> dict[str, tuple[str, object]]:
@@ -79,7 +85,7 @@ def _located(returned: Any, argument: object) -> dict[str, tuple[str, object]] |
     """The expression for each field and its value, or else what it returned. A bare number goes under `number`."""
     if returned is None or isinstance(returned, bool | np.bool_):
         return {"heights": (ARGUMENT, argument)}
-    if is_number(returned):
+    if _is_number(returned):
         return {"heights": (ARGUMENT, argument), "number": ("result", returned)}
     if isinstance(returned, Mapping):
         if "heights" in returned:
@@ -92,25 +98,31 @@ def _located(returned: Any, argument: object) -> dict[str, tuple[str, object]] |
     parts = returned if isinstance(returned, tuple | list) else ()
     if located := _in_a_tuple(returned, parts):
         return located
-    if len(parts) == 2 and dimensions(parts[0]) == 1 and is_number(parts[1]):
+    if len(parts) == 2 and _dimensions(parts[0]) == 1 and _is_number(parts[1]):
         return "a flat list and a number"
-    if grids := sum(dimensions(part) == 2 for part in parts):
+    if grids := sum(_dimensions(part) == 2 for part in parts):
         return f"a {type(returned).__name__} with {counted(grids, 'lattice')} in it, and no names"
-    if dimensions(returned) == 2:
-        return {"heights": ("result", returned)}
+    if _dimensions(returned) == 2:
+        return "a lattice of booleans" if _is_mask(returned) else {"heights": ("result", returned)}
     if isinstance(returned, Generator | Coroutine):
         return f"a {type(returned).__name__} that has yet to run"
     return f"{reprlib.repr(returned)} ({type(returned).__name__}), which is not rows and has no `heights`"
 
 
+def may_be_frames(returned: object) -> bool:
+    if isinstance(returned, list | np.ndarray) and _dimensions(returned) == 3:
+        return all(_dimensions(part) == 2 for part in returned)
+    return isinstance(returned, Generator)
+
+
 def read(returned: object, argument: object, shape: tuple[int, int], contract: Contract) -> Reply | Unreadable:
     """`argument` is the lattice that the function was given, as it left it."""
     if isinstance(located := _located(returned, argument), str):
-        return _unreadable(f"returned {located}", returned)
+        return Unreadable(f"returned {located}")
     if callable(located["heights"][1]):
-        return _unreadable("returned an object whose `heights` is a method", returned)
-    if "topplings" in located and dimensions(located["topplings"][1]) == 2:
-        return _unreadable("returned a lattice as `topplings`, which should be one number", returned)
+        return Unreadable("returned an object whose `heights` is a method")
+    if "topplings" in located and _dimensions(located["topplings"][1]) == 2:
+        return Unreadable("returned a lattice as `topplings`, which should be one number")
     if contract.returns_odometer:
         located |= {"heights": (ARGUMENT, argument), "odometer": located["heights"]}
     number, (_, complete) = located.pop("number", None), located.pop("complete", ("", True))
@@ -128,11 +140,8 @@ def read(returned: object, argument: object, shape: tuple[int, int], contract: C
     unjudged = None
     if number and not contract.count:
         access["number"], unjudged = number[0], _plain(number[1])
-    # Two lattices with no names may be in the other order, or be the first and last of its frames.
-    otherwise = for_result(returned) if access.get("odometer") == "result[1]" else ()
-    return Reply(
-        values, flaws, access, unjudged, isinstance(complete, bool | np.bool_ | int) and not complete, otherwise
-    )
+    says_incomplete = isinstance(complete, bool | np.bool_ | int) and not complete
+    return Reply(values, flaws, access, unjudged, says_incomplete)
 
 
 def _plain(number: object) -> int | float:

@@ -1,14 +1,29 @@
-"""The classic wrong rules of toppling, and a plain stabilizer that follows any of them on a small lattice."""
+"""Known wrong stabilizers, from the classic wrong rules and the registry, and which of them gives the same outputs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from functools import partial
+from itertools import product
+from typing import NamedTuple
 
-from harness.model.result import Cell, Rows
+from harness.model.result import Cell, Rows, Schedule
 from harness.model.stabilizer import NORTH_EAST_SOUTH_WEST
+from harness.mutants.registry import REGISTRY, reference_source
+from harness.properties.case import turned, turned_back
+from harness.sandpile.check.contract import GRIDS, Crash, Reply
+from harness.sandpile.check.outcome import Diagnosis
+from harness.sandpile.check.probing import Probing
+from harness.sandpile.check.trial import Trial
+from harness.sandpile.reference.loader import LoadedStabilizer
 
 _MOST_SWEEPS = 200
 _Shape = tuple[int, int]
+_CAP = 20_000
+# A rule that ends on hardly any lattice would fit any code that hangs.
+_FEWEST_WRONG_ALIKE = 3
+
+_Prediction = Mapping[str, object] | type[IndexError] | None
+"""The fields that a wrong stabilizer gives, or what it raises, or None if it does not end."""
 
 
 def _open(cell: Cell, shape: _Shape) -> list[Cell]:
@@ -43,8 +58,7 @@ class Rule:
     adds_up: bool = True
 
 
-_RIGHT_RULE = Rule("right", "", "")
-WRONG_RULES = (
+_WRONG_RULES = (
     Rule(
         "set-to-zero",
         "a cell that topples is set to 0, so whatever it held above 4 is lost",
@@ -84,30 +98,96 @@ WRONG_RULES = (
 )
 
 
-def _sweeps(heights: dict[Cell, int], shape: _Shape, rule: Rule, in_place: bool, in_bulk: bool) -> Iterator[None]:
-    """Yield after each sweep that toppled something. `in_place`, a cell sees what earlier ones of the sweep gave it."""
-    while max(heights.values()) > 3:
+def _by_mutant(mutant: LoadedStabilizer, schedule: Schedule, turn: int, start: Rows) -> _Prediction:
+    try:
+        result = mutant(turned(start, turn), schedule, _CAP, 0)
+    except IndexError:
+        return IndexError
+    if not result.complete:
+        return None
+    area = sum(count > 0 for row in result.odometer for count in row)
+    grids = {field: turned_back(getattr(result, field), turn) for field in GRIDS}
+    return {**grids, "sink_loss": result.sink_loss, "topplings": result.topplings, "area": area}
+
+
+def _by_rule(rule: Rule, in_place: bool, in_bulk: bool, start: Rows) -> _Prediction:
+    """Sweep under this rule. `in_place`, a cell sees what earlier ones of the same sweep gave it."""
+    rows, columns = shape = len(start), len(start[0])
+    heights = {(row, column): start[row][column] for row, column in product(range(rows), range(columns))}
+    for _ in range(_MOST_SWEEPS):
+        if max(heights.values()) <= 3:
+            return {"heights": tuple(tuple(heights[row, column] for column in range(columns)) for row in range(rows))}
         for batch in ([cell] for cell in heights) if in_place else [list(heights)]:
             times = {cell: heights[cell] // 4 if in_bulk else 1 for cell in batch if heights[cell] > 3}
             gains = [(to, count) for cell, count in times.items() for to in rule.receivers(cell, shape)]
             heights.update({cell: rule.left(heights[cell], count) for cell, count in times.items()})
             for cell, count in gains if rule.adds_up else dict(gains).items():
                 heights[cell] += count
-        yield
+    return None
 
 
-def _by_cell(start: Rows) -> tuple[dict[Cell, int], _Shape]:
-    shape = len(start), len(start[0])
-    return {(row, column): start[row][column] for row, column in product(*map(range, shape))}, shape
+class _Known(NamedTuple):
+    """`versions` are ways to write it, such as in another order of work."""
+
+    id: str
+    description: str
+    advice: str
+    versions: Sequence[Callable[[Rows], _Prediction]]
 
 
-def sweeps_of(start: Rows, in_place: bool, in_bulk: bool) -> int:
-    return sum(1 for _ in _sweeps(*_by_cell(start), _RIGHT_RULE, in_place, in_bulk))
+def _mutants(turns: Sequence[int], how: str) -> Iterator[_Known]:
+    source = reference_source()
+    for entry in REGISTRY:
+        mutant = LoadedStabilizer(entry.apply(source).text)
+        versions = [partial(_by_mutant, mutant, *way) for way in product(Schedule, turns)]
+        yield _Known(entry.id, how + entry.description, f"`harness explain {entry.id}` shows that mistake.", versions)
 
 
-def heights_under(rule: Rule, in_place: bool, in_bulk: bool, start: Rows) -> Rows | None:
-    """Return None if it does not seem to end."""
-    heights, shape = _by_cell(start)
-    if sum(1 for _ in islice(_sweeps(heights, shape, rule, in_place, in_bulk), _MOST_SWEEPS)) == _MOST_SWEEPS:
-        return None
-    return tuple(tuple(heights[row, column] for column in range(shape[1])) for row in range(shape[0]))
+def _rules() -> Iterator[_Known]:
+    for rule in _WRONG_RULES:
+        versions = [partial(_by_rule, rule, *way) for way in product((False, True), (False, True))]
+        yield _Known(rule.id, rule.description, rule.fix, versions)
+
+
+def _agrees(predicted: _Prediction, trial: Trial) -> bool:
+    answer = trial.answer
+    if predicted is None:
+        # A loop with a limit on its rounds gives up, and returns a lattice that is not stable.
+        return trial.hit_limit or trial.is_unstable
+    if isinstance(predicted, type):
+        return isinstance(answer, Crash) and answer.raised is predicted
+    if not isinstance(answer, Reply) or answer.flaws:
+        return False
+    return all(predicted.get(field, value) == value for field, value in answer.values.items())
+
+
+def _lattices_alike(predict: Callable[[Rows], _Prediction], probing: Probing) -> int:
+    """Return on how many they were compared, or 0 if they differ on one."""
+    if not _agrees(predict(probing.failed.start), probing.failed):
+        return 0
+    alike = wrong_alike = 0
+    for start in probing.cheap_starts:
+        if (predicted := predict(start)) is not None:
+            if not _agrees(predicted, trial := probing.trial(start)):
+                return 0
+            alike += 1
+            wrong_alike += isinstance(predicted, type) or any(field in predicted for field in trial.wrong_fields)
+    return alike if wrong_alike >= _FEWEST_WRONG_ALIKE else 0
+
+
+def likenesses(probing: Probing) -> list[Diagnosis]:
+    # The same mistake may be made at another edge. That is looked for only if nothing agrees as it stands.
+    for table in (_mutants([0], ""), _rules(), _mutants(range(1, 8), "turned or mirrored, ")):
+        counts = ((known, max(_lattices_alike(each, probing) for each in known.versions)) for known in table)
+        alike = [
+            Diagnosis(
+                known.id,
+                f"It behaves like `{known.id}`: {known.description}. Their outputs are equal on all {count} lattices "
+                f"that were compared. {known.advice}",
+            )
+            for known, count in counts
+            if count
+        ]
+        if alike:
+            return alike
+    return []

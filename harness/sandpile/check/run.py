@@ -1,22 +1,25 @@
 """A check from start to end: search for a failing lattice, shrink it, and diagnose."""
 
 import shlex
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from harness.errors import ExitCode, HarnessError, describe
 from harness.progress import Progress, unwatched
 from harness.properties.drawing import scratch_storage
+from harness.runtime.cores import available_cores
 from harness.runtime.installation import own_command
+from harness.runtime.pool import in_parallel
 from harness.sandpile.check import evidence
-from harness.sandpile.check.answer import COUNTS, FIELDS, IGNORED, Crash, Ending, Reply
-from harness.sandpile.check.caller import Caller
+from harness.sandpile.check.caller import Caller, Stabilizer
 from harness.sandpile.check.cases import families
-from harness.sandpile.check.contract import Contract
+from harness.sandpile.check.contract import COUNTS, FIELDS, IGNORED, Contract, Crash, Ending, Reply
 from harness.sandpile.check.diagnosis import diagnose
-from harness.sandpile.check.narrowing import Narrowed, narrow
-from harness.sandpile.check.outcome import Check, Counterexample
-from harness.sandpile.check.rereading import reread
-from harness.sandpile.check.search import Search, Suspect
-from harness.sandpile.check.stabilizer import Stabilizer
+from harness.sandpile.check.function import Function
+from harness.sandpile.check.outcome import Check, Checks, Counterexample, Unchecked
+from harness.sandpile.check.probing import reread
+from harness.sandpile.check.search import Narrowed, Search, Suspect, narrow
 from harness.sandpile.check.trial import Examiner, Trial
 
 _AS_ODOMETER = "It leaves the heights in the lattice that it is given, and what it returns is read as the odometer."
@@ -58,10 +61,12 @@ def _not_checked(search: Search) -> dict[str, str]:
             reasons[field] = f"returned for only {search.judged[field]} of {lattices} lattices"
     if search.examiner.contract.count == IGNORED and "topplings" in reasons:
         reasons["topplings"] = "any number that it gives is ignored, as --count says"
-    elif search.number.is_returned:
-        meaning = (search.number.meaning or "").replace("_", " ")
-        told = f"the number that it gives fitted the {meaning} every time" if meaning else "its number fits no meaning"
-        reasons["topplings"] = told + (f"; --count {meaning} has it judged" if meaning in COUNTS else "")
+    elif search.meanings:
+        meaning = search.meanings[0].replace("_", " ")
+        advice = f"; --count {meaning} has it judged" if meaning in COUNTS else ""
+        reasons["topplings"] = f"the number that it gives fitted the {meaning} every time{advice}"
+    elif search.meanings is not None:
+        reasons["topplings"] = "its number fits no meaning"
     return reasons
 
 
@@ -129,3 +134,19 @@ def check(
         cap=search.cap,
         doubts_fork=ending.doubts_fork,
     )
+
+
+def _checked(contract: Contract, target: str) -> Check | Unchecked:
+    """What goes wrong with one of several must not stop the others."""
+    try:
+        return check(Function.named(target), contract)
+    except HarnessError as error:
+        return Unchecked(target, error.exit_code, str(error))
+    except Exception as error:
+        return Unchecked(target, ExitCode.INCOMPLETE, f"Topple by Proof itself failed with {describe(error)}")
+
+
+def check_several(targets: Sequence[str], contract: Contract, on_done: Callable[[Check | Unchecked], None]) -> Checks:
+    """Check them side by side. `on_done` gets each result as it comes, and they are returned in the targets' order."""
+    contract.check()
+    return Checks(in_parallel(partial(_checked, contract), targets, available_cores(), on_done))
