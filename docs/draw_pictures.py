@@ -16,7 +16,7 @@ from harness.progress import unwatched
 from harness.reports.html.page import render
 from harness.reports.terminal import explanation, reference
 from harness.reports.terminal.page import Page
-from harness.sandpile.edition.making import make
+from harness.sandpile.edition.export import make
 from harness.sandpile.edition.recipe import parse
 from harness.sandpile.reference.settings import ReferenceSettings
 

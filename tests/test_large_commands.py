@@ -9,7 +9,7 @@ from PIL import Image
 
 from harness.model import reference
 from harness.model.presets import additions
-from harness.sandpile.large.reading import read_lattice
+from harness.sandpile.large.starting import read_lattice
 from support import assert_refused, harness, with_json, write_files
 
 RECIPE = ("--size", "9x14", "--grains", 300, "--preset", "ring", "--fill", 5)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from harness.errors import UsageError
-from harness.sandpile.large.digits import Hints
-from harness.sandpile.large.reading import read_lattice
+from harness.sandpile.large.starting import read_lattice
+from harness.sandpile.large.text_grid import Hints
 
 LATTICE = [[4, 0, 12], [3, 1000, 2]]
 

@@ -13,10 +13,10 @@ from harness.errors import UsageError
 from harness.model import reference
 from harness.model.presets import additions
 from harness.sandpile.large.certifying import Certifier, UnknownColours
-from harness.sandpile.large.digits import Hints
-from harness.sandpile.large.forecast import Forecast
 from harness.sandpile.large.picture import colours_in
+from harness.sandpile.large.proven import Forecast
 from harness.sandpile.large.starting import from_recipe
+from harness.sandpile.large.text_grid import Hints
 from support import assert_refused, harness, with_json
 
 RECIPE = ("--size", "9x12", "--grains", 200)

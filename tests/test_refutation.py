@@ -6,8 +6,8 @@ import pytest
 from harness.errors import UsageError
 from harness.model import reference
 from harness.sandpile.large import certifying
-from harness.sandpile.large.digits import Hints
 from harness.sandpile.large.starting import from_recipe
+from harness.sandpile.large.text_grid import Hints
 
 RECIPE = {"size": "6x9", "grains": 90, "preset": "seeded"}
 

@@ -171,5 +171,6 @@ def test_each_picture_finds_its_own_receipt_whatever_their_names(tmp_path):
 def test_the_reader_loads_no_writer_and_no_stabilizer():
     script = "import sys, harness.sandpile.verification.verify; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    shared = ("harness.edition", "harness.palettes", "harness.model.stabilizer", "harness.model.presets", "numba")
+    writers = ("harness.sandpile.edition", "harness.sandpile.palettes")
+    shared = (*writers, "harness.model.stabilizer", "harness.model.presets", "numba")
     assert [name for name in loaded if name.startswith(shared)] == []

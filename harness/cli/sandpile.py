@@ -123,8 +123,8 @@ def stabilize(
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
     from harness.sandpile.large import starting
-    from harness.sandpile.large.digits import Hints
     from harness.sandpile.large.job import Outputs, stabilize_to_files
+    from harness.sandpile.large.text_grid import Hints
 
     recipe = given(grains=grains, at=at, preset=preset, fill=fill, seed=seed)
     if bool(recipe) if file else size is None:
@@ -163,10 +163,10 @@ def certify(
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
     from harness.sandpile.large.certifying import Certifier, UnknownColours, start_from_file
-    from harness.sandpile.large.digits import Hints
     from harness.sandpile.large.job import check_verdict_files, write_verdict_files
     from harness.sandpile.large.picture import colours_in
     from harness.sandpile.large.starting import from_recipe, shape_of
+    from harness.sandpile.large.text_grid import Hints
 
     recipe = given(grains=grains, at=at, preset=preset, fill=fill, seed=seed)
     if not ((len(files) == 1 and size is not None) or (len(files) == 2 and not recipe)):
@@ -211,8 +211,7 @@ def edition(
     from harness.reports.terminal.progress import shown_progress
     from harness.results.json_text import json_text
     from harness.runtime.output import check_destinations, write_texts
-    from harness.sandpile.edition.export import PICTURE, RECEIPT
-    from harness.sandpile.edition.making import make
+    from harness.sandpile.edition.export import PICTURE, RECEIPT, make
     from harness.sandpile.edition.recipe import parse
 
     physics = given(size=size, preset=preset, grains=grains, fill=fill, seed=seed, cap=cap)
@@ -239,7 +238,7 @@ def verify(
     from harness.reports.terminal.verification import show
     from harness.reports.verification import render
     from harness.runtime.output import check_destinations, write_texts
-    from harness.sandpile.verification.finding import editions_at
+    from harness.sandpile.verification.files import editions_at
     from harness.sandpile.verification.verify import verify_editions, worst_of
 
     editions = editions_at(paths)

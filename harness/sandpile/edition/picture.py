@@ -1,15 +1,23 @@
 """The edition's SVG: a plate of marks over the odometer's texture, with its proof set below."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from xml.sax.saxutils import escape
 
-from harness.sandpile.edition import texture
+from harness.model.result import Rows
 from harness.sandpile.edition.receipt import TRUTH_BOUNDARY, recipe_id
 from harness.sandpile.edition.recipe import Look
 from harness.sandpile.edition.study import Study
 from harness.sandpile.palettes import PALETTES, Palette
 from harness.wording import counted
 
+LEVELS = 16
+# The dot in a cell's 4×4 grid that each further level adds: Bayer's order, which spreads them evenly.
+_DOTS = (
+    (0, 0), (2, 2), (2, 0), (0, 2), (1, 1), (3, 3), (3, 1), (1, 3),
+    (1, 0), (3, 2), (3, 0), (1, 2), (0, 1), (2, 3), (2, 1), (0, 3),
+)  # fmt: skip
 _CELL = 16
 # A dot, a diamond, a ring and a tile: each heavier than the last, so that height reads without colour.
 _MARKS = (
@@ -22,11 +30,26 @@ _WHERE = {"center": "on the centre", "ring": "on a ring", "seeded": "scattered"}
 _SERIF = "Georgia, 'Iowan Old Style', 'DejaVu Serif', serif"
 
 
+def texture_levels(odometer: Rows, scale: str) -> list[list[int]]:
+    """The odometer as levels of an ordered dither: 0 for a cell that never toppled, and up to LEVELS for the others.
+
+    It uses only integers, so that every machine draws the same.
+    """
+    toppled = sorted(filter(None, chain.from_iterable(odometer)))
+    level = {0: 0}
+    for count in set(toppled):
+        if scale == "percentile":
+            level[count] = -(-LEVELS * bisect_right(toppled, count) // len(toppled))
+        else:
+            level[count] = next(k for k in range(1, LEVELS + 1) if (count + 1) ** LEVELS <= (toppled[-1] + 1) ** k)
+    return [[level[count] for count in row] for row in odometer]
+
+
 def _definitions(palette: Palette) -> Iterator[str]:
     yield "<defs>"
     yield from (mark.format(tone) for mark, tone in zip(_MARKS, palette.tones, strict=True))
-    for level in range(1, texture.LEVELS + 1):
-        dots = "".join(f"M{4 * x}.5 {4 * y}.5h3v3h-3z" for x, y in texture.DOTS[:level])
+    for level in range(1, LEVELS + 1):
+        dots = "".join(f"M{4 * x}.5 {4 * y}.5h3v3h-3z" for x, y in _DOTS[:level])
         yield f'<path id="t{level}" d="{dots}" fill="{palette.texture}"/>'
     yield "</defs>"
 
@@ -55,7 +78,7 @@ def _legend(scale: str, most: int) -> Iterator[str]:
         yield f'<use href="#h{height}" x="{90 + 52 * height}" y="1085"/>'
         yield _text(112 + 52 * height, 1098, 13, str(height))
     yield _text(90, 1120, 11, "grains in a cell", more='font-style="italic"')
-    for step, level in enumerate(range(2, texture.LEVELS + 1, 2)):
+    for step, level in enumerate(range(2, LEVELS + 1, 2)):
         yield f'<use href="#t{level}" x="{330 + _CELL * step}" y="1085"/>'
     yield _text(330, 1120, 11, f"topplings, up to {most:,} a cell, {scale} scale", "scale", 'font-style="italic"')
     yield "</g>"
@@ -82,7 +105,7 @@ def render(study: Study, look: Look) -> bytes:
         f'<rect width="1000" height="1280" fill="{palette.ground}"/>',
         f'<rect x="76" y="76" width="848" height="848" fill="none" stroke="{palette.ink}" stroke-width="0.6"/>',
         f'<svg id="plate" x="90" y="90" width="820" height="820" viewBox="0 0 {extent} {extent}">',
-        *_layer("texture", "t", texture.levels(result.odometer, look.scale), look.crop, skip_zeros=True),
+        *_layer("texture", "t", texture_levels(result.odometer, look.scale), look.crop, skip_zeros=True),
         *_layer("marks", "h", result.heights, look.crop, skip_zeros=False),
         "</svg>",
         f'<g font-family="{_SERIF}" fill="{palette.ink}">',

@@ -2,17 +2,25 @@
 
 import hashlib
 import json
+from functools import cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from harness.model.lattice import digest
-from harness.model.result import Result
-from harness.sandpile.edition.controls import LATTICES, controls
+from harness.model.result import Result, Rows
+from harness.mutants.registry import REGISTRY, reference_source
+from harness.properties.case import Case
+from harness.properties.finding import State
+from harness.properties.invariants import INVARIANTS, judge
 from harness.sandpile.edition.recipe import Look, Recipe
 from harness.sandpile.edition.study import Study
+from harness.sandpile.reference.loader import LoadedStabilizer
 
+# The controls' lattices belong to the format. A recipe's own would not do: it may never reach the sink.
+_LATTICES: tuple[Rows, ...] = (((4,),), ((8,),), ((4, 4),), ((4, 3, 0), (3, 5, 4)))
+_CAP = 100
 FORMAT = 1
 MODEL_VERSION = 1
 TRUTH_BOUNDARY = (
@@ -20,6 +28,26 @@ TRUTH_BOUNDARY = (
     "It shows a legal stabilization, and that two schedules agree, for this recipe under its cap. "
     "It says nothing of physical sand, of critical exponents or of other sandpile variants."
 )
+
+
+class Control(NamedTuple):
+    id: str
+    verdict: str
+    killed_by: tuple[str, ...]
+
+
+@cache
+def controls() -> tuple[Control, ...]:
+    """Run six wrong stabilizers, to show that the invariants on a receipt can fail."""
+    source = reference_source()
+    cases = [Case(rows, tuple((0,) * len(row) for row in rows), _CAP, other_seed=1) for rows in _LATTICES]
+    results = []
+    for entry in REGISTRY[:6]:
+        mutant = LoadedStabilizer(entry.apply(source).text)
+        findings = [judge(case, case.run(mutant.begin)) for case in cases]
+        killers = tuple(name for name in INVARIANTS if any(each[name].state is State.MISMATCH for each in findings))
+        results.append(Control(entry.id, "killed" if killers else "survived", killers))
+    return tuple(results)
 
 
 def hashes(result: Result) -> dict[str, str]:
@@ -59,7 +87,7 @@ def _content(study: Study, look: Look) -> dict[str, Any]:
             "largest_difference": {name: int(cells.max()) for name, cells in study.differences.items()},
         },
         "invariants": {name: finding.state for name, finding in study.findings.items()},
-        "mutant_lattices": LATTICES,
+        "mutant_lattices": _LATTICES,
         "mutants": [control._asdict() for control in controls()],
         "truth_boundary": TRUTH_BOUNDARY,
         "heights": list(chain.from_iterable(queue.heights)),

@@ -13,14 +13,12 @@ from harness.errors import UsageError
 from harness.model.lattice import Lattice, digest
 from harness.progress import Progress, unwatched
 from harness.properties.certificate import Certificate, Fault
-from harness.sandpile.large.digits import Hints
 from harness.sandpile.large.facts import Balance, LatticeFacts
 from harness.sandpile.large.picture import HEIGHTS, Coloured, is_picture, read_picture
 from harness.sandpile.large.proven import certify, stabilize
-from harness.sandpile.large.reading import AmbiguousFile, read_lattice
-from harness.sandpile.large.refutation import cause_of, refutation
-from harness.sandpile.large.screening import Screen
-from harness.sandpile.large.starting import Start, from_file
+from harness.sandpile.large.refutation import Screen, cause_of, refutation
+from harness.sandpile.large.starting import AmbiguousFile, Start, from_file, read_lattice
+from harness.sandpile.large.text_grid import Hints
 from harness.wording import counted
 
 # The engine takes a few seconds for this many, and minutes for ten times as many.

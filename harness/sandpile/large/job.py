@@ -1,7 +1,11 @@
 """The files that `stabilize` and `certify` write."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
 
 from harness.errors import UsageError
 from harness.model.lattice import Lattice, digest
@@ -10,9 +14,28 @@ from harness.results.json_text import json_text
 from harness.runtime.output import check_destinations, whole_files
 from harness.sandpile.large.certifying import Judged
 from harness.sandpile.large.facts import Balance, LatticeFacts
+from harness.sandpile.large.picture import Picture, write_difference
 from harness.sandpile.large.proven import stabilize
 from harness.sandpile.large.starting import Start
-from harness.sandpile.large.writing import NUMERIC_FORMS, Picture, check_form, write_difference, write_numbers
+
+_NUMERIC_FORMS = (".npy", ".csv", ".txt", ".json")
+
+
+def _check_form(path: Path | None, forms: tuple[str, ...], option: str) -> None:
+    if path and path.suffix.lower() not in forms:
+        raise UsageError(f"{option} {path}: the name must end in one of {', '.join(forms)}")
+
+
+def _write_numbers(file: BinaryIO, path: Path, values: Lattice) -> None:
+    form = path.suffix.lower()
+    if form == ".npy":
+        np.save(file, values, allow_pickle=False)
+    elif form == ".json":
+        for index, row in enumerate(values):
+            file.write(f"{',' if index else '['}\n{json.dumps(row.tolist(), separators=(',', ':'))}".encode())
+        file.write(b"\n]\n")
+    else:
+        np.savetxt(file, values, fmt="%d", delimiter="," if form == ".csv" else " ")
 
 
 @dataclass(frozen=True)
@@ -28,8 +51,8 @@ class Outputs:
         return self.heights is not None and self.heights.suffix.lower() == ".png"
 
     def check(self, inputs: list[Path]) -> None:
-        check_form(self.heights, (*NUMERIC_FORMS, ".png"), "--out")
-        check_form(self.odometer, NUMERIC_FORMS, "--odometer")
+        _check_form(self.heights, (*_NUMERIC_FORMS, ".png"), "--out")
+        _check_form(self.odometer, _NUMERIC_FORMS, "--odometer")
         if not self.wants_picture and (self.palette, self.pixels_per_cell) != (None, None):
             raise UsageError("--palette and --pixels-per-cell are for a picture; add --out FILE.png")
         check_destinations((self.heights, self.odometer, self.json), inputs)
@@ -55,16 +78,16 @@ def stabilize_to_files(start: Start, outputs: Outputs, progress: Progress) -> tu
         if outputs.heights and picture:
             picture.write(files[outputs.heights], result.heights)
         elif outputs.heights:
-            write_numbers(files[outputs.heights], outputs.heights, result.heights)
+            _write_numbers(files[outputs.heights], outputs.heights, result.heights)
         if outputs.odometer:
-            write_numbers(files[outputs.odometer], outputs.odometer, result.odometer)
+            _write_numbers(files[outputs.odometer], outputs.odometer, result.odometer)
         if outputs.json:
             files[outputs.json].write(json_text({**facts.as_json(), "recipe": start.recipe}).encode())
     return facts, result.heights
 
 
 def check_verdict_files(json: Path | None, difference: Path | None, inputs: list[Path]) -> None:
-    check_form(difference, (".png",), "--difference")
+    _check_form(difference, (".png",), "--difference")
     check_destinations((json, difference), inputs)
 
 

@@ -1,20 +1,27 @@
-"""A picture read back as cells. It must be one grid of flat colours at a whole-number scale, with at most a margin."""
+"""Pictures of a lattice, written and read back as cells.
 
+One that is read must be one grid of flat colours at a whole-number scale, with at most a margin.
+"""
+
+import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageOps, PngImagePlugin
 
-from harness.errors import UsageError
-from harness.model.lattice import Lattice
-from harness.sandpile.large.writing import MOST_PIXELS
+from harness.errors import UsageError, require_known
+from harness.model.lattice import Lattice, digest
 from harness.sandpile.palettes import TONES
 
+_MOST_PIXELS = 1 << 28
+_COMFORTABLE_SIDE = 800
 Pixels = NDArray[np.uint32]
 """Each is its red, green, blue and alpha as one number."""
 HEIGHTS = range(4)
@@ -22,6 +29,48 @@ HEIGHTS = range(4)
 _MOST_COLOURS = 8
 _WHITE = "#ffffff"
 _SAVE_THE_ARRAY = 'Save the heights themselves, as with np.save("final.npy", heights), and certify that file'
+
+
+def _comfortable_scale(cells: Lattice) -> int:
+    return max(_COMFORTABLE_SIDE // max(cells.shape), 1)
+
+
+def _indexed(cells: Lattice, colours: Sequence[str], pixels_per_cell: int) -> Image.Image:
+    image = Image.fromarray(cells.astype(np.uint8).repeat(pixels_per_cell, 0).repeat(pixels_per_cell, 1))
+    image.putpalette(bytes.fromhex("".join(colours).replace("#", "")))
+    return image
+
+
+@dataclass(frozen=True)
+class Picture:
+    colours: tuple[str, ...]
+    pixels_per_cell: int
+    recipe: Mapping[str, object]
+
+    @classmethod
+    def planned(
+        cls, start: Lattice, recipe: Mapping[str, object], palette: str | None, pixels_per_cell: int | None
+    ) -> "Picture":
+        palette = "classic" if palette is None else palette
+        require_known(palette, TONES, "palette")
+        pixels = pixels_per_cell or _comfortable_scale(start)
+        if start.size * pixels**2 > _MOST_PIXELS:
+            raise UsageError(f"the picture is past the limit of {_MOST_PIXELS:,} pixels; lower --pixels-per-cell")
+        return cls(TONES[palette], pixels, {**recipe, "palette": palette, "pixels_per_cell": pixels})
+
+    def write(self, file: BinaryIO, heights: Lattice) -> None:
+        image = _indexed(heights, self.colours, self.pixels_per_cell)
+        metadata = PngImagePlugin.PngInfo()
+        metadata.add_text("recipe", json.dumps(self.recipe))
+        metadata.add_text("heights_sha256", digest(heights))
+        image.save(file, "PNG", pnginfo=metadata)
+
+
+def write_difference(file: BinaryIO, claimed: Lattice, right: Lattice) -> None:
+    """Right cells are grey, those with too many grains red, and those with too few blue."""
+    colours = ("#ffffff", "#e8e8e8", "#d0d0d0", "#b8b8b8", "#d7191c", "#1f4fd8")
+    cells = np.select([claimed > right, claimed < right], [4, 5], right)
+    _indexed(cells, colours, _comfortable_scale(right)).save(file, "PNG")
 
 
 class Coloured(NamedTuple):
@@ -47,8 +96,6 @@ class Coloured(NamedTuple):
 
 
 def is_picture(path: Path) -> bool:
-    from PIL import Image
-
     return path.suffix.lower() in Image.registered_extensions()
 
 
@@ -65,14 +112,12 @@ def colours_in(text: str) -> list[str]:
 
 def _load(path: Path) -> tuple[Pixels, list[str]]:
     """Return its pixels, and the first colours of its own table if it has one."""
-    from PIL import Image, ImageOps
-
     # The limit below replaces Pillow's own, which our own largest pictures are past.
     Image.MAX_IMAGE_PIXELS = None
     try:
         with Image.open(path) as file:
-            if file.width * file.height > MOST_PIXELS:
-                raise ValueError(f"it is past the limit of {MOST_PIXELS:,} pixels")
+            if file.width * file.height > _MOST_PIXELS:
+                raise ValueError(f"it is past the limit of {_MOST_PIXELS:,} pixels")
             if file.format in ("JPEG", "MPO") or file.mode[0] in "IF":
                 raise ValueError(f"its colours are compressed, or have more than 8 bits. {_SAVE_THE_ARRAY}")
             # An animation ends with the result.

@@ -8,8 +8,7 @@ from typing import Any
 
 from harness.errors import HarnessError
 from harness.reports.study import conclusion, schedule_rows
-from harness.sandpile.edition import export, receipt, texture
-from harness.sandpile.edition.controls import controls
+from harness.sandpile.edition import export, picture, receipt
 from harness.sandpile.edition.recipe import Look, Physics
 from harness.sandpile.edition.study import Live, Study, conduct
 from harness.sandpile.palettes import PALETTES
@@ -64,7 +63,7 @@ def _summary(study: Study) -> dict[str, Any]:
         "conservation": str(study.balance(study.queue)),
         "schedules": schedule_rows(study),
         "invariants": [(name, finding.state) for name, finding in study.findings.items()],
-        "mutants": [(each.id, each.verdict, ", ".join(each.killed_by)) for each in controls()],
+        "mutants": [(each.id, each.verdict, ", ".join(each.killed_by)) for each in receipt.controls()],
     }
 
 
@@ -115,8 +114,8 @@ def drawing(study: Study, look: Look) -> dict[str, Any]:
         "shownCells": (study.physics.size - 2 * look.crop) ** 2,
         "palette": {"ground": palette.ground, "ink": palette.ink, "tones": palette.tones},
         "heights": study.queue.heights,
-        "levels": texture.levels(study.queue.odometer, look.scale),
-        "topLevel": texture.LEVELS,
+        "levels": picture.texture_levels(study.queue.odometer, look.scale),
+        "topLevel": picture.LEVELS,
         "difference": (study.differences["heights"] + study.differences["odometer"]).tolist(),
         "facts": [
             *(

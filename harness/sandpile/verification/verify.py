@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from harness.errors import UsageError
 from harness.progress import Progress, unwatched
-from harness.sandpile.verification.finding import Edition
-from harness.sandpile.verification.parsing import parse_picture, parse_receipt, read_bounded
+from harness.sandpile.verification.files import Edition, parse_picture, parse_receipt, read_bounded
 from harness.sandpile.verification.picture_checks import check_picture
 from harness.sandpile.verification.receipt_checks import Mismatch, check_receipt
 
