@@ -5,7 +5,7 @@ EDITS ?= 20
 SEED ?= 0
 BIN := $(VENV)/bin
 
-.PHONY: audit test test-long test-generated self-audit lint install
+.PHONY: audit test test-long test-python test-installs test-generated self-audit lint install
 
 audit: install
 	@$(BIN)/python -m harness audit
@@ -15,6 +15,18 @@ test: install
 
 test-long: install
 	$(BIN)/python -m pytest -n auto --dist worksteal -m long $(PYTEST_ARGS)
+
+# What depends on the version of Python: its syntax and bytecode, its private names, and how it forks.
+OF_THE_PYTHON := tests/unit tests/test_noise.py tests/test_narrowing.py tests/test_mutmut_contract.py tests/test_isolation.py \
+	tests/test_engine.py tests/test_verify.py tests/test_explaining*.py tests/test_working_on_a_mutant.py \
+	tests/test_project_agreement.py tests/test_project_confinement.py tests/test_project_libraries.py \
+	tests/test_project_ordinary_suites.py tests/test_project_shortcuts.py tests/test_project_verdicts.py
+
+test-python: install
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not long" $(OF_THE_PYTHON) $(PYTEST_ARGS)
+
+test-installs: install
+	$(BIN)/python -m pytest -n auto -m installs tests/test_installs.py $(PYTEST_ARGS)
 
 test-generated: install
 	PROJECTS=$(PROJECTS) EDITS=$(EDITS) SEED=$(SEED) $(BIN)/python -m pytest -n auto --dist worksteal tests/test_generated_projects.py $(PYTEST_ARGS)

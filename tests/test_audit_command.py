@@ -46,7 +46,7 @@ def test_the_default_audit_passes_in_plain_80_columns_and_leaves_nothing(tmp_pat
 
 @pytest.mark.long
 def test_four_obvious_invariants_miss_three_mutants(tmp_path):
-    done, facts = with_json("audit", "--invariants", WEAK, cwd=tmp_path)
+    done, facts = with_json("audit", "--only", "registry,record-*", "--invariants", WEAK, cwd=tmp_path)
     survivors = {each["id"]: each for each in facts["mutants"][: len(REGISTRY)] if each["verdict"] == "survived"}
     assert (done.returncode, facts["passed"], facts["invariants"]) == (1, False, WEAK.split(","))
     assert list(survivors) == ["seeded-tie-corruption", "over-toppling", "stack-is-queue"]

@@ -1,4 +1,4 @@
-"""The harness installed as a tool, as a team would. These need a package index, so only `.ci/installs` runs them."""
+"""Installed as a tool, as a team would do it. These need a package index, so only `make test-installs` runs them."""
 
 import json
 import os
