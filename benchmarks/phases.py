@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.cli import main as harness
 from harness.project.clean_run.coverage import Candidate
-from harness.project.running import dispatch
+from harness.project.running import tasks
 from harness.project.running.judge import Passed
 from harness.project.running.runner import Runner
 from harness.results.record import Record, Verdict
@@ -62,7 +62,7 @@ def main() -> None:
             time.monotonic(),
             os.getpid(),
         )
-        timer.time(dispatch, "judge", _phase_of)
+        timer.time(tasks, "judge", _phase_of)
         timer.time(Runner, "passes_whole_suite", lambda *_: "survivors' runs of the whole suite")
         timer.time(Runner, "row", lambda *_: "rows of the matrix, or tests without a kill")
         for name in ("control", "can_run_alone", "passes_together"):

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 from unittest.mock import patch
 
 import pytest
@@ -31,11 +30,6 @@ from harness.runtime.supervision import WorkerLost
 _BUDGET = replace(FIRST_BUDGET, cpu=math.inf, wall=math.inf, idle=math.inf)
 _CHOOSES_TESTS = re.compile(r"-[lqsvx]*[km]")
 Tell = Callable[[str], None]
-
-
-class _Ending(NamedTuple):
-    status: int
-    refusals: list[Event]
 
 
 def _in_copy(word: str, layout: Layout) -> str:
@@ -85,11 +79,13 @@ def _passing_signals_on(sandbox: Sandbox) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _run(mutant: Mutant, preparation: Preparation, arguments: Sequence[str], tell: Tell) -> _Ending:
+def _run(mutant: Mutant, preparation: Preparation, arguments: Sequence[str], tell: Tell) -> tuple[int, list[Event]]:
+    """Return the exit code, and what the tests were refused."""
     adopt_orphans()
     with Sandbox(replace(preparation.sandbox_config(), is_attached=True)) as sandbox:
         sandbox.workspace.write([mutant])
-        order = collect_order(sandbox)._replace(arguments=(*sandbox.config.pytest_args, *arguments), is_attached=True)
+        options = sandbox.config.settings.pytest_options
+        order = collect_order(sandbox)._replace(arguments=(*options, *arguments), is_attached=True)
         try:
             with sandbox.fork(sandbox.zygote) as process, _passing_signals_on(sandbox):
                 process.send(order)
@@ -100,7 +96,7 @@ def _run(mutant: Mutant, preparation: Preparation, arguments: Sequence[str], tel
         finally:
             remove_shared_memory(sandbox.journal)
         refusals = [event for event in dict.fromkeys(sandbox.journal.everything()) if event.is_refusal]
-    return _Ending(status if status >= 0 else 128 - status, refusals)
+    return status if status >= 0 else 128 - status, refusals
 
 
 def run_attached(

@@ -38,14 +38,8 @@ class ProjectSettings(Settings):
         options = [f"--ds={self.django_settings}"] if self.django_settings else []
         if self.unittest_pattern:
             # With no names of classes or functions, pytest takes only what derives from `TestCase`.
-            options += [
-                "-o",
-                f"python_files={self.unittest_pattern}",
-                "-o",
-                "python_classes=",
-                "-o",
-                "python_functions=",
-            ]
+            for setting in (f"python_files={self.unittest_pattern}", "python_classes=", "python_functions="):
+                options += ["-o", setting]
             options += ["-p", "no:doctest"]
         return *options, *self.pytest_args
 

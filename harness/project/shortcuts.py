@@ -8,7 +8,6 @@ class Shortcut(StrEnum):
     IMPORT_CHECKPOINT = "import-checkpoint"
     SWAPPING = "swapping"
     NEIGHBOURS_KILLERS = "neighbours-killers"
-    SMALL_COLLECTIONS = "small-collections"
     MIGRATED_COPY = "migrated-copy"
     SHARED_SURVIVORS = "shared-survivors"
     REPLAY = "replay"

@@ -23,8 +23,7 @@ from harness.project.clean_run.runs import has_passed
 from harness.project.preparation import FirstRuns, Preparation
 from harness.project.redaction import redacted_record
 from harness.project.running.dispatch import Dispatcher, Ready
-from harness.project.running.judge import Passed
-from harness.project.running.witness import witness_of
+from harness.project.running.tasks import witness_of
 from harness.project.settings import ProjectSettings
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.python import find_python
@@ -199,23 +198,22 @@ class ProjectSubject(ExitStack):
         if collected and tests is not None:
             self._reach.keep(mutant, tests, collected.root)
 
-    def _records(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
+    def _judge(self, mutants: Sequence[Mutant], on_done: Callable[[Record], None], progress: Progress) -> None:
+        """Take what records the cache has, and dispatch the other mutants."""
         rest, full_matrix = {mutant.id: mutant for mutant in mutants}, self._settings.full_matrix
         for record in self._kept.results(mutants, full_matrix=full_matrix):
             del rest[record.mutant_id]
             on_done(record)
-
-        def keep(outcome: Record | Passed) -> None:
-            if isinstance(outcome, Passed):
-                self._kept.keep_passed(rest[outcome.record.mutant_id], outcome.record)
-                return
-            record = redacted_record(outcome, self._preparation.secrets)
-            self._kept.keep(rest[record.mutant_id], record, full_matrix=full_matrix)
-            if self.cache.is_on and record.verdict not in DETECTED:
-                self._keep_reach(rest[record.mutant_id])
-            on_done(record)
-
+        if not (wanted := list(rest.values())):
+            return
         may_be_old = resemblance_to(self._baseline or Baseline())
+
+        def keep(mutant: Mutant, record: Record) -> None:
+            record = redacted_record(record, self._preparation.secrets)
+            self._kept.keep(mutant, record, full_matrix=full_matrix)
+            if self.cache.is_on and record.verdict not in DETECTED:
+                self._keep_reach(mutant)
+            on_done(record)
 
         def is_news(survivor: Mutant) -> bool:
             return not (self._with_witness or survivor.id in self._settings.accepted or may_be_old(survivor))
@@ -224,11 +222,15 @@ class ProjectSubject(ExitStack):
             self.cache.save_soon()
             progress(stage, done, total, **details)
 
-        if wanted := list(rest.values()):
-            dispatcher = Dispatcher(
-                self._ready(), self._hints(wanted), keep, save_and_show, is_news=is_news, full_matrix=full_matrix
-            )
-            dispatcher.work_through(wanted)
+        Dispatcher(
+            self._ready(),
+            self._hints(wanted),
+            save_and_show,
+            on_done=keep,
+            on_passed=self._kept.keep_passed,
+            is_news=is_news,
+            full_matrix=full_matrix,
+        ).work_through(wanted)
 
     def _with_messages(self, mutant: Mutant, record: Record) -> Record:
         if record.verdict is Verdict.SURVIVED:
@@ -243,9 +245,9 @@ class ProjectSubject(ExitStack):
         records: dict[str, Record] = {}
         with self._redacting_errors():
             if not self._with_witness:
-                self._records(mutants, on_done, progress)
+                self._judge(mutants, on_done, progress)
                 return
-            self._records(mutants, lambda record: records.update({record.mutant_id: record}), progress)
+            self._judge(mutants, lambda record: records.update({record.mutant_id: record}), progress)
             for mutant in mutants:
                 on_done(self._with_messages(mutant, records[mutant.id]))
 

@@ -6,15 +6,8 @@ from pathlib import Path
 
 from harness.errors import UsageError
 from harness.mutants.mutant import Source
-from harness.project.clean_run.coverage import TestCoverage
 from harness.project.clean_run.plan import Plan
-from harness.project.clean_run.runs import (
-    FIRST_BUDGET,
-    CleanRun,
-    CleanRuns,
-    Variant,
-    run_unmutated,
-)
+from harness.project.clean_run.runs import FIRST_BUDGET, CleanRun, CleanRuns, Variant, run_unmutated
 from harness.project.plugin.messages import RunTests
 from harness.project.workspace.sandbox import Sandbox, SandboxConfig
 from harness.project.workspace.sessions import recorded, serially
@@ -26,12 +19,7 @@ _SHADOW_ADVICE = "Have them import the source itself: `pip install -e .`, or `py
 
 
 def require_imported(
-    watched: Sequence[Source],
-    root: Path,
-    named: Sequence[str],
-    clean: CleanRuns,
-    coverage: TestCoverage,
-    pool: Pool[Sandbox],
+    watched: Sequence[Source], root: Path, named: Sequence[str], clean: CleanRuns, pool: Pool[Sandbox]
 ) -> None:
     """The user has `named` the paths that the `watched` files are in."""
     modules = clean.first.modules
@@ -43,12 +31,12 @@ def require_imported(
         file = modules.get(name, "")
         # A lone module may share its name with an unrelated one. A package's modules hardly do.
         is_packaged = (root / path).with_name("__init__.py").exists()
-        is_copy = is_packaged and file not in ("", path) and path not in coverage.files
+        is_copy = is_packaged and file not in ("", path) and path not in clean.coverage.files
         if is_copy or file == original:
             raise UsageError(
                 f"the tests import {name} from {file}, not from the {path} that is mutated. {_SHADOW_ADVICE}"
             )
-    if coverage.files or not by_file.keys().isdisjoint(names):
+    if clean.coverage.files or not by_file.keys().isdisjoint(names):
         return
     elsewhere = next((f" They import {name} from {modules[name]}." for name in names.values() if name in modules), "")
     # If a program that the tests start runs the source, breaking it will show.

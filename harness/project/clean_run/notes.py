@@ -57,7 +57,6 @@ def _on_servers(plan: Plan, jobs: int) -> Iterator[str]:
 
 def notes(clean: CleanRuns, plan: Plan, protection: Protection, sources: int, jobs: int) -> Iterator[str]:
     first, footprint = clean.first, plan.footprint
-    assert first.collected
     skipped = sum(step.skipped for step in first.tests)
     tests = clean.tests[0] if plan.is_command else counted(len(clean.tests), "test")
     yield (
@@ -69,9 +68,9 @@ def notes(clean: CleanRuns, plan: Plan, protection: Protection, sources: int, jo
         yield f"These tests check the source's text and not its behaviour, so they were left out: {names}"
     if clean.dependent:
         yield f"{counted(len(clean.dependent), 'test')} passed only after earlier tests"
-    if first.collected.overridden:
-        yield f"pytest ran without {' or '.join(first.collected.overridden)}"
-    if first.collected.uses_hypothesis:
+    if clean.collected.overridden:
+        yield f"pytest ran without {' or '.join(clean.collected.overridden)}"
+    if clean.collected.uses_hypothesis:
         yield "Hypothesis ran under the audit's seed, with no deadline and no database"
     yield from _on_servers(plan, jobs)
     for access, deed in (

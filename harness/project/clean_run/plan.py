@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from harness.project.clean_run.footprint import Footprint
-from harness.project.clean_run.runs import CleanRuns, Variant
+from harness.project.clean_run.runs import CleanRuns, Variant, may_compile
 from harness.project.plugin.messages import Collect, Imports, Migrated, Replayed
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
@@ -69,11 +69,8 @@ class Budgets:
 
     def of_examples(self, tests: Iterable[str], *, is_hasty: bool = False) -> dict[str, float]:
         """CPU seconds for one example, for the properties among these tests."""
-        return {
-            test: self._after(self.examples[test], 0, is_hasty=is_hasty).cpu
-            for test in (tests if self.examples else ())
-            if test in self.examples
-        }
+        properties = (test for test in tests if test in self.examples) if self.examples else ()
+        return {test: self._after(self.examples[test], 0, is_hasty=is_hasty).cpu for test in properties}
 
     def of_step(self, step: str, *, is_hasty: bool) -> Budget:
         # Nothing is known of a test that only the mutant has.
@@ -113,6 +110,31 @@ class Plan:
     is_command: bool
     explain: bool = False
 
+    @classmethod
+    def of(cls, clean: CleanRuns, footprint: Footprint, workers: int) -> "Plan":
+        first, traced = clean.first, clean.runs[Variant.TRACED]
+        return cls(
+            known=first.planned,
+            files=dict(zip(clean.collected.tests, clean.collected.files, strict=True)),
+            passing=clean.tests,
+            left_out=clean.textual,
+            skipped=frozenset(step.name for step in first.tests if step.skipped),
+            unseen=clean.traces.unseen,
+            shrinking=frozenset(step.name for step in first.tests if step.measured.trace.hypothesis_failed),
+            budgets=Budgets.of(clean),
+            footprint=footprint,
+            traced=tuple(source.path for source in clean.sources),
+            imported_files=clean.coverage.imported_files,
+            modules={name: file for name, file in first.modules.items() if file in clean.coverage.files},
+            may_compile=may_compile(first),
+            seconds=clean.least_seconds,
+            recordings=traced.recordings,
+            constants=first.constants,
+            workers=workers,
+            migrated=traced.migrated,
+            is_command=first.is_command,
+        )
+
     @cached_property
     def suite(self) -> tuple[str, ...]:
         """What a run of the whole suite runs."""
@@ -127,6 +149,9 @@ class Plan:
     def is_serial(self) -> bool:
         """Whether a worker that runs the suite keeps the others waiting."""
         return bool(self.footprint.sharing or (self.footprint.servers and not self.workers))
+
+    def is_property(self, test: str) -> bool:
+        return test in self.budgets.examples
 
     def imports_of(self, files: Iterable[str]) -> Imports:
         wanted = frozenset(files)
@@ -150,16 +175,13 @@ class Plan:
 
     def is_as_usual(self, run: SuiteRun) -> bool:
         """Return whether a run of the whole suite had the original's tests, and skipped the same ones."""
-        has_same_tests = bool(
-            run.collected and run.collected.tests == self.known and len(run.tests) == len(run.planned)
-        )
-        return has_same_tests and all(step.skipped == (step.name in self.skipped) for step in run.tests)
+        if not run.collected or run.collected.tests != self.known or len(run.tests) != len(run.planned):
+            return False
+        return all(step.skipped == (step.name in self.skipped) for step in run.tests)
 
     def budget(self, step: str, *, is_hasty: bool = False) -> Budget:
         budget = self.budgets.of_step(step, is_hasty=is_hasty)
-        extra = _SHRINKING_SECONDS if self.explain and not is_hasty else 0
-        return (
-            replace(budget, cpu=budget.cpu + extra, wall=budget.wall + extra, idle=budget.idle + extra)
-            if extra
-            else budget
-        )
+        if is_hasty or not self.explain:
+            return budget
+        extra = _SHRINKING_SECONDS
+        return replace(budget, cpu=budget.cpu + extra, wall=budget.wall + extra, idle=budget.idle + extra)

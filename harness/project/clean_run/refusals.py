@@ -1,15 +1,15 @@
 """Why the unmutated tests cannot judge a mutant, told with what to do about it."""
 
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from pathlib import Path
 from textwrap import indent
 from typing import NoReturn
 
-from harness.errors import BaselineError, UsageError
+from harness.errors import BaselineError, IncompleteError, UsageError
 from harness.project.clean_run.footprint import NEVER_TOLERATED, steady_target
 from harness.project.workspace.layout import is_environment
-from harness.project.workspace.suite_run import SuiteRun, during
+from harness.project.workspace.suite_run import COLLECTION, SESSION_END, SuiteRun, during
 from harness.runtime.confinement.journal import Access, Event
 
 _MOST_NAMED = 20
@@ -24,7 +24,7 @@ def _listing(lines: Sequence[str]) -> str:
     return "\n".join([*lines[:_MOST_NAMED], *more])
 
 
-def why_not_to_allow(target: str, kept: Sequence[Path]) -> str | None:
+def _why_not_to_allow(target: str, kept: Sequence[Path]) -> str | None:
     """Return why mutants must not be let write there. `kept` are the user's project and the tests' Python."""
     path = Path(target)
     if any(map(is_environment, (path, *path.parents))) or path.is_relative_to(kept[-1]):
@@ -43,7 +43,7 @@ def _refusals(runs: Sequence[SuiteRun], steps: Callable[[str], bool], kept: Sequ
     for _, event in found[:_MOST_NAMED]:
         if event.access is not Access.REFUSED_WRITE:
             options += _connecting_options([event])
-        elif reason := why_not_to_allow(target := steady_target(event, runs), kept):
+        elif reason := _why_not_to_allow(target := steady_target(event, runs), kept):
             warnings.setdefault(reason, f"\n{target} {reason}, or leave them out with `-- --deselect TEST`.")
         else:
             options.append(f"--allow-write {shlex.quote(target)}")
@@ -130,3 +130,24 @@ def refuse(runs: Sequence[SuiteRun], kept: Sequence[Path]) -> NoReturn:
     if refusals:
         hint += f" This was refused, which may be why:\n{refusals}"
     raise BaselineError(f"these tests fail on the unmutated code, so no mutant was judged:\n{_listing(lines)}{hint}")
+
+
+def tests_that_can_judge(first: SuiteRun, reformatted: SuiteRun, textual: Set[str]) -> tuple[str, ...]:
+    """Return those that are neither skipped nor `textual`. Stop if none is left, or the session is textual too."""
+    for step in reformatted.steps:
+        if step.problem and (step.lost or step.name in (COLLECTION, SESSION_END)):
+            raise IncompleteError(
+                f"the suite fails {during(step.name)} when the source is only reformatted ({step.problem}), "
+                f"so it would fail for every mutant; turn that check off for the audit"
+            )
+    if tests := tuple(
+        dict.fromkeys(step.name for step in first.tests if not step.skipped and step.name not in textual)
+    ):
+        return tests
+    if first.is_command:
+        raise UsageError(
+            "the test command fails when the source is only reformatted, so it would fail for every mutant; "
+            "take linters and formatters out of it"
+        )
+    which = "are skipped or check only the source's text" if textual else "are skipped"
+    raise UsageError(f"all {len(first.planned)} tests {which}, so none can judge a mutant")

@@ -1,29 +1,30 @@
 """The unmutated tests, run until they have shown that they pass, what they reach and what they depend on."""
 
+import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
-from harness.errors import IncompleteError, UsageError
 from harness.mutants.mutant import Mutant, Origin, Source
-from harness.project.clean_run.coverage import Stage, Traces
+from harness.project.clean_run.coverage import Stage, TestCoverage, Traces
 from harness.project.clean_run.footprint import NEVER_TOLERATED
-from harness.project.clean_run.refusals import refuse, stopped_by_refusals
-from harness.project.plugin.messages import END_SESSION, RunTests
+from harness.project.clean_run.refusals import refuse, stopped_by_refusals, tests_that_can_judge
+from harness.project.plugin.messages import END_SESSION, Collect, Collected, RunTests
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.editing import reformatted
 from harness.project.workspace.files import LASTING
+from harness.project.workspace.processes import PytestProcess
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.servers import run_reset
 from harness.project.workspace.sessions import collect, collect_order, recorded, serially
-from harness.project.workspace.suite_run import COLLECTION, SESSION_END, Recorder, SuiteRun, during
+from harness.project.workspace.suite_run import COLLECTION, SESSION_END, Recorder, SuiteRun
 from harness.runtime.budget import MIB, Budget
 from harness.runtime.confinement.journal import Journal
 from harness.runtime.pool import Pool, in_parent
@@ -37,6 +38,8 @@ _COMPILERS = ("numba", "taichi", "torch", "triton")
 
 
 class Variant(Enum):
+    """A way to run the unmutated tests. Those backwards are traced too. In a `BROKEN` run no source can be imported."""
+
     BACKWARDS = auto()
     BACKWARDS_REFORMATTED = auto()
     TRACED = auto()
@@ -82,95 +85,85 @@ def _edits(wanted: CleanRun) -> list[Mutant]:
     return [Mutant("", Origin.REGISTRY, "", source, 0, len(source.text), rewrite(source)) for source in wanted.sources]
 
 
-def _stop_soon_after_refusal(
-    journal: Journal, on_wait: Callable[[float], None], since: list[float], seconds: float
-) -> None:
-    """Tests may wait long for a server that they were refused, and the audit will stop anyway."""
-    on_wait(seconds)
-    if not since and any(event.access in NEVER_TOLERATED for event in journal.everything()):
-        since.append(time.monotonic())
-    if since and time.monotonic() - since[0] > _SECONDS_AFTER_REFUSAL:
-        raise WorkerLost(Cause.WALL_CLOCK, "was stopped after a refusal")
-
-
-def _stop_when_far_behind(first_seconds: Path, on_wait: Callable[[float], None], seconds: float) -> None:
-    """This run has no limits yet. It can be repeated once it has some."""
-    on_wait(seconds)
-    with suppress(OSError, ValueError):
-        if seconds > 1 + float(first_seconds.read_text()):
-            raise WorkerLost(Cause.WALL_CLOCK, "fell behind the first run")
-
-
 def may_have_spoiled(run: SuiteRun) -> bool:
     return bool(run.problems) and any(event.is_lasting for _, event in run.events())
 
 
-def _reset_after_failure(command: str, run: SuiteRun) -> None:
-    if may_have_spoiled(run):
-        in_parent(partial(run_reset, command))
+def _is_hindered(run: SuiteRun) -> bool:
+    return any(event.access in NEVER_TOLERATED for _, event in run.events())
 
 
-@contextmanager
-def unmutated_session(sandbox: Sandbox, wanted: CleanRun) -> Iterator[Recorder]:
-    """In this block pytest has collected the tests, if it could."""
-    known = wanted.first.planned if wanted.first else ()
-    edits = _edits(wanted)
-    order = collect_order(sandbox, wanted.workers)._replace(
-        known=known,
+def _order(sandbox: Sandbox, wanted: CleanRun) -> Collect:
+    is_main = wanted.variant is Variant.TRACED
+    return collect_order(sandbox, wanted.workers)._replace(
+        known=wanted.first.planned if wanted.first else (),
         traced=tuple(source.path for source in wanted.sources) if wanted.variant in _TRACED else None,
         is_unmutated=True,
         may_compile=may_compile(wanted.first) if wanted.first else wanted.may_compile,
-        recordings=str(sandbox.workspace.folder / LASTING / "examples") if wanted.variant is Variant.TRACED else None,
+        recordings=str(sandbox.workspace.folder / LASTING / "examples") if is_main else None,
         # The other runs are left to chance, so that a test which depends on it shows.
-        seeds_chance=wanted.variant is Variant.TRACED,
+        seeds_chance=is_main,
         writes_bytecode=Shortcut.KEPT_BYTECODE.is_on and not sandbox.has_bytecode,
-        copies_migrated=wanted.variant is Variant.TRACED and bool(edits) and Shortcut.MIGRATED_COPY.is_on,
+        copies_migrated=is_main and bool(wanted.sources) and Shortcut.MIGRATED_COPY.is_on,
     )
+
+
+def _stop_early(process: PytestProcess, journal: Journal, first_seconds: Path | None) -> None:
+    """Have it stopped once waiting for it is of no use."""
+    on_wait, deadline = process.on_wait, math.inf
+
+    def check(seconds: float) -> None:
+        nonlocal deadline
+        on_wait(seconds)
+        # Tests may wait long for a server that they were refused, and the audit will stop anyway.
+        if deadline == math.inf and any(event.access in NEVER_TOLERATED for event in journal.everything()):
+            deadline = time.monotonic() + _SECONDS_AFTER_REFUSAL
+        if time.monotonic() > deadline:
+            raise WorkerLost(Cause.WALL_CLOCK, "was stopped after a refusal")
+        # A run beside the first has no limits yet. It can be repeated once it has some.
+        with suppress(OSError, ValueError):
+            if first_seconds and seconds > 1 + float(first_seconds.read_text()):
+                raise WorkerLost(Cause.WALL_CLOCK, "fell behind the first run")
+
+    process.on_wait = check
+
+
+def _run_collected(sandbox: Sandbox, recorder: Recorder, wanted: CleanRun) -> None:
+    collected, first = recorder.run.collected, wanted.first
+    assert collected
+    if len(sandbox.family()) > 1 or any(event.is_outside for _, event in recorder.run.events()):
+        recorder.run.collected = collected._replace(is_forkable=False)
+    # A worker may leave it to xdist's controller to point the tests away from the real database.
+    if wanted.workers and first and first.collected and not first.collected.variables <= collected.variables:
+        return
+    forwards = first.planned if first else collected.tests
+    tests = forwards[::-1] if wanted.variant in _BACKWARDS else None
+    recorder.run_tests(END_SESSION if wanted.variant is Variant.COLLECTED_ONLY else RunTests(tests))
+
+
+def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
+    """In a pool process, make one run from the start of pytest to its end."""
+    first, edits, order = wanted.first, _edits(wanted), _order(sandbox, wanted)
     # In another order a test may wait for ever for one that comes after it.
-    whole = sum(step.wall for step in wanted.first.steps) if wanted.first else FIRST_BUDGET.wall
+    whole = first.seconds if first else FIRST_BUDGET.wall
     budget = replace(FIRST_BUDGET, wall=min(FIRST_BUDGET.wall, 30 + 100 * whole), idle=2 + 10 * whole)
-    uses_machine = bool(wanted.first and any(event.is_shared for _, event in wanted.first.events()))
+    uses_machine = bool(first and any(event.is_shared for _, event in first.events()))
     uses_machine |= bool(sandbox.config.servers) and not sandbox.protection.monitor
     policy = replace(sandbox.policy, may_take_addresses=False) if wanted.beside_first else None
     sandbox.workspace.restore(sandbox.workspace.pristine)
     sandbox.workspace.write(edits)
-    with (
-        serially(sandbox, is_needed=uses_machine and not wanted.workers),
-        ExitStack() as afterwards,
-        recorded(sandbox, sandbox.zygote, lambda *_: budget, policy) as recorder,
-    ):
-        recorder.process.on_wait = partial(_stop_soon_after_refusal, sandbox.journal, recorder.process.on_wait, [])
-        if wanted.beside_first:
-            recorder.process.on_wait = partial(_stop_when_far_behind, wanted.beside_first, recorder.process.on_wait)
-        try:
-            collect(sandbox, recorder, order, edits)
-        except WorkerLost as lost:
-            recorder.lose(lost)
-        if collected := recorder.run.collected:
-            has_company = len(sandbox.family()) > 1 or any(each.is_outside for _, each in recorder.run.events())
-            if has_company:
-                recorder.run.collected = collected._replace(is_forkable=False)
+    with serially(sandbox, is_needed=uses_machine and not wanted.workers):
+        with recorded(sandbox, sandbox.zygote, lambda *_: budget, policy) as recorder:
+            _stop_early(recorder.process, sandbox.journal, wanted.beside_first)
+            if collect(sandbox, recorder, order, edits):
+                _run_collected(sandbox, recorder, wanted)
         # Side by side, the other workers may still be using the server.
-        if sandbox.config.reset and not wanted.workers:
-            afterwards.callback(_reset_after_failure, sandbox.config.reset, recorder.run)
-        yield recorder
+        if (command := sandbox.config.settings.reset) and not wanted.workers and may_have_spoiled(recorder.run):
+            in_parent(partial(run_reset, command))
     if order.writes_bytecode:
         sandbox.keep_bytecode(but_of=[edit.source.path for edit in edits])
     sandbox.share_library_bytecode()
-    recorder.run.errors = sandbox.output.take_errors()
-    recorder.run.recordings = order.recordings or ""
-
-
-def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
-    with unmutated_session(sandbox, wanted) as recorder:
-        collected, first = recorder.run.collected, wanted.first and wanted.first.collected
-        # A worker may leave it to xdist's controller to point the tests away from the real database.
-        lacks_variables = collected and first and wanted.workers and not first.variables <= collected.variables
-        if collected and not lacks_variables:
-            forwards = wanted.first.planned if wanted.first else collected.tests
-            tests = forwards[::-1] if wanted.variant in _BACKWARDS else None
-            recorder.run_tests(END_SESSION if wanted.variant is Variant.COLLECTED_ONLY else RunTests(tests))
-    return recorder.run
+    return replace(recorder.run, errors=sandbox.output.take_errors(), recordings=order.recordings or "")
 
 
 def run_first(pool: Pool[Sandbox], wanted: CleanRun, seconds_file: Path | None) -> tuple[SuiteRun, SuiteRun | None]:
@@ -186,19 +179,16 @@ def run_first(pool: Pool[Sandbox], wanted: CleanRun, seconds_file: Path | None) 
     first, second = pool.map(
         run_unmutated, [wanted, beside], lambda _: seconds_file.write_text(str(time.monotonic() - began))
     )
-    is_hindered = any(step.lost for step in second.steps) or any(
-        event.access in NEVER_TOLERATED for _, event in second.events()
-    )
+    is_hindered = _is_hindered(second) or any(step.lost for step in second.steps)
     has_same_tests = bool(first.collected and second.collected and first.collected.tests == second.collected.tests)
     return first, second if has_same_tests and not is_hindered else None
 
 
 def pass_side_by_side(first: SuiteRun, pool: Pool[Sandbox]) -> bool:
     """Return whether the tests pass in all of the workers at once, if each has its id."""
-    runs = pool.map(run_unmutated, [CleanRun(Variant.PLAIN, (), first, workers=pool.jobs)] * pool.jobs)
+    runs = pool.map(run_unmutated, [CleanRun(Variant.PLAIN, first=first, workers=pool.jobs)] * pool.jobs)
     outcomes = [[(step.name, step.problem, step.skipped) for step in run.steps] for run in (first, *runs)]
-    is_refused = any(event.access in NEVER_TOLERATED for run in runs for _, event in run.events())
-    return not is_refused and all(each == outcomes[0] for each in outcomes)
+    return not any(map(_is_hindered, runs)) and all(each == outcomes[0] for each in outcomes)
 
 
 def has_passed(run: SuiteRun) -> bool:
@@ -256,21 +246,29 @@ class CleanRuns:
         return list({id(run): run for run in (self.first, *self.runs.values())}.values())
 
     @property
+    def collected(self) -> Collected:
+        assert self.first.collected
+        return self.first.collected
+
+    @cached_property
+    def coverage(self) -> TestCoverage:
+        suite = [test for test in dict.fromkeys(self.first.planned) if test not in self.textual]
+        return TestCoverage(suite, self.traces, self._latest_stage())
+
+    @cached_property
     def traces(self) -> Traces:
         traces = traces_of(self.runs[Variant.TRACED], self.runs[Variant.BACKWARDS])
         unseen = (traces.unseen | self.untraceable) - self.textual
         return replace(traces, unseen=unseen, may_compile=may_compile(self.first))
 
-    @property
-    def latest_stage(self) -> Stage:
+    def _latest_stage(self) -> Stage:
         """A session that holds a connection, a thread or a child cannot be forked.
 
         Nor will one do that has started a program or read the source as text: it may hold what the original gave.
         """
-        assert self.first.collected
-        if not (self.first.collected.can_jump and Shortcut.IMPORT_CHECKPOINT.is_on):
+        if not (self.collected.can_jump and Shortcut.IMPORT_CHECKPOINT.is_on):
             return Stage.START
-        is_fit = self.first.collected.is_forkable and not self.runs[Variant.TRACED].steps[0].measured.trace.unseen
+        is_fit = self.collected.is_forkable and not self.runs[Variant.TRACED].steps[0].measured.trace.unseen
         return Stage.COLLECTED if is_fit and Shortcut.SWAPPING.is_on else Stage.IMPORT
 
     @property
@@ -279,63 +277,35 @@ class CleanRuns:
         steps = sorted((step for run in self.distinct_runs for step in run.tests), key=lambda step: -step.wall)
         return {step.name: step.wall for step in steps}
 
-    @classmethod
-    def after(
-        cls,
-        traced: SuiteRun,
-        backwards: SuiteRun | None,
-        sources: Sequence[Source],
-        run_all: _RunAll,
-        kept: Sequence[Path],
-    ) -> "CleanRuns":
-        """Most suites need no more than these two runs. Further ones find out why a test has failed."""
-        first = traced if has_passed(traced) else _plain_run(traced, sources, run_all, kept)
-        # With no line to trace or to reformat, it would show nothing that a verdict needs.
-        if not backwards:
-            backwards = run_all([CleanRun(Variant.BACKWARDS_REFORMATTED, sources, first)])[0] if sources else first
-        runs = {Variant.TRACED: traced, Variant.BACKWARDS: backwards, Variant.REFORMATTED: backwards}
-        # One run serves for two, unless there is a failure to put down to one or the other.
-        if _failing(backwards):
-            apart = (Variant.BACKWARDS, Variant.REFORMATTED)
-            runs.update(zip(apart, run_all([CleanRun(variant, sources, first) for variant in apart]), strict=True))
-        failing = {variant: _failing(run) for variant, run in runs.items()}
-        # A failure is put down to the variant only if it is not chance.
-        if _failing(traced) or _failing(backwards):
-            for plain in run_all([CleanRun(Variant.PLAIN, (), first)] * 2):
-                if plain.problems:
-                    refuse([plain, first], kept)
-        if not _failing(backwards) <= set().union(*failing.values()):
-            refuse([backwards, first], kept)
-        if failing[Variant.REFORMATTED]:
-            for again in run_all([CleanRun(Variant.REFORMATTED, sources, first)] * 2):
-                if _failing(again) != failing[Variant.REFORMATTED]:
-                    refuse([runs[Variant.REFORMATTED], again], kept)
-        return cls._of(sources, first, runs, failing)
 
-    @classmethod
-    def _of(
-        cls,
-        sources: Sequence[Source],
-        first: SuiteRun,
-        runs: Mapping[Variant, SuiteRun],
-        failing: Mapping[Variant, set[str]],
-    ) -> "CleanRuns":
-        textual = failing[Variant.REFORMATTED]
-        for step in runs[Variant.REFORMATTED].steps:
-            if step.problem and (step.lost or step.name in (COLLECTION, SESSION_END)):
-                raise IncompleteError(
-                    f"the suite fails {during(step.name)} when the source is only reformatted ({step.problem}), "
-                    f"so it would fail for every mutant; turn that check off for the audit"
-                )
-        tests = tuple(dict.fromkeys(step.name for step in first.tests if not step.skipped and step.name not in textual))
-        if first.is_command and not tests:
-            raise UsageError(
-                "the test command fails when the source is only reformatted, so it would fail for every mutant; "
-                "take linters and formatters out of it"
-            )
-        if not tests:
-            which = "are skipped or check only the source's text" if textual else "are skipped"
-            raise UsageError(f"all {len(first.planned)} tests {which}, so none can judge a mutant")
-        untraceable = failing[Variant.TRACED] | set(first.planned).difference(runs[Variant.TRACED].planned)
-        dependent = (failing[Variant.BACKWARDS] - untraceable).intersection(tests)
-        return cls(sources, first, runs, tests, frozenset(textual), frozenset(dependent), frozenset(untraceable))
+def clean_runs(
+    traced: SuiteRun, backwards: SuiteRun | None, sources: Sequence[Source], run_all: _RunAll, kept: Sequence[Path]
+) -> CleanRuns:
+    """Most suites need no more than these two runs. Further ones find out why a test has failed."""
+    first = traced if has_passed(traced) else _plain_run(traced, sources, run_all, kept)
+    # With no line to trace or to reformat, it would show nothing that a verdict needs.
+    if not backwards:
+        backwards = run_all([CleanRun(Variant.BACKWARDS_REFORMATTED, sources, first)])[0] if sources else first
+    runs = {Variant.TRACED: traced, Variant.BACKWARDS: backwards, Variant.REFORMATTED: backwards}
+    # One run serves for two, unless there is a failure to put down to one or the other.
+    if _failing(backwards):
+        apart = (Variant.BACKWARDS, Variant.REFORMATTED)
+        runs.update(zip(apart, run_all([CleanRun(variant, sources, first) for variant in apart]), strict=True))
+    failing = {variant: _failing(run) for variant, run in runs.items()}
+
+    # A failure is put down to the variant only if it is not chance.
+    if _failing(traced) or _failing(backwards):
+        for plain in run_all([CleanRun(Variant.PLAIN, first=first)] * 2):
+            if plain.problems:
+                refuse([plain, first], kept)
+    if not _failing(backwards) <= set().union(*failing.values()):
+        refuse([backwards, first], kept)
+    if textual := frozenset(failing[Variant.REFORMATTED]):
+        for again in run_all([CleanRun(Variant.REFORMATTED, sources, first)] * 2):
+            if _failing(again) != textual:
+                refuse([runs[Variant.REFORMATTED], again], kept)
+
+    tests = tests_that_can_judge(first, runs[Variant.REFORMATTED], textual)
+    untraceable = frozenset(first.planned).difference(traced.planned) | failing[Variant.TRACED]
+    dependent = frozenset(tests) & (failing[Variant.BACKWARDS] - untraceable)
+    return CleanRuns(sources, first, runs, tests, textual=textual, dependent=dependent, untraceable=untraceable)

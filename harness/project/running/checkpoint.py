@@ -138,7 +138,7 @@ class Checkpoints(ExitStack):
             self._has_failed = True
             return False
 
-    def get(self, stage: Stage, file: str) -> Checkpoint:
+    def get(self, stage: Stage, file: str = "") -> Checkpoint:
         """At `Stage.IMPORT` it has not imported this `file` or, with none, any of the source."""
         if stage is Stage.START:
             return at_start(self._sandbox, self._plan)

@@ -14,7 +14,7 @@ _MOST_POSTPONED = 3
 
 
 class Process(Protocol):
-    """A fork of an unmutated session, which serves one mutant."""
+    """What the judge needs of `process.Process`: a fork of an unmutated session, which serves one mutant."""
 
     def search(self, tests: Tests) -> Trial:
         """Run these up to the first failure. A test that takes long is stopped early, so that is only a suspicion."""
@@ -27,6 +27,8 @@ class Process(Protocol):
 
 
 class Runner(Protocol):
+    """What the judge needs of `runner.Runner`."""
+
     def process(self, candidate: Candidate, tests: Tests) -> AbstractContextManager[Process]:
         """Start one with the mutant in it, at the candidate's stage, to run these tests."""
 
@@ -54,7 +56,10 @@ class OriginalFails(Exception):
 
 
 def judge(candidate: Candidate, guesses: Sequence[str], runner: Runner) -> Record | Passed:
-    """`guesses` are those of its tests that are most likely to kill it."""
+    """Search its tests for a failure, and confirm that. `guesses` are those that are most likely to kill it.
+
+    A doubt is a failure that could not be confirmed.
+    """
     searches: list[Trial] = []
     postponed: list[Trial] = []
     doubts = 0
@@ -65,7 +70,7 @@ def judge(candidate: Candidate, guesses: Sequence[str], runner: Runner) -> Recor
         if not search.failure:
             continue
         # A test that hangs, dies or is refused something waits while the others look for a kill.
-        if search.failure.test and search.failure.verdict is not Verdict.KILLED:
+        if search.failure.test and not search.has_killed:
             postponed.append(search)
         elif shown := shown or _confirm(candidate, search, runner):
             return detected_record(candidate, searches, shown)
@@ -78,13 +83,10 @@ def judge(candidate: Candidate, guesses: Sequence[str], runner: Runner) -> Recor
         if shown := _confirm(candidate, search, runner):
             return detected_record(candidate, searches, shown)
 
-    # A test that needs others fails without them whatever the code. It has its say in the run of the whole suite.
-    failed = (each for each in searches if each.failure)
-    if waiting or any(
-        not each.tests or candidate.tests is None or runner.can_run_alone(candidate, each.tests) for each in failed
-    ):
+    if waiting or any(_leaves_doubt(candidate, search, runner) for search in searches):
         return judge_plainly(candidate, runner)
     record = survivor_record(candidate, searches)
+    # One that runs at import has just met the whole suite.
     return record if candidate.tests is None else Passed(record)
 
 
@@ -101,17 +103,27 @@ def _precedence(search: Trial) -> int:
     return list(Verdict).index(search.failures[0].verdict)
 
 
+def _leaves_doubt(candidate: Candidate, search: Trial, runner: Runner) -> bool:
+    """For a search that has shown nothing. Return whether it had a failure that cannot be explained."""
+    if not search.failure:
+        return False
+    # A test that needs others fails without them whatever the code. It has its say in the run of the whole suite.
+    return not search.tests or candidate.tests is None or runner.can_run_alone(candidate, search.tests)
+
+
 def _search(candidate: Candidate, tests: Tests, runner: Runner) -> tuple[Trial, Shown | None]:
     """If the very first test kills, that is the killer alone in a new process already, and need only be repeated."""
     with runner.process(candidate, tests) as process:
         search = process.search(tests)
-        is_alone = tests and search.failure and search.failure.verdict is Verdict.KILLED and len(search.tests) == 1
-        if not (is_alone and (again := process.run(search.tests).failure) and again.test):
+        if not (tests and search.has_killed and len(search.tests) == 1):
+            return search, None
+        again = process.run(search.tests).failure
+        if not (again and again.test):
             return search, None
         is_controlled = process.original_passes(search.tests)
-    is_shown = _original_passes(candidate, search.tests, runner, is_controlled=is_controlled)
-    is_shown = is_shown and runner.draws_as_alone(candidate, search.tests[0])
-    return search, Shown(search.tests, search) if is_shown else None
+    if not _original_passes(candidate, search.tests, runner, is_controlled=is_controlled):
+        return search, None
+    return search, Shown(search.tests, search) if runner.draws_as_alone(candidate, search.tests[0]) else None
 
 
 def _original_passes(candidate: Candidate, tests: tuple[str, ...], runner: Runner, *, is_controlled: bool) -> bool:
@@ -125,22 +137,25 @@ def _confirm(candidate: Candidate, search: Trial, runner: Runner) -> Shown | Non
     if failure.has_died:
         # A library that was started before the fork may end it, as macOS's frameworks do.
         candidate = Candidate(candidate.mutant, Stage.START, candidate.tests)
-    alone = candidate.at_import() if failure.test and not runner.draws_as_alone(candidate, failure.test) else candidate
-    attempts = [(alone, (failure.test,) if failure.test else search.uncollected[:1])]
-    if failure.test and len(search.tests) > 1 and candidate.tests is not None:
-        # Only a session that collects just these runs them in the order that plain pytest would.
-        attempts.append((candidate.at_import(), search.tests))
-    for start, tests in attempts:
-        if not tests:
-            continue
-        with runner.process(start, tests) as process:
-            trial = process.run(tests, ends_session=failure.in_teardown)
-            # A plugin may have put them in another order, and then the killer is not the last.
-            has_failed = trial.failure and trial.tests in (tests, ())
-            is_controlled = bool(has_failed) and process.original_passes(tests)
-        if has_failed and _original_passes(start, tests, runner, is_controlled=is_controlled):
-            return Shown(tests, trial)
-    return None
+    if not failure.test:
+        return _show(candidate, search.uncollected[:1], failure, runner) if search.uncollected else None
+    alone = candidate if runner.draws_as_alone(candidate, failure.test) else candidate.at_import()
+    shown = _show(alone, (failure.test,), failure, runner)
+    if shown or len(search.tests) == 1 or candidate.tests is None:
+        return shown
+    # Only a session that collects just these runs them in the order that plain pytest would.
+    return _show(candidate.at_import(), search.tests, failure, runner)
+
+
+def _show(candidate: Candidate, tests: tuple[str, ...], suspected: Result, runner: Runner) -> Shown | None:
+    """Return None unless the last of these tests fails on the mutant in a new process, and the original passes."""
+    with runner.process(candidate, tests) as process:
+        trial = process.run(tests, ends_session=suspected.in_teardown)
+        # A plugin may have put them in another order, and then the killer is not the last.
+        if not trial.failure or trial.tests not in (tests, ()):
+            return None
+        is_controlled = process.original_passes(tests)
+    return Shown(tests, trial) if _original_passes(candidate, tests, runner, is_controlled=is_controlled) else None
 
 
 def judge_once(candidate: Candidate, runner: Runner) -> Record:

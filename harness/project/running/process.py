@@ -87,7 +87,8 @@ class Process(ExitStack):
         sandbox: Sandbox,
         plan: Plan,
         checkpoint: Checkpoint,
-        candidates: Sequence[Candidate],
+        *,
+        candidates: Sequence[Candidate] = (),
         only: tuple[str, ...] = (),
     ) -> None:
         super().__init__()
@@ -141,6 +142,7 @@ class Process(ExitStack):
         return replay._replace(lines=every, every_example=None in lines, rebuilds=None in lines)
 
     def _carry_out(self, order: RunTests, *, is_hasty: bool) -> Trial:
+        """Collect the tests if that is still to do, and run those of the order. A hasty run has short time limits."""
         began, plan, recorder = time.monotonic(), self._plan, self._recorder
         recorder.run, self._is_hasty = SuiteRun(), is_hasty
         self._lock_for(order.tests)
@@ -156,27 +158,28 @@ class Process(ExitStack):
                     # Under plain pytest, Hypothesis would draw the mutant's constants.
                     recorder.ask(ReadConstants())
                 self._is_alive = recorder.run_tests(order, plan.footprint.is_new_refusal)
-        return self._trial(order.tests, time.monotonic() - began)
+        return self._trial(time.monotonic() - began)
 
-    def _trial(self, tests: Tests, seconds: float) -> Trial:
+    def _trial(self, seconds: float) -> Trial:
         plan, run = self._plan, self._recorder.run
-        results = [
-            result
-            for step in run.steps
+        results = []
+        for step in run.steps:
+            result = result_of(step, plan)
             # A test that the original skips too is of no interest.
-            if (result := result_of(step, plan)).verdict is not Verdict.SURVIVED
-            or (result.test and not (step.skipped and step.name in plan.skipped))
-        ]
+            is_of_interest = result.test and not (step.skipped and step.name in plan.skipped)
+            if is_of_interest or result.verdict is not Verdict.SURVIVED:
+                results.append(result)
         if self._mutants and self._sandbox.protection.hides_refusals:
             events = self._sandbox.journal.everything()
             results = [_unless_refused_unseen(result, events) for result in results]
+        if run.tests:
+            untried = run.planned[len(run.tests) :]
+            return Trial(tuple(results), untried=untried, renamed=self._renamed, seconds=seconds)
         uncollected: tuple[str, ...] = ()
-        if results and not results[0].test and run.steps[0].name == COLLECTION and not run.tests:
+        if results and run.steps[0].name == COLLECTION:
             broken = tuple(run.collected.errors) if run.collected and run.collected.errors else ("",)
             uncollected = tuple(test for test in plan.passing if test.startswith(broken))
-        return Trial(
-            tuple(results), run.planned[len(run.tests) :] if run.tests else (), uncollected, self._renamed, seconds
-        )
+        return Trial(tuple(results), uncollected=uncollected, renamed=self._renamed, seconds=seconds)
 
     def search(self, tests: Tests) -> Trial:
         order = RunTests(tests, first_kill=True, is_last=tests is None, replay=self._replay())
@@ -193,7 +196,8 @@ class Process(ExitStack):
         self._carry_out(RunTests(tests), is_hasty=is_hasty)
 
     def run_whole_suite(self) -> Trial:
-        replay = (own := self._replay()) and own._replace(every_example=True)
+        if replay := self._replay():
+            replay = replay._replace(every_example=True)
         return self._carry_out(RunTests(None, first_kill=True, replay=replay), is_hasty=False)
 
     def original_passes(self, tests: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness.project.clean_run.coverage import Candidate
 from harness.project.plugin.node_ids import function_of
-from harness.results.record import DETECTED, Failure, Record, Verdict, gravest
+from harness.results.record import Failure, Record, Verdict, gravest
 
 Tests = tuple[str, ...] | None
 """Test ids, in the order in which to run them. None is the whole suite, and the end of the session too."""
@@ -51,6 +51,11 @@ class Trial:
     def failure(self) -> Result | None:
         return next(iter(self.failures), None)
 
+    @property
+    def has_killed(self) -> bool:
+        """Whether its first failure is that of a test, and not a hang, a crash or a refusal."""
+        return self.failure is not None and self.failure.verdict is Verdict.KILLED
+
     @cached_property
     def tests(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(result.test for result in self.results if result.test))
@@ -62,20 +67,26 @@ class Shown(NamedTuple):
     tests: tuple[str, ...]
     trial: Trial
 
+    @property
+    def node_ids(self) -> tuple[str, ...]:
+        """The tests as pytest must be given them."""
+        return tuple(dict.fromkeys(function_of(test) if test in self.trial.renamed else test for test in self.tests))
+
+    @property
+    def needs(self) -> tuple[tuple[str, ...], ...] | None:
+        """As in `Record`: one of the tests that failed to load, any test that kills alone, or all that have run."""
+        if self.trial.uncollected:
+            return (self.trial.uncollected,)
+        if len(self.tests) == 1 and self.trial.has_killed:
+            return None
+        return tuple((test,) for test in self.trial.tests)
+
 
 def _failure(results: Sequence[Result]) -> Failure:
     """A test has several results if a mutant gave it more cases."""
     verdict = gravest(result.verdict for result in results)
     showing = [result for result in results if result.verdict is verdict]
     return Failure(verdict, showing[0].evidence, len(showing), showing[0].examples)
-
-
-def _failures_in(results: Iterable[Result]) -> dict[str, Failure]:
-    by_test = defaultdict(list)
-    for result in results:
-        if result.test:
-            by_test[result.test].append(result)
-    return {test: _failure(own) for test, own in by_test.items()}
 
 
 def _met(trials: Iterable[Trial]) -> tuple[str, ...]:
@@ -94,50 +105,48 @@ def flaky_record(candidate: Candidate, trials: Sequence[Trial]) -> Record:
     return replace(survivor_record(candidate, trials), detail=detail)
 
 
-def _needs(shown: Shown) -> tuple[tuple[str, ...], ...] | None:
-    trial = shown.trial
-    if trial.uncollected:
-        return (trial.uncollected,)
-    if len(shown.tests) == 1 and trial.failures[0].verdict is Verdict.KILLED:
-        return None
-    return tuple((test,) for test in trial.tests)
-
-
 def detected_record(candidate: Candidate, searches: Sequence[Trial], shown: Shown) -> Record:
-    """Also for a mutant that is blocked."""
-    trial, failure, met = shown.trial, shown.trial.failures[0], _met([*searches, shown.trial])
-    node_ids = tuple(dict.fromkeys(function_of(test) if test in trial.renamed else test for test in shown.tests))
-    return Record(
+    """Also for a mutant that is blocked, although no command shows that."""
+    result, met = shown.trial.failures[0], _met([*searches, shown.trial])
+    failures = {result.test: _failure([result])} if result.test else {}
+    record = Record(
         mutant_id=candidate.mutant.id,
-        verdict=failure.verdict,
+        verdict=result.verdict,
         tried=len(met),
-        shown_on=int(bool(failure.test)),
-        failures=_failures_in([failure]),
+        shown_on=len(failures),
+        failures=failures,
         ran=met,
-        needs=_needs(shown) if failure.verdict in DETECTED else (),
-        shown_by=node_ids if failure.verdict in DETECTED else None,
-        detail=None if failure.verdict is Verdict.KILLED else failure.evidence,
-        seconds=sum(each.seconds for each in searches),
+        needs=shown.needs,
+        shown_by=shown.node_ids,
+        detail=None if shown.trial.has_killed else result.evidence,
+        seconds=sum(search.seconds for search in searches),
     )
+    return replace(record, needs=(), shown_by=None) if result.verdict is Verdict.BLOCKED else record
+
+
+def _failures_in(row: Sequence[Trial]) -> dict[str, Failure]:
+    by_test = defaultdict(list)
+    for result in (result for trial in row for result in trial.failures):
+        if result.test:
+            by_test[result.test].append(result)
+    return {test: _failure(results) for test, results in by_test.items()}
 
 
 def with_row(record: Record, row: Sequence[Trial]) -> Record:
     """Add its row of the full matrix. A test that was stopped early or refused something there has shown nothing."""
-    found = _failures_in(result for trial in row for result in trial.failures)
-    failures = record.failures | {
-        test: failure
-        for test, failure in found.items()
-        if failure.verdict in (Verdict.KILLED, Verdict.CRASHED)
-        and (test not in record.failures or failure.verdict is record.failures[test].verdict)
-    }
-    untried = (*(test for test in found if test not in failures), *row[-1].untried)
-    ran = tuple(test for test in dict.fromkeys([*_met(row), *failures]) if test in failures or test not in untried)
+    found, failures = _failures_in(row), dict(record.failures)
+    for test, failure in found.items():
+        contradicts_confirmed = test in record.failures and failure.verdict is not record.failures[test].verdict
+        if failure.verdict in (Verdict.KILLED, Verdict.CRASHED) and not contradicts_confirmed:
+            failures[test] = failure
+    untried = tuple(test for test in (*found, *row[-1].untried) if test not in failures)
+    ran = tuple(test for test in dict.fromkeys([*_met(row), *failures]) if test not in untried)
     return replace(
         record,
         tried=len(ran),
         shown_on=sum(failure.verdict is record.verdict for failure in failures.values()),
         failures=failures,
         ran=ran,
-        untried=tuple(test for test in untried if test not in failures),
+        untried=untried,
         seconds=record.seconds + sum(trial.seconds for trial in row),
     )

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +18,7 @@ import harness
 from harness.errors import IncompleteError
 from harness.project.plugin.channel import Channel
 from harness.project.plugin.messages import Fork, Setup
+from harness.project.settings import ProjectSettings
 from harness.project.workspace.files import LASTING, Snapshot, Workspace
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.processes import Forked, Output, PytestProcess, Started
@@ -77,14 +78,15 @@ def _environment_of(workspace: Workspace, seed: int, database_suffix: str) -> di
     }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SandboxConfig:
-    """`sources` are the paths of the files that may be mutated. The rest is as in `Collect` and `Policy`.
+    """`sources` are the paths of the files that may be mutated. `allowed` and `servers` are as in `Policy`.
 
-    With a `database_mark`, each worker has test databases of its own under Django. `reset` is the user's command,
-    and so is a `test_command`. `lent` is as in `Setup`. One that `is_attached` prints its errors where we do.
+    With a `database_mark`, each worker has test databases of its own under Django. `keeping_environment` is as in
+    `Collect`, and `secrets` as in `Setup`. One that `is_attached` prints its errors where we do.
     """
 
+    settings: ProjectSettings
     layout: Layout
     python: Python
     sources: tuple[str, ...]
@@ -94,15 +96,9 @@ class SandboxConfig:
     allowed: tuple[Path, ...]
     servers: tuple[str, ...]
     seed: int
-    examples: int | None
-    pytest_args: tuple[str, ...]
     keeping_environment: frozenset[str]
     secrets: frozenset[str]
     database_mark: str
-    reset: str | None
-    as_djangos_runner: bool
-    test_command: str
-    lent: Mapping[str, str]
     is_attached: bool = False
 
     @property
@@ -112,7 +108,10 @@ class SandboxConfig:
 
 
 class Sandbox(ExitStack):
-    """Make it in a pool process, which it takes over: any other child of that counts as the tests'."""
+    """Make it in a pool process, which it takes over: any other child of that counts as the tests'.
+
+    The project's `copy` lies in its workspace. All the sandboxes of an audit share the folder `scratch`.
+    """
 
     def __init__(self, config: SandboxConfig) -> None:
         super().__init__()
@@ -120,10 +119,11 @@ class Sandbox(ExitStack):
         self.workspace = Workspace(config.template, config.pristine, inside(layout, layout.root), config.short_scratch)
         self.workspace.restore(self.workspace.pristine)
         folder = self.workspace.folder
-        self.copy = folder / inside(layout, layout.root)
+        self.scratch = folder.parent
+        self.copy, self._top = folder / inside(layout, layout.root), folder / inside(layout, layout.top)
         self.journal = Journal(self.enter_context(tempfile.TemporaryFile("a+b")).fileno())  # noqa: SIM115
         fcntl.fcntl(self.journal.descriptor, fcntl.F_SETFL, os.O_APPEND)
-        protected = str(folder.parent), str(config.short_scratch), str(layout.root)
+        protected = str(self.scratch), str(config.short_scratch), str(layout.root)
         self.policy = Policy(self.workspace.roots, tuple(map(str, config.allowed)), protected, config.servers)
         self._guards = Guards(self.policy, self.journal)
         self._line = f"{self.workspace.temporary.parent}.guard"
@@ -132,8 +132,8 @@ class Sandbox(ExitStack):
         self._servers: list[int] = []
         self.has_bytecode = False
         self._database_suffix = config.database_mark and f"{config.database_mark}w{worker_number()}"
-        self._kept_bytecode, self._new_bytecode = folder.parent / "bytecode", folder / LASTING / "bytecode"
-        self.zygote = self._launch(config.seed, folder / inside(layout, layout.top))
+        self._kept_bytecode, self._new_bytecode = self.scratch / "bytecode", folder / LASTING / "bytecode"
+        self.zygote = self._launch(config.seed, self._top)
         self._other_zygotes: dict[int, PytestProcess] = {}
         if self.protection.monitor:
             self.workspace.touched = self._guards.usual.touched
@@ -155,15 +155,12 @@ class Sandbox(ExitStack):
     def other_zygote(self, number: int, top: Path | None = None) -> PytestProcess:
         """Each, from 1, has other addresses and hashes strings in another way. It finds the project under `top`."""
         if number not in self._other_zygotes:
-            layout = self.config.layout
-            top = top or self.workspace.folder / inside(layout, layout.top)
-            self._other_zygotes[number] = self._launch(self.config.seed + number, top)
+            self._other_zygotes[number] = self._launch(self.config.seed + number, top or self._top)
         return self._other_zygotes[number]
 
     def zygote_with_reads_noted(self) -> PytestProcess:
         """Its journal also has the Python files that are read outside the workspace, which slows every import."""
-        top = self.workspace.folder / inside(self.config.layout, self.config.layout.top)
-        return self._launch(self.config.seed, top, notes_reads=True)
+        return self._launch(self.config.seed, self._top, notes_reads=True)
 
     @contextmanager
     def moved(self, number: int) -> Iterator[tuple[PytestProcess, Path]]:
@@ -171,8 +168,7 @@ class Sandbox(ExitStack):
 
         The workspace must just have been restored.
         """
-        layout = self.config.layout
-        top = self.workspace.folder / inside(layout, layout.top)
+        layout, top = self.config.layout, self._top
         deeper = top.with_name(f"{top.name}-moved") / "deeper" / top.name
         os.renames(top, deeper)
         try:
@@ -184,15 +180,15 @@ class Sandbox(ExitStack):
                     os.renames(deeper, top)
 
     def _launch(self, hash_seed: int, top: Path, *, notes_reads: bool = False) -> PytestProcess:
-        layout, folder, (near, far) = self.config.layout, self.workspace.folder, socket.socketpair()
-
-        arguments = map(str, (harness.__file__, far.fileno(), self._kept_bytecode, self._new_bytecode, folder.parent))
+        config, layout = self.config, self.config.layout
+        near, far = socket.socketpair()
+        arguments = map(str, (harness.__file__, far.fileno(), self._kept_bytecode, self._new_bytecode, self.scratch))
 
         def start() -> subprocess.Popen[bytes]:
             return subprocess.Popen(
-                [self.config.python.executable, "-c", _BOOTSTRAP, *arguments],
-                env=self.config.python.activated(_environment_of(self.workspace, hash_seed, self._database_suffix)),
-                stderr=None if self.config.is_attached else self.output.errors,
+                [config.python.executable, "-c", _BOOTSTRAP, *arguments],
+                env=config.python.activated(_environment_of(self.workspace, hash_seed, self._database_suffix)),
+                stderr=None if config.is_attached else self.output.errors,
                 pass_fds=(far.fileno(), self.journal.descriptor),
                 start_new_session=True,
             )
@@ -203,18 +199,20 @@ class Sandbox(ExitStack):
             )
         self._servers.append(process.pid)
         zygote = PytestProcess(Started(process), Channel(near), list)
-        copy, start_folder = (str(top / each.relative_to(layout.top)) for each in (layout.root, layout.start))
-        place = (str(layout.root), copy, start_folder, self.config.sources, str(folder / LASTING))
         setup = Setup(
-            *place,
+            project=str(layout.root),
+            copy=str(top / layout.root.relative_to(layout.top)),
+            start=str(top / layout.start.relative_to(layout.top)),
+            sources=config.sources,
+            lasting=str(self.workspace.folder / LASTING),
             basetemp=str(self.workspace.temporary / "p"),
             roots=self.workspace.roots,
             journal=self.journal.descriptor,
             guard=None if self.protection.monitor else self._line,
             database_suffix=self._database_suffix,
-            secrets=self.config.secrets,
-            lent=self.config.lent,
-            command=self.config.test_command,
+            secrets=config.secrets,
+            lent=config.python.lent(is_django=bool(config.settings.django_settings)),
+            command=config.settings.test_command or "",
         )
         try:
             zygote.ask(setup)

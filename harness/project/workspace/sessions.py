@@ -29,12 +29,12 @@ def tests_argument(layout: Layout) -> tuple[str, ...]:
 def collect_order(sandbox: Sandbox, workers: int = 0) -> Collect:
     """Given a number of `workers`, the project is told which of them this is."""
     config = sandbox.config
-    worker = WorkerId(f"gw{worker_number()}", workers, sandbox.workspace.folder.parent.name.replace("-", ""))
+    worker = WorkerId(f"gw{worker_number()}", workers, sandbox.scratch.name.replace("-", ""))
     return Collect(
-        (*tests_argument(config.layout), *config.pytest_args),
-        config.seed,
-        config.examples,
-        as_djangos_runner=config.as_djangos_runner,
+        arguments=(*tests_argument(config.layout), *config.settings.pytest_options),
+        seed=config.seed,
+        examples=config.settings.examples,
+        as_djangos_runner=config.settings.is_for_djangos_runner,
         keeping_environment=config.keeping_environment,
         rewrites_plugins=not Shortcut.PLAIN_PLUGIN_ASSERTS.is_on,
         worker=worker if workers else None,
@@ -47,7 +47,7 @@ def serially(sandbox: Sandbox, *, is_needed: bool) -> Iterator[None]:
     if not is_needed:
         yield
         return
-    with (sandbox.workspace.folder.parent / "turn").open("wb") as lock:
+    with (sandbox.scratch / "turn").open("wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 

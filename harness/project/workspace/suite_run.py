@@ -71,6 +71,10 @@ class SuiteRun:
         return [step for step in self.steps if step.name not in (COLLECTION, SESSION_END)]
 
     @property
+    def seconds(self) -> float:
+        return sum(step.wall for step in self.steps)
+
+    @property
     def is_command(self) -> bool:
         return self.planned == (command.TEST,)
 
