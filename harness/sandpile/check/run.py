@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from harness.errors import ExitCode, HarnessError, describe
 from harness.progress import Progress, unwatched
@@ -81,32 +80,27 @@ def _promise(contract: Contract) -> str:
     return ", ".join(limit for limit, holds in limits.items() if holds)
 
 
-class _Ending(NamedTuple):
-    counterexample: Counterexample | None = None
-    better_contract: Contract | None = None
-    doubts_fork: bool = False
-
-
 def _may_lack_threads(trial: Trial) -> bool:
     crash = trial.answer
     return isinstance(crash, Crash) and (crash.ending in (Ending.STALLED, Ending.DIED) or "fork" in crash.detail)
 
 
-def _searched(search: Search, progress: Progress, *, lacks_threads: bool) -> _Ending:
+def _first_fault(search: Search, progress: Progress, *, lacks_threads: bool) -> Counterexample | Contract | None:
+    """Return the first fault that holds up, or a better contract under which to start again."""
     for first in search.suspects():
         if lacks_threads and _may_lack_threads(first.trial):
             search.shortfall = _FORK_DOUBT
-            return _Ending(doubts_fork=True)
+            return None
         if contract := reread(search, first.trial):
-            return _Ending(better_contract=contract)
+            return contract
         suspect: Suspect | None = first
         while suspect:
             progress("shrinking", 0, 2)
             if narrowed := narrow(search, suspect):
                 progress("diagnosing", 1, 2)
-                return _Ending(_counterexample(search, narrowed))
+                return _counterexample(search, narrowed)
             suspect = search.retry(suspect)
-    return _Ending()
+    return None
 
 
 def check(
@@ -114,12 +108,12 @@ def check(
 ) -> Check:
     """`lacks_threads` says that this process is a fork of one that had several."""
     contract.check()
-    ending = _Ending(better_contract=contract)
+    found: Counterexample | Contract | None = contract
     with scratch_storage(), Caller(stabilizer, expects_deadlock=lacks_threads) as caller:
-        while ending.better_contract:
-            contract = ending.better_contract
+        while isinstance(found, Contract):
+            contract = found
             search = Search(Examiner(caller, contract), families(contract), progress)
-            ending = _searched(search, progress, lacks_threads=lacks_threads)
+            found = _first_fault(search, progress, lacks_threads=lacks_threads)
     words, not_checked = stabilizer.arguments, _not_checked(search)
     return Check(
         subject=stabilizer.name,
@@ -130,9 +124,9 @@ def check(
         not_checked=not_checked,
         reading=_AS_ODOMETER if contract.returns_odometer else None,
         shortfall=search.shortfall,
-        counterexample=ending.counterexample,
+        counterexample=found,
         cap=search.cap,
-        doubts_fork=ending.doubts_fork,
+        doubts_fork=search.shortfall == _FORK_DOUBT,
     )
 
 

@@ -15,7 +15,7 @@ from harness.progress import Progress, unwatched
 from harness.properties.certificate import Certificate, Fault
 from harness.sandpile.large.facts import Balance, LatticeFacts
 from harness.sandpile.large.picture import HEIGHTS, Coloured, is_picture, read_picture
-from harness.sandpile.large.proven import certify, stabilize
+from harness.sandpile.large.proven import certify, other_shape, stabilize
 from harness.sandpile.large.refutation import Screen, cause_of, refutation
 from harness.sandpile.large.starting import AmbiguousFile, Start, from_file, read_lattice
 from harness.sandpile.large.text_grid import Hints
@@ -103,7 +103,7 @@ class Certifier:
         claim, cause = next(causes, (next(claims()), None))
         if claim.heights.shape != lattice.shape:
             if not cause:
-                raise _other_shape(lattice, claim.heights)
+                raise other_shape(lattice, claim.heights)
             certificate = Certificate(_TRANSPOSED, Fault.UNREACHABLE)
         elif self._stabilizes:
             truth = stabilize(lattice, progress=self._progress)
@@ -125,7 +125,7 @@ class Certifier:
         if final.shape == lattice.shape and (certificate := certify(lattice, final)):
             return _proved(self._start, claim, certificate)
         if final.shape not in (lattice.shape, lattice.shape[::-1]):
-            raise _other_shape(lattice, final)
+            raise other_shape(lattice, final)
         return self._refuted(lambda: iter([claim]), self._screen(), certificate)
 
     def _of_unknown_colours(self, picture: Coloured, path: Path) -> Judged:
@@ -161,10 +161,6 @@ class Certifier:
             raise UsageError(f"--colours is for a picture, and {path} is none")
         hints = hints._replace(shape=self._start.lattice.shape, is_stable=True)
         return self._of_claim(Claim(read_lattice(path, hints)))
-
-
-def _other_shape(start: Lattice, final: Lattice) -> UsageError:
-    return UsageError("the start is {}x{} but the final lattice is {}x{}".format(*start.shape, *final.shape))
 
 
 def start_from_file(path: Path, final_path: Path, hints: Hints) -> Start:

@@ -61,11 +61,15 @@ def compiled_burn() -> Callable[..., None]:
     return compiled(burn)
 
 
+def other_shape(start: Lattice, final: Lattice) -> UsageError:
+    return UsageError("the start is {}x{} but the final lattice is {}x{}".format(*start.shape, *final.shape))
+
+
 def certify(start: object, final: object) -> Certificate:
     """Prove or refute, from its heights alone, that `final` is what `start` stabilizes to."""
     before, after = as_lattice(start), as_lattice(final)
     if before.shape != after.shape:
-        raise UsageError("the start is {}x{} but the final lattice is {}x{}".format(*before.shape, *after.shape))
+        raise other_shape(before, after)
     return prove(before, after, burner=compiled_burn() if before.size > _WORTH_COMPILING and has_full() else burn)
 
 

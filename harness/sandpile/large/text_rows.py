@@ -127,6 +127,17 @@ def _refuse_list_of_cells(title: Row) -> None:
         )
 
 
+def _without_title(above: list[Line], rest: Iterator[Line], separator: str | None) -> Iterator[Row]:
+    """`above` are the lines down to the first that holds only numbers. The lattice's first row gives the separator."""
+    rows = [_row(*line, separator) for line in above]
+    for index, row in enumerate(rows):
+        if row.cells and not (_has_only_numbers(rows[-1]) and _is_title(row, rows[-1])):
+            is_below_blanks = index > 0 and not rows[index - 1].cells and rows[index - 1].separator == row.separator
+            first = index - 1 if is_below_blanks else index
+            yield from (_row(*line, row.separator) for line in chain(above[first:], rest))
+            return
+
+
 def rows_of(file: TextIO) -> Iterator[Row]:
     """Yield them from the first row of the lattice on, with any line of empty cells right above that."""
     lines, separator = _lines(file), None
@@ -146,11 +157,4 @@ def rows_of(file: TextIO) -> Iterator[Row]:
         above.append((number, text))
         if _has_only_numbers(row) or len(above) > _MOST_TITLE_LINES:
             break
-    leading = [_row(*line, separator) for line in above]
-    is_found = bool(leading) and _has_only_numbers(leading[-1])
-    kept = (index for index, row in enumerate(leading) if row.cells and not (is_found and _is_title(row, leading[-1])))
-    if (first := next(kept, None)) is not None:
-        is_below_blanks = (
-            first > 0 and not leading[first - 1].cells and leading[first - 1].separator == leading[first].separator
-        )
-        yield from (_row(*line, leading[first].separator) for line in chain(above[first - is_below_blanks :], lines))
+    yield from _without_title(above, lines, separator)
