@@ -18,12 +18,12 @@ const addressWith = (changes) =>
 
 // A link holds only what it changes. Its address is brought up to date whenever the state changes.
 function link(changes, properties, ...children) {
-  const made = element("a", { href: addressWith(changes), changes, ...properties }, ...children);
+  const made = element("a", { href: addressWith(changes), changes, ...properties }, children);
   made.dataset.link = "";
   return made;
 }
 
-const mutantLink = (mutant, properties, ...children) => link({ mutant: mutant.id }, properties, ...children);
+const mutantLink = (mutant, properties, ...children) => link({ mutant: mutant.id }, properties, children);
 const matrixLink = (filters, properties, text) =>
   link({ view: "matrix", mutant: "", column: "", ...MATRIX_UNFILTERED, ...filters }, properties, text);
 

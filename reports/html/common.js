@@ -27,15 +27,23 @@ const mutantFits = (mutant, filters) =>
 const checkFits = (check, { checks, worth }) =>
   fits(check.name, checks) && (!worth || (worth === "alone" ? check.alone : check.worth === worth));
 
-const isShown = (child) => child !== undefined && child !== null && child !== false;
+// Children may come in lists, and one that a condition leaves out is false, null or undefined.
+const nodesOf = (children) => children.flat(Infinity).filter((child) => ![false, null, undefined].includes(child));
+const fill = (parent, ...children) => parent.replaceChildren(...nodesOf(children));
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter(isShown));
+function element(name, properties, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
+  made.append(...nodesOf(children));
   return made;
 }
 
-const tag = (className, text = className) => element("span", { className: `tag ${className}` }, text);
+const plain = (name, ...children) => element(name, {}, children);
+const styled = (name, className, ...children) => element(name, { className }, children);
+// These take their children, and those of the second line a class before them.
+const [h2, h3, li, p, pre, tr] = ["h2", "h3", "li", "p", "pre", "tr"].map((name) => plain.bind(null, name));
+const [div, small, span, td] = ["div", "small", "span", "td"].map((name) => styled.bind(null, name));
+const muted = (...children) => styled("p", "muted", children);
+const tag = (className, text = className) => span(`tag ${className}`, text);
 
 const decoded = [];
 const bitsOf = (set) => (decoded[set] ??= Uint8Array.from(atob(data.sets[set]), (byte) => byte.charCodeAt(0)));
@@ -66,4 +74,4 @@ function paged(parent, items, draw, size, wrap = (button) => button) {
   };
 }
 
-const inARow = (button) => element("tr", {}, element("td", {}, button));
+const inARow = (button) => tr(td("", button));

@@ -9,8 +9,8 @@ function markedLines(className, [before, changed, after], indent) {
     );
     start += line.length + 1;
     // Where whole lines come or go, their colour says it all.
-    const mark = before || after ? to > from && element("mark", {}, line.slice(from, to)) : line.slice(from, to);
-    return element("span", { className }, line.slice(indent, from), mark, line.slice(Math.max(from, to)));
+    const mark = before || after ? to > from && plain("mark", line.slice(from, to)) : line.slice(from, to);
+    return span(className, line.slice(indent, from), mark, line.slice(Math.max(from, to)));
   });
 }
 
@@ -24,11 +24,9 @@ function diffOf([above, before, old, added, after, below]) {
   const shown = parts.filter(([, texts]) => texts.join(""));
   const lines = shown.flatMap(([, texts]) => texts.join("").split("\n")).filter((line) => line.trim());
   const indent = Math.min(...lines.map((line) => line.search(/\S/)));
-  return element(
-    "span",
-    { className: "diff" },
-    ...shown.flatMap(([className, texts]) => markedLines(className, texts, indent)),
-  );
+  const marked = shown.map(([className, texts]) => markedLines(className, texts, indent));
+  return span("diff", marked);
 }
 
 const briefDiffOf = (mutant) => diffOf(["", ...mutant.edit, ""]);
+const summaryOf = (mutant) => [briefDiffOf(mutant), span("account", mutant.brief ?? sentence(mutant.account))];

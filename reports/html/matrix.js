@@ -10,6 +10,7 @@ const bitCount = (byte) => (byte ? (byte & 1) + bitCount(byte >> 1) : 0);
 const killerCount = ({ killers }) =>
   (killerCounts[killers] ??= bitsOf(killers).reduce((sum, byte) => sum + bitCount(byte), 0));
 const isKiller = (mutant, check) => has(bitsOf(mutant.killers), check);
+const hasRun = (mutant, check) => has(bitsOf(mutant.ran), check);
 const fileOfCheck = (check) => data.checks[check]?.name.match(/^(.*?)::/)?.[1];
 
 const ROW_ORDERS = {
@@ -40,6 +41,13 @@ function sizes() {
   return { names, head, cell: clamp(Math.floor((width - names) / matrix.columns.length), ROW, 2 * ROW) };
 }
 
+// Its class and its sign.
+function cellOf(mutant, check) {
+  if (mutant.sole === check) return ["sole", "◆"];
+  if (isKiller(mutant, check)) return ["killed", "■"];
+  return ["", hasRun(mutant, check) ? "•" : ""];
+}
+
 function drawCells() {
   const { names, head, cell } = sizes();
   const { rows, columns } = matrix;
@@ -63,7 +71,7 @@ function drawCells() {
       return element("i", { className: classes.join(" "), column: c }, child);
     });
     if (cells.length) cells[0].style.marginLeft = `${across[0] * cell}px`;
-    return element("div", { className }, element("div", { className: "name" }, ...name), ...cells);
+    return div(className, div("name", name), cells);
   };
   const heading = (check) => [
     "",
@@ -73,14 +81,9 @@ function drawCells() {
     const mutant = rows[r];
     const name = [
       element("span", { title: mutant.id }, mutant.id),
-      mutant.verdict !== "killed" && element("small", { className: mutant.verdict }, mutant.verdict),
+      mutant.verdict !== "killed" && small(mutant.verdict, mutant.verdict),
     ];
-    const sign = (check) =>
-      mutant.sole === check
-        ? ["sole", "◆"]
-        : isKiller(mutant, check)
-          ? ["killed", "■"]
-          : ["", has(bitsOf(mutant.ran), check) ? "•" : ""];
+    const sign = (check) => cellOf(mutant, check);
     const made = Object.assign(line("mutant", name, sign), { row: r, ariaCurrent: r === matrix.row ? "true" : null });
     made.style.top = `${head + r * ROW}px`;
     return made;
@@ -98,11 +101,8 @@ function drawFrame(names, head, cell) {
     (scroller.clientWidth - names) / width,
     (scroller.clientHeight - head) / height,
   ];
-  drawMinimap(
-    $("#minimap"),
-    (matrix.density ??= killDensity(matrix.rows, matrix.columns)),
-    frame.map((part) => Math.min(part, 1)),
-  );
+  matrix.density ??= killDensity(matrix.rows, matrix.columns);
+  drawMinimap($("#minimap"), matrix.density, frame);
 }
 
 function describeCursor() {
@@ -111,18 +111,14 @@ function describeCursor() {
   const { name, alone } = data.checks[check];
   const soleKills = alone > 0 && matrixLink({ alone: name }, {}, `Show its ${counted(alone, "sole kill")}`);
   if (!mutant) return [`${name}. `, soleKills];
-  const deed = isKiller(mutant, check)
-    ? "is killed by"
-    : has(bitsOf(mutant.ran), check)
-      ? "is not killed by"
-      : "was not run by";
+  const deed = isKiller(mutant, check) ? "is killed by" : hasRun(mutant, check) ? "is not killed by" : "was not run by";
   return [`${mutant.id} ${deed} ${name}. `, soleKills];
 }
 
 // A `row` of -1 is for a chosen mutant that the filters hide.
 function moveCursor(row, column, { scrolls = true } = {}) {
   Object.assign(matrix, { row, column: clamp(column, 0, matrix.columns.length - 1) });
-  $("#cell").replaceChildren(...describeCursor().filter(isShown));
+  fill($("#cell"), describeCursor());
   drawCells();
   if (!scrolls) return;
   const { names, head, cell } = sizes();
@@ -136,8 +132,9 @@ const namedColumn = ({ column } = state()) => matrix.columns.findIndex((check) =
 const cursorColumn = () => data.checks[matrix.columns[matrix.column]]?.name;
 
 function revealRow(mutant) {
-  const row = matrix.rows.indexOf(mutant);
+  const row = mutant ? matrix.rows.indexOf(mutant) : Math.max(matrix.row, 0);
   const named = namedColumn();
+  if (!mutant && [-1, matrix.column].includes(named)) return moveCursor(row, matrix.column, { scrolls: false });
   if (named >= 0) return moveCursor(row, named);
   const isKept = row === matrix.row || row < 0 || isKiller(mutant, matrix.columns[matrix.column]);
   const firstKiller = isKept ? -1 : matrix.columns.findIndex((check) => isKiller(mutant, check));
@@ -146,17 +143,11 @@ function revealRow(mutant) {
 
 function matrixTally(filters) {
   const { rows, columns } = matrix;
-  const killer = filters.alone
-    ? `, killed by ${filters.alone} alone`
-    : filters.killer
-      ? `, killed by ${filters.killer}`
-      : "";
+  const name = filters.alone ? `${filters.alone} alone` : filters.killer;
+  const killer = name ? `, killed by ${name}` : "";
   const verdicts = rows.length ? ` (${tally(rows.map((mutant) => mutant.verdict))})` : "";
   const reset = killer !== "" && link(MATRIX_UNFILTERED, { className: "tag shortcut" }, "Clear the filters");
-  return [
-    `${counted(rows.length, "mutant")}${verdicts}${killer}, and ${counted(columns.length, data.noun)}. `,
-    reset,
-  ].filter(isShown);
+  return [`${counted(rows.length, "mutant")}${verdicts}${killer}, and ${counted(columns.length, data.noun)}. `, reset];
 }
 
 function drawMatrix(section, filters) {
@@ -176,21 +167,12 @@ function drawMatrix(section, filters) {
   else if (order !== "suite") columns.sort((one, other) => data.checks[other][order] - data.checks[one][order]);
   const longestName = columns.reduce((most, check) => Math.max(most, columnName(check, Infinity).length), 0);
   Object.assign(matrix, { rows, columns, longestName, density: null, isInOrder: order === "suite" });
-  section.querySelector("output").replaceChildren(...matrixTally(filters));
-  section.querySelector(".shortcuts").replaceChildren(...worthShortcuts("matrix"));
+  fill(section.querySelector("output"), matrixTally(filters));
+  fill(section.querySelector(".shortcuts"), worthShortcuts("matrix"));
   section.querySelector("figure").hidden = rows.length <= 40 && columns.length <= 40;
   const firstKiller = rows.length ? columns.findIndex((check) => isKiller(rows[0], check)) : 0;
   moveCursor(0, firstKiller);
-  return {
-    mutants: rows,
-    scroller,
-    reveal: (mutant) =>
-      mutant
-        ? revealRow(mutant)
-        : [-1, matrix.column].includes(namedColumn())
-          ? moveCursor(Math.max(matrix.row, 0), matrix.column, { scrolls: false })
-          : moveCursor(Math.max(matrix.row, 0), namedColumn()),
-  };
+  return { mutants: rows, scroller, reveal: revealRow };
 }
 
 scroller.addEventListener("keydown", (event) => {

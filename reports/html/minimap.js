@@ -28,17 +28,14 @@ function drawMinimap(canvas, density, frame) {
   const context = Object.assign(canvas, { width, height }).getContext("2d");
   context.imageSmoothingEnabled = false;
   context.drawImage(density, 0, 0, width, height);
-  // A mode that forces its own colours does not reach into a canvas, so the background is painted too.
-  for (const [globalCompositeOperation, name] of [
-    ["source-in", "good"],
-    ["destination-over", "paper"],
-  ]) {
+  const paint = (globalCompositeOperation, name) =>
     Object.assign(context, { globalCompositeOperation, fillStyle: colour(name) }).fillRect(0, 0, width, height);
-  }
-  Object.assign(context, {
-    globalCompositeOperation: "source-over",
-    strokeStyle: colour("link"),
-    lineWidth: 2 * devicePixelRatio,
-  });
-  context.strokeRect(frame[0] * width, frame[1] * height, frame[2] * width, frame[3] * height);
+  paint("source-in", "good");
+  // A mode that forces its own colours does not reach into a canvas, so the background is painted too.
+  paint("destination-over", "paper");
+  context.globalCompositeOperation = "source-over";
+  context.strokeStyle = colour("link");
+  context.lineWidth = 2 * devicePixelRatio;
+  const [left, top, across, down] = frame.map((part) => Math.min(part, 1));
+  context.strokeRect(left * width, top * height, across * width, down * height);
 }

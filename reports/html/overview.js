@@ -8,67 +8,44 @@ const byVerdict = (mutants) =>
 
 function verdictBar(mutants) {
   const part = ([className, count]) => {
-    const made = element("span", { className });
+    const made = span(className);
     made.style.flexGrow = count;
     return made;
   };
-  const label = tally(mutants.map((each) => each.verdict));
-  return element(
-    "div",
-    { className: "verdicts", role: "img", ariaLabel: label, title: label },
-    ...byVerdict(mutants).map(part),
-  );
+  const title = tally(mutants.map((each) => each.verdict));
+  return element("div", { className: "verdicts", role: "img", ariaLabel: title, title }, byVerdict(mutants).map(part));
 }
 
 // Rounded down, so that a survivor among thousands never reads as 100%.
 function killRate(mutants) {
   const judged = mutants.filter((each) => each.verdict !== "accepted");
-  return judged.length
-    ? `${Math.floor((1000 * judged.filter((each) => !isMissed(each)).length) / judged.length) / 10}%`
-    : "";
+  const detected = judged.filter((each) => !isMissed(each));
+  return judged.length ? `${Math.floor((1000 * detected.length) / judged.length) / 10}%` : "";
 }
 
 function fileRow(mutants) {
   const [path, missed] = [pathOf(mutants[0]), mutants.filter(isMissed)];
   const added = missed.filter((each) => each.age === "new").length;
-  const survivors = link(
-    { view: "survivors", in: path, find: "", age: "", mutant: "" },
-    { ariaLabel: `${counted(missed.length, "survivor")} in ${path}` },
-    number(missed.length),
-  );
-  return element(
-    "tr",
-    {},
-    element(
-      "td",
-      {},
-      link({ view: "source", file: path, mutant: "" }, {}, path),
-      " ",
-      added > 0 && tag("new", `${number(added)} new`),
-    ),
-    element("td", { className: "bar-column" }, verdictBar(mutants)),
-    element("td", { className: "number" }, killRate(mutants)),
-    element("td", { className: "number wide-only" }, number(mutants.length)),
-    element("td", { className: "number" }, missed.length ? survivors : "0"),
+  const ariaLabel = `${counted(missed.length, "survivor")} in ${path}`;
+  const name = link({ view: "source", file: path, mutant: "" }, {}, path);
+  const toSurvivors = { view: "survivors", in: path, find: "", age: "", mutant: "" };
+  return tr(
+    td("", name, " ", added > 0 && tag("new", `${number(added)} new`)),
+    td("bar-column", verdictBar(mutants)),
+    td("number", killRate(mutants)),
+    td("number wide-only", number(mutants.length)),
+    td("number", missed.length ? link(toSurvivors, { ariaLabel }, number(missed.length)) : "0"),
   );
 }
 
 function deliberateRow(mutant) {
   const killers = checksIn(mutant.killers);
+  const tags = killers.slice(0, MOST_TAGS).map((check) => killerTag(mutant, check));
   const more = killers.length > MOST_TAGS && `and ${number(killers.length - MOST_TAGS)} more`;
-  const meant =
-    mutant.intended && element("small", { className: "muted" }, `meant for ${mutant.intended.join(" and ")}`);
-  return element(
-    "tr",
-    {},
-    element("td", {}, mutantLink(mutant, {}, mutant.id), element("small", { className: "muted" }, mutant.description)),
-    element(
-      "td",
-      {},
-      ...(killers.length
-        ? [...killers.slice(0, MOST_TAGS).map((check) => killerTag(mutant, check)), more]
-        : [tag(mutant.verdict), meant]),
-    ),
+  const meant = mutant.intended && small("muted", `meant for ${mutant.intended.join(" and ")}`);
+  return tr(
+    td("", mutantLink(mutant, {}, mutant.id), small("muted", mutant.description)),
+    td("", killers.length ? [tags, more] : [tag(mutant.verdict), meant]),
   );
 }
 
@@ -80,44 +57,33 @@ function drawFirstFindings(card) {
     return link(
       { view: "survivors", ...UNFILTERED, mutant: mutant.id },
       { className: "entry" },
-      element("span", { className: "head" }, `${group.name}, line ${mutant.line}${more}`, mutant.age && tag(mutant.age)),
-      briefDiffOf(mutant),
-      element("span", { className: "account" }, mutant.brief ?? sentence(mutant.account)),
+      span("head", `${group.name}, line ${mutant.line}${more}`, mutant.age && tag(mutant.age)),
+      summaryOf(mutant),
     );
   };
   const all = link({ view: "survivors", ...UNFILTERED, mutant: "" }, {}, `All ${counted(findings.length, "finding")}`);
   card.hidden = !findings.length;
-  card
-    .querySelector("div")
-    .replaceChildren(
-      ...findings.slice(0, MOST_FINDINGS).map(entry),
-      ...(findings.length > MOST_FINDINGS ? [element("p", {}, all)] : []),
-    );
+  const entries = findings.slice(0, MOST_FINDINGS).map(entry);
+  fill(card.querySelector("div"), entries, findings.length > MOST_FINDINGS && p(all));
+}
+
+// It leads to the view that best shows the mutants with this verdict.
+function totalLink([verdict, count]) {
+  const [properties, text] = [{ className: `tag ${verdict}` }, `${number(count)} ${verdict}`];
+  if (MARKS[verdict] === "✗") return link({ view: "survivors", in: "", find: "", age: "" }, properties, text);
+  if (data.isFull) return matrixLink({ verdict }, properties, text);
+  const first = data.mutants.find((each) => each.verdict === verdict);
+  return link({ view: "source", marked: "", mutant: first.id }, properties, text);
 }
 
 function drawOverview(section) {
   drawFirstFindings(section.querySelector(".first"));
   const missed = (mutants) => mutants.filter(isMissed).length;
-  const files = [...Map.groupBy(data.mutants, (mutant) => mutant.file).values()].sort(
-    (one, other) => missed(other) - missed(one),
-  );
+  const files = [...Map.groupBy(data.mutants, (mutant) => mutant.file).values()];
+  files.sort((one, other) => missed(other) - missed(one));
   const deliberate = data.mutants.filter((mutant) => mutant.isDeliberate);
-  const total = ([verdict, count]) => {
-    const text = `${number(count)} ${verdict}`;
-    const properties = { className: `tag ${verdict}` };
-    return MARKS[verdict] === "✗"
-      ? link({ view: "survivors", in: "", find: "", age: "" }, properties, text)
-      : data.isFull
-        ? matrixLink({ verdict }, properties, text)
-        : link({ view: "source", marked: "", mutant: data.mutants.find((each) => each.verdict === verdict).id }, properties, text);
-  };
-  section
-    .querySelector(".totals")
-    .replaceChildren(
-      verdictBar(data.mutants),
-      element("p", {}, ...byVerdict(data.mutants).map(total)),
-      element("p", {}, ...worthShortcuts()),
-    );
+  const totals = byVerdict(data.mutants).map(totalLink);
+  fill(section.querySelector(".totals"), verdictBar(data.mutants), p(totals), p(worthShortcuts()));
   section.querySelector(".deliberate").hidden = !deliberate.length;
   section.querySelector(".key").hidden = !deliberate.some((mutant) => mutant.intended);
   const deliberateAt = paged(section.querySelector(".deliberate tbody"), deliberate, deliberateRow, 50, inARow);

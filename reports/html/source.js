@@ -14,24 +14,20 @@ function drawSource(section, { file, marked }) {
   const mutants = data.mutants
     .filter((mutant) => !marked || isMissed(mutant))
     .sort((one, other) => one.file - other.file || one.line - other.line);
-  const byLine = Map.groupBy(
-    mutants.filter((mutant) => mutant.file === index),
-    (mutant) => mutant.line,
-  );
+  const inFile = mutants.filter((mutant) => mutant.file === index);
+  const byLine = Map.groupBy(inFile, (mutant) => mutant.line);
+  const row = (innerHTML, at) => {
+    const own = byLine.get(at + 1);
+    const parts = [
+      span("line", at + 1),
+      span("marks", own && marksOf(own)),
+      element("span", { className: "text", innerHTML }),
+    ];
+    return div(own?.some(isMissed) ? "row missed" : "row", parts);
+  };
   const code = section.querySelector(".code");
   code.replaceChildren();
-  for (const [at, innerHTML] of (data.files[index]?.lines ?? []).entries()) {
-    const own = byLine.get(at + 1);
-    code.append(
-      element(
-        "div",
-        { className: own?.some(isMissed) ? "row missed" : "row" },
-        element("span", { className: "line" }, at + 1),
-        element("span", { className: "marks" }, ...(own ? marksOf(own) : [])),
-        element("span", { className: "text", innerHTML }),
-      ),
-    );
-  }
+  for (const [at, line] of (data.files[index]?.lines ?? []).entries()) code.append(row(line, at));
   return {
     mutants,
     showsEveryMutant: true,

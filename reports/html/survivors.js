@@ -7,14 +7,8 @@ function survivorEntry(mutant) {
     mutant.verdict === "blocked" && tag("blocked"),
     offer && tag("killed", offer),
   ];
-  const head = element(
-    "span",
-    { className: "head" },
-    `Line ${mutant.line} · ${mutant.id}`,
-    element("span", {}, ...tags),
-  );
-  const account = element("span", { className: "account" }, mutant.brief ?? sentence(mutant.account));
-  return mutantLink(mutant, { className: "entry" }, head, briefDiffOf(mutant), account);
+  const head = span("head", `Line ${mutant.line} · ${mutant.id}`, span("", tags));
+  return mutantLink(mutant, { className: "entry" }, head, summaryOf(mutant));
 }
 
 function survivorTally(mutants, findings) {
@@ -38,14 +32,10 @@ function drawSurvivors(section, filters) {
       title: at === 0 && `${group.name} (${findings.flat().length})`,
     }));
   });
-  const draw = ({ mutants, heading, title }, index) =>
-    element(
-      "div",
-      {},
-      rows[index - 1]?.heading !== heading && element("h2", {}, heading),
-      title && element("h3", {}, title),
-      element("div", { className: "card finding" }, ...mutants.map(survivorEntry)),
-    );
+  const draw = ({ mutants, heading, title }, index) => {
+    const isFirst = rows[index - 1]?.heading !== heading;
+    return div("", isFirst && h2(heading), title && h3(title), div("card finding", mutants.map(survivorEntry)));
+  };
   const mutants = rows.flatMap((row) => row.mutants);
   section.querySelector("output").value = survivorTally(mutants, rows.length);
   const rowAt = paged(section.querySelector(".listing"), rows, draw, 200);

@@ -80,7 +80,7 @@ function showPanel(before) {
   $("#previous").ariaDisabled = !neighbour(-1);
   $("#next").ariaDisabled = !neighbour(1);
   if (mutant !== before.mutant) {
-    $("#mutant .details").replaceChildren(...detailsOf(mutant));
+    fill($("#mutant .details"), detailsOf(mutant));
     $("#mutant .details").scrollTop = 0;
   }
 }
@@ -94,15 +94,12 @@ function moveFocus(before, focused) {
   } else if (before.name && before.name !== current.name) {
     // The keys that scroll act on what has the focus, and a tab lies outside the view.
     current.view.scroller.focus({ preventScroll: true });
+  } else if (isLost && before.mutant && current.view.scroller === scroller) {
+    scroller.focus({ preventScroll: true });
   } else if (isLost) {
-    const entry = before.view === current.view && before.entry;
-    const target =
-      before.mutant && current.view.scroller === scroller
-        ? scroller
-        : entry?.matches?.("a")
-          ? entry
-          : entry && entry.querySelector("a");
-    (target || $("#views")).focus({ preventScroll: true });
+    const entry = before.view === current.view ? before.entry : null;
+    const target = entry?.matches("a") ? entry : entry?.querySelector("a");
+    (target ?? $("#views")).focus({ preventScroll: true });
   }
 }
 
@@ -117,7 +114,7 @@ function show() {
   $("#mutant").hidden = !mutant;
   const view = viewFor(wanted);
   const notice = noticeFor(wanted, view, mutant, before);
-  $("#notice").replaceChildren(...notice);
+  fill($("#notice"), notice);
   $("#notice").hidden = !notice.length;
   if (view !== before.view) view.scroller.scrollTo(...(places[view.key] ?? [0, 0]));
   reveal(view, mutant);
@@ -155,11 +152,8 @@ for (const form of document.querySelectorAll("form")) {
 }
 for (const select of document.querySelectorAll("[name=in], [name=file]")) {
   const missed = Map.groupBy(data.mutants.filter(isMissed), (mutant) => mutant.file);
-  select.append(
-    ...data.files.map(
-      ({ path }, index) => new Option(`${path} (${counted(missed.get(index)?.length ?? 0, "survivor")})`, path),
-    ),
-  );
+  for (const [index, { path }] of data.files.entries())
+    select.append(new Option(`${path} (${counted(missed.get(index)?.length ?? 0, "survivor")})`, path));
 }
 addEventListener("keydown", (event) => {
   const isTyping = event.key !== "Escape" && event.target.matches("input, select");

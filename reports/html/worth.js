@@ -14,11 +14,9 @@ function worthShortcuts(view = "worth") {
     needed: "The smallest set",
     idle: `${plural} that kill nothing`,
   };
-  return Object.entries(titles).flatMap(([worth, title]) => {
+  return Object.entries(titles).map(([worth, title]) => {
     const count = data.checks.filter((check) => checkFits(check, { worth })).length;
-    return count
-      ? [link({ view, worth, checks: "" }, { className: "tag shortcut" }, `${title} (${number(count)})`)]
-      : [];
+    return count > 0 && link({ view, worth, checks: "" }, { className: "tag shortcut" }, `${title} (${number(count)})`);
   });
 }
 
@@ -32,13 +30,11 @@ function drawWorth(section, filters) {
       ? [inMatrix(kills, "killer", "kill"), inMatrix(alone, "alone", "sole kill")]
       : [number(kills)];
     const remark = worth && tag(worth, worth === "needed" ? "in the smallest set" : "kills nothing");
-    const numbers = [...counts, ...(hasProperties ? [median ?? ""] : [])].map((cell) =>
-      element("td", { className: "number" }, cell),
-    );
-    return element("tr", {}, element("td", {}, `${name} `, remark), ...numbers);
+    const numbers = counts.map((count) => td("number", count));
+    return tr(td("", `${name} `, remark), numbers, hasProperties && td("number", median));
   };
   section.querySelector(".median").hidden = !hasProperties;
-  section.querySelector(".shortcuts").replaceChildren(...worthShortcuts());
+  fill(section.querySelector(".shortcuts"), worthShortcuts());
   section.querySelector("output").value = `${counted(checks.length, data.noun)}.`;
   const rowAt = paged(section.querySelector("tbody"), checks, draw, 200, inARow);
   return {
