@@ -1,4 +1,4 @@
-"""Topple by Proof: mutation testing and property verification for Abelian sandpiles.
+"""Topple by Proof: mutation testing for pytest, and property verification for Abelian sandpiles.
 
 `__all__` is the public interface; everything else may change. Each name is imported when first used,
 so that the command line starts quickly.

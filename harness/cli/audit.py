@@ -71,13 +71,9 @@ def _point_to_init(*, is_of_reference: bool) -> None:
 
 @with_options(flags(*Role))
 def audit(
-    shard_files: Annotated[
-        list[Path] | None, Argument(metavar="[FILE]...", help="With --merge, the shards' JSON.", show_default=False)
-    ] = None,
+    shard_files: Annotated[list[Path] | None, Argument(metavar="FILE", help="With --merge, the shards' JSON.")] = None,
     *,
-    merge: Annotated[
-        bool, Option("--merge", help="Combine the shards in FILE... into one report and one verdict.")
-    ] = False,
+    merge: Annotated[bool, Option("--merge", help="Combine the shards' FILEs into one report and verdict.")] = False,
     save_baseline: Annotated[Path | None, Option(metavar="FILE", help="Write the survivors, for --baseline.")] = None,
     lists: Annotated[bool, Option("--list", help="Only list the mutants, and run no test.")] = False,
     every_mutant: Annotated[
@@ -86,10 +82,13 @@ def audit(
     verbose: Verbose = False,
     options: dict[str, Any],
 ) -> None:
-    """Show which test kills which mutant, and gate on the kill rate.
+    """Put small bugs in your code, and show which the tests miss.
+
+    Each bug is a mutant, made in a copy of the project. A test that fails kills it, and otherwise it is a survivor.
+    The exit code is 1 if too few are killed.
 
     Options can also stand under [tool.harness] in the current folder's pyproject.toml or harness.toml.
-    With no source named, it audits the reference stabilizer against its invariants.
+    With no source named, it audits our own sandpile code, the reference stabilizer, against its invariants.
     """
     from harness.api import list_mutants, merge_shards, run_audit
     from harness.options.loading import OWN_FILE, PYPROJECT, load_settings
@@ -107,14 +106,10 @@ def audit(
         raise UsageError(f"{shard_files[0]} belongs to no option; give --source or --tests once for each path")
     if merge and (idle := [each.name for each in flags(Role.SUBJECT, Role.SELECTION) if each.field in options]):
         raise UsageError(f"--merge runs nothing, so drop --{idle[0]}")
-    if lists and (
-        idle := [
-            *["merge"] * merge,
-            *["save-baseline"] * bool(save_baseline),
-            *(each.name for each in flags(Role.REPORT) if each.field in options),
-        ]
-    ):
-        raise UsageError(f"--list tries no mutant, so drop --{idle[0]}")
+    reporting = [each.name for each in flags(Role.REPORT) if each.field in options]
+    if lists and (merge or save_baseline or reporting):
+        name = "merge" if merge else "save-baseline" if save_baseline else reporting[0]
+        raise UsageError(f"--list tries no mutant, so drop --{name}")
     # It is no setting, since with it every audit would pass.
     settings = replace(load_settings(**options), save_baseline=save_baseline, explains_old=every_mutant)
     sources: tuple[str, ...] = getattr(settings, "source", ())

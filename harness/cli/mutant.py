@@ -20,8 +20,9 @@ def explain(
     verbose: Verbose = False,
     options: dict[str, Any],
 ) -> None:
-    """Show what one mutant changes and the smallest example on which it shows. A survivor gets a test to paste.
+    """Show what one mutant changes, and an example that shows it.
 
+    A survivor gets a test to paste.
     For an invariant of the reference stabilizer, it shows what that means and which mutants only it kills.
     """
     from harness.api import explain_invariant, explain_mutant, meaning_of
@@ -45,7 +46,7 @@ def explain(
 
 @with_options([*flags(Role.SUBJECT), *_CACHE])
 def patch(mutant: Id, *, options: dict[str, Any]) -> None:
-    """Print one mutant as a patch, for `git apply` and `git apply -R`."""
+    """Print one mutant as a patch for `git apply`. `git apply -R` takes it out again."""
     from harness.api import patch_for
     from harness.options.loading import load_settings
 
@@ -56,14 +57,13 @@ def patch(mutant: Id, *, options: dict[str, Any]) -> None:
 @with_options([*flags(Role.SUBJECT), *_CACHE])
 def run(
     mutant: Id,
-    arguments: Annotated[
-        list[str] | None, Argument(metavar="[-- ARGS]", help="For pytest.", show_default=False)
-    ] = None,
+    arguments: Annotated[list[str] | None, Argument(metavar="-- ARGS", help="Arguments for pytest.")] = None,
     *,
     options: dict[str, Any],
 ) -> None:
-    """Run pytest on one mutant in a confined copy, on the terminal, and exit as pytest does.
+    """Run pytest on one mutant, in a copy of your project.
 
+    It exits as pytest does.
     Unless ARGS choose tests, it runs those that reach the mutant. --pdb, -s and breakpoint() work.
     """
     from harness.api import run_mutant
@@ -75,12 +75,15 @@ def run(
 
 @with_options(flags(Role.SUBJECT))
 def accept(
-    mutants: Annotated[list[str], Argument(metavar="ID...", help="Survivors' ids, as the audit shows them.")],
+    mutants: Annotated[list[str], Argument(metavar="ID", help="Survivors' ids, as the audit shows them.")],
     reason: Annotated[str, Argument(metavar="REASON", help="Why they are harmless.")],
     *,
     options: dict[str, Any],
 ) -> None:
-    """Write in your settings that survivors are harmless. That expires when their function changes."""
+    """Mark survivors as harmless, so that they no longer count.
+
+    It is written in your settings, and expires when their function changes.
+    """
     from harness.api import accept_mutants
     from harness.options.loading import load_settings, settings_file
     from harness.reports.terminal.page import Page

@@ -12,11 +12,28 @@ from harness.cli.options import Json, given
 from harness.errors import ExitCode, UsageError
 from harness.sandpile.extras import require_full
 
+NoHeader = Annotated[
+    bool, Option("--no-header", help="A first row or column that counts up 0, 1, 2 is sand, not labels.")
+]
+Digits = Annotated[
+    str | None, Option(metavar="cells|numbers", help="Whether a line such as 212 is three cells or one number.")
+]
+Size = Annotated[
+    str | None, Option(metavar="N|ROWSxCOLS", help="The size of the start to make, or of the one in a file.")
+]
+Grains = Annotated[int | None, Option(metavar="N", help="Grains to add.  [default: 0]")]
+At = Annotated[
+    str | None, Option(metavar="ROW,COL", help="The cell that gets the grains, from 0,0.  [default: centre]")
+]
+Preset = Annotated[str | None, Option(metavar="NAME", help="center, ring or seeded.  [default: center]")]
+Fill = Annotated[int | None, Option(metavar="N", help="Every cell's height at first.  [default: 0]")]
+Seed = Annotated[int | None, Option(metavar="N", help="For the seeded preset.  [default: 0]")]
+_RECIPE = "--size with any of --grains, --at, --preset, --fill and --seed"
+
 
 def check(
     targets: Annotated[
-        list[str] | None,
-        Argument(metavar="[FILE.py:FUNCTION]...", help="Or package.module:function.", show_default=False),
+        list[str] | None, Argument(metavar="FILE.py:FUNCTION", help="Your stabilizer. Also as package.module:function.")
     ] = None,
     function: Annotated[
         str | None, Option(metavar="NAME", help="Check this function in each of several files.")
@@ -30,15 +47,15 @@ def check(
         str | None, Option(metavar="topplings|area|ignore", help="What a number that it returns counts.")
     ] = None,
     square: Annotated[bool, Option("--square", help="Try square lattices only.")] = False,
-    min_side: Annotated[int | None, Option(metavar="N", help="Try no shorter side.")] = None,
-    max_side: Annotated[int | None, Option(metavar="N", help="Try no longer side.")] = None,
-    max_height: Annotated[int | None, Option(metavar="N", help="Start no cell higher.")] = None,
-    heights_from: Annotated[int | None, Option(metavar="0|1", help="1 for stable heights of 1-4.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Draw other lattices.  [default: 0]")] = None,
-    time: Annotated[float | None, Option(metavar="SECONDS", help="Try larger lattices for this much CPU time.")] = None,
+    min_side: Annotated[int | None, Option(metavar="N", help="The shortest side that your code takes.")] = None,
+    max_side: Annotated[int | None, Option(metavar="N", help="The longest side to try.")] = None,
+    max_height: Annotated[int | None, Option(metavar="N", help="The most grains to start a cell with.")] = None,
+    heights_from: Annotated[int | None, Option(metavar="0|1", help="1 if stable heights are 1-4, not 0-3.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Choose other random lattices.  [default: 0]")] = None,
+    time: Annotated[float | None, Option(metavar="SECONDS", help="CPU time to spend on larger lattices.")] = None,
     json: Json = None,
 ) -> None:
-    """Tell whether your own stabilizer is right, and what is wrong with it."""
+    """Test your own stabilizer, and name what is wrong with it."""
     from harness.reports.check import render, render_several
     from harness.reports.terminal.check import show, show_line, show_tally
     from harness.reports.terminal.page import Page
@@ -77,47 +94,34 @@ def check(
     raise Exit(result.exit_code)
 
 
-NoHeader = Annotated[
-    bool, Option("--no-header", help="A first row or column that counts up 0, 1, 2 is sand, not labels.")
-]
-Digits = Annotated[
-    str | None, Option(metavar="cells|numbers", help="Whether a line such as 212 is three cells or one number.")
-]
-Size = Annotated[
-    str | None, Option(metavar="N|ROWSxCOLS", help="The size of the start to make, or of the one in a file.")
-]
-Grains = Annotated[int | None, Option(metavar="N", help="Grains to add.  [default: 0]")]
-At = Annotated[
-    str | None, Option(metavar="ROW,COL", help="The cell that gets the grains, from 0,0.  [default: centre]")
-]
-Preset = Annotated[str | None, Option(metavar="NAME", help="center, ring or seeded.  [default: center]")]
-Fill = Annotated[int | None, Option(metavar="N", help="Every cell's height at first.  [default: 0]")]
-Seed = Annotated[int | None, Option(metavar="N", help="For the seeded preset.  [default: 0]")]
-_RECIPE = "--size with any of --grains, --at, --preset, --fill and --seed"
-
-
 def stabilize(
-    file: Annotated[Path | None, Argument(help="A lattice as .npy, .json, CSV or text.")] = None,
+    file: Annotated[Path | None, Argument(metavar="FILE", help="A lattice as .npy, .json, CSV or text.")] = None,
     size: Size = None,
     grains: Grains = None,
     at: At = None,
     preset: Preset = None,
     fill: Fill = None,
     seed: Seed = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="The heights: .npy, .csv, .txt, .json or .png.")] = None,
-    odometer: Annotated[Path | None, Option(metavar="FILE", help="The counts: .npy, .csv, .txt or .json.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the heights: .npy, .csv, .txt, .json or .png.")
+    ] = None,
+    odometer: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each cell's topplings: .npy, .csv, .txt or .json.")
+    ] = None,
     palette: Annotated[
-        str | None,
-        Option(metavar="NAME", help="classic, mineral, nocturne or paper-ink.  [default: classic]"),
+        str | None, Option(metavar="NAME", help="classic, mineral, nocturne or paper-ink.  [default: classic]")
     ] = None,
     pixels_per_cell: Annotated[
-        int | None, Option(metavar="N", min=1, help="[default: what fits in 800 pixels]")
+        int | None, Option(metavar="N", min=1, help="For a .png.  [default: what fits in 800 pixels]")
     ] = None,
     no_header: NoHeader = False,
     digits: Digits = None,
     json: Json = None,
 ) -> None:
-    """Stabilize a large lattice with the fast engine, and prove the result."""
+    """Stabilize a large lattice quickly, and prove the result.
+
+    Give the start as a FILE, or have one made with --size and --grains.
+    """
     require_full("stabilize")
     from harness.reports.terminal.lattice import show
     from harness.reports.terminal.page import Page
@@ -157,7 +161,10 @@ def certify(
     digits: Digits = None,
     json: Json = None,
 ) -> None:
-    """Prove or refute a claimed result from its heights alone, and say what is wrong with it."""
+    """Prove or refute a claimed result from its heights alone.
+
+    Give the files START and FINAL, or only FINAL, with --size and --grains to make the start.
+    """
     require_full("certify")
     from harness.reports.terminal.lattice import show
     from harness.reports.terminal.page import Page
@@ -191,19 +198,21 @@ def edition(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for edition.svg and receipt.json.")],
     size: Annotated[str | None, Option(metavar="N", help="An odd side, 9-65.  [default: 33]")] = None,
     preset: Annotated[str | None, Option(metavar="NAME", help="center, ring or seeded.  [default: center]")] = None,
-    grains: Annotated[str | None, Option(metavar="N", help="0-100000.  [default: 5000]")] = None,
+    grains: Annotated[str | None, Option(metavar="N", help="Grains to add, 0-100000.  [default: 5000]")] = None,
     fill: Annotated[str | None, Option(metavar="N", help="Every cell's height at first, 0-3.  [default: 0]")] = None,
     seed: Annotated[str | None, Option(metavar="N", help="For the seeded preset.  [default: 0]")] = None,
-    cap: Annotated[str | None, Option(metavar="N", help="The most topplings.  [default: 1000000]")] = None,
+    cap: Annotated[str | None, Option(metavar="N", help="The most topplings allowed.  [default: 1000000]")] = None,
     palette: Annotated[
         str | None, Option(metavar="NAME", help="mineral, nocturne or paper-ink.  [default: mineral]")
     ] = None,
     crop: Annotated[str | None, Option(metavar="N", help="Cells to trim from each side.  [default: 0]")] = None,
-    scale: Annotated[str | None, Option(metavar="NAME", help="log or percentile.  [default: log]")] = None,
+    scale: Annotated[
+        str | None, Option(metavar="NAME", help="How topplings map to colours: log or percentile.  [default: log]")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Replace another edition in that folder.")] = False,
     json: Json = None,
 ) -> None:
-    """Make a picture of a proven stabilization, with a receipt that anyone can verify."""
+    """Draw a proven sandpile, with a receipt anyone can verify."""
     require_full("edition")
     from harness.reports.study import as_json
     from harness.reports.terminal.edition import show
@@ -227,12 +236,11 @@ def edition(
 
 def verify(
     paths: Annotated[
-        list[Path],
-        Argument(metavar="DIR|PICTURE|RECEIPT...", help="A folder of editions, a picture, a receipt, or the two."),
+        list[Path], Argument(metavar="PATH", help="A folder of editions, a picture, a receipt, or the two.")
     ],
     json: Json = None,
 ) -> None:
-    """Check that an edition's receipt is true, and that its picture shows what the receipt says."""
+    """Check an edition's receipt, and its picture against that."""
     from harness.reports.terminal.page import Page
     from harness.reports.terminal.progress import shown_progress
     from harness.reports.terminal.verification import show
@@ -254,7 +262,7 @@ def studio(
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 8413,
     browser: Annotated[bool, Option(help="Open the page in a browser, if there is a desktop.")] = True,
 ) -> None:
-    """Make an edition, learn the rule and watch a pile grow, in a browser."""
+    """Learn the rule and make editions, in a browser."""
     require_full("studio")
     from harness.sandpile.studio.server import serve
 
