@@ -95,16 +95,18 @@ class Mutant:
             for line in list(difflib.unified_diff(old, new, n=context, lineterm=""))[2:]
         )
 
-    def _versions(self) -> list[str]:
-        """Return the lines that change, as they were and as they become."""
-        lines = self.diff().split("\n")
-        changed = [index for index, line in enumerate(lines) if line[0] in "-+"] or [0]
-        middle = lines[changed[0] : changed[-1] + 1]
-        return [dedent("\n".join(line[1:] for line in middle if line[0] in signs)) for signs in (" -", " +")]
+    def passages(self) -> list[str]:
+        """Return the lines above the edit, those that change as they were and as they become, and those below."""
+        lines = [line for line in self.diff().split("\n") if line[0] != "@"]
+        changed = [index for index, line in enumerate(lines) if line[0] != " "] or [0]
+        above, middle, below = lines[: changed[0]], lines[changed[0] : changed[-1] + 1], lines[changed[-1] + 1 :]
+        old, new = ([line for line in middle if line[0] != other] for other in "+-")
+        return ["\n".join(line[1:] for line in part) for part in (above, old, new, below)]
 
     def brief_change(self, room: int) -> Change:
         """Return the edit, cut around what differs."""
-        return Change.between(*self._versions()).shortened(room)
+        _, old, new, _ = self.passages()
+        return Change.between(dedent(old), dedent(new)).shortened(room)
 
     def on_one_line(self, room: int) -> str:
         """Return the edit as "old -> new". It is longer than `room` only where the change itself is."""

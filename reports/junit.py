@@ -26,16 +26,9 @@ def render(audit: Audit) -> str:
     suite = _element(root, "testsuite", "", name=f"Audit of {audit.scope.subject}", **totals)
     for outcome in audit.outcomes:
         mutant, told = outcome.mutant, f"{outcome.verdict}: {with_others(audit, outcome)}"
-        path, line = mutant.source.path, str(mutant.line)
-        case = _element(
-            suite,
-            "testcase",
-            classname=path,
-            name=mutant.id,
-            file=path,
-            line=line,
-            time=f"{outcome.record.seconds:.3f}",
-        )
+        place = {"file": mutant.source.path, "line": str(mutant.line)}
+        seconds = f"{outcome.record.seconds:.3f}"
+        case = _element(suite, "testcase", "", classname=mutant.source.path, name=mutant.id, **place, time=seconds)
         if audit.is_new(outcome) is False:
             _element(case, "skipped", message=f"{outcome.verdict} in the baseline too")
         elif outcome.verdict in UNDETECTED:

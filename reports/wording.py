@@ -74,32 +74,29 @@ def account(audit: Audit, outcome: Outcome, *, is_brief: bool = False) -> str:
         doubt = f"it {record.detail}; " if record.detail else ""
         unreached = "no test reaches this line; " if record.reached is False and not is_brief else ""
         return doubt + unreached + _explained(record.explanation, is_brief=is_brief)
-    tried = counted(outcome.record.tried, audit.scope.step_noun)
-    share = f"{outcome.record.shown_on} of {tried}"
+    tried = counted(record.tried, audit.scope.step_noun)
+    share = f"{record.shown_on} of {tried}"
     if outcome.verdict is Verdict.KILLED:
         late = f"; {late_kill(outcome)}, so another seed may miss it" if audit.matrix.is_late(record) else ""
         return f"{share} failed{late}"
-    if outcome.record.detail:
-        return f"on {share}; it {outcome.record.detail}" if outcome.record.shown_on else f"it {outcome.record.detail}"
-    if outcome.record.differs:
+    if record.detail:
+        return f"on {share}; it {record.detail}" if record.shown_on else f"it {record.detail}"
+    if record.differs:
         return f"differs from the original on {share}, and no {audit.scope.check_noun} notices"
-    if outcome.record.differs is None:
-        if outcome.record.reached is False:
-            return "no test reaches this line"
-        is_selection = 0 < outcome.record.tried < len(audit.scope.checks)
-        return (
-            f"passed the {tried} that may reach it, and the whole suite" if is_selection else "passed the whole suite"
-        )
-    return f"no difference seen on {tried}"
+    if record.differs is False:
+        return f"no difference seen on {tried}"
+    if record.reached is False:
+        return "no test reaches this line"
+    if 0 < record.tried < len(audit.scope.checks):
+        return f"passed the {tried} that may reach it, and the whole suite"
+    return "passed the whole suite"
 
 
 def no_test_because(outcome: Outcome) -> str | None:
     explanation = outcome.record.explanation
-    return (
-        f"no test is offered: {explanation.obstacle}"
-        if explanation and explanation.differs and explanation.obstacle and not explanation.offers
-        else None
-    )
+    if explanation and explanation.differs and explanation.obstacle and not explanation.offers:
+        return f"no test is offered: {explanation.obstacle}"
+    return None
 
 
 def place_of(assertion: Assertion) -> str:

@@ -65,22 +65,19 @@ def path(value: object) -> Path:
     return Path(value)
 
 
-def program(value: object) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError("the path of a Python or of a virtual environment")
-    return value
+def _text(wanted: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        if not isinstance(value, str) or not value.strip():
+            raise ValueError(wanted)
+        return value
+
+    return read
 
 
-def command(value: object) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError("a shell command, as one string")
-    return value
-
-
-def strategy(value: object) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError("one strategy, as FILE.py:NAME")
-    return value
+program = _text("the path of a Python or of a virtual environment")
+command = _text("a shell command, as one string")
+strategy = _text("one strategy, as FILE.py:NAME")
+git_reference = _text("a git reference, such as origin/main")
 
 
 def module(value: object) -> str:
@@ -136,12 +133,6 @@ def servers(value: object) -> tuple[str, ...]:
     for server in texts(value):
         addresses.checked(server)
     return texts(value)
-
-
-def git_reference(value: object) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError("a git reference, such as origin/main")
-    return value
 
 
 def flag(value: object) -> bool:

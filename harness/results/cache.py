@@ -53,7 +53,7 @@ class Cache:
 
     def _execute(
         self, statement: str, rows: Iterable[tuple[object, ...]], *, writes: bool = True
-    ) -> list[list[tuple[str, bytes]]]:
+    ) -> list[tuple[str, bytes]]:
         if not self._file or not (writes or os.path.exists(self._file)):
             return []
         try:
@@ -65,7 +65,7 @@ class Cache:
                     database.executescript(_SCHEMA)
                 elif not database.execute("SELECT name FROM sqlite_master").fetchall():
                     return []
-                return [database.execute(statement, row).fetchall() for row in rows]
+                return [found for row in rows for found in database.execute(statement, row)]
         except (sqlite3.Error, OSError) as error:
             if isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
                 cause = getattr(error, "strerror", None) or error
@@ -76,18 +76,15 @@ class Cache:
                     self._file.unlink()
             return []
 
-    def get(self, keys: Iterable[str], kind: type[T]) -> dict[str, Iterator[tuple[str, T]]]:
-        """For each key, its versions and their values, the last used first."""
-        wanted = list(keys)
-        query = "SELECT version, value FROM entries WHERE key = ? ORDER BY used DESC"
-        found = self._execute(query, zip(wanted), writes=False)
-        return {key: _decoded(rows, kind) for key, rows in zip(wanted, found or [[]] * len(wanted), strict=True)}
-
     def get_version(self, keys: Iterable[str], version: str, kind: type[T]) -> Iterator[tuple[str, T]]:
         """Yield each key that has this version, with its value."""
         query = "SELECT key, value FROM entries WHERE key = ? AND version = ?"
-        found = self._execute(query, ((key, version) for key in keys), writes=False)
-        return _decoded((row for rows in found for row in rows), kind)
+        for key, packed in self._execute(query, ((key, version) for key in keys), writes=False):
+            try:
+                value = msgspec.msgpack.decode(zlib.decompress(packed), type=kind)
+            except (zlib.error, msgspec.DecodeError, TypeError):
+                continue
+            yield key, value
 
     def put(self, key: str, version: str, value: object) -> None:
         """It is kept from the next `save` on."""
@@ -111,12 +108,3 @@ class Cache:
 
     def prune(self) -> None:
         self._execute(_PRUNING, [(time.time() - _MOST_DAYS * 86_400, _MOST_VERSIONS, _MOST_BYTES)])
-
-
-def _decoded(rows: Iterable[tuple[str, bytes]], kind: type[T]) -> Iterator[tuple[str, T]]:
-    for version, packed in rows:
-        try:
-            value = msgspec.msgpack.decode(zlib.decompress(packed), type=kind)
-        except (zlib.error, msgspec.DecodeError, TypeError):
-            continue
-        yield version, value

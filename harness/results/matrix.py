@@ -57,6 +57,11 @@ class Matrix:
         sole = {record.mutant_id for record in self._records if self.sole_killer(record)}
         return {check: [id for id in ids if id in sole] for check, ids in self.kills.items()}
 
+    @property
+    def by_worth(self) -> list[str]:
+        """The checks, those with most sole kills first, and then those with most kills."""
+        return sorted(self.checks, key=lambda check: (-len(self.sole_kills[check]), -len(self.kills[check])))
+
     @cached_property
     def examples_to_kill(self) -> dict[str, list[int]]:
         """For each Hypothesis test that kills something, how many examples each of its kills took."""

@@ -35,12 +35,10 @@ def _places(outcome: Outcome) -> Iterator[ast.AST]:
         return
     statement, parent = _statements_by_line(mutant.source).get(mutant.line, (None, None))
     is_whole_branch = isinstance(parent, ast.If) and parent.body == [statement] and mutant.replacement == "pass"
-    yield from filter(None, [statement])
-    if (
-        parent
-        and not isinstance(parent, ast.Module | ast.ClassDef)
-        and (outcome.record.reached is False or is_whole_branch)
-    ):
+    is_in_block = not isinstance(parent, ast.Module | ast.ClassDef)
+    if statement:
+        yield statement
+    if parent and is_in_block and (outcome.record.reached is False or is_whole_branch):
         yield parent
 
 
@@ -148,9 +146,8 @@ def _groups_in(path: str, function: str, survivors: Sequence[Outcome]) -> list[G
 
 def _rank(outcome: Outcome) -> tuple[bool, bool]:
     """A witness's first panels hold the heights, which matter more than the counts."""
-    marks = (
-        [any(panel.marked for panel in row) for row in outcome.record.witness.panels] if outcome.record.witness else []
-    )
+    rows = outcome.record.witness.panels if outcome.record.witness else ()
+    marks = [any(panel.marked for panel in row) for row in rows]
     return not any(marks[:1]), not any(marks)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,14 +15,7 @@ from harness.project.settings import ProjectSettings
 from harness.project.workspace.python import Python, find_python
 from harness.runtime.output import write_texts
 from harness.setup import runners, workflow
-from harness.setup.guessing import (
-    Guess,
-    guess_source,
-    guess_tests,
-    left_out,
-    lines_in,
-    texts_at,
-)
+from harness.setup.guessing import Guess, guess_source, guess_tests, left_out, lines_in, texts_at
 from harness.setup.runners import Advice, Runner
 
 _LARGE_PROJECT_LINES = 2000
@@ -51,7 +45,12 @@ def _named(paths: Sequence[str], option: str) -> Guess | None:
     return Guess(tuple(Path(os.path.relpath(path)) for path in paths), f"from {option}") if paths else None
 
 
-def _clear(guess: Guess) -> Guess:
+def _guessed_source(given: Given, present: Mapping[str, object]) -> Guess | None:
+    if "source" in present:
+        if given.source or given.tests:
+            raise UsageError(f"[tool.harness] in {settings_file()} names a source already; edit it there")
+        return None
+    guess = _named(given.source, "--source") or guess_source(Path())
     if not guess.paths:
         raise UsageError(
             "no source was found here. Run this where you run your tests, or name the source with --source"
@@ -63,14 +62,6 @@ def _clear(guess: Guess) -> Guess:
             f"drop those that should not be mutated:\n  harness init {options}"
         )
     return guess
-
-
-def _guessed_source(given: Given, present: Mapping[str, object]) -> Guess | None:
-    if "source" not in present:
-        return _named(given.source, "--source") or _clear(guess_source(Path()))
-    if given.source or given.tests:
-        raise UsageError(f"[tool.harness] in {settings_file()} names a source already; edit it there")
-    return None
 
 
 def _described(key: str, guess: Guess) -> Advice:
@@ -89,11 +80,6 @@ def _python(given: str | None, here: Path, top: Path) -> tuple[Python | None, st
             raise
         return python, f"python: not ready for an audit, since {error}"
     return python, f"python: {python}, with {python.which_pytest}"
-
-
-def _is_found_unnamed(python: Python, here: Path, top: Path) -> bool:
-    usual, _ = _python(None, here, top)
-    return usual is not None and usual.prefix == python.prefix
 
 
 def _for_own_runner(runner: Runner, source: Sequence[Path], tests: Guess | None, python: Python | None) -> Advice:
@@ -134,7 +120,7 @@ def _workflow(here: Path, repository: Path, python: Python | None, lines: int) -
     if os.path.lexists(file):
         return {}, [f"{file} is there already, and was left as it is"]
     origin, (commands, lacking) = workflow.own_origin(here, repository), workflow.installing(here, repository)
-    version = python.short_version if python else workflow.own_python_version()
+    version = python.short_version if python else "{}.{}".format(*sys.version_info)
     text = workflow.workflow_text(here, repository, commands=commands, python=version, origin=origin, lines=lines)
     findings = [f"Wrote {file}, which installs with: {' && '.join(commands)}"]
     if lacking:
@@ -157,9 +143,8 @@ def initialize(given: Given, *, github: bool) -> Initialized:
     here = Path.cwd().resolve()
     if Path.home().resolve().is_relative_to(here):
         raise UsageError("run this in your project's folder, where you run your tests")
-    for name in ("django-settings", "test-command"):
-        if (value := getattr(given, name.replace("-", "_"))) is not None:
-            read_options({name: value}, "--{}")
+    to_check = {"django-settings": given.django_settings, "test-command": given.test_command}
+    read_options({name: value for name, value in to_check.items() if value is not None}, "--{}")
     repository, present = repository_of(here) or here, configured(file := settings_file())
     guess = _guessed_source(given, present)
     source = guess.paths if guess else list(map(Path, texts_at(present, "source")))
@@ -171,9 +156,11 @@ def initialize(given: Given, *, github: bool) -> Initialized:
     values |= {key: value for key, value in tests.values.items() if key not in present}
     findings += [*tests.findings, told]
     options = []
-    if given.python and python and not _is_found_unnamed(python, here, repository):
-        findings.append("Its path holds only on this machine, so it was not saved. Activate it, or give --python")
-        options = ["--python", given.python]
+    if given.python and python:
+        usual, _ = _python(None, here, repository)
+        if not usual or usual.prefix != python.prefix:
+            findings.append("Its path holds only on this machine, so it was not saved. Activate it, or give --python")
+            options = ["--python", given.python]
     files = {file: with_values(file, ("tool", "harness"), values)} if values else {}
     if values:
         findings.append(f"Wrote {', '.join(values)} under [tool.harness] in {'' if file.exists() else 'a new '}{file}")

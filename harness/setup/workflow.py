@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import sys
 from collections.abc import Iterator, Sequence
 from importlib.metadata import distribution
 from pathlib import Path
@@ -42,9 +41,8 @@ def _tables(settings: Any, *keys: str) -> Iterator[dict[str, Any]]:
 
 def _for_tests(settings: Any, *keys: str) -> list[str]:
     """Return the names in these tables of what the tests may need."""
-    return list(
-        dict.fromkeys(name for table in _tables(settings, *keys) for name in table if _FOR_TESTS.fullmatch(name))
-    )
+    names = (name for table in _tables(settings, *keys) for name in table)
+    return list(dict.fromkeys(filter(_FOR_TESTS.fullmatch, names)))
 
 
 def _options(flag: str, names: list[str]) -> list[str]:
@@ -53,9 +51,7 @@ def _options(flag: str, names: list[str]) -> list[str]:
 
 def _extras(folder: Path) -> list[str]:
     names = _for_tests(pyproject_of(folder), "project.optional-dependencies", "tool.poetry.extras")
-    return names or [
-        name for name in setup_cfg_of(folder).get("options.extras_require", ()) if _FOR_TESTS.fullmatch(name)
-    ]
+    return names or [*filter(_FOR_TESTS.fullmatch, setup_cfg_of(folder).get("options.extras_require", ()))]
 
 
 def _groups(folder: Path) -> list[str]:
@@ -97,9 +93,8 @@ def _from_hatch(folder: Path) -> tuple[list[str], list[str]]:
     # hatch can be asked only about one environment, and a matrix has many.
     if name == "hatch-test" or "matrix" in table:
         listed = [*texts_at(table, "dependencies"), *texts_at(table, "extra-dependencies")]
-        return [], [each for each in listed if "{" not in each] + _options(
-            "--group", [*texts_at(table, "dependency-groups")]
-        )
+        groups = _options("--group", [*texts_at(table, "dependency-groups")])
+        return [], [each for each in listed if "{" not in each] + groups
     command = f"uvx hatch --env {name} dep show requirements --all > .venv/hatch.txt"
     return ([command], ["-r", ".venv/hatch.txt"]) if name else ([], [])
 
@@ -139,7 +134,7 @@ class _Template(Template):
 
 
 def own_origin(folder: Path, repository: Path) -> str:
-    """Return where the harness was installed from, if a runner that starts in `folder` can get it there too."""
+    """Return where Topple by Proof was installed from, if a runner that starts in `folder` can get it there too."""
     record = json.loads(distribution(DISTRIBUTION).read_text("direct_url.json") or "{}")
     address = urlsplit(url := record.get("url", "file:///"))
     if address.scheme != "file":
@@ -162,7 +157,7 @@ def workflow_text(
 ) -> str:
     """The `commands` install the project. `python` is its version of Python, and `lines` the size of its source."""
     python = _later(python, oldest_python_of(folder) or python)
-    # The harness needs at least that version, to read their syntax.
+    # Topple by Proof needs at least that version, to read their syntax.
     own = _later(python, "3.11")
     return _Template(_TEMPLATE.read_text("utf-8")).substitute(
         shards=list(range(1, min(lines // _LINES_TO_A_SHARD + 1, _MOST_SHARDS) + 1)),
@@ -177,7 +172,3 @@ def workflow_text(
 def installing_lines(text: str) -> list[int]:
     """Return the numbers of the lines that install the project."""
     return [number + 1 for number, line in enumerate(text.splitlines(), 1) if "name: Install the project" in line]
-
-
-def own_python_version() -> str:
-    return "{}.{}".format(*sys.version_info)

@@ -14,21 +14,8 @@ from pygments.lexers.python import PythonLexer
 
 from harness.mutants.change import Change
 from harness.mutants.mutant import Mutant, Origin
-from harness.reports.wording import (
-    ANSWERS,
-    CONCERNS,
-    MINIMAL_SET_WARNING,
-    PIN_WARNING,
-    account,
-    group_name,
-    minimal_set_title,
-    no_test_because,
-    notes,
-    place_of,
-    printable,
-    repeating_command,
-    step_for,
-)
+from harness.reports import wording
+from harness.reports.wording import printable
 from harness.results.acceptance import Outcome
 from harness.results.audit import Audit
 from harness.results.explanation import Pin
@@ -78,12 +65,8 @@ def _witness(witness: Witness) -> dict[str, Any]:
 
 def _diff(mutant: Mutant) -> list[str]:
     """Return the lines before the edit, the four parts of the lines that change, and the lines after it."""
-    lines = [line for line in printable(mutant.diff()).split("\n") if not line.startswith("@")]
-    changed = [index for index, line in enumerate(lines) if line[0] != " "] or [0]
-    middle = lines[changed[0] : changed[-1] + 1]
-    versions = ([line[1:] for line in middle if line[0] in signs] for signs in (" -", " +"))
-    above, below = ([line[1:] for line in part] for part in (lines[: changed[0]], lines[changed[-1] + 1 :]))
-    return ["\n".join(above), *Change.between(*map("\n".join, versions)), "\n".join(below)]
+    above, old, new, below = map(printable, mutant.passages())
+    return [above, *Change.between(old, new), below]
 
 
 def _mutant(
@@ -106,22 +89,22 @@ def _mutant(
         "diff": _diff(mutant),
         "isDeliberate": mutant.origin is Origin.REGISTRY or None,
         "intended": mutant.intended or None,
-        "answer": record.explanation and ANSWERS[record.explanation.answer],
+        "answer": record.explanation and wording.ANSWERS[record.explanation.answer],
         "sole": sets.positions.get(audit.matrix.sole_killer(record) or ""),
-        "account": printable(account(audit, outcome)),
-        "brief": printable(account(audit, outcome, is_brief=True)) if record.differs else None,
+        "account": printable(wording.account(audit, outcome)),
+        "brief": printable(wording.account(audit, outcome, is_brief=True)) if record.differs else None,
         "killers": sets.index(tuple(kills)),
         "ran": sets.index(() if record.reached is False else audit.scope.checks if record.ran is None else record.ran),
         "evidence": [[check, printable(kill.evidence), kill.examples] for check, kill in first_kills],
-        "command": (command := repeating_command(audit, outcome)) and printable(command),
+        "command": (command := wording.repeating_command(audit, outcome)) and printable(command),
         "pin": pins.setdefault(pin, len(pins)) if pin else None,
-        "assertion": assertion and [printable(place_of(assertion)), printable(assertion.text.strip())],
-        "noPin": no_test_because(outcome),
+        "assertion": assertion and [printable(wording.place_of(assertion)), printable(assertion.text.strip())],
+        "noPin": wording.no_test_because(outcome),
         "witness": record.witness and _witness(record.witness),
         "reason": outcome.reason,
         "age": audit.age_of(outcome),
         "late": audit.matrix.is_late(record) or None,
-        "step": [*map(printable, step_for(audit, [outcome]))] if outcome.verdict in UNDETECTED else None,
+        "step": [*map(printable, wording.step_for(audit, [outcome]))] if outcome.verdict in UNDETECTED else None,
     }
     return {name: value for name, value in told.items() if value is not None}
 
@@ -156,11 +139,11 @@ def _data(audit: Audit) -> dict[str, Any]:
         "sets": sets.encoded,
         "pins": [{"text": pin.text, "lines": _lines(pin.text), "folder": pin.folder} for pin in pins],
         "verdicts": list(Verdict),
-        "pinWarning": PIN_WARNING,
+        "pinWarning": wording.PIN_WARNING,
         "groups": [
             {
-                "concern": CONCERNS[group.concern],
-                "name": printable(group_name(group)),
+                "concern": wording.CONCERNS[group.concern],
+                "name": printable(wording.group_name(group)),
                 "findings": [[indexes[each.mutant.id] for each in finding] for finding in group.findings],
             }
             for group in audit.groups
@@ -185,13 +168,13 @@ def render(audit: Audit) -> str:
         subject=printable(audit.scope.subject),
         gate=audit.gate,
         counts={verdict: audit.gate.counts[verdict] for verdict in Verdict if audit.gate.counts[verdict]},
-        notes=[*map(printable, notes(audit))],
+        notes=[*map(printable, wording.notes(audit))],
         command=printable(audit.command),
         noun=audit.scope.check_noun,
         result=_RESULTS[audit.gate.state],
         has_baseline=bool(audit.comparison),
-        minimal_set_warning=MINIMAL_SET_WARNING.format(audit.scope.check_noun),
-        minimal_set=minimal_set_title(audit) if audit.matrix.minimal_set.checks else "",
+        minimal_set_warning=wording.MINIMAL_SET_WARNING.format(audit.scope.check_noun),
+        minimal_set=wording.minimal_set_title(audit) if audit.matrix.minimal_set.checks else "",
         first_kill=audit.first_kill,
         data=_data(audit),
         script=script,

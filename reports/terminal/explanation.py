@@ -11,10 +11,8 @@ from harness.results.record import UNDETECTED, Witness
 def show(page: Page, audit: Audit) -> None:
     [outcome] = audit.outcomes
     mutant = outcome.mutant
-    page.line(
-        (mutant.id, "bold"),
-        f", a {'deliberate' if mutant.origin is Origin.REGISTRY else 'generated'} mutant at {mutant.place}",
-    )
+    kind = "deliberate" if mutant.origin is Origin.REGISTRY else "generated"
+    page.line((mutant.id, "bold"), f", a {kind} mutant at {mutant.place}")
     page.paragraph(mutant.description)
     page.line()
     page.diff(mutant.diff())
@@ -75,15 +73,12 @@ def _pin(page: Page, audit: Audit, outcome: Outcome) -> None:
 
 
 def _other_killers(page: Page, audit: Audit, outcome: Outcome) -> None:
-    shown = dict(outcome.record.witness.evidence + outcome.record.witness.messages) if outcome.record.witness else {}
-    others = [
-        (check, outcome.record.kills[check].evidence)
-        for check in audit.matrix.killed_by(outcome.record)
-        if check not in shown
-    ]
-    if others:
+    record = outcome.record
+    shown = dict(record.witness.evidence + record.witness.messages) if record.witness else {}
+    killers = audit.matrix.killed_by(record)
+    if others := [(check, record.kills[check].evidence) for check in killers if check not in shown]:
         page.heading(f"Evidence from other {audit.scope.step_noun}s")
         page.table(others)
-    if counts := [(str(kill.examples[0]), check) for check, kill in outcome.record.kills.items() if kill.examples]:
+    if counts := [(str(kill.examples[0]), check) for check, kill in record.kills.items() if kill.examples]:
         page.heading("How many examples each property took")
         page.table(counts, right=(0,))

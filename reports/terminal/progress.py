@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
@@ -93,10 +93,5 @@ def shown_progress(*, verbose: bool = False, is_long: bool = False, warns: bool 
             console.print(", ".join([f"{stage}: {done:,} of {total:,}", *details]), soft_wrap=True)
         shown_at, shown_stage, log_seconds = time.monotonic(), stage, min(2 * log_seconds, _LOG_SECONDS)
 
-    if live:
-        bar.start()
-    try:
+    with bar if live else nullcontext():
         yield show
-    finally:
-        if live:
-            bar.stop()

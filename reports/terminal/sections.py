@@ -45,19 +45,14 @@ def _listing(page: Page, audit: Audit, title: str, tests: Sequence[str], most: i
 
 def show_tests(page: Page, audit: Audit, in_full: bool) -> None:
     most = None if in_full else _MOST_LISTED
-    killers = {test: ids for test, ids in audit.matrix.kills.items() if ids}
-    every_killer = in_full or len(killers) <= _MOST_LISTED
-    ranked = sorted(
-        (test for test in killers if every_killer or audit.matrix.sole_kills[test]),
-        key=lambda test: (-len(audit.matrix.sole_kills[test]), -len(killers[test])),
-    )
+    kills, sole_kills = audit.matrix.kills, audit.matrix.sole_kills
+    ranked, title = [test for test in audit.matrix.by_worth if kills[test]], "What each test kills"
+    if most and len(ranked) > most:
+        ranked = [test for test in ranked if sole_kills[test]]
+        title = f"Tests that kill a mutant which no other test kills ({len(ranked):,})"
     if ranked:
-        page.heading(
-            "What each test kills"
-            if every_killer
-            else f"Tests that kill a mutant which no other test kills ({len(ranked):,})"
-        )
-        rows = ((str(len(killers[test])), str(len(audit.matrix.sole_kills[test])), test) for test in ranked[:most])
+        page.heading(title)
+        rows = ((str(len(kills[test])), str(len(sole_kills[test])), test) for test in ranked[:most])
         page.table(rows, header=("kills", "alone", "test"), right=(0, 1))
         _rest(page, len(ranked), most)
     show_idle(page, audit, in_full)

@@ -4,18 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
+from harness.reports import wording
 from harness.reports.terminal.page import Page, state
-from harness.reports.wording import (
-    CONCERNS,
-    PIN_WARNING,
-    account,
-    answer_tally,
-    group_name,
-    no_test_because,
-    place_of,
-    run_by,
-    step_for,
-)
 from harness.results.acceptance import Outcome
 from harness.results.audit import Age, Audit
 from harness.results.explanation import Assertion, Offer, Pin
@@ -43,12 +33,12 @@ def _in_full(page: Page, audit: Audit, finding: Finding) -> None:
     record = outcome.record
     page.line()
     page.line(state(outcome.verdict), ": ", (outcome.mutant.id, "bold"), f" at {outcome.mutant.place}")
-    page.paragraph(account(audit, outcome), indent=2)
+    page.paragraph(wording.account(audit, outcome), indent=2)
     if outcome.mutant.id in audit.stale:
         page.paragraph(audit.stale[outcome.mutant.id], indent=2)
     if record.witness:
         page.paragraph(f"smallest example: {record.witness.example}", indent=2)
-    for line in filter(None, (no_test_because(outcome), run_by(audit, finding))):
+    for line in filter(None, (wording.no_test_because(outcome), wording.run_by(audit, finding))):
         page.paragraph(line, indent=2)
     page.diff(outcome.mutant.diff(context=0))
     if others:
@@ -56,28 +46,28 @@ def _in_full(page: Page, audit: Audit, finding: Finding) -> None:
     for other in others:
         _listed(page, other, 4)
         if (other.record.explanation or other.record.detail or other.record.witness) and not other.record.offers:
-            page.paragraph(account(audit, other, is_brief=True), indent=6)
-    step = step_for(audit, finding)
+            page.paragraph(wording.account(audit, other, is_brief=True), indent=6)
+    step = wording.step_for(audit, finding)
     page.paragraph(f"Next, {step.purpose}:", indent=2, style="dim")
     page.command(step.command, style="dim")
 
 
 def _in_brief(page: Page, audit: Audit, group: Group) -> None:
-    if ran := run_by(audit, group.outcomes, most=1):
+    if ran := wording.run_by(audit, group.outcomes, most=1):
         page.paragraph(ran, indent=2, style="dim")
     for outcome, *others in group.findings[:_MOST_OF_A_GROUP]:
         _listed(page, outcome, 2)
         if others:
             page.line((f"    and {len(others):,} more in the same finding", "dim"))
         if outcome.record.differs or outcome.record.detail:
-            page.paragraph(account(audit, outcome, is_brief=True), indent=4)
+            page.paragraph(wording.account(audit, outcome, is_brief=True), indent=4)
 
 
 def _concern(page: Page, audit: Audit, concern: Concern, groups: Sequence[Group], *, in_full: bool) -> None:
     for group in groups if in_full else groups[:_MOST_GROUPS]:
         if in_full:
             page.line()
-        page.line((group_name(group), "bold cyan"), f" ({len(group.outcomes)})")
+        page.line((wording.group_name(group), "bold cyan"), f" ({len(group.outcomes)})")
         if in_full:
             for finding in group.findings:
                 _in_full(page, audit, finding)
@@ -86,15 +76,6 @@ def _concern(page: Page, audit: Audit, concern: Concern, groups: Sequence[Group]
     if rest := () if in_full else groups[_MOST_GROUPS:]:
         names = [f"{group.function or group.path} ({len(group.outcomes)})" for group in rest]
         page.paragraph(f"Also in {some(names, 8)}")
-
-
-def _offer(page: Page, offer: Offer, ids: Sequence[str]) -> None:
-    page.line()
-    if isinstance(offer, Pin):
-        page.paragraph(f"In {offer.folder}/, this kills {some(ids, 4)}:", style="bold")
-    else:
-        page.paragraph(f"This kills {some(ids, 4)}. It goes {place_of(offer)}:", style="bold")
-    page.verbatim(offer.text.rstrip(), indent=0)
 
 
 def _offers(page: Page, survivors: Sequence[Outcome], kind: type[Offer], most: int | None) -> None:
@@ -110,7 +91,12 @@ def _offers(page: Page, survivors: Sequence[Outcome], kind: type[Offer], most: i
     else:
         page.heading(f"{counted(len(killed), 'assert')} to add to your tests")
     for offer in sorted(killed, key=lambda each: -len(killed[each]))[:most]:
-        _offer(page, offer, killed[offer])
+        ids = some(killed[offer], 4)
+        if isinstance(offer, Pin):
+            page.heading(f"In {offer.folder}/, this kills {ids}:")
+        else:
+            page.heading(f"This kills {ids}. It goes {wording.place_of(offer)}:")
+        page.verbatim(offer.text.rstrip(), indent=0)
     if most and len(killed) > most:
         page.line()
         page.line(f"--all, --html FILE and --json FILE show the other {len(killed) - most:,}.")
@@ -133,16 +119,16 @@ def show_survivors(page: Page, audit: Audit, title: str, groups: Sequence[Group]
         return
     in_full = every_mutant or sum(len(group.findings) for group in groups) <= _MOST_IN_FULL
     page.heading(title)
-    if tally := answer_tally(survivors):
+    if tally := wording.answer_tally(survivors):
         page.paragraph(tally)
     if not in_full:
         page.paragraph("The largest groups follow, each with its first findings. --all and --html FILE show every one.")
     for concern, own in ((concern, list(own)) for concern, own in groupby(groups, lambda group: group.concern)):
         if len(own) < len(groups) or concern is not Concern.OTHER:
-            page.heading(f"{CONCERNS[concern]} ({sum(len(group.outcomes) for group in own):,})")
+            page.heading(f"{wording.CONCERNS[concern]} ({sum(len(group.outcomes) for group in own):,})")
         _concern(page, audit, concern, own, in_full=in_full)
     if any(each.record.offers for each in survivors):
         page.line()
-        page.paragraph(PIN_WARNING)
+        page.paragraph(wording.PIN_WARNING)
     for kind in (Assertion, Pin):
         _offers(page, survivors, kind, None if in_full else _MOST_PINS)

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from string import digits
 
 import pytest
 
@@ -10,8 +11,8 @@ from harness.results.cache import FILE_NAME, Cache
 from records import record
 
 
-def versions(folder, key="k", kind=int):
-    return list(Cache(folder).get([key], kind)[key])
+def versions(folder, key="k", among=("w", "x", "y", "z", "zz")):
+    return [(version, value) for version in among for _, value in Cache(folder).get_version([key], version, int)]
 
 
 def filled(folder, *entries):
@@ -27,13 +28,14 @@ def execute(folder, statement):
         database.execute(statement)
 
 
-def test_versions_come_back_with_the_last_used_first(tmp_path):
+def test_a_key_has_versions_and_one_that_is_marked_as_used_stays(tmp_path):
     own = filled(folder := tmp_path / "a" / "b", ("k", "x", 1), ("k", "y", 2), ("k", "y", 3), ("j", "x", 4))
-    execute(folder, "UPDATE entries SET used = (version = 'y')")
-    assert versions(folder) == [("y", 3), ("x", 1)]
+    assert versions(folder) == [("x", 1), ("y", 3)]
+    execute(folder, "UPDATE entries SET used = 0")
     own.mark_used([("k", "x")])
     own.save()
-    assert (versions(folder), versions(folder, "i"), own.problem) == ([("x", 1), ("y", 3)], [], None)
+    own.prune()
+    assert (versions(folder), versions(folder, "j"), own.problem) == ([("x", 1)], [], None)
     assert ((folder / ".gitignore").read_text(), folder.stat().st_mode & 0o777) == ("*\n", 0o700)
 
 
@@ -65,14 +67,11 @@ def test_the_old_the_outnumbered_and_the_excess_are_pruned(tmp_path, monkeypatch
     own = filled(tmp_path, ("29", "x", 0), ("31", "x", 0), *(("k", str(n), n) for n in range(10)))
     execute(tmp_path, "UPDATE entries SET used = used - 86400 * key - (9 - version)")
     own.prune()
-    assert [[value for _, value in versions(tmp_path, key)] for key in ("29", "31", "k")] == [
-        [0],
-        [],
-        [9, 8, 7, 6, 5, 4, 3, 2],
-    ]
+    assert (versions(tmp_path, "29"), versions(tmp_path, "31")) == ([("x", 0)], [])
+    assert [value for _, value in versions(tmp_path, among=digits)] == [2, 3, 4, 5, 6, 7, 8, 9]
     monkeypatch.setattr(cache, "_MOST_BYTES", 20)
     own.prune()
-    assert versions(tmp_path) == [("9", 9), ("8", 8)]
+    assert versions(tmp_path, among=digits) == [("8", 8), ("9", 9)]
 
 
 @pytest.mark.parametrize("name", ["BUSY_TIMEOUT", "LOCKED", "READONLY", "FULL", "IOERR_WRITE"])
@@ -93,7 +92,7 @@ def test_it_goes_on_after_a_save(tmp_path):
     own = filled(tmp_path, ("k", "x", 1))
     own.put("j", "y", 2)
     own.save()
-    assert [list(found) for found in own.get(iter("kj"), int).values()] == [[("x", 1)], [("y", 2)]]
+    assert (versions(tmp_path), versions(tmp_path, "j")) == ([("x", 1)], [("y", 2)])
 
 
 @pytest.mark.parametrize("folder", ["audit", "mutants", "project/plugin", "results", "runtime"])
@@ -113,18 +112,18 @@ def test_time_and_reuse_are_no_part_of_what_happened():
 
 def test_one_version_is_found_by_its_keys_and_reading_makes_no_file(tmp_path):
     cache = Cache(tmp_path / "new")
-    assert (list(cache.get_version("a", "1", int)), list(cache.get("a", int)["a"])) == ([], [])
+    assert list(cache.get_version("a", "1", int)) == []
     assert not (tmp_path / "new").exists()
     for key, version, value in (("a", "1", 5), ("a", "2", 6), ("b", "1", 7), ("c", "1", "no number")):
         cache.put(key, version, value)
     cache.save()
-    assert list(cache.get_version("bacd", "1", int)) == [("b", 7), ("a", 5)]
+    assert list(cache.get_version("bcad", "1", int)) == [("b", 7), ("a", 5)]
 
 
 def test_a_problem_says_whether_it_came_from_reading_or_writing(tmp_path):
     (tmp_path / "harness-cache.sqlite").mkdir()
     cache = Cache(tmp_path)
-    cache.get("a", int)
+    assert list(cache.get_version("a", "1", int)) == []
     assert "could not be read at" in cache.problem
     cache.put("a", "1", 5)
     cache.save()
@@ -133,7 +132,7 @@ def test_a_problem_says_whether_it_came_from_reading_or_writing(tmp_path):
 
 def test_an_empty_file_is_read_as_an_empty_cache_and_left_as_it_is(tmp_path):
     (file := tmp_path / "harness-cache.sqlite").touch()
-    assert (list(Cache(tmp_path).get("a", int)["a"]), file.stat().st_size) == ([], 0)
+    assert (versions(tmp_path), file.stat().st_size) == ([], 0)
 
 
 def test_saving_soon_saves_twice_a_second_at_most(tmp_path, monkeypatch):
