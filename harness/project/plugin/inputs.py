@@ -9,14 +9,8 @@ from typing import Any
 from ...runtime.imports import module_path
 from .line_tracer import package_of_caller
 from .messages import Inputs
+from .python_internals import frame_above
 from .secrets import secret_values
-
-
-def variables() -> dict[str, str]:
-    """Return the environment. Asked in this way, it does not count as the tests' reading."""
-    found = {os.fsdecode(name): os.fsdecode(value) for name, value in vars(os.environ)["_data"].items()}
-    found.pop("PYTEST_CURRENT_TEST", None)
-    return found
 
 
 class InputWatcher:
@@ -32,7 +26,7 @@ class InputWatcher:
 
         def get_and_note(own: object, name: Any) -> Any:
             # What pytest itself asks is about the terminal.
-            if isinstance(name, str | bytes) and package_of_caller(sys._getframe(1)) != "_pytest":
+            if isinstance(name, str | bytes) and package_of_caller(frame_above(1)) != "_pytest":
                 self._variables.add(os.fsdecode(name))
             return get(own, name)
 

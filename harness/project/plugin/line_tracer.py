@@ -14,12 +14,13 @@ from typing import Any
 
 from .messages import Lines, packed
 from .probes import ByFile, Line, Probes
+from .python_internals import CALLING_FOR_OTHERS, frame_above
 
 SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 STARTS_A_PROCESS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"}
 # These read a source file to import it or to show it. Any other reader may run its text.
 _USUAL_READERS = {"importlib", "linecache", "tokenize", "_pytest", "hypothesis"}
-_HELPERS = {"_collections_abc", "collections", "_colorize", "argparse", "gettext", "glob", "os", "pathlib", "shutil"}
+_HELPERS = {*CALLING_FOR_OTHERS, "collections", "argparse", "gettext", "glob", "os", "pathlib", "shutil"}
 
 
 def _children_ended() -> int:
@@ -78,7 +79,7 @@ class LineTracer:
             # Python and pytest both save bytecode by renaming it, and go on if they cannot.
             raise PermissionError("bytecode with probes would fail in a program that the tests start")
         elif event == "open" and str(arguments[0]).endswith(".py") and self._paths.get(os.path.realpath(arguments[0])):
-            self._unseen |= _reader(sys._getframe(1)) not in _USUAL_READERS
+            self._unseen |= _reader(frame_above(1)) not in _USUAL_READERS
 
     def take_part(self) -> Mapping[Line, int]:
         """The lines since the last call. They still count toward the whole step."""

@@ -1,6 +1,5 @@
 """The life of a pytest process: it loads pytest, is forked, and each fork runs one session."""
 
-import _socket
 import faulthandler
 import gc
 import os
@@ -8,17 +7,18 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from ...runtime.confinement.audit_hook import AuditHook
-from ...runtime.confinement.interruptions import hide_interruptions
 from ...runtime.confinement.journal import Journal
+from .audit_hook import AuditHook
 from .channel import Channel
 from .command import CommandSession, run_command
 from .descriptors import far_copy, moved_away
 from .home import watch_links
 from .import_path import move_into
+from .interruptions import hide_interruptions
 from .lending import lend
 from .library_bytecode import LibraryBytecode
 from .messages import Collect, Setup
+from .python_internals import PlainSocket
 from .seeding import Seeding
 from .server import Server
 
@@ -55,8 +55,7 @@ def _prepare(server: Server, bytecode: LibraryBytecode) -> Callable[[], int]:
 
 
 def main(descriptor: int, bytecode: LibraryBytecode) -> None:
-    # Unlike `socket.socket`, this class cannot be patched by a test that forbids the network.
-    server = Server(Channel(_socket.socket(fileno=moved_away(descriptor))))
+    server = Server(Channel(PlainSocket(fileno=moved_away(descriptor))))
     try:
         run_session = _prepare(server, bytecode)
     except ImportError:

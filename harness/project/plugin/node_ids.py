@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import pytest
 
-from .inputs import variables
 from .messages import Setup
+from .python_internals import variables
 from .secrets import Secrets, secret_values
 
 

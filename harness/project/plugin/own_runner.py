@@ -25,8 +25,7 @@ def _cases(suite: Any) -> Iterator[Any]:
 
 def _report(suite: Any, **facts: object) -> NoReturn:
     cases = list(_cases(suite))
-    # unittest makes a failing test of a module that it cannot import.
-    for broken in (each for each in cases if type(each).__name__ == "_FailedTest"):
+    for broken in filter(_INTERNALS["is_failed_import"], cases):
         broken.debug()
     files = {getattr(sys.modules.get(type(case).__module__), "__file__", None) for case in cases}
     entries = {os.path.relpath(file, _START).partition(os.sep)[0] for file in files if file}
@@ -62,4 +61,6 @@ def main(words: list[str]) -> None:
 
 if __name__ == "__main__":
     _START = os.getcwd()
+    # A script has no package to import it from.
+    _INTERNALS = runpy.run_path(os.path.join(os.path.dirname(__file__), "python_internals.py"))
     main(sys.argv[1:])

@@ -6,10 +6,11 @@ import ast
 import builtins
 import os
 import re
-import sys
 from collections.abc import Callable
 from itertools import compress, count
 from typing import Any
+
+from .python_internals import frame_above
 
 Line = tuple[str, int]
 _COUNTS = "__topple_counts__"
@@ -51,7 +52,7 @@ def _rewrite_with(path_of: Callable[[str], str | None], add_to: Callable[[ast.AS
         source: Any, filename: Any, mode: str, flags: int = 0, dont_inherit: bool = False, *more: Any, **named: Any
     ) -> Any:
         if not dont_inherit:
-            flags |= sys._getframe(1).f_code.co_flags & __future__.annotations.compiler_flag
+            flags |= frame_above(1).f_code.co_flags & __future__.annotations.compiler_flag
         if mode == "exec" and not flags & ast.PyCF_ONLY_AST and (path := path_of(os.fsdecode(filename))):
             source = real(source, filename, mode, flags | ast.PyCF_ONLY_AST, True)
             add_to(source, path)

@@ -15,7 +15,7 @@ from .added_files import AddedFiles
 from .django.databases import DjangoDatabases
 from .failure import failure_of, is_ours, scrubbed
 from .forkability import Forkability
-from .inputs import InputWatcher, variables
+from .inputs import InputWatcher
 from .messages import (
     Collect,
     Collected,
@@ -36,6 +36,7 @@ from .overrides import TemporaryOverrides, Timeouts, override
 from .pausing import BeforeImport, Paused
 from .printing import Printing
 from .pytest_internals import Wrapper
+from .python_internals import variables
 from .resources import peak_memory
 from .seeding import Seeding
 from .selection import Selection

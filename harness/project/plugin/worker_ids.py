@@ -1,7 +1,6 @@
 """pytest-xdist's worker ids, by which a suite keeps its workers apart on a server."""
 
 import os
-import sys
 from traceback import walk_stack
 from typing import Any
 
@@ -9,6 +8,7 @@ import pytest
 
 from ...runtime.confinement.journal import Access, Journal
 from .messages import WorkerId
+from .python_internals import frame_above
 
 _VARIABLE = "PYTEST_XDIST_WORKER"
 
@@ -41,7 +41,7 @@ class WorkerIds:
 
     def _is_named_by_project(self) -> bool:
         """A plugin may read the variable for itself, and so does whoever copies the whole environment."""
-        codes = (frame.f_code for frame, _ in walk_stack(sys._getframe()))
+        codes = (frame.f_code for frame, _ in walk_stack(frame_above()))
         return any(code.co_filename.startswith(self._copy) and _VARIABLE in code.co_consts for code in codes)
 
     def pytest_collection(self) -> None:
@@ -50,7 +50,7 @@ class WorkerIds:
 
     def __get__(self, config: object, kind: object = None) -> dict[str, object]:
         """This is `config.workerinput`, which xdist's `worker_id` fixture reads too."""
-        caller = sys._getframe(1)
+        caller = frame_above(1)
         is_projects = caller.f_code.co_filename.startswith(self._copy)
         if self._has_begun and (is_projects or caller.f_globals.get("__name__") == "xdist.plugin"):
             if is_projects or caller.f_code.co_name != "testrun_uid":

@@ -14,10 +14,9 @@ from typing import NamedTuple
 
 from harness.errors import UsageError
 from harness.runtime.confinement import landlock, seccomp
-from harness.runtime.confinement.audit_hook import YES
 from harness.runtime.confinement.guard import Guards
 from harness.runtime.confinement.monitor import WATCHED, WATCHED_WITH_READS, Monitor, can_read
-from harness.runtime.confinement.policy import DEVICES, SHARED_MEMORY, Policy
+from harness.runtime.confinement.policy import DEVICES, SHARED_MEMORY, YES, Policy
 
 
 class Protection(NamedTuple):

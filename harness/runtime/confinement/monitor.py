@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.runtime.confinement.guard import Guard, Guards
-from harness.runtime.confinement.interruptions import WAKE_UP
 from harness.runtime.confinement.journal import Access
-from harness.runtime.confinement.policy import Change, change_by_open, resolved
+from harness.runtime.confinement.policy import WAKE_UP, Change, change_by_open, resolved
 from harness.runtime.confinement.seccomp import Call, Condition
 from harness.runtime.syscalls import NAMES, as_int
 

@@ -7,6 +7,10 @@ from enum import IntEnum, auto
 
 SHARED_MEMORY = "/dev/shm"
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts")
+YES = b"y"
+"""How the guard tells an audit hook that it may go on."""
+WAKE_UP = 61
+"""A real-time signal. If a process handles it, `monitor.wake_up` interrupts the waits that its timer does not."""
 
 
 class Change(IntEnum):

@@ -12,7 +12,7 @@ from operator import is_
 from types import ModuleType
 from typing import Any
 
-from ..inputs import variables
+from ..python_internals import variables
 from .facts import state_of
 from .project import Project
 

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,11 +13,12 @@ import pytest
 
 from ....runtime.confinement.journal import Access, Journal
 from ..messages import Collect, Setup
-from .dropping import ENGINES, drop
-from .migrated import MigratedCopy, can_be_copied, is_in_memory
+from . import internals
+from .migrated import MigratedCopy, can_be_copied
 
 FOLDER = "databases"
 """In the lasting folder, it has a file for each database that was made, so that the audit can drop it."""
+_ENGINES = {"postgresql": "django.db.backends.postgresql", "mysql": "django.db.backends.mysql"}
 # PostgreSQL cuts a name off after 63 bytes, and that of a copy has one more.
 _LONGEST_NAME = 62
 
@@ -48,23 +49,17 @@ class DjangoDatabases:
         if fixturedef.argname != "django_db_setup" or "django.db" not in sys.modules or self._is_installed:
             return
         self._is_installed = True
-        self._watch_creation(import_module("django.db.backends.base.creation").BaseDatabaseCreation)
+        internals.wrap_creating(self._create)
         if self._suffix:
-            self._watch_connections(import_module("django.db.backends.base.base"))
+            internals.wrap_connecting(self._connect)
             if psycopg := sys.modules.get("psycopg"):
                 self._watch_pools(psycopg.Connection)
 
-    def _watch_connections(self, base: Any) -> None:
-        real = base.BaseDatabaseWrapper.connect
-
-        def connect(connection: Any) -> Any:
-            # Without an alias, it serves only to make and drop databases.
-            if connection.alias != base.NO_DB_ALIAS and connection.settings_dict["NAME"] not in self._names:
-                return real(connection)
-            with self._journal.private_connection():
-                return real(connection)
-
-        base.BaseDatabaseWrapper.connect = connect
+    def _connect(self, connect: Callable[[Any], Any], connection: Any) -> Any:
+        if not internals.has_no_database(connection) and connection.settings_dict["NAME"] not in self._names:
+            return connect(connection)
+        with self._journal.private_connection():
+            return connect(connection)
 
     def _watch_pools(self, kind: Any) -> None:
         """A pool connects in threads of its own."""
@@ -78,27 +73,22 @@ class DjangoDatabases:
 
         kind.connect = classmethod(connect)
 
-    def _watch_creation(self, kind: Any) -> None:
-        real = kind.create_test_db
-
-        def create_test_db(creation: Any, *arguments: Any, **options: Any) -> Any:
-            connection, name = creation.connection, str(creation._get_test_db_name())
-            if is_in_memory(connection):
-                with self._in_memory(connection):
-                    return real(creation, *arguments, **options)
-            if connection.vendor not in ENGINES or not self._suffix or self._suffix not in name:
-                return real(creation, *arguments, **options)
-            name = connection.settings_dict["TEST"]["NAME"] = _shortened(name, self._suffix)
-            if options.get("keepdb"):
-                self._journal.add(Access.USUAL_DATABASE, name)
-            try:
-                with self._prepared(connection, name):
-                    return real(creation, *arguments, **options)
-            except BaseException:
-                self._journal.add(Access.USUAL_DATABASE, name)
-                raise
-
-        kind.create_test_db = create_test_db
+    def _create(self, create: Callable[..., Any], creation: Any, *arguments: Any, **options: Any) -> Any:
+        connection, name = creation.connection, internals.name_for_tests(creation.connection)
+        if internals.is_in_memory(connection):
+            with self._in_memory(connection):
+                return create(creation, *arguments, **options)
+        if connection.vendor not in _ENGINES or not self._suffix or self._suffix not in name:
+            return create(creation, *arguments, **options)
+        name = connection.settings_dict["TEST"]["NAME"] = _shortened(name, self._suffix)
+        if options.get("keepdb"):
+            self._journal.add(Access.USUAL_DATABASE, name)
+        try:
+            with self._prepared(connection, name):
+                return create(creation, *arguments, **options)
+        except BaseException:
+            self._journal.add(Access.USUAL_DATABASE, name)
+            raise
 
     def _in_memory(self, connection: Any) -> AbstractContextManager[None]:
         if self._makes_copy and can_be_copied(connection):
@@ -114,9 +104,9 @@ class DjangoDatabases:
 
     def _claim(self, connection: Any, name: str) -> None:
         """Drop what an earlier session has left, and note how to reach the server."""
-        drop(connection, name)
+        internals.drop(connection, name)
         settings = connection.settings_dict
-        note = _plain(settings) | {"ENGINE": ENGINES[connection.vendor], "OPTIONS": _plain(settings["OPTIONS"])}
+        note = _plain(settings) | {"ENGINE": _ENGINES[connection.vendor], "OPTIONS": _plain(settings["OPTIONS"])}
         self._names.add(name)
         self._folder.mkdir(parents=True, exist_ok=True)
         if not (file := self._folder / quote(name, safe="")).exists():

@@ -17,6 +17,8 @@ from typing import Any
 from urllib.parse import quote
 
 from ..messages import Migrated
+from . import internals
+from .internals import is_in_memory
 
 # What belongs to the database itself, or to the connection that the tests go on using. Django sets the time zone.
 _NOT_COPIED = """
@@ -26,14 +28,10 @@ _NOT_COPIED = """
         OR pg_my_temp_schema() <> 0
     FROM pg_database WHERE datname = current_database()
 """
-
-
 _NOT_COPIED_BY_SQLITE = """
     SELECT EXISTS (SELECT 1 FROM sqlite_temp_master)
         OR EXISTS (SELECT 1 FROM pragma_database_list WHERE name NOT IN ('main', 'temp'))
 """
-# Any use of a model makes an instance or a query set.
-_MODEL_USERS = ("django.db.models.base", "django.db.models.query")
 
 
 def _imports(module: Any) -> Iterator[str]:
@@ -48,14 +46,13 @@ def _imports(module: Any) -> Iterator[str]:
                 yield from (f"{base}.{alias.name}" for alias in node.names)
 
 
-def _declaring_modules(plan: Iterable[tuple[object, bool]]) -> Iterator[str]:
+def _declaring_modules(migrations: list[Any]) -> Iterator[str]:
     """Yield the names of those that shape the database without any of their functions being called."""
     apps = import_module("django.apps").apps
-    migrations = [migration for migration, _ in plan]
     yield from (type(each).__module__ for each in (*migrations, *apps.get_app_configs()))
     yield import_module("django.conf").settings.SETTINGS_MODULE
     # An app without migrations gets its tables straight from its models, and from those that they refer to.
-    if {model._meta.app_label for model in apps.get_models()} - {vars(each)["app_label"] for each in migrations}:
+    if set(map(internals.app_label, apps.get_models())) - {each.app_label for each in migrations}:
         yield from (model.__module__ for model in apps.get_models())
 
 
@@ -63,12 +60,6 @@ def _class_of(thing: Any) -> type:
     """Asked in this way, a lazy object is not woken."""
     kind: type = thing if issubclass(type(thing), type) else type(thing)
     return kind
-
-
-def is_in_memory(connection: Any) -> bool:
-    """Return whether its test database is SQLite's, as it is by default."""
-    creation = connection.creation
-    return bool(connection.vendor == "sqlite" and creation.is_in_memory_db(creation._get_test_db_name()))
 
 
 def can_be_copied(connection: Any) -> bool:
@@ -87,13 +78,8 @@ def _copy(connection: Any, name: str) -> bool:
     if is_in_memory(connection):
         with closing(connection.Database.connect(name)) as file:
             connection.connection.backup(file)
-        return True
-    connection.close()
-    # Django has pools since 5.1.
-    getattr(connection, "close_pool", lambda: None)()
-    source, target = map(connection.ops.quote_name, (connection.settings_dict["NAME"], name))
-    with connection._nodb_cursor() as cursor:
-        cursor.execute(f"CREATE DATABASE {target} TEMPLATE {source}")
+    else:
+        internals.copy_on_server(connection, name)
     return True
 
 
@@ -107,22 +93,10 @@ def _from_template(connection: Any, name: str) -> Iterator[None]:
         settings["TEMPLATE"] = before
 
 
-@contextmanager
-def _from_file(connection: Any, name: str) -> Iterator[None]:
-    """`migrate` has the database prepared just before it looks at which migrations are left to run."""
-    prepare = connection.prepare_database
-
-    def fill_and_prepare() -> None:
-        connection.ensure_connection()
-        with closing(connection.Database.connect(f"file:{quote(name)}?mode=ro&immutable=1", uri=True)) as file:
-            file.backup(connection.connection)
-        prepare()
-
-    connection.prepare_database = fill_and_prepare
-    try:
-        yield
-    finally:
-        del connection.prepare_database
+def _fill(connection: Any, name: str) -> None:
+    connection.ensure_connection()
+    with closing(connection.Database.connect(f"file:{quote(name)}?mode=ro&immutable=1", uri=True)) as file:
+        file.backup(connection.connection)
 
 
 class MigratedCopy:
@@ -151,35 +125,34 @@ class MigratedCopy:
         copy = self.made
         if not copy or not (self.is_unaffected or self._digest(copy.files) == copy.digest):
             return nullcontext()
-        return _from_file(connection, copy.name) if is_in_memory(connection) else _from_template(connection, copy.name)
+        if is_in_memory(connection):
+            return internals.before_migrating(connection, lambda: _fill(connection, copy.name))
+        return _from_template(connection, copy.name)
 
     @contextmanager
     def making(self, connection: Any, name: str) -> Iterator[None]:
         """In this block the test database is copied under that name, as soon as it is migrated."""
-        command: Any = import_module("django.core.management.commands.migrate")
-        go_on, tracer, called = command.emit_post_migrate_signal, sys.gettrace(), set[str]()
+        tracer, called = sys.gettrace(), set[str]()
         classes: dict[int, type] = {}
 
         def note_call(frame: FrameType, event: str, argument: object) -> None:
             called.add(module := frame.f_globals.get("__name__", ""))
             # `loaddata` uses a real model, with its defaults, although none of its module's code runs.
-            if module in _MODEL_USERS and frame.f_code.co_name == "__init__":
+            if module in internals.MODEL_USERS and frame.f_code.co_name == "__init__":
                 classes.update({id(kind): kind for kind in map(_class_of, frame.f_locals.values())})
 
-        def copy_and_go_on(*arguments: Any, **options: Any) -> None:
+        def copy(migrations: list[Any]) -> None:
             sys.settrace(tracer)
             # It fails if something else is still connected, and then each session runs the migrations.
             with suppress(import_module("django.db").Error, connection.Database.Error):
                 if _copy(connection, name):
                     modules = [each.__module__ for each in classes.values()]
-                    files = self._files_behind([*called, *modules, *_declaring_modules(options["plan"])])
+                    files = self._files_behind([*called, *modules, *_declaring_modules(migrations)])
                     self.made = Migrated(name, files, self._digest(files))
-            go_on(*arguments, **options)
 
-        command.emit_post_migrate_signal = copy_and_go_on
-        sys.settrace(note_call)
-        try:
-            yield
-        finally:
-            sys.settrace(tracer)
-            command.emit_post_migrate_signal = go_on
+        with internals.after_migrating(copy):
+            sys.settrace(note_call)
+            try:
+                yield
+            finally:
+                sys.settrace(tracer)

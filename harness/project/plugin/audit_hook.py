@@ -3,7 +3,6 @@
 It cannot see what C code or another program does. So it notes that one has run, and asks before a driver is loaded.
 """
 
-import _socket
 import errno
 import os
 import sys
@@ -16,10 +15,10 @@ from socket import AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM, getaddrinfo
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from .journal import Access, Journal
-from .policy import Change, change_by_open, resolved
+from ...runtime.confinement.journal import Access, Journal
+from ...runtime.confinement.policy import YES, Change, change_by_open, resolved
+from .python_internals import WRITING_FROM_C, PlainSocket
 
-YES = b"y"
 # For each path that an event changes: how, its argument, that of its folder's descriptor, and if links are followed.
 _CHANGES: dict[str, list[tuple[Change, int, int | None, bool]]] = {
     "os.mkdir": [(Change.CREATE, 0, 2, False)],
@@ -38,7 +37,7 @@ _CHANGES: dict[str, list[tuple[Change, int, int | None, bool]]] = {
 }
 _STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
 # These start a program or write from C without an audit event. They are imported only when they are needed.
-_WITHOUT_EVENTS = ("multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver", "_dbm", "_gdbm", "_tkinter")
+_WITHOUT_EVENTS = ("multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver", *WRITING_FROM_C)
 # Their compiled modules leave it to Python to open a file for writing.
 _NEVER_WRITING = ("charset_normalizer", "hypothesis", "markupsafe", "numpy", "pydantic_core", "tomli", "yaml")
 # These connect to servers from C.
@@ -96,8 +95,7 @@ class AuditHook:
 
     def _require(self, target: object, question: str, *arguments: object) -> None:
         """Raise unless that method of the guard says yes."""
-        # Unlike `socket.socket`, this class cannot be patched by a test that forbids the network.
-        with closing(_socket.socket(AF_UNIX)) as line:
+        with closing(PlainSocket(AF_UNIX)) as line:
             line.settimeout(None)
             line.connect(self._line)
             line.sendall(dumps([getsid(0), question, *arguments]).encode() + b"\n")

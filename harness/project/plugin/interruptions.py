@@ -2,14 +2,11 @@
 
 The kernel then reports EINTR for a call that it has not begun. Python repeats only those calls that can fail in that
 way without us, so the others are repeated here. C code, such as SQLite, is safe from a repeating timer only, whose
-signal is made to restart calls. This runs in the tests' process, and needs no library.
+signal is made to restart calls.
 """
 
-import _signal
-import _socket
 import errno
 import os
-import posix
 import signal
 import socket
 from collections.abc import Callable
@@ -18,14 +15,15 @@ from functools import update_wrapper, wraps
 from types import BuiltinFunctionType
 from typing import Any
 
+from ...runtime.confinement.policy import WAKE_UP
+from .python_internals import OS_NAMESPACES, PlainSocket, plain_signal
+
 _NOT_REPEATED_BY_PYTHON = (
     *("mkdir", "rmdir", "remove", "unlink", "rename", "replace", "link", "symlink", "readlink", "truncate"),
     *("chmod", "chown", "lchown", "utime", "setxattr", "removexattr", "kill", "killpg"),
 )
-WAKE_UP = 61
-"""A real-time signal. If a process handles it, `monitor.wake_up` interrupts the waits that its timer does not."""
 _SIGNAL_OF_TIMER = signal.SIGALRM, signal.SIGVTALRM, signal.SIGPROF
-_ALL_SIGNALS = _signal.valid_signals()
+_ALL_SIGNALS = plain_signal.valid_signals()
 
 
 class _Repeated:
@@ -61,12 +59,12 @@ def _with_signals_held(method: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(method)
     def held(self: Any, address: Any, /) -> Any:
-        before = _signal.pthread_sigmask(_signal.SIG_BLOCK, ())
+        before = plain_signal.pthread_sigmask(plain_signal.SIG_BLOCK, ())
         try:
-            _signal.pthread_sigmask(_signal.SIG_BLOCK, _ALL_SIGNALS)
+            plain_signal.pthread_sigmask(plain_signal.SIG_BLOCK, _ALL_SIGNALS)
             return method(self, address)
         finally:
-            _signal.pthread_sigmask(_signal.SIG_SETMASK, before)
+            plain_signal.pthread_sigmask(plain_signal.SIG_SETMASK, before)
 
     return held
 
@@ -77,8 +75,8 @@ def _restarting(set_timer: Callable[..., Any]) -> Callable[..., Any]:
         # Only the main thread may set a handler.
         with suppress(ValueError, IndexError):
             if repeats := bool(seconds and interval):
-                _signal.signal(WAKE_UP, _do_nothing)
-            _signal.siginterrupt(_SIGNAL_OF_TIMER[which], not repeats)
+                plain_signal.signal(WAKE_UP, _do_nothing)
+            plain_signal.siginterrupt(_SIGNAL_OF_TIMER[which], not repeats)
         return set_timer(which, seconds, interval)
 
     return set_restarting_timer
@@ -90,11 +88,12 @@ def _do_nothing(number: int, frame: object) -> None:
 
 def hide_interruptions() -> None:
     signal.setitimer = _restarting(signal.setitimer)
+    public, posix = OS_NAMESPACES
     for name in _NOT_REPEATED_BY_PYTHON:
-        function = getattr(posix, name)
-        vars(os)[name] = vars(posix)[name] = repeated = _Repeated(function)
+        function = posix[name]
+        public[name] = posix[name] = repeated = _Repeated(function)
         for functions in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             if function in functions:
                 functions.add(repeated)
     for name in ("bind", "connect", "connect_ex"):
-        setattr(socket.socket, name, _with_signals_held(getattr(_socket.socket, name)))
+        setattr(socket.socket, name, _with_signals_held(getattr(PlainSocket, name)))
