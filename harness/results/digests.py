@@ -15,7 +15,7 @@ def digest(value: object) -> str:
 
 @cache
 def own_digest() -> str:
-    """Of the harness's own code, which a version number does not tell between releases."""
+    """Of our own code, which a version number does not tell between releases."""
     package = Path(__file__).parent.parent
     folders = ("audit", "mutants", "project", "results", "runtime")
     files = sorted(file for folder in folders for file in (package / folder).rglob("*.py"))
