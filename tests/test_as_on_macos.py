@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from harness.runtime.usage import memory_of
+from harness.runtime.supervision import memory_of
 from support import audited, verdicts
 
 

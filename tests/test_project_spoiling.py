@@ -207,8 +207,9 @@ def test_no_test_runs_with_an_id_if_only_the_controller_would_have_chosen_its_da
 
 
 def test_a_library_that_reads_the_id_does_not_make_the_suite_support_it(store, tmp_path):
-    library = "exec(compile('os.getenv(\"PYTEST_XDIST_WORKER\")', 'library.py', 'exec'))"
-    tests = f"import os, mine\ndef test_it(): {library}; mine.is_big('a')"
+    reading = 'os.getenv("PYTEST_XDIST_WORKER"), hasattr(pytestconfig, "workerinput")'
+    library = f"exec(compile({reading!r}, 'library.py', 'exec'))"
+    tests = f"import os, mine\ndef test_it(pytestconfig): {library}; mine.is_big('a')"
     assert "since the tests share" in store.audit(tmp_path, tests, "--jobs", 2)[0].stdout
 
 

@@ -6,8 +6,7 @@ import os
 import struct
 import sys
 
-from harness.runtime.confinement.libc import give_up_new_privileges, syscall
-from harness.runtime.syscalls import NUMBERS
+from harness.runtime.syscalls import NUMBERS, give_up_new_privileges, syscall
 
 numbers = [{"landlock": 444, "seccomp": NUMBERS["seccomp"]}[name] for name in sys.argv[1].split(",") if name]
 load_number, refuse, allow = (0x20, 0, 0, 0), (0x06, 0, 0, 0x5_0000 | errno.ENOSYS), (0x06, 0, 0, 0x7FFF_0000)

@@ -18,6 +18,7 @@ from harness.project.cache import Reach
 from harness.project.clean_run.coverage import TestCoverage
 from harness.project.clean_run.outline import site_of
 from harness.project.clean_run.runs import FIRST_BUDGET, traces_of
+from harness.project.plugin.messages import Attach
 from harness.project.preparation import Preparation
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.sandbox import Sandbox
@@ -85,7 +86,7 @@ def _run(mutant: Mutant, preparation: Preparation, arguments: Sequence[str], tel
     with Sandbox(replace(preparation.sandbox_config(), is_attached=True)) as sandbox:
         sandbox.workspace.write([mutant])
         options = sandbox.config.settings.pytest_options
-        order = collect_order(sandbox)._replace(arguments=(*options, *arguments), is_attached=True)
+        order = Attach(collect_order(sandbox).start._replace(arguments=(*options, *arguments)))
         try:
             with sandbox.fork(sandbox.zygote) as process, _passing_signals_on(sandbox):
                 process.send(order)

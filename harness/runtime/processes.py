@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import signal
 import sys
 from collections.abc import Collection
@@ -38,6 +39,12 @@ def descendants(pid: int) -> list[int]:
     for each in found:
         found += children(each)
     return found
+
+
+def handles_signal(pid: int, number: int) -> bool:
+    """Only Linux tells."""
+    handled = re.search(rb"^SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_bytes(), re.MULTILINE)
+    return bool(handled and int(handled[1], 16) >> (number - 1) & 1)
 
 
 def stop_descendants(pid: int, spared: Collection[int] = ()) -> set[int]:

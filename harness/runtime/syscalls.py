@@ -1,5 +1,7 @@
-"""The numbers of the Linux system calls that we watch, from the kernel's headers."""
+"""Linux's system calls: the numbers of those that we watch, from the kernel's headers, and a way to make any."""
 
+import ctypes
+import os
 import platform
 import sys
 
@@ -34,8 +36,25 @@ _IS_64_BIT_LINUX = sys.platform == "linux" and sys.maxsize > 2**32
 # Empty on any other system.
 AUDIT_ARCH, NUMBERS = _MACHINES.get(platform.machine() if _IS_64_BIT_LINUX else "", (0, {}))
 NAMES = {number: name for name, number in NUMBERS.items()}
+_PR_SET_NO_NEW_PRIVS = 38
+_libc = ctypes.CDLL(None, use_errno=True)
 
 
 def as_int(argument: int) -> int:
     """A C `int`, from the 64-bit register that it was passed in."""
     return int.from_bytes(argument.to_bytes(8, "little")[:4], "little", signed=True)
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def syscall(*arguments: int | bytes | None) -> int:
+    return _checked(_libc.syscall(*(ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)))
+
+
+def give_up_new_privileges() -> None:
+    """The kernel lets a thread confine itself only after this. It also means that `sudo` does not work."""
+    _checked(_libc.prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))

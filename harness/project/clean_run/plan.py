@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.project.clean_run.footprint import Footprint
 from harness.project.clean_run.runs import CleanRuns, Variant, may_compile
-from harness.project.plugin.messages import Collect, Imports, Migrated, Replayed
+from harness.project.plugin.messages import Collect, Imports, Known, Migrated, Replayed
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
 from harness.project.workspace.sessions import collect_order
@@ -158,15 +158,12 @@ class Plan:
         return Imports(wanted, frozenset(name for name, file in self.modules.items() if file in wanted))
 
     def order(self, sandbox: Sandbox, *, is_checkpoint: bool) -> Collect:
+        shrinking = None if self.explain else self.shrinking
         return collect_order(sandbox, self.workers)._replace(
-            known=self.known,
-            left_out=self.left_out,
-            shrinking=None if self.explain else self.shrinking,
-            may_compile=self.may_compile,
+            known=Known(self.known, self.left_out, shrinking, self.migrated if is_checkpoint else None),
             explain=self.explain,
             shortens_reports=is_checkpoint and Shortcut.SHORT_REPORTS.is_on,
             is_checkpoint=is_checkpoint,
-            migrated=self.migrated if is_checkpoint else None,
         )
 
     def replay(self) -> Replayed | None:

@@ -16,7 +16,7 @@ from harness.mutants.mutant import Mutant, Origin, Source
 from harness.project.clean_run.coverage import Stage, TestCoverage, Traces
 from harness.project.clean_run.footprint import NEVER_TOLERATED
 from harness.project.clean_run.refusals import refuse, stopped_by_refusals, tests_that_can_judge
-from harness.project.plugin.messages import END_SESSION, Collect, Collected, RunTests
+from harness.project.plugin.messages import END_SESSION, Collect, Collected, Known, Measure, RunTests
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.editing import reformatted
 from harness.project.workspace.files import LASTING
@@ -95,16 +95,18 @@ def _is_hindered(run: SuiteRun) -> bool:
 
 def _order(sandbox: Sandbox, wanted: CleanRun) -> Collect:
     is_main = wanted.variant is Variant.TRACED
-    return collect_order(sandbox, wanted.workers)._replace(
-        known=wanted.first.planned if wanted.first else (),
+    measure = Measure(
         traced=tuple(source.path for source in wanted.sources) if wanted.variant in _TRACED else None,
-        is_unmutated=True,
         may_compile=may_compile(wanted.first) if wanted.first else wanted.may_compile,
         recordings=str(sandbox.workspace.folder / LASTING / "examples") if is_main else None,
+        copies_migrated=is_main and bool(wanted.sources) and Shortcut.MIGRATED_COPY.is_on,
+    )
+    return collect_order(sandbox, wanted.workers)._replace(
+        known=Known(wanted.first.planned if wanted.first else ()),
+        measure=measure,
         # The other runs are left to chance, so that a test which depends on it shows.
         seeds_chance=is_main,
         writes_bytecode=Shortcut.KEPT_BYTECODE.is_on and not sandbox.has_bytecode,
-        copies_migrated=is_main and bool(wanted.sources) and Shortcut.MIGRATED_COPY.is_on,
     )
 
 
@@ -163,7 +165,8 @@ def run_unmutated(sandbox: Sandbox, wanted: CleanRun) -> SuiteRun:
     if order.writes_bytecode:
         sandbox.keep_bytecode(but_of=[edit.source.path for edit in edits])
     sandbox.share_library_bytecode()
-    return replace(recorder.run, errors=sandbox.output.take_errors(), recordings=order.recordings or "")
+    assert order.measure
+    return replace(recorder.run, errors=sandbox.output.take_errors(), recordings=order.measure.recordings or "")
 
 
 def run_first(pool: Pool[Sandbox], wanted: CleanRun, seconds_file: Path | None) -> tuple[SuiteRun, SuiteRun | None]:

@@ -13,7 +13,7 @@ from harness.project.clean_run.plan import Plan
 from harness.project.explain.pasting import Example, example_of, module_of
 from harness.project.explain.search import Finding
 from harness.project.plugin.calls.messages import Scenario
-from harness.project.plugin.messages import RunTests
+from harness.project.plugin.messages import Offered, RunTests
 from harness.project.plugin.node_ids import function_of
 from harness.project.workspace.layout import read_source
 from harness.project.workspace.sandbox import Sandbox
@@ -89,11 +89,14 @@ class _Trying:
             )
             stack.enter_context(serially(sandbox, is_needed=plan.footprint.is_shared_by(known)))
             recorder = stack.enter_context(recorded(sandbox, zygote, lambda *_: plan.budget(COLLECTION), policy))
+            offered = Offered(
+                tuple(str(copy / file) for file in files),
+                are_alone=sandbox.config.may_select and not known,
+                later=_NEXT_YEAR if elsewhere else 0,
+            )
             order = collect_order(sandbox, plan.workers)._replace(
                 seeds_chance=False,
-                later=_NEXT_YEAR if elsewhere else 0,
-                added=tuple(str(copy / file) for file in files),
-                has_added_alone=sandbox.config.may_select and not known,
+                offered=offered,
                 only=known if sandbox.config.may_select and not is_whole else (),
                 shortens_reports=True,
             )

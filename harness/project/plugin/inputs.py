@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from os import getcwd
 from typing import Any
@@ -13,6 +14,18 @@ from .python_internals import frame_above
 from .secrets import secret_values
 
 
+def watch_variables(note: Callable[[Any], None]) -> None:
+    """`note` gets the name of each environment variable that is asked for."""
+    environment: Any = type(os.environ)
+    get = environment.__getitem__
+
+    def note_and_get(own: object, name: Any) -> Any:
+        note(name)
+        return get(own, name)
+
+    environment.__getitem__ = note_and_get
+
+
 class InputWatcher:
     def __init__(self) -> None:
         self._files: set[str] = set()
@@ -21,16 +34,12 @@ class InputWatcher:
 
     def install(self) -> None:
         sys.addaudithook(self._note)
-        environment: Any = type(os.environ)
-        get = environment.__getitem__
+        watch_variables(self._note_variable)
 
-        def get_and_note(own: object, name: Any) -> Any:
-            # What pytest itself asks is about the terminal.
-            if isinstance(name, str | bytes) and package_of_caller(frame_above(1)) != "_pytest":
-                self._variables.add(os.fsdecode(name))
-            return get(own, name)
-
-        environment.__getitem__ = get_and_note
+    def _note_variable(self, name: object) -> None:
+        # What pytest itself asks is about the terminal.
+        if isinstance(name, str | bytes) and package_of_caller(frame_above(2)) != "_pytest":
+            self._variables.add(os.fsdecode(name))
 
     def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("open", "sqlite3.connect") and isinstance(arguments[0], str | bytes | os.PathLike):

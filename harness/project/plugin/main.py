@@ -11,15 +11,13 @@ from ...runtime.confinement.journal import Journal
 from .audit_hook import AuditHook
 from .channel import Channel
 from .command import CommandSession, run_command
-from .descriptors import far_copy, moved_away
 from .home import watch_links
 from .import_path import move_into
 from .interruptions import hide_interruptions
-from .lending import lend
-from .library_bytecode import LibraryBytecode
-from .messages import Collect, Setup
+from .libraries import LibraryBytecode, lend
+from .messages import Attach, Collect, Setup
 from .python_internals import PlainSocket
-from .seeding import Seeding
+from .resources import far_copy, moved_away
 from .server import Server
 
 
@@ -29,9 +27,9 @@ def _prepare(server: Server, bytecode: LibraryBytecode) -> Callable[[], int]:
     if not setup.command:
         lend(setup.lent)
         # pytest is loaded before the project comes first on `sys.path`.
-        from .attached import run_attached
         from .session import Session
-    journal, seeding = Journal(moved_away(setup.journal)), Seeding()
+        from .starting import run_attached
+    journal = Journal(moved_away(setup.journal))
     move_into(setup)
     watch_links(os.environ["HOME"], journal)
     if setup.guard:
@@ -43,15 +41,13 @@ def _prepare(server: Server, bytecode: LibraryBytecode) -> Callable[[], int]:
     # Collecting what a fork inherits would copy every page of it.
     gc.freeze()
     server.answer(None)
-    order: Collect = server.next_order()
+    order: Attach | Collect = server.next_order()
     # Only the unmutated runs may write bytecode that others trust.
-    if not order.is_unmutated:
+    if isinstance(order, Attach) or not order.measure:
         bytecode.new = None
-    if setup.command:
-        return partial(run_command, setup) if order.is_attached else CommandSession(server, setup, journal).run
-    if order.is_attached:
-        return partial(run_attached, setup, order, journal)
-    return Session(server, setup, order, journal, seeding).run
+    if isinstance(order, Attach):
+        return partial(run_command, setup) if setup.command else partial(run_attached, setup, order.start, journal)
+    return (CommandSession(server, setup, journal) if setup.command else Session(server, setup, order, journal)).run
 
 
 def main(descriptor: int, bytecode: LibraryBytecode) -> None:

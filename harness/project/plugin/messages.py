@@ -89,46 +89,81 @@ class Imports(NamedTuple):
     names: frozenset[str]
 
 
-class Collect(NamedTuple):
-    """Start pytest. `known` holds the unmutated code's test ids, and `explain` asks for what the tests print.
+class Start(NamedTuple):
+    """How pytest is started, whatever the session is for. Hypothesis gets the `seed`, and so many `examples`.
 
-    The lines of the `traced` sources are counted, and Hypothesis's examples are kept in the folder `recordings`.
-    Hypothesis shrinks in the `shrinking` tests or, with None, in all.
-    Programs that the tests in `keeping_environment` start get just the variables that they are
-    given; "" stands for collection. Given imports to `pause_before`, the session says there whether it is fit to be
-    forked, and waits for a `Resume`. Its clock is `later` by so many seconds. The tests in the `added` files are
-    collected too, whatever the arguments select. With `only`, no other tests are.
-    Django's database starts from the `migrated` copy, which one run makes. One that `is_attached` to the terminal
-    sends no answers, and runs as plain pytest does.
+    Programs of the tests in `keeping_environment` get just the variables that they are given; "" stands for collection.
     """
 
     arguments: tuple[str, ...]
     seed: int
     examples: int | None
-    as_djangos_runner: bool = False
-    known: tuple[str, ...] = ()
+    as_djangos_runner: bool
+    rewrites_plugins: bool
+    keeping_environment: frozenset[str]
+    worker: WorkerId | None
+
+
+class Attach(NamedTuple):
+    """Run as plain pytest does, on the terminal. It has no answer."""
+
+    start: Start
+
+
+class Known(NamedTuple):
+    """What the unmutated runs have shown: the ids of the `tests`, and which of them are `left_out`.
+
+    Hypothesis shrinks in the `shrinking` ones or, with None, in all. Django's database starts as the `migrated` copy.
+    """
+
+    tests: tuple[str, ...] = ()
     left_out: frozenset[str] = frozenset()
     shrinking: frozenset[str] | None = None
-    keeping_environment: frozenset[str] = frozenset()
-    seeds_chance: bool = True
-    traced: tuple[str, ...] | None = None
-    is_unmutated: bool = False
-    may_compile: bool = False
-    recordings: str | None = None
-    explain: bool = False
-    writes_bytecode: bool = False
-    rewrites_plugins: bool = False
-    shortens_reports: bool = False
-    is_checkpoint: bool = False
-    pause_before: Imports | None = None
-    later: int = 0
-    added: tuple[str, ...] = ()
-    has_added_alone: bool = False
-    only: tuple[str, ...] = ()
-    worker: WorkerId | None = None
-    copies_migrated: bool = False
     migrated: Migrated | None = None
-    is_attached: bool = False
+
+
+class Measure(NamedTuple):
+    """For a run of the unmutated code, whose steps are timed.
+
+    The lines of the `traced` sources are counted, but not in functions that a library `may_compile`.
+    Hypothesis's examples are kept in the folder `recordings`.
+    """
+
+    traced: tuple[str, ...] | None
+    may_compile: bool
+    recordings: str | None
+    copies_migrated: bool
+
+
+class Offered(NamedTuple):
+    """For a run that tries the tests which an explanation offers. Its clock is `later` by so many seconds.
+
+    Their `files` are collected whatever the arguments select, along with the suite unless they `are_alone`.
+    """
+
+    files: tuple[str, ...]
+    are_alone: bool
+    later: int
+
+
+class Collect(NamedTuple):
+    """Start pytest, and collect `only` these tests, or all. The answer is `Collected`, or `Ended` if that fails.
+
+    Given imports to `pause_before`, the session says there whether it is fit to be forked, and waits for a `Resume`.
+    `explain` asks for what the tests print.
+    """
+
+    start: Start
+    known: Known = Known()
+    measure: Measure | None = None
+    offered: Offered | None = None
+    only: tuple[str, ...] = ()
+    pause_before: Imports | None = None
+    is_checkpoint: bool = False
+    explain: bool = False
+    seeds_chance: bool = True
+    writes_bytecode: bool = False
+    shortens_reports: bool = False
 
 
 class Resume(NamedTuple):

@@ -13,15 +13,9 @@ import pytest
 
 from .pytest_internals import Wrapper
 
-# What these would do needs a person, other processes, or a run that came before.
-_SILENT: dict[str, object] = {
-    "dist": "no",
-    "tx": [],
-    "looponfail": False,
-    "usepdb": False,
-    "trace": False,
-    "stepwise": False,
-}
+# What these would do needs other processes, or a person and a run that came before.
+_FOR_WORKERS: dict[str, object] = {"dist": "no", "tx": [], "looponfail": False}
+_FOR_A_PERSON: dict[str, object] = {"usepdb": False, "trace": False, "stepwise": False}
 _NAMED: dict[str, tuple[object, str]] = {
     "numprocesses": (0, "xdist's workers"),
     "cov_source": ([], "coverage"),
@@ -89,18 +83,38 @@ class _NoMaxfail:
     pytest_collectreport = pytest_runtest_logreport
 
 
-def override(options: Namespace, seed: int) -> set[str]:
-    """Turn off what an audit cannot do. Return the names of those that the report must tell of."""
-    given = vars(options)
-    ignored = {label for name, (_, label) in _NAMED.items() if given.get(name)}
-    values = _SILENT | {name: value for name, (value, _) in _NAMED.items()}
-    values = {name: value for name, value in values.items() if given.get(name)}
-    values |= {"hypothesis_seed": None, "randomly_seed": seed, "random_order_bucket": "default:none"}
-    given.update({name: value for name, value in values.items() if name in given})
-    if reruns := sys.modules.get("pytest_rerunfailures"):
-        # It would start a server for xdist's workers, and a session with a thread cannot be forked.
-        vars(reruns)["HAS_PYTEST_HANDLECRASHITEM"] = False
-    return ignored
+class Overrides:
+    """A pytest plugin that turns off what an audit cannot do. The report must name what it has `ignored`.
+
+    A session that `is_attached` to the terminal keeps the debugger, and any seed that the user has given Hypothesis.
+    """
+
+    def __init__(self, seed: int, *, is_attached: bool = False) -> None:
+        self._seed, self._is_attached = seed, is_attached
+        self.ignored: set[str] = set()
+
+    def _override(self, options: Namespace) -> None:
+        given = vars(options)
+        self.ignored |= {label for name, (_, label) in _NAMED.items() if given.get(name)}
+        off = _FOR_WORKERS | {name: value for name, (value, _) in _NAMED.items()}
+        off |= {} if self._is_attached else _FOR_A_PERSON
+        values = {name: value for name, value in off.items() if given.get(name)}
+        values["hypothesis_seed"] = (given.get("hypothesis_seed") or str(self._seed)) if self._is_attached else None
+        values |= {"randomly_seed": self._seed, "random_order_bucket": "default:none"}
+        given.update({name: value for name, value in values.items() if name in given})
+        if reruns := sys.modules.get("pytest_rerunfailures"):
+            # It would start a server for xdist's workers, and a session with a thread cannot be forked.
+            vars(reruns)["HAS_PYTEST_HANDLECRASHITEM"] = False
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
+        self._override(early_config.known_args_namespace)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
+        self._override(config.option)
+        return (yield)
 
 
 def _time_out() -> None:

@@ -3,17 +3,58 @@
 import gc
 import os
 import random
+import stat
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from fcntl import F_GETFL, fcntl
+from os import fstat, listdir
 from typing import Any
 
 import pytest
 
 from ...runtime.imports import module_path
-from .forkability import Forkability
-from .line_tracer import STARTS_A_PROCESS
+from .import_path import go_first
+from .line_tracer import STARTS_A_PROCESS, has_children
 from .messages import Imports
+from .resources import far_copy
+
+
+def _open_files() -> set[tuple[int, int]]:
+    found = set()
+    for descriptor in listdir("/dev/fd"):
+        with suppress(OSError):
+            status = fstat(int(descriptor))
+            is_log = fcntl(int(descriptor), F_GETFL) & (os.O_ACCMODE | os.O_APPEND) == os.O_WRONLY | os.O_APPEND
+            if not stat.S_ISCHR(status.st_mode) and not is_log:
+                found.add((status.st_dev, status.st_ino))
+    return found
+
+
+class Forkability:
+    """A fork loses threads and children, and shares every open file with the other forks. A log may be shared."""
+
+    def __init__(self) -> None:
+        self._harmless = _open_files()
+        self._captures: list[int] = []
+
+    def note_captures(self) -> None:
+        """Call this while pytest captures the output."""
+        for descriptor in (1, 2):
+            status = os.fstat(descriptor)
+            if stat.S_ISREG(status.st_mode):
+                self._harmless.add((status.st_dev, status.st_ino))
+                self._captures.append(far_copy(descriptor))
+
+    def empty_captures(self) -> None:
+        """A fork that was killed leaves its output there."""
+        for descriptor in self._captures:
+            os.ftruncate(descriptor, 0)
+            os.lseek(descriptor, 0, os.SEEK_SET)
+
+    def holds(self) -> bool:
+        return threading.active_count() == 1 and not has_children() and _open_files() <= self._harmless
 
 
 class Paused:
@@ -45,9 +86,7 @@ class BeforeImport:
         self._opened: set[str] = set()
         self._has_started_program = False
         sys.addaudithook(self._watch)
-
-    def go_first(self) -> None:
-        sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if finder is not self)]
+        go_first(self)
 
     def _watch(self, event: str, arguments: tuple[Any, ...]) -> None:
         if not self._imports:
@@ -68,7 +107,7 @@ class BeforeImport:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self) -> None:
-        self.go_first()
+        go_first(self)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self) -> None:

@@ -1,6 +1,7 @@
-"""A pytest plugin that has only some tests collected, as pytest does when it is given their ids."""
+"""pytest plugins that have fewer tests collected than the arguments select, or more."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import pytest
 
@@ -9,8 +10,9 @@ from .pytest_internals import Wrapper
 
 
 class Selection:
-    """The session may have begun before `choose` is called, so its arguments cannot be used for this.
+    """It has only some tests collected, as pytest does when it is given their ids.
 
+    The session may have begun before `choose` is called, so its arguments cannot be used for this.
     `ids_of` gives the ids of some items. It `is_applied` once pytest has only the chosen tests, in its own order.
     """
 
@@ -44,3 +46,24 @@ class Selection:
             items[:] = [item for wanted in self._tests for test, item in named if test == wanted]
             self.is_applied = True
         return (yield)
+
+
+class AddedFiles:
+    """It collects more files of tests, along with the suite or in its place."""
+
+    def __init__(self, files: Sequence[str], *, are_alone: bool) -> None:
+        self._files, self._are_alone = files, are_alone
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        # As arguments, they would replace the folders that pytest looks in by default.
+        session.config.args = [*([] if self._are_alone else session.config.args), *self._files]
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
+        files = set(map(Path, self._files))
+        own = [item for item in items if item.path in files]
+        result = yield
+        # The user's own choice of tests, as by `-k`, must not leave these out.
+        items += [item for item in own if item not in items]
+        return result

@@ -10,11 +10,9 @@ from typing import Any
 import pytest
 
 from ...runtime.confinement.journal import Journal
-from . import hypothesis_internals, hypothesis_settings, pytest_internals
-from .added_files import AddedFiles
+from . import hypothesis_internals, pytest_internals
 from .django.databases import DjangoDatabases
 from .failure import failure_of, is_ours, scrubbed
-from .forkability import Forkability
 from .inputs import InputWatcher
 from .messages import (
     Collect,
@@ -31,19 +29,18 @@ from .messages import (
     SwapBack,
 )
 from .node_ids import NodeIds
-from .outcomes import Outcomes
-from .overrides import TemporaryOverrides, Timeouts, override
-from .pausing import BeforeImport, Paused
+from .overrides import Overrides, TemporaryOverrides, Timeouts
+from .pausing import BeforeImport, Forkability, Paused
 from .printing import Printing
 from .pytest_internals import Wrapper
 from .python_internals import variables
 from .resources import peak_memory
-from .seeding import Seeding
-from .selection import Selection
+from .seeding import Seeding, is_property, warm_up
+from .selection import AddedFiles, Selection
 from .server import Server
 from .starting import start_pytest
 from .steps import Steps, loaded_files
-from .suite import Suite
+from .suite import Outcomes, Suite
 from .swapping import LiveFunctions
 from .worker_ids import WorkerIds
 
@@ -53,40 +50,41 @@ class _LoopEnded(BaseException):
 
 
 class Session:
-    def __init__(self, server: Server, setup: Setup, order: Collect, journal: Journal, seeding: Seeding) -> None:
-        self._server, self._setup, self._order, self._seeding = server, setup, order, seeding
+    def __init__(self, server: Server, setup: Setup, order: Collect, journal: Journal) -> None:
+        self._server, self._setup, self._order = server, setup, order
+        self._seeding, self._overrides = Seeding(), Overrides(order.start.seed)
         self._forkability = Forkability()
-        self._worker_ids = WorkerIds(order.worker, setup.copy, journal)
+        self._worker_ids = WorkerIds(order.start.worker, setup.copy, journal)
         self._worker_ids.install()
         self._inputs = InputWatcher()
-        if order.is_unmutated:
+        if order.measure:
             self._inputs.install()
         self._steps = Steps(setup, order, journal)
-        self._ids = NodeIds(setup, order.known)
+        self._ids = NodeIds(setup, order.known.tests)
         self._selection = Selection(self._ids.of)
         self._selection.choose(order.only)
         self._outcomes = Outcomes(server, setup, self._steps)
         self._functions = LiveFunctions(setup)
-        self._databases = DjangoDatabases(setup, order, journal)
+        makes_copy = bool(order.measure and order.measure.copies_migrated)
+        self._databases = DjangoDatabases(setup, journal, order.known.migrated, makes_copy=makes_copy)
         self._variables = variables()
-        self._overridden: set[str] = set()
         self._errors: dict[str, Raised] = {}
         self._status = 0
         self._suite: Suite | None = None
         self._session_failure: Raised | None = None
 
     def _plugins(self) -> list[object]:
-        order, steps = self._order, self._steps
-        overrides = TemporaryOverrides(self._setup.basetemp, captures=not order.explain)
-        plugins = [steps, self._outcomes, self, overrides, Timeouts(traced=order.traced is not None)]
+        order = self._order
+        temporary = TemporaryOverrides(self._setup.basetemp, captures=not order.explain)
+        timeouts = Timeouts(traced=bool(order.measure and order.measure.traced is not None))
+        plugins = [self._steps, self._outcomes, self, self._seeding, self._overrides, temporary, timeouts]
         plugins += [self._worker_ids, self._selection, self._databases]
-        if order.added:
-            plugins.append(AddedFiles(order.added, are_alone=order.has_added_alone))
+        if order.offered and order.offered.files:
+            plugins.append(AddedFiles(order.offered.files, are_alone=order.offered.are_alone))
         if order.explain:
             plugins.append(Printing(self._setup.roots[0]))
         if order.pause_before:
-            plugins.append(pausing := BeforeImport(order.pause_before, self._setup.copy, self._pause_before_import))
-            pausing.go_first()
+            plugins.append(BeforeImport(order.pause_before, self._setup.copy, self._pause_before_import))
         return plugins
 
     def run(self) -> int:
@@ -95,17 +93,17 @@ class Session:
         sys.dont_write_bytecode = not order.writes_bytecode
         if order.shortens_reports:
             pytest_internals.shorten_reports()
-        if order.traced is not None:
-            self._steps.trace(order.traced)
-        self._seeding.apply(order, self._steps.hypothesis.install)
-        if order.later:
+        if order.measure and order.measure.traced is not None:
+            self._steps.trace(order.measure.traced, may_compile=order.measure.may_compile)
+        self._seeding.apply(order.start.seed if order.seeds_chance else None, self._steps.hypothesis.install)
+        if order.offered and order.offered.later:
             from .calls.stand_ins import put_forward
 
-            put_forward(order.later, self._setup.copy)
+            put_forward(order.offered.later, self._setup.copy)
         # Registered first, so it comes after the project's own handlers.
         atexit.register(self._end)
         try:
-            self._status = start_pytest(self._setup, order, self._plugins())
+            self._status = start_pytest(self._setup, order.start, self._plugins())
         except BaseException as error:
             self._status = 1
             traceback.print_exc()
@@ -121,7 +119,7 @@ class Session:
         return order.pause_before
 
     def _end(self) -> None:
-        modules = loaded_files(self._setup.copy) if self._order.is_unmutated else {}
+        modules = loaded_files(self._setup.copy) if self._order.measure else {}
         step, migrated = self._steps.take(), self._databases.copy.made
         inputs = self._inputs.seen()
         self._server.answer(Ended(step, self._status, self._session_failure, modules, peak_memory(), migrated, inputs))
@@ -152,20 +150,9 @@ class Session:
             self._note_session_failure(getattr(error, "cause", error))
             raise
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_load_initial_conftests")
-    def pytest_load_initial_conftests_early(self, early_config: pytest.Config) -> Wrapper:
-        self._overridden |= override(early_config.known_args_namespace, self._order.seed)
-        self._seeding.go_first()
-        return (yield)
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self) -> None:
         self._forkability.note_captures()
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
-        self._overridden |= override(config.option, self._order.seed)
-        return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection(self) -> Wrapper:
@@ -187,31 +174,31 @@ class Session:
             self._errors.setdefault(report.nodeid, Raised("could not be collected", message))
 
     def _collected(self, session: pytest.Session, ids: list[str], *, can_jump: bool) -> Collected:
-        items, copy, is_unmutated = session.items, self._setup.copy, self._order.is_unmutated
-        files = {path: os.path.relpath(path, copy) for path in {item.path for item in items}}
-        properties: list[Any] = list(filter(hypothesis_settings.is_property, items))
+        items, is_measured = session.items, bool(self._order.measure)
+        files = {path: os.path.relpath(path, self._setup.copy) for path in {item.path for item in items}}
+        properties: list[Any] = list(filter(is_property, items))
+        step = self._steps.take_collection()
+        new_variables = variables().items() - self._variables.items() if is_measured else ()
         return Collected(
-            self._steps.take_collection(),
-            tuple(ids),
-            tuple(files[item.path] for item in items),
-            self._errors,
-            is_unmutated and self._forkability.holds(),
-            can_jump,
-            bool(properties),
-            any(hypothesis_internals.takes_seed(item.obj) for item in properties),
-            tuple(sorted(self._overridden)),
-            frozenset(name for name, _ in variables().items() - self._variables.items())
-            if is_unmutated
-            else frozenset(),
-            frozenset(test for test, item in zip(ids, items, strict=True) if test != item.nodeid),
-            os.path.relpath(session.config.rootpath, self._setup.start),
+            step,
+            tests=tuple(ids),
+            files=tuple(files[item.path] for item in items),
+            errors=self._errors,
+            is_forkable=is_measured and self._forkability.holds(),
+            can_jump=can_jump,
+            uses_hypothesis=bool(properties),
+            takes_seed=any(hypothesis_internals.takes_seed(item.obj) for item in properties),
+            overridden=tuple(sorted(self._overrides.ignored)),
+            variables=frozenset(name for name, _ in new_variables),
+            renamed=frozenset(test for test, item in zip(ids, items, strict=True) if test != item.nodeid),
+            root=os.path.relpath(session.config.rootpath, self._setup.start),
         )
 
     def _collect(self, session: pytest.Session, *, can_jump: bool) -> Suite:
         ids = self._ids.of(session.items)
         self._server.answer(self._collected(session, ids, can_jump=can_jump))
         self._outcomes.ids = dict(zip(session.items, ids, strict=True))
-        tests = [test for test in zip(ids, session.items, strict=True) if test[0] not in self._order.left_out]
+        tests = [test for test in zip(ids, session.items, strict=True) if test[0] not in self._order.known.left_out]
         return Suite(session, tests, self._outcomes, is_selection=self._selection.is_applied)
 
     def _expect(self, order: RunTests) -> None:
@@ -243,7 +230,7 @@ class Session:
             if isinstance(order, RunTests):
                 self._run_tests(order)
             elif isinstance(order, ReadConstants):
-                hypothesis_settings.warm_up()
+                warm_up()
                 self._server.answer(hypothesis_internals.read_constants())
             elif isinstance(order, Pause):
                 self._functions.find()

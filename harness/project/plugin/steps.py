@@ -9,14 +9,13 @@ from typing import Any
 import pytest
 
 from ...runtime.confinement.journal import Journal
-from .children import Children
-from .examples import ExampleRecorder
-from .hypothesis_settings import SteadySettings
+from .examples import ExampleRecorder, Replay
+from .import_path import Children
 from .line_tracer import LineTracer
 from .messages import Collect, RunTests, Setup, Step, Trace
 from .pytest_internals import Wrapper
-from .replay import Replay
 from .resources import cpu_so_far
+from .seeding import SteadySettings
 
 _NO_TRACE = Trace({})
 
@@ -37,18 +36,18 @@ class Steps:
 
     def __init__(self, setup: Setup, order: Collect, journal: Journal) -> None:
         self._setup, self._order, self._journal = setup, order, journal
-        self.replay, self.hypothesis = Replay(), SteadySettings(order.seed, order.examples)
+        self.replay, self.hypothesis = Replay(), SteadySettings(order.start.seed, order.start.examples)
         self._children = Children(setup.roots[0])
         self._children.install()
-        self._children.is_on = "" not in order.keeping_environment
+        self._children.is_on = "" not in order.start.keeping_environment
         self._tracer: LineTracer | None = None
         self._examples: ExampleRecorder | None = None
         self._cpu = cpu_so_far()
 
-    def trace(self, sources: Sequence[str]) -> None:
+    def trace(self, sources: Sequence[str], *, may_compile: bool) -> None:
         """Count the lines of those that are compiled from now on."""
         files = {os.path.join(self._setup.copy, source): source for source in sources}
-        self._tracer = LineTracer(files, may_compile=self._order.may_compile)
+        self._tracer = LineTracer(files, may_compile=may_compile)
 
     def take_collection(self) -> Step:
         if self._tracer:
@@ -58,21 +57,22 @@ class Steps:
         return self.take()
 
     def expect_tests(self) -> None:
-        if self._tracer and self._order.recordings and self.replay.is_installed:
-            self._examples = ExampleRecorder(self._tracer, self._order.recordings)
+        recordings = self._order.measure.recordings if self._order.measure else None
+        if self._tracer and recordings and self.replay.is_installed:
+            self._examples = ExampleRecorder(self._tracer, recordings)
             self._examples.install()
         self._cpu = cpu_so_far()
 
     def begin(self, test: str, order: RunTests) -> None:
         self.replay.expect(test, order.replay, order.example_seconds.get(test, 0))
         # Without the replay's hooks, the unmutated run could not tell which tests expect a failure.
-        shrinking = self._order.shrinking if self.replay.is_installed else None
+        shrinking = self._order.known.shrinking if self.replay.is_installed else None
         self.hypothesis.shrinks = shrinking is None or test in shrinking
-        self._children.is_on = test not in self._order.keeping_environment
+        self._children.is_on = test not in self._order.start.keeping_environment
 
     def take(self, test: str = "") -> Step:
         """Return the step that ends now."""
-        if not self._order.is_unmutated:
+        if not self._order.measure:
             return Step(0, self._journal.size(), has_meddled=False, trace=_NO_TRACE)
         cpu, trace = cpu_so_far() - self._cpu, self._trace(test)
         has_meddled, self._children.has_meddled = self._children.has_meddled, False

@@ -12,9 +12,8 @@ from types import CodeType, FunctionType
 from typing import Any
 from weakref import WeakSet
 
-from .line_tracer import SUSPENDED
+from .line_tracer import SUSPENDED, ByFile
 from .messages import Setup, Swap
-from .probes import ByFile
 
 _Key = tuple[str, int]
 

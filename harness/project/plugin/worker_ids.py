@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from ...runtime.confinement.journal import Access, Journal
+from .inputs import watch_variables
 from .messages import WorkerId
 from .python_internals import frame_above
 
@@ -14,47 +15,40 @@ _VARIABLE = "PYTEST_XDIST_WORKER"
 
 
 class WorkerIds:
-    """A pytest plugin that gives the project's code the `worker`'s id if there is one, and notes if it asks for it.
+    """A pytest plugin that gives the session the `worker`'s id if there is one, and notes if the project asks for it.
 
-    Other plugins still see a session without xdist's workers, since they leave some of their work to its controller.
+    Until collection begins, `config` is as in xdist's controller, whose part the project's hooks must do too.
     """
 
     def __init__(self, worker: WorkerId | None, copy: str, journal: Journal) -> None:
         self._worker, self._copy, self._journal = worker, copy + os.sep, journal
-        self._has_begun = False
+        self._config: Any = None
 
     def install(self) -> None:
         if worker := self._worker:
             os.environ[_VARIABLE] = worker.name
             os.environ.update(PYTEST_XDIST_WORKER_COUNT=str(worker.workers), PYTEST_XDIST_TESTRUNUID=worker.run)
-        environment: Any = type(os.environ)
-        get = environment.__getitem__
+        watch_variables(lambda name: self._note(name) if name == _VARIABLE else None)
+        config_class: Any = pytest.Config
+        config_class.workerinput = self
 
-        def get_one(own: object, name: object) -> Any:
-            if name == _VARIABLE and self._is_named_by_project():
-                self._journal.add(Access.WORKER_ID, _VARIABLE)
-            return get(own, name)
-
-        environment.__getitem__ = get_one
-        config: Any = pytest.Config
-        config.workerinput = self
-
-    def _is_named_by_project(self) -> bool:
-        """A plugin may read the variable for itself, and so does whoever copies the whole environment."""
-        codes = (frame.f_code for frame, _ in walk_stack(frame_above()))
-        return any(code.co_filename.startswith(self._copy) and _VARIABLE in code.co_consts for code in codes)
-
-    def pytest_collection(self) -> None:
-        """Until now the project's hooks have done the controller's part."""
-        self._has_begun = True
+    def pytest_collection(self, session: pytest.Session) -> None:
+        self._config = session.config
+        if self._worker:
+            self._config.workeroutput = {}
 
     def __get__(self, config: object, kind: object = None) -> dict[str, object]:
         """This is `config.workerinput`, which xdist's `worker_id` fixture reads too."""
-        caller = frame_above(1)
-        is_projects = caller.f_code.co_filename.startswith(self._copy)
-        if self._has_begun and (is_projects or caller.f_globals.get("__name__") == "xdist.plugin"):
-            if is_projects or caller.f_code.co_name != "testrun_uid":
-                self._journal.add(Access.WORKER_ID, "workerinput")
+        if self._config and config is self._config:
+            self._note("workerinput")
             if worker := self._worker:
                 return {"workerid": worker.name, "workercount": worker.workers, "testrunuid": worker.run}
         raise AttributeError("workerinput")
+
+    def _note(self, name: str) -> None:
+        """That a plugin reads the id for itself, or that the environment is copied, does not keep workers apart."""
+        for code in (frame.f_code for frame, _ in walk_stack(frame_above(0))):
+            is_named_by_project = code.co_filename.startswith(self._copy) and name in code.co_consts + code.co_names
+            if is_named_by_project or code.co_name == "get_xdist_worker_id":
+                self._journal.add(Access.WORKER_ID, name)
+                return

@@ -19,7 +19,7 @@ import pytest
 from harness.errors import UsageError
 from harness.mutants.compiler import compiler_of
 from harness.mutants.mutant import Source
-from harness.project.plugin import lending
+from harness.project.plugin import libraries
 from harness.runtime.installation import reinstalling_command, tool_installer
 
 _DESCRIPTION = Path(__file__).parent.parent / "plugin" / "description.py"
@@ -103,7 +103,7 @@ class Python:
         """Return the folder of each top-level module of ours that it lacks to run the tests."""
         names = ["pytest_django"] if is_django and not self.pytest_django else []
         if not self.pytest:
-            names += [*lending.PYTEST, *_USED_BY_PYTEST]
+            names += [*libraries.PYTEST, *_USED_BY_PYTEST]
             names += _USED_ON_OLDEST_PYTHON if self.short_version == _OLDEST_PYTHON else ()
         files = {name: Path(spec.origin) for name in names if (spec := find_spec(name)) and spec.origin}
         return {name: str(file.parents[file.name.startswith("__init__.")]) for name, file in files.items()}

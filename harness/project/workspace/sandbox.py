@@ -45,7 +45,7 @@ sys.path[:] = filter(None, sys.path)
 import importlib.util
 spec = importlib.util.spec_from_file_location("_topple", sys.argv[1])
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-from _topple.project.plugin.library_bytecode import LibraryBytecode
+from _topple.project.plugin.libraries import LibraryBytecode
 bytecode = LibraryBytecode(*sys.argv[3:])
 bytecode.install()
 from _topple.project.plugin.main import main

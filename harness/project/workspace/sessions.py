@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from harness.mutants.mutant import Mutant
-from harness.project.plugin.messages import Collect, Limit, ReadConstants, Resume, WorkerId
+from harness.project.plugin.messages import Collect, Limit, ReadConstants, Resume, Start, WorkerId
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.layout import Layout
 from harness.project.workspace.processes import PytestProcess
@@ -18,8 +18,7 @@ from harness.runtime.confinement.journal import Access, Journal
 from harness.runtime.confinement.policy import Policy
 from harness.runtime.pool import worker_number
 from harness.runtime.scratch import remove_tree
-from harness.runtime.supervision import WorkerLost
-from harness.runtime.usage import COUNTS_WRITES
+from harness.runtime.supervision import COUNTS_WRITES, WorkerLost
 
 
 def tests_argument(layout: Layout) -> tuple[str, ...]:
@@ -30,7 +29,7 @@ def collect_order(sandbox: Sandbox, workers: int = 0) -> Collect:
     """Given a number of `workers`, the project is told which of them this is."""
     config = sandbox.config
     worker = WorkerId(f"gw{worker_number()}", workers, sandbox.scratch.name.replace("-", ""))
-    return Collect(
+    start = Start(
         arguments=(*tests_argument(config.layout), *config.settings.pytest_options),
         seed=config.seed,
         examples=config.settings.examples,
@@ -39,6 +38,7 @@ def collect_order(sandbox: Sandbox, workers: int = 0) -> Collect:
         rewrites_plugins=not Shortcut.PLAIN_PLUGIN_ASSERTS.is_on,
         worker=worker if workers else None,
     )
+    return Collect(start)
 
 
 @contextmanager

@@ -3,9 +3,11 @@
 import json
 import os
 import socket
+import struct
 import subprocess
+import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -13,10 +15,50 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from harness.errors import UsageError
-from harness.runtime.confinement import landlock, seccomp
+from harness.runtime.confinement import seccomp
 from harness.runtime.confinement.guard import Guards
 from harness.runtime.confinement.monitor import WATCHED, WATCHED_WITH_READS, Monitor, can_read
 from harness.runtime.confinement.policy import DEVICES, SHARED_MEMORY, YES, Policy
+from harness.runtime.syscalls import give_up_new_privileges, syscall
+
+# These are all Landlock's.
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_ASK_VERSION = _PATH_BENEATH = 1
+_WRITE_FILE, _TRUNCATE = 1 << 1, 1 << 14
+# Bits 4 to 13: removing, making and moving each kind of entry.
+_CHANGE_ENTRIES = 0b11_1111_1111_0000
+_SCOPE_SIGNAL = 1 << 1
+# The first version forbids every move between folders, which ordinary tests need.
+_LEAST_VERSION, _TRUNCATE_VERSION, _SCOPE_VERSION = 2, 3, 6
+
+
+def _landlock_version() -> int:
+    try:
+        return syscall(_CREATE_RULESET, None, 0, _ASK_VERSION) if sys.platform == "linux" else 0
+    except OSError:
+        return 0
+
+
+def _restrict(writable: Iterable[str]) -> bool:
+    """Have Landlock refuse any other write of the calling thread, and of all that it starts. False if it cannot."""
+    version = _landlock_version()
+    if version < _LEAST_VERSION:
+        return False
+    on_files = _WRITE_FILE | (_TRUNCATE if version >= _TRUNCATE_VERSION else 0)
+    on_folders = on_files | _CHANGE_ENTRIES
+    attributes = struct.pack("=QQQ", on_folders, 0, _SCOPE_SIGNAL if version >= _SCOPE_VERSION else 0)
+    ruleset = syscall(_CREATE_RULESET, attributes, len(attributes), 0)
+    try:
+        for path in filter(os.path.exists, writable):
+            place = os.open(path, os.O_PATH)
+            rule = struct.pack("=Qi", on_folders if os.path.isdir(path) else on_files, place)
+            syscall(_ADD_RULE, ruleset, _PATH_BENEATH, rule, 0)
+            os.close(place)
+        give_up_new_privileges()
+        syscall(_RESTRICT_SELF, ruleset, 0)
+    finally:
+        os.close(ruleset)
+    return True
 
 
 class Protection(NamedTuple):
@@ -75,7 +117,7 @@ def launch(
         listener = seccomp.install(WATCHED_WITH_READS if notes_reads else WATCHED) if can_monitor else None
         if listener is not None:
             listeners.put(listener)
-        has_landlock = landlock.restrict(_writable(policy, is_monitored=listener is not None))
+        has_landlock = _restrict(_writable(policy, is_monitored=listener is not None))
         return start(), has_landlock, listener
 
     # It is started here, since a thread inherits the filter of the one that starts it.

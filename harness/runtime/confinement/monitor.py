@@ -14,6 +14,7 @@ from harness.runtime.confinement.guard import Guard, Guards
 from harness.runtime.confinement.journal import Access
 from harness.runtime.confinement.policy import WAKE_UP, Change, change_by_open, resolved
 from harness.runtime.confinement.seccomp import Call, Condition
+from harness.runtime.processes import handles_signal
 from harness.runtime.syscalls import NAMES, as_int
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
@@ -111,8 +112,7 @@ def can_read(pid: int) -> bool:
 def wake_up(pid: int) -> None:
     """Interrupt a process that has asked for that, if it waits in a call that is not ours to answer."""
     with suppress(OSError, ValueError):
-        handled = re.search(rb"SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_bytes())
-        if handled and int(handled[1], 16) >> (WAKE_UP - 1) & 1:
+        if handles_signal(pid, WAKE_UP):
             number = int(Path(f"/proc/{pid}/syscall").read_text().split()[0])
             if number >= 0 and NAMES.get(number) not in WATCHED:
                 os.kill(pid, WAKE_UP)

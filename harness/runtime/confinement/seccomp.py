@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from harness.runtime.confinement.libc import give_up_new_privileges, syscall
-from harness.runtime.syscalls import AUDIT_ARCH, NAMES, NUMBERS
+from harness.runtime.syscalls import AUDIT_ARCH, NAMES, NUMBERS, give_up_new_privileges, syscall
 
 _LOAD, _JUMP_IF_EQUAL, _JUMP_IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
 _ALLOW, _NOTIFY = 0x7FFF_0000, 0x7FC0_0000

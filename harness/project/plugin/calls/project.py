@@ -13,8 +13,8 @@ from itertools import accumulate
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from ..line_tracer import ByFile
 from ..messages import Setup
-from ..probes import ByFile
 from .messages import Target
 
 _OF_TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")

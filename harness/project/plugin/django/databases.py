@@ -12,7 +12,7 @@ from urllib.parse import quote
 import pytest
 
 from ....runtime.confinement.journal import Access, Journal
-from ..messages import Collect, Setup
+from ..messages import Migrated, Setup
 from . import internals
 from .migrated import MigratedCopy, can_be_copied
 
@@ -38,10 +38,12 @@ def _shortened(name: str, suffix: str) -> str:
 class DjangoDatabases:
     """A pytest plugin. Each session gets its databases anew, and connections to them count as private."""
 
-    def __init__(self, setup: Setup, order: Collect, journal: Journal) -> None:
+    def __init__(
+        self, setup: Setup, journal: Journal, migrated: Migrated | None = None, *, makes_copy: bool = False
+    ) -> None:
         self._suffix, self._folder, self._journal = setup.database_suffix, Path(setup.lasting, FOLDER), journal
-        self.copy = MigratedCopy(setup.copy, order.migrated)
-        self._makes_copy, self._is_installed = order.copies_migrated, False
+        self.copy = MigratedCopy(setup.copy, migrated)
+        self._makes_copy, self._is_installed = makes_copy, False
         self._names: set[str] = set()
 
     @pytest.hookimpl(tryfirst=True)
