@@ -3,14 +3,13 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from functools import partial
 from itertools import pairwise
 from random import Random
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from harness.audit.settings import Settings
 from harness.audit.subject import Subject
@@ -28,7 +27,6 @@ from harness.runtime.pool import in_parallel
 _Edit = tuple[str, str, int, int, str]
 _WILDCARD = re.compile(r"[*?[]")
 _MOST_NEAREST, _EDIT_WIDTH = 3, 60
-_Generate = Callable[[], Sequence[Generated]]
 
 
 class _Kept(NamedTuple):
@@ -50,7 +48,7 @@ def _restored(kept: _Kept, source: Source) -> Generated:
     return Generated(tuple(map(mutant, kept.mutants)), left_out, kept.unchosen, kept.unmutated)
 
 
-def generated(lines: Mapping[Source, Set[int] | None], choice: Choice, jobs: int, subject: Subject) -> list[Generated]:
+def _generated(lines: Mapping[Source, Set[int] | None], choice: Choice, jobs: int, subject: Subject) -> list[Generated]:
     """Return the mutants of at least these lines of each source. None stands for all that are being audited."""
     cache = subject.cache
     made_by = [own_digest(), sys.version, subject.interpreter_version, repr(choice)] if cache.is_on else []
@@ -84,11 +82,11 @@ def is_glob(word: str) -> bool:
     return bool(_WILDCARD.search(word))
 
 
-def is_named(mutant: Mutant, word: str) -> bool:
+def _is_named(mutant: Mutant, word: str) -> bool:
     return word in (mutant.id, mutant.origin) or fnmatchcase(mutant.id, word)
 
 
-def lines_named(sources: Iterable[Source], words: Sequence[str]) -> dict[Source, set[int]] | None:
+def _lines_named(sources: Iterable[Source], words: Sequence[str]) -> dict[Source, set[int]] | None:
     """Return the lines of the functions that these words may name, or None for all. An id starts with such a name.
 
     Making every mutant of a large project takes far longer than finding these.
@@ -110,7 +108,7 @@ def lines_named(sources: Iterable[Source], words: Sequence[str]) -> dict[Source,
     return found
 
 
-def unknown(word: str, mutants: Sequence[Mutant]) -> UsageError:
+def _unknown(word: str, mutants: Sequence[Mutant]) -> UsageError:
     """Return the error for a word that names none of these."""
     functions = {name_of(each.id) for each in mutants if each.origin is Origin.GENERATED}
     if is_glob(word) or word.strip("_") in functions:
@@ -144,47 +142,45 @@ class Catalogue:
         return {reason: counts[reason] for reason in sorted(counts, key=lambda reason: (-counts[reason], reason))}
 
 
-def sample_of(mutants: Sequence[Mutant], size: int, seed: int) -> list[Mutant]:
+def _sample_of(mutants: Sequence[Mutant], size: int, seed: int) -> list[Mutant]:
     """Cut the source into `size` stretches with equal numbers of mutants, and draw one from each."""
     ordered, random = sorted(mutants, key=lambda each: (each.source.path, each.start)), Random(seed)
     bounds = (index * len(ordered) // size for index in range(size + 1))
     return [ordered[random.randrange(start, end)] for start, end in pairwise(bounds)]
 
 
-def _refuse(word: str, files: Sequence[Generated], subject: Subject, generate_all: _Generate) -> NoReturn:
-    """Say why a word names no mutant."""
-    for mutant, reason in (each for file in files for each in file.left_out):
-        if mutant.id == word:
-            raise UsageError(f"mutant {word} is left out ({reason}); see --operators")
-    raise unknown(word, [*subject.deliberate, *(mutant for file in generate_all() for mutant in file.mutants)])
+def _mutants_in(files: Sequence[Generated], subject: Subject) -> list[Mutant]:
+    return [*subject.deliberate, *(mutant for file in files for mutant in file.mutants)]
 
 
 def catalogue(subject: Subject, settings: Settings) -> Catalogue:
+    """Generate the mutants, and choose among them by `--only`, `--since` and `--sample`."""
     only, choice = settings.only, Choice(settings.operators, settings.skip_calls, settings.skip_lines)
-    generate = partial(generated, choice=choice, jobs=settings.jobs, subject=subject)
-    generate_all = partial(generate, dict.fromkeys(subject.sources))
     deliberate = {mutant.id for mutant in subject.deliberate}
     words = [Origin.REGISTRY if word in deliberate else word for word in only]
-    lines = None if subject.is_narrowed else lines_named(subject.sources, words)
-    files = generate_all() if lines is None else generate(lines)
-    mutants = [*subject.deliberate, *(mutant for file in files for mutant in file.mutants)]
+    lines = None if subject.is_narrowed else _lines_named(subject.sources, words)
+    all_lines = dict.fromkeys(subject.sources)
+    files = _generated(all_lines if lines is None else lines, choice, settings.jobs, subject)
+    mutants = _mutants_in(files, subject)
+    left_out = [each for file in files for each in file.left_out]
     for word in only:
-        if word not in tuple(Origin) and not any(is_named(mutant, word) for mutant in mutants):
-            _refuse(word, files, subject, generate_all)
+        if word not in tuple(Origin) and not any(_is_named(mutant, word) for mutant in mutants):
+            if reason := next((reason for mutant, reason in left_out if mutant.id == word), None):
+                raise UsageError(f"mutant {word} is left out ({reason}); see --operators")
+            raise _unknown(word, _mutants_in(_generated(all_lines, choice, settings.jobs, subject), subject))
 
     def is_wanted(mutant: Mutant) -> bool:
-        return not only or any(is_named(mutant, word) for word in only)
+        return not only or any(_is_named(mutant, word) for word in only)
 
-    left_out = (each for file in files for each in file.left_out)
     # An acceptance expires with any line of its function, not only with its own.
     expired = settings.accepted.keys() - standing_reasons(settings.accepted, mutants).keys()
     wanted = [each for each in mutants if (subject.covers(each) or each.id in expired) and is_wanted(each)]
     size = min(settings.sample or len(wanted), len(wanted))
     ids = frozenset(mutant.id for mutant in mutants).union(*(file.unchosen for file in files))
     return Catalogue(
-        sample_of(wanted, size, settings.seed) if size < len(wanted) else wanted,
-        ids if lines is None and not subject.is_narrowed else None,
-        {mutant.id: str(reason) for mutant, reason in left_out if subject.covers(mutant) and is_wanted(mutant)},
-        tuple(name for file in files for name in file.unmutated) if lines is None else (),
-        len(wanted) if size < len(wanted) else None,
+        chosen=_sample_of(wanted, size, settings.seed) if size < len(wanted) else wanted,
+        existing=ids if lines is None and not subject.is_narrowed else None,
+        left_out={each.id: str(reason) for each, reason in left_out if subject.covers(each) and is_wanted(each)},
+        unmutated=tuple(name for file in files for name in file.unmutated) if lines is None else (),
+        sampled_from=len(wanted) if size < len(wanted) else None,
     )

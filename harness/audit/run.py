@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from logging import getLogger
 
-from harness.audit.catalogue import Catalogue, catalogue
+from harness.audit.catalogue import catalogue
 from harness.audit.settings import Settings
 from harness.audit.subject import Subject
 from harness.errors import StoppedError
@@ -23,9 +23,10 @@ from harness.wording import counted
 _log = getLogger(__name__)
 
 
-def shard_of(
+def _shard_of(
     settings: Settings, scope: Scope, sources: Iterable[Source], mutants: Sequence[Mutant], reasons: Mapping[str, str]
 ) -> Shard:
+    """Its marks show which shards belong together."""
     assert settings.shard
     marks = {
         "source code": digest([(source.path, source.text) for source in sources]),
@@ -36,20 +37,16 @@ def shard_of(
     return Shard(*settings.shard, len(mutants), marks)
 
 
-def _prepared(subject: Subject, settings: Settings, progress: Progress) -> tuple[Scope, Catalogue]:
+def audit(subject: Subject, settings: Settings, command: str, progress: Progress = unwatched) -> Audit:
+    """`command` is the one that repeats it."""
+    _log.info("Generating mutants of %s, and trying the unmutated code", counted(len(subject.sources), "file"))
     with in_background(partial(catalogue, subject, settings)) as listed:
         scope = subject.prepare(progress)
         progress("generating mutants", 0, len(subject.sources))
         mutants = listed()
-    return replace(scope, sampled_from=mutants.sampled_from), mutants
-
-
-def audit(subject: Subject, settings: Settings, command: str, progress: Progress = unwatched) -> Audit:
-    """`command` is the one that repeats it."""
-    _log.info("Generating mutants of %s, and trying the unmutated code", counted(len(subject.sources), "file"))
-    scope, mutants = _prepared(subject, settings, progress)
+    scope = replace(scope, sampled_from=mutants.sampled_from)
     reasons = {**subject.accepted, **standing_reasons(settings.accepted, mutants.chosen)}
-    shard = shard_of(settings, scope, subject.sources, mutants.chosen, reasons) if settings.shard else None
+    shard = _shard_of(settings, scope, subject.sources, mutants.chosen, reasons) if settings.shard else None
     chosen = shard.share(mutants.chosen) if shard else mutants.chosen
     records: dict[str, Record] = {}
 

@@ -194,7 +194,7 @@ class Preparation(ExitStack):
         self.copy_project(unwatched)
         return self.run_first(unwatched, variant).traced
 
-    def finish(self, first_runs: FirstRuns) -> tuple[Scope, Ready]:
+    def finish(self, first_runs: FirstRuns) -> Ready:
         """Make the remaining runs, and stop unless the tests can judge mutants."""
         pool = first_runs.pool
         [protection] = pool.map(_protection, [None])
@@ -207,7 +207,7 @@ class Preparation(ExitStack):
         plan = Plan.of(clean, footprint, workers)
         for line in slowdowns(plan):
             _log.info("%s", line)
-        return self._scope(clean, plan, protection), Ready(pool, plan, clean.coverage, clean.first.seconds)
+        return Ready(pool, self._scope(clean, plan, protection), plan, clean.coverage, clean.first.seconds)
 
     def _clean_runs(self, first_runs: FirstRuns) -> CleanRuns:
         def count(run: SuiteRun) -> None:

@@ -53,6 +53,8 @@ def _cache_of(settings: ProjectSettings) -> Cache:
 class ProjectSubject(ExitStack):
     """The unmutated tests always run once. All else waits until something is asked that the cache lacks."""
 
+    _first_runs: FirstRuns
+
     def __init__(
         self, settings: ProjectSettings, scratch: Path, baseline: Baseline | None, *, with_witness: bool
     ) -> None:
@@ -85,7 +87,6 @@ class ProjectSubject(ExitStack):
         preparation = Preparation(settings, layout, python, scratch, watched=watched, traced=self._traced)
         self._preparation = self.enter_context(preparation)
         self._reach = Reach(self.cache, layout, preparation.template.copy, [layout.tests, settings.pytest_options])
-        self._first_runs: FirstRuns | None = None
         self._prepared: Ready | None = None
         self._is_stopped = False
         self._kept = ProjectCache(Cache(None), None, {})
@@ -138,16 +139,10 @@ class ProjectSubject(ExitStack):
         test_files = {file: content_digest(template.copy / file) for file in set(traced.collected.files)}
         self._kept = ProjectCache(self.cache, key, test_files)
 
-    def _finish_preparing(self) -> Scope:
-        assert self._first_runs
-        scope, self._prepared = self._preparation.finish(self._first_runs)
-        self._kept.put("scope", scope)
-        return scope
-
     def _ready(self) -> Ready:
         if not self._prepared:
-            self._finish_preparing()
-        assert self._prepared
+            self._prepared = self._preparation.finish(self._first_runs)
+            self._kept.put("scope", self._prepared.scope)
         return self._prepared
 
     @contextmanager
@@ -168,7 +163,7 @@ class ProjectSubject(ExitStack):
             if has_passed(self._first_runs.traced) and (scope := self._kept.get("scope", Scope)):
                 _log.info("Nothing has changed since an earlier audit")
             else:
-                scope = self._finish_preparing()
+                scope = self._ready().scope
         runner = "the test command, once for each mutant" if self._settings.test_command else self._python.which_pytest
         notes = (f"{self._python}, with {runner}", *scope.notes, *self._notes_on_lines())
         return replace(
@@ -193,7 +188,6 @@ class ProjectSubject(ExitStack):
         return {id: hint if id in old else hint._replace(changed_files=None) for id, hint in hints.items()}
 
     def _keep_reach(self, mutant: Mutant) -> None:
-        assert self._first_runs
         collected, tests = self._first_runs.traced.collected, self._ready().coverage.candidate(mutant).tests
         if collected and tests is not None:
             self._reach.keep(mutant, tests, collected.root)

@@ -35,6 +35,7 @@ class Checkpoint:
         plan: Plan,
         process: PytestProcess,
         resume: Collect | Resume | None,
+        *,
         mutants: Sequence[Mutant] = (),
         files: Snapshot | None = None,
     ) -> None:
@@ -100,7 +101,7 @@ def before_tests(
     """It has collected the tests. A control shares neither addresses, string hashes nor random numbers with others."""
     order = plan.order(sandbox, is_checkpoint=True)._replace(seeds_chance=not is_control, only=only)
     with sandbox.fork(sandbox.other_zygote(1) if is_control else sandbox.zygote, is_server=True) as process:
-        checkpoint = Checkpoint(sandbox, plan, process, None, mutants)
+        checkpoint = Checkpoint(sandbox, plan, process, None, mutants=mutants)
         with checkpoint.going_on() as recorder:
             if collect(sandbox, recorder, order, mutants) and recorder.run.collected:
                 checkpoint.renamed = recorder.run.collected.renamed

@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from logging import getLogger
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from harness.mutants.mutant import Mutant
 from harness.progress import Progress
@@ -23,7 +22,9 @@ from harness.project.running.tasks import Batch, confirm_survivors, judge_batch
 from harness.project.shortcuts import Shortcut
 from harness.project.workspace.sandbox import Sandbox
 from harness.results.record import Record, Verdict
+from harness.results.scope import Scope
 from harness.runtime.pool import Pool
+from harness.runtime.restartable import Restartable
 from harness.wording import counted
 
 _MOST_TO_A_BATCH, _MOST_ON_A_SERVER, _FEWEST_BATCHES, _MOST_IN_LOOPS = 64, 16, 16, 4
@@ -35,24 +36,22 @@ _log = getLogger(__name__)
 
 @dataclass
 class Ready:
-    """What the unmutated runs have made ready for trying mutants. The first of them took `suite_seconds`."""
+    """A project that is ready for mutants: its pool, and what the unmutated runs showed, in `suite_seconds` each."""
 
     pool: Pool[Sandbox]
+    scope: Scope
     plan: Plan
     coverage: TestCoverage
     suite_seconds: float
 
     def __post_init__(self) -> None:
-        self._runners = ExitStack()
-        self._spread: Callable[[Any, Sequence[Any]], Iterator[Any]] | None = None
+        self._runners = Restartable(partial(self.pool.within, partial(Runner, self.plan)))
 
     def spread(self, task: Callable[[Runner, T], Iterator[R]], items: Sequence[T]) -> Iterator[R]:
         """Yield all that the task yields, as it comes. The runners keep their checkpoints until `close_runners`."""
-        self._spread = self._spread or self._runners.enter_context(self.pool.within(partial(Runner, self.plan)))
-        return self._spread(task, items)
+        return self._runners.get()(task, items)
 
     def close_runners(self) -> None:
-        self._spread = None
         self._runners.close()
 
     def batched(self, candidates: Sequence[Candidate]) -> Sequence[Sequence[Candidate]]:

@@ -139,12 +139,26 @@ def _search(path: Path, root: Path, tests: Sequence[Path]) -> Iterator[tuple[Pat
             yield file, _may_be_source(file, path) and not is_likely_test
 
 
-def _ignored(paths: Sequence[Path], root: Path, settings: ProjectSettings) -> set[Path]:
+def _source_files(
+    named: Sequence[Path], root: Path, tests: Sequence[Path], settings: ProjectSettings
+) -> tuple[list[Path], set[Path]]:
+    """Return those in the `named` paths, and all the files that were considered."""
+    found = {path: dict(_search(path, root, tests)) for path in named}
+    every = {file for files in found.values() for file in files}
     try:
-        return set() if Choice(settings.operators).brings_back(GIT_IGNORED) else ignored_by_git(paths, root)
+        ignored = () if Choice(settings.operators).brings_back(GIT_IGNORED) else ignored_by_git([*every, *named], root)
     except GitError as error:
         advice = f"To mutate files whether or not git ignores them, add --operators default,{GIT_IGNORED}"
         raise UsageError(f"{error}\n{advice}") from None
+    # What is ignored as a whole, yet named, is wanted all the same.
+    sources = (
+        file
+        for path in named
+        for file, may_be_source in found[path].items()
+        if may_be_source and (file not in ignored or path in ignored)
+        if file == path or not _has_unittests(file, settings.unittest_pattern)
+    )
+    return list(dict.fromkeys(sources)), every
 
 
 @dataclass(frozen=True)
@@ -171,33 +185,22 @@ class Layout:
         # Given no path, pytest looks for tests in the folder that it runs in.
         searched = tests or ([here] if all(path.is_relative_to(here) for path in named) else [])
         root = _root_of([*named, *searched], here)
-        found = {path: dict(_search(path, root, tests)) for path in named}
-        every = {file for files in found.values() for file in files}
-        ignored = _ignored([*every, *named], root, settings)
-        # What is ignored as a whole, yet named, is wanted all the same.
-        files = dict.fromkeys(
-            file
-            for path in named
-            for file, may_be_source in found[path].items()
-            if may_be_source and (file not in ignored or path in ignored)
-            if file == path or not _has_unittests(file, settings.unittest_pattern)
-        )
+        files, every = _source_files(named, root, tests, settings)
         bases = [root, here, *named]
         excluded = Globs(settings.exclude, bases)
         kept = [file for file in files if not excluded.match(file)]
         if not kept:
             reason = "--exclude leaves out every file of" if files else "no source file is in"
             raise UsageError(f"{reason} {', '.join(settings.source)}")
+        with_ids = zip(tests, selections, strict=True)
         return cls(
-            root,
-            _top_of(root, tests, here),
-            here if here.is_relative_to(root) or root.is_relative_to(here) else root,
-            tuple(
-                f"{path.relative_to(root)}{mark}{rest}" for path, (_, mark, rest) in zip(tests, selections, strict=True)
-            ),
-            tuple(read_source(file, root) for file in kept),
-            tuple(sorted(str(file.relative_to(root)) for file in every.difference(kept))),
-            Globs(settings.leave_out, bases),
+            root=root,
+            top=_top_of(root, tests, here),
+            start=here if here.is_relative_to(root) or root.is_relative_to(here) else root,
+            tests=tuple(f"{path.relative_to(root)}{mark}{rest}" for path, (_, mark, rest) in with_ids),
+            sources=tuple(read_source(file, root) for file in kept),
+            passed_over=tuple(sorted(str(file.relative_to(root)) for file in every.difference(kept))),
+            left_out=Globs(settings.leave_out, bases),
         )
 
     @property

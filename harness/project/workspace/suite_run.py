@@ -61,7 +61,6 @@ class SuiteRun:
     inputs: Inputs = field(default_factory=Inputs)
     peak_memory: int = 0
     written: int = 0
-    has_failure: bool = False
     recordings: str = ""
     errors: str = ""
     constants: int = 0
@@ -93,7 +92,6 @@ class Recorder:
         self.run = SuiteRun()
         self.process, self._journal, self._budget = process, journal, budget
         self._current, self._began = COLLECTION, time.monotonic()
-        self._waiting: Iterator[str] = iter(())
         self._is_remarked = False
         process.on_wait = self._remark_if_slow
 
@@ -116,7 +114,6 @@ class Recorder:
         wall, self._began = time.monotonic() - self._began, time.monotonic()
         step = StepRun(self._current, measured, wall, self._journal.take(measured.journal), failure, skipped)
         self.run.steps.append(step)
-        self.run.has_failure |= failure is not None
         return step
 
     def lose(self, lost: WorkerLost) -> None:
@@ -153,19 +150,19 @@ class Recorder:
             self._end(planned)
             return False
         assert isinstance(planned, tuple)
-        self.run.planned, self._waiting, self._began = planned, iter(planned), time.monotonic()
-        while (test := next(self._waiting, None)) or order.is_last:
+        self.run.planned, self._began = planned, time.monotonic()
+        waiting = iter(planned)
+        while (test := next(waiting, None)) or order.is_last:
             self._current = test or SESSION_END
             answer: Finished | Ended = self._receive()
             if isinstance(answer, Ended):
-                self._waiting = iter(())
                 self._end(answer)
                 return False
             step = self._add(answer.step, answer.failure, skipped=answer.skipped)
             if any(map(is_fatal, step.events)):
                 return False
             if order.first_kill and step.failure:
-                self._waiting = iter(())
+                waiting = iter(())
         return True
 
     def _end(self, ended: Ended) -> None:
@@ -175,5 +172,5 @@ class Recorder:
         run.inputs = ended.inputs
         run.peak_memory = max(ended.peak_memory, self.process.peak_memory)
         failure = ended.failure or Raised(f"pytest's exit status {status}", "")
-        is_news = status != 0 and not run.has_failure
+        is_news = status != 0 and not any(step.failure for step in run.steps)
         self._add(ended.step._replace(journal=self._journal.size()), failure if is_news else None)
