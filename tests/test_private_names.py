@@ -1,11 +1,14 @@
 """The private names of Django and of the standard library that we use are still there, and do what we expect."""
 
+import asyncio
 import inspect
 import os
+import random
 import signal
 import socket
 import subprocess
 import sys
+import threading
 import unittest
 from importlib.util import find_spec
 
@@ -63,3 +66,30 @@ def test_those_of_the_standard_library(monkeypatch):
     [broken] = unittest.TestLoader().loadTestsFromName("no_such_module")
     assert python_internals.is_failed_import(broken)
     assert not python_internals.is_failed_import(unittest.FunctionTestCase(print))
+
+
+def test_those_by_which_calls_are_compared(monkeypatch):
+    async def numbers():
+        await asyncio.sleep(0)
+        yield 7
+
+    async def collect():
+        return [each async for each in numbers()]
+
+    def note(frame, event, value):
+        if event == "return" and frame.f_code is numbers.__code__:
+            yielded.extend(python_internals.yielded_in(value))
+        elif event == "return":
+            read.append(python_internals.variable_read_in(frame))
+
+    yielded, read = [], []
+    sys.setprofile(note)
+    try:
+        asyncio.run(collect())
+        os.getenv("PLAIN")
+    finally:
+        sys.setprofile(None)
+    assert (yielded, "PLAIN" in read) == ([7], True)
+    assert type(threading.Lock()).__module__ == python_internals.MODULE_OF_LOCKS
+    monkeypatch.setattr(random, python_internals.URANDOM_IN_RANDOM, lambda size: b"\1" * size)
+    assert random.SystemRandom().randbytes(8) == b"\1" * 8

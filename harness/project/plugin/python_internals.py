@@ -2,9 +2,11 @@
 
 import _signal
 import _socket
+import gc
 import os
 import posix
 import sys
+from types import FrameType
 from typing import Any
 
 PlainSocket = _socket.socket
@@ -19,6 +21,9 @@ CALLING_FOR_OTHERS = ("_collections_abc", "_colorize")
 """These read the environment on behalf of whoever calls them."""
 WRITING_FROM_C = ("_dbm", "_gdbm", "_tkinter")
 """These can write a file without an audit event."""
+URANDOM_IN_RANDOM = "_urandom"
+"""The name under which `random` keeps `os.urandom`, for its `SystemRandom`."""
+MODULE_OF_LOCKS = "_thread"
 
 
 def variables() -> dict[str, str]:
@@ -26,6 +31,17 @@ def variables() -> dict[str, str]:
     found = {os.fsdecode(name): os.fsdecode(value) for name, value in vars(os.environ)["_data"].items()}
     found.pop("PYTEST_CURRENT_TEST", None)
     return found
+
+
+def variable_read_in(frame: FrameType) -> str:
+    """Return its name if this frame is the one that looks up an environment variable."""
+    is_lookup = frame.f_code.co_name == "__getitem__" and frame.f_globals is vars(os)
+    return str(frame.f_locals["key"]) if is_lookup else ""
+
+
+def yielded_in(paused_with: object) -> list[object]:
+    """Given what a tracer gets as an async generator pauses, return the value that it yields, or none if it awaits."""
+    return gc.get_referents(paused_with)[:1] if type(paused_with).__name__ == "async_generator_wrapped_value" else []
 
 
 def is_failed_import(case: object) -> bool:

@@ -12,6 +12,7 @@ from keyword import iskeyword
 from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
+from ..python_internals import MODULE_OF_LOCKS
 from .messages import CODE, CUT, MESSAGE, RAISED, RESULT, Facts
 from .project import Project
 from .values import BRACKETS, code_of, is_table, literal
@@ -78,14 +79,14 @@ def _foreign(key: str, value: Any) -> _Parts:
         yield f"{key}.isoformat()", value.isoformat()
     elif _is_a(value, StringIO | BytesIO):
         yield f"{key}.getvalue()", value.getvalue()
-    elif not _ADDRESS.search(text := repr(value)) or library == "_thread":
-        yield f"repr({key})", re.sub(r" (at|owner=)\s?\w+", "", text) if library == "_thread" else text
+    elif not _ADDRESS.search(text := repr(value)) or library == MODULE_OF_LOCKS:
+        yield f"repr({key})", re.sub(r" (at|owner=)\s?\w+", "", text) if library == MODULE_OF_LOCKS else text
 
 
 def _shows_all(value: object) -> bool:
     """Return whether `_foreign` tells all of it that matters."""
     library = str(type(value).__module__).partition(".")[0]
-    return library in ("_pytest", "_thread") or library in sys.stdlib_module_names
+    return library in ("_pytest", MODULE_OF_LOCKS) or library in sys.stdlib_module_names
 
 
 def _attributes(key: str, value: object) -> _Parts:

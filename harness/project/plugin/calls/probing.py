@@ -2,7 +2,6 @@
 
 import ast
 import io
-import os
 import pickle
 import sys
 import threading
@@ -15,6 +14,7 @@ from time import process_time
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
+from ..python_internals import variable_read_in
 from ..secrets import SECRET_NAME
 from .facts import Describer, facts_of_error, members_of
 from .isolation import ModuleState, Seal
@@ -33,10 +33,6 @@ _MOST_ITEMS = 50
 _FREEZERS = ("freezegun", "time_machine")
 
 
-def _reads_a_variable(frame: FrameType) -> bool:
-    return frame.f_code.co_name == "__getitem__" and frame.f_globals is vars(os)
-
-
 class Activity:
     """It has run these `lines` of the targets. `secret` names a variable that it has read, and that may hold one."""
 
@@ -53,9 +49,8 @@ class Activity:
             self._looks_at_files |= called.__name__ in _LOOKS_AT_FILES and "importlib" not in caller
         elif event == "call" and self._project.target_of(frame.f_code):
             self._frames[frame.f_code] = frame
-        elif event == "return" and _reads_a_variable(frame) and called:
-            name = str(frame.f_locals["key"])
-            self.secret = name if SECRET_NAME.search(name) else self.secret
+        elif event == "return" and (name := variable_read_in(frame)) and called and SECRET_NAME.search(name):
+            self.secret = name
 
     def _trace(self, frame: FrameType, event: str, argument: object) -> Any:
         if (target := self._project.target_of(frame.f_code)) and target in self._targets:

@@ -13,6 +13,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
+from ..python_internals import URANDOM_IN_RANDOM, frame_above
 from .messages import DATE, FIRST_INSTANT
 
 _REAL = dict(vars(time))
@@ -65,14 +66,14 @@ def put_forward(seconds: int, folder: str) -> None:
     twin, real_import = _twin_of_datetime(lambda: time.time()), builtins.__import__
 
     def import_with_twin(name: str, *arguments: Any, **options: Any) -> ModuleType:
-        module, importer = real_import(name, *arguments, **options), sys._getframe(1).f_code.co_filename
+        module, importer = real_import(name, *arguments, **options), frame_above(1).f_code.co_filename
         return twin if module is datetime and importer.startswith(folder) else module
 
     vars(builtins)["__import__"] = import_with_twin
 
 
 def _is_called_by_a_runner() -> bool:
-    return str(sys._getframe(2).f_globals.get("__name__")).partition(".")[0] in _RUNNERS
+    return str(frame_above(2).f_globals.get("__name__")).partition(".")[0] in _RUNNERS
 
 
 class StillClock:
@@ -215,7 +216,7 @@ class Chance:
 
     def installed(self) -> ExitStack:
         undoing = ExitStack()
-        for module, name in ((os, "urandom"), (random, "_urandom")):
+        for module, name in ((os, "urandom"), (random, URANDOM_IN_RANDOM)):
             undoing.callback(setattr, module, name, getattr(module, name))
             setattr(module, name, self._urandom)
         return undoing

@@ -1,7 +1,6 @@
 """A test as it runs: its calls of the source's functions, and what it could have asserted after each statement."""
 
 import ast
-import gc
 import inspect
 import sys
 import threading
@@ -14,6 +13,7 @@ from typing import Any
 
 import pytest
 
+from ..python_internals import yielded_in
 from .callee import Callee
 from .facts import Describer
 from .messages import CUT, RESULT, SLEPT, Call, Snapshot, Target
@@ -66,8 +66,9 @@ class _FrameTracer:
             self.following.ended(None, None if isinstance(self._error, GeneratorExit) else self._error)
         elif code.co_flags & CO_GENERATOR:
             self.following.yielded(value)
-        elif code.co_flags & CO_ASYNC_GENERATOR and type(value).__name__ == "async_generator_wrapped_value":
-            self.following.yielded(gc.get_referents(value)[0])
+        elif code.co_flags & CO_ASYNC_GENERATOR:
+            for each in yielded_in(value):
+                self.following.yielded(each)
 
 
 def around(frame: FrameType) -> Iterator[Following]:
