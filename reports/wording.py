@@ -137,12 +137,14 @@ def late_kill(outcome: Outcome) -> str:
 
 def need_of(audit: Audit, outcome: Outcome) -> str:
     """Return what would kill a survivor of the reference."""
-    if not outcome.record.differs:
-        is_missed = audit.scope.strategy and (outcome.record.witness or outcome.mutant.origin is Origin.GENERATED)
-        return "needs a strategy that draws more" if is_missed else "no difference was seen"
-    if missing := [check for check in outcome.mutant.intended if check not in audit.scope.checks]:
-        return f"needs {' or '.join(missing)}"
-    return "needs a strategy that draws more" if outcome.mutant.intended else "needs another invariant"
+    record, intended = outcome.record, outcome.mutant.intended
+    missing = " or ".join(check for check in intended if check not in audit.scope.checks)
+    if record.differs and (missing or not intended):
+        return f"needs {missing or 'another invariant'}"
+    if record.differs or (audit.scope.strategy and (record.witness or outcome.mutant.origin is Origin.GENERATED)):
+        lacks_all = intended and set(intended).isdisjoint(audit.scope.checks)
+        return "needs a strategy that draws more" + (f", and {missing}" if lacks_all else "")
+    return "no difference was seen"
 
 
 def results_given(audit: Audit) -> str:

@@ -67,7 +67,7 @@ def test_explain_of_an_invariant_says_what_it_means_and_what_only_it_kills(tmp_p
     told = " ".join(done.stdout.split())
     assert (done.returncode, INVARIANTS["schedule-order"].meaning in told) == (0, True)
     assert "It kills 2 deliberate mutants threshold-five, stack-is-queue It alone kills 1 mutant stack-is-queue" in told
-    assert told.endswith("It kills 2 of the 3 mutants that are killed by 12 invariants.")
+    assert told.endswith("It kills 2 mutants, and the 12 in use kill 3 between them.")
 
 
 @pytest.mark.long
@@ -102,6 +102,8 @@ def test_configuration_is_read_and_the_command_line_wins(tmp_path):
         (["audit", "--json", "pyproject.toml"], "is an input"),
         (["audit", "--exmples", "3"], "--examples"),
         (["explain", "over-topling"], "did you mean 'over-toppling'"),
+        (["explain", "odometr"], "did you mean 'odometer'"),
+        (["audit", "--invariants", "never_gains"], "FILE.py:never_gains"),
         (["explain", "registry"], "one mutant's id"),
     ],
 )
@@ -125,7 +127,7 @@ def test_bad_configuration_is_exit_2_with_the_fix(tmp_path, line, phrase):
 @pytest.mark.parametrize(
     ("edit", "phrase"),
     [
-        (REGISTRY[3], "it breaks conservation"),
+        (REGISTRY[3], "conservation does not hold"),
         (before_toppling("raises", "1 / 0"), "ZeroDivisionError"),
         (before_toppling("loops", "while True: pass"), "budget"),
         (before_toppling("exits", "import os; os._exit(0)"), "exit code 0"),

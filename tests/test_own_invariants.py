@@ -55,7 +55,8 @@ def test_it_gets_no_credit_for_what_it_does_not_look_at(audit_by):
             r"fails on \[\[8\]\], .* \[\[8\]\] gives \[\[0\]\] with a sink loss of 8, and it returned False",
         ),
         ("return (height < 4 for height in result.heights.flat)", "returned a generator"),
-        ("return result.hieghts", "AttributeError"),
+        ("return result.hieghts", "line 4: it raised AttributeError"),
+        ("return (result.heights > 9).all", "returned a builtin_function"),
     ],
 )
 def test_one_that_is_false_on_the_reference_is_exit_3_with_the_smallest_lattice(audit_by, body, phrase):
@@ -121,6 +122,12 @@ def test_a_relation_can_compare_schedules_and_whole_results(audit_by):
     body = "return stabilize(start, schedule='stack') == stabilize(start)"
     result = audit_by(body, BY_ID["stale-topple"], BY_ID["lost-sink-grain"], arguments="stabilize, start")
     assert [each.verdict for each in result.outcomes] == ["killed", "survived"]
+
+
+def test_a_relation_gets_no_credit_for_a_height_that_stabilize_refuses(audit_by):
+    body = "start.size > 9 or stabilize(stabilize(start).heights, 'stack'); return 1 == 1"
+    [outcome] = audit_by(body, BY_ID["threshold-three"], arguments="stabilize, start").outcomes
+    assert (outcome.verdict, outcome.record.kills) == ("crashed", {})
 
 
 def test_a_false_relation_shows_its_runs_on_the_smallest_lattice(audit_by):

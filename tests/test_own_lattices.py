@@ -41,6 +41,11 @@ def test_each_lattice_runs_to_its_end_in_every_way_and_then_under_a_tight_cap(au
     assert ("stability" in late, "seed-independence" in seeded, "cap" in capped) == (True, True, True)
 
 
+def test_it_gets_no_credit_for_a_shape_that_it_never_drew(audit_on):
+    [outcome] = audit_on("st.integers(4, 7).map(lambda _: [[0, 0, 0]])", BY_ID["assumes-square"]).outcomes
+    assert outcome.verdict == "survived"
+
+
 @pytest.mark.long
 def test_every_command_draws_the_same_lattices(tmp_path):
     (tmp_path / "mine.py").write_text(f"{IMPORTS}starts = st.integers(0, 5000).map(lambda height: [[height]])")
@@ -61,6 +66,7 @@ def test_every_command_draws_the_same_lattices(tmp_path):
         ("st.just([[10**9]])", "30,000 topplings"),
         ("st.just([[0] * 101] * 100)", "10,000 cells"),
         ("st.just(0).map(lambda zero: 1 / zero)", "raised ZeroDivisionError"),
+        ("st.integers().map(lambda _: np.random.default_rng().integers(9, size=(3, 3)))", "other lattices each time"),
         ("__import__('os')._exit(0)", "exit code 0"),
     ],
 )

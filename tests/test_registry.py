@@ -64,6 +64,12 @@ def test_few_cases_hit_the_cap_and_each_mutant_dies_on_five_of_them(seed):
         assert len(list(islice(kills, 5))) == 5, entry.id
 
 
+def test_a_crash_is_shown_on_the_lattice_that_crashes_and_not_on_its_turned_image():
+    [entry] = (each for each in REGISTRY if each.id == "rows-bound-columns")
+    [outcome] = audit_edits([entry], invariants=("stability",), examples=40).outcomes
+    assert (outcome.verdict, outcome.record.witness.example) == ("crashed", "[[4],[0]]")
+
+
 def result_or_error(stabilizer, start, schedule):
     try:
         return stabilizer(start, schedule, 300, 1)

@@ -30,7 +30,9 @@ def _shard_of(
     assert settings.shard
     marks = {
         "source code": digest([(source.path, source.text) for source in sources]),
-        f"{scope.check_noun}s": digest([sorted(scope.checks), scope.checks_digest]),
+        f"{scope.check_noun}s" + " or lattices" * bool(scope.strategy): digest(
+            [sorted(scope.checks), scope.checks_digest]
+        ),
         "options": digest([settings.seed, settings.examples, settings.first_kill, sorted(reasons.items())]),
         "mutants": digest_of_mutants(mutants),
     }

@@ -168,7 +168,6 @@ def show_invariant(page: Page, audit: Audit, name: str, meaning: str) -> None:
         page.heading(f"It kills {counted(len(rare), 'mutant')} that no other kills on as many as {_FEW} cases")
         _edits(page, rare)
     page.line()
-    total, used = audit.gate.counts[Verdict.KILLED], counted(len(audit.scope.checks), "invariant")
-    page.paragraph(
-        f"It kills {len(killed):,} of the {counted(total, 'mutant')} that are killed by {used}.", style="bold"
-    )
+    total, used = audit.gate.counts[Verdict.KILLED], len(audit.scope.checks)
+    told = f"It kills {counted(len(killed), 'mutant')}, and the {used} in use kill {total:,} between them."
+    page.paragraph(told, style="bold")

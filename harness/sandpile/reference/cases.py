@@ -1,9 +1,11 @@
 """The cases of an audit, ours or from the user's Hypothesis strategy, and what the report says of them."""
 
 import inspect
+import reprlib
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
@@ -46,7 +48,7 @@ def _checked(drawn: object, name: str) -> Rows:
     try:
         start = as_rows(lattice := as_lattice(drawn))
     except ModelError as error:
-        raise UsageError(f"{name} drew {drawn!r:.80}, which is no lattice: {error}") from None
+        raise UsageError(f"{name} drew {reprlib.repr(drawn)}, which is no lattice: {error}") from None
     if lattice.size > _MOST_CELLS or not stabilize(start, cap=_MOST_TOPPLINGS).complete:
         raise UsageError(
             f"{name} drew {written(start)}; a lattice may have {_MOST_CELLS:,} cells and need "
@@ -64,7 +66,10 @@ def _draw(name: str, count: int, seed: int, channel: Channel) -> None:
         neighbours = Neighbours(name, "--lattices")
         strategy = _strategy(name, neighbours)
         with neighbours.visible():
-            drawn = draw(strategy, count, seed)
+            # A strategy may fill the same array again and again.
+            drawn, first, again = (draw(strategy.map(deepcopy), size, seed) for size in (count, 8, 8))
+        if [_checked(each, name) for each in first] != [_checked(each, name) for each in again]:
+            raise UsageError(f"{name} draws other lattices each time; take all chance from Hypothesis's own draws")
         answer: list[Rows] | str = [_checked(each, name) for each in drawn]
     except UsageError as error:
         answer = str(error)
@@ -88,7 +93,10 @@ def _own_drafts(name: str, count: int, seed: int) -> tuple[list[Draft], list[Dra
     if isinstance(starts, str):
         raise UsageError(starts)
     chance, tight = Random(seed), (CapRule.ONE_SHORT, CapRule.EXACT)
-    cases = [with_every_run(start, 2 * _MOST_TOPPLINGS + 8, chance) for start in starts]
+    # A quarter turn would give the strategy credit for a shape that it never drew.
+    cases = [
+        replace(with_every_run(each, 2 * _MOST_TOPPLINGS + 8, chance), turn=chance.randint(1, 3)) for each in starts
+    ]
     short = [replace(case, cap=MOST_TOPPLINGS, is_followed=True) for case in cases]
     return [Draft(name, case) for case in cases], [Draft(name, case, tight[at % 2]) for at, case in enumerate(short)]
 

@@ -1,8 +1,9 @@
 """The invariants that `--invariants` names, and what they make of a stabilizer on one case."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 
-from harness.errors import require_known
+from harness.errors import UsageError, require_known
 from harness.properties.case import Runs
 from harness.properties.invariants import INVARIANTS
 from harness.runtime.budget import CpuTimer, OverBudget
@@ -19,6 +20,8 @@ def _is_own(name: str) -> bool:
 def meaning(name: str) -> str | None:
     if _is_own(name):
         return OwnInvariant(name).meaning
+    if name not in INVARIANTS and get_close_matches(name, INVARIANTS, cutoff=0.85):
+        require_known(name, INVARIANTS, "invariant")
     return INVARIANTS[name].meaning if name in INVARIANTS else None
 
 
@@ -28,6 +31,8 @@ class Judge:
     def __init__(self, names: Sequence[str], original: LoadedStabilizer) -> None:
         own = list(filter(_is_own, names))
         for name in names:
+            if name not in own and not get_close_matches(name, [*INVARIANTS, "all"]):
+                raise UsageError(f"we have no invariant {name!r}; name your own as FILE.py:{name}")
             if name not in own:
                 require_known(name, [*INVARIANTS, "all"], "invariant")
         self._ours = [each for each in INVARIANTS.values() if not names or "all" in names or each.name in names]

@@ -10,12 +10,13 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from harness.errors import UsageError, describe
 from harness.model import reference
+from harness.model.errors import ModelError
 from harness.model.lattice import as_lattice, as_rows, whole_number
 from harness.model.result import Result, Rows, Schedule
 from harness.properties.case import Case, Role, Runs
@@ -23,6 +24,7 @@ from harness.properties.form import is_grid
 from harness.properties.invariants import Reading
 from harness.properties.relations import OUTCOME
 from harness.properties.shrinking import written
+from harness.results.verdict import Verdict
 from harness.runtime.budget import OverBudget
 from harness.sandpile.reference.baseline import Baseline, Crash
 from harness.sandpile.reference.loader import LoadedStabilizer, OutOfWork
@@ -84,18 +86,25 @@ class Stabilize:
         self.calls: list[tuple[Rows, Result]] = []
         self.abandoned: _Abandoned | None = None
 
-    def __call__(self, lattice: object, *, schedule: str = "queue", seed: int = 0) -> FinalState:
-        start, order, seed = as_rows(as_lattice(lattice)), Schedule(schedule), whole_number(seed, "the seed")
+    def _abandon(self, crash: Crash | None) -> NoReturn:
+        self.abandoned = _Abandoned(crash)
+        raise self.abandoned from None
+
+    def __call__(self, lattice: object, schedule: str = "queue", seed: int = 0) -> FinalState:
+        order, seed = Schedule(schedule), whole_number(seed, "the seed")
+        try:
+            start = as_rows(as_lattice(lattice))
+        except ModelError as error:
+            # As when a mutant's negative height is stabilized again. We noticed that, and not the relation.
+            self._abandon(Crash(Verdict.CRASHED, f"led to a call of stabilize with no lattice: {error}"))
         cap = 2 * _needed(start) + 8
         self._stabilizer.limit(60 * cap + 4 * len(start) * len(start[0]) + 200)
         try:
             result = self._stabilizer(start, order, cap, seed)
         except (Exception, SystemExit, OutOfWork) as error:
-            self.abandoned = _Abandoned(Crash.of(error))
-            raise self.abandoned from None
+            self._abandon(Crash.of(error))
         if result.complete is not True:
-            self.abandoned = _Abandoned(None)
-            raise self.abandoned
+            self._abandon(None)
         self.calls.append((start, result))
         return FinalState.of(result)
 
@@ -150,8 +159,8 @@ class OwnInvariant:
     def _is_true(self, answer: object) -> bool:
         if isinstance(answer, np.ndarray):
             return bool(answer.all())
-        # These would be true whatever they hold, as when `all` is forgotten around a comprehension.
-        if isinstance(answer, Iterable | Awaitable):
+        # These would be true whatever they hold, as when `all` is forgotten around a comprehension, or its brackets.
+        if isinstance(answer, Iterable | Awaitable) or callable(answer):
             raise TypeError(
                 f"an invariant must return a truth value or assert, but this returned a {type(answer).__name__}"
             )
@@ -170,7 +179,9 @@ class OwnInvariant:
                 raise
             # pytest.fail raises no Exception, and neither does sys.exit.
             except BaseException as error:
-                objection = f"it raised {describe(error)}"
+                # The first frame is this one.
+                lines = [f"line {frame.lineno}: " for frame in traceback.extract_tb(error.__traceback__)[1:2]]
+                objection = f"{''.join(lines)}it raised {describe(error)}"
         printed = " ".join(output.getvalue()[-_MOST_PRINTED:].split())
         return objection + (f"; it printed: {printed}" if printed else "")
 

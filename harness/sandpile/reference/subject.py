@@ -147,10 +147,11 @@ class ReferenceSubject:
             smaller = _shrunk(partial(smallest_breach, self._judge, draft, self._settings.seed)) if own else None
             if smaller and smaller[1]:
                 start, answer = smaller
-            problem = "it breaks " + "; ".join(f"{name} ({evidence})" for name, evidence in answer.items())
+            problem = "; ".join(f"{name} does not hold ({evidence})" for name, evidence in answer.items())
             problem += "; shrinking ran out of time, so a smaller lattice may fail too" if own and not smaller else ""
         raise BaselineError(
-            f"the unmutated {self._source.path} fails on {written(start)}, so no mutant was judged: {problem}"
+            f"the check of the unmutated {self._source.path} fails on {written(start)}, "
+            f"so no mutant was judged: {problem}"
         )
 
     def _tried_original(self, drafts: Sequence[Draft]) -> list[Baseline | Crash | dict[str, str]]:

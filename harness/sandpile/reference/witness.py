@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from harness.model.result import Event, Result, Rows
-from harness.properties.case import Role, Runs
+from harness.properties.case import Role, Runs, turned
 from harness.properties.drafts import Draft, plain
 from harness.properties.form import flaw, is_grid, is_sample, told_event, told_value
 from harness.properties.shrinking import smallest, written
@@ -28,12 +28,15 @@ def right_and_wrong(name: str, right: Rows, wrong: Rows) -> tuple[Panel, Panel]:
     return panel(f"right {name}", right, wrong), panel(f"wrong {name}", wrong, right)
 
 
+def _unturned(draft: Draft) -> Draft:
+    return replace(draft, case=replace(draft.case, turn=None))
+
+
 def _drafts_on(start: Rows, known: Draft) -> tuple[Draft, ...]:
     # Some faults need the known case's cap or seeds; most need nothing but the lattice.
     # A run on the turned lattice may crash, and so hide what the others show.
     usual = plain(start)
-    unturned = replace(usual, case=replace(usual.case, turn=None))
-    return usual, known if start == known.case.start else known.on(start), unturned
+    return usual, known if start == known.case.start else known.on(start), _unturned(usual)
 
 
 def smallest_breach(judge: Judge, known: Draft, seed: int) -> tuple[Rows, dict[str, str]]:
@@ -50,15 +53,18 @@ def smallest_breach(judge: Judge, known: Draft, seed: int) -> tuple[Rows, dict[s
 
 def find_witness(judge: Judge, text: str, verdict: Verdict, candidates: Sequence[Draft], seed: int) -> Witness | None:
     """Shrink the first of the `candidates` on which the mutant has this verdict or, as a survivor, differs."""
-    mutant = LoadedStabilizer(text)
+    mutant, is_crash = LoadedStabilizer(text), verdict in (Verdict.CRASHED, Verdict.HUNG)
 
     def showing_on(draft: Draft) -> tuple[Baseline, Runs | Crash, Observation] | None:
-        baseline = Baseline.of(draft, judge.original)
+        baseline = Baseline.of(_unturned(draft) if is_crash else draft, judge.original)
         runs = baseline.run(mutant, _CPU_SECONDS + 10 * baseline.cpu)
         seen = judge.observe(0, baseline, mutant, runs, _SHRINKING_SECONDS)
         shows = seen.differs if verdict is Verdict.SURVIVED else seen.verdict is verdict
         return (baseline, runs, seen) if shows else None
 
+    if is_crash:
+        # It must crash on the lattice that is drawn, and not only once that is turned.
+        candidates = [*candidates, *(each.on(turned(each.case.start, each.case.turn or 0)) for each in candidates)]
     if not (known := next(filter(showing_on, candidates), None)):
         return None
 
