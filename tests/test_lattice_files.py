@@ -111,6 +111,7 @@ def test_what_numpy_and_json_write(tmp_path):
         ("4,nan", "'nan' is not a number"),
         (",0,1\n0,4,4\n3,4,4", "line 1, column 1.*header"),
         ("x,y,grains\n0,0,4\n0,1,3", "a list of cells"),
+        ("Var1,Var2,value\n1,1,4\n2,1,3", "a list of cells"),
         (",Row,Col,height\n0,1,1,4", "a list of cells"),
         ("0,1,2\n4,4,4", "line 1, column 1: the first row counts up"),
         ("0,4,4\n1,4,4", "the first column counts up"),

@@ -100,6 +100,8 @@ def test_a_grid_with_a_margin_is_proved_and_its_wrong_cell_is_found(tmp_path, na
         ("a.png", lambda file: resized(HEIGHTS, 3.5).save(file), "np.save"),
         ("a.png", lambda file: resized(np.hstack([HEIGHTS, HEIGHTS]), 2, 5).save(file), "np.save"),
         ("a.png", lambda file: ImageOps.expand(resized(HEIGHTS, 2, 1), 3, "grey").save(file), "np.save"),
+        ("a.png", lambda file: resized(np.pad(HEIGHTS, ((0, 1), (0, 0)), constant_values=3)).save(file), "height 3"),
+        ("a.svg", lambda file: file.write_text("<?xml version='1.0'?><svg/>"), "np.save"),
         ("a.jpg", lambda file: resized(HEIGHTS, 16).save(file), "np.save"),
         (
             "a.png",

@@ -28,9 +28,10 @@ def _shard_of(
 ) -> Shard:
     """Its marks show which shards belong together."""
     assert settings.shard
+    checks = f"{scope.check_noun}s" + " or lattices" * bool(scope.strategy)
     marks = {
         "source code": digest([(source.path, source.text) for source in sources]),
-        f"{scope.check_noun}s" + " or lattices" * bool(scope.strategy): digest(
+        checks: digest(
             [sorted(scope.checks), scope.checks_digest]
         ),
         "options": digest([settings.seed, settings.examples, settings.first_kill, sorted(reasons.items())]),

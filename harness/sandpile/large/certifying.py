@@ -142,9 +142,15 @@ class Certifier:
     def _of_picture(self, path: Path, given: Sequence[str] | None) -> Judged:
         picture = read_picture(path, *self._start.lattice.shape)
         colours = given or picture.palette
+        if colours and picture.margin in colours[1:]:
+            raise UsageError(
+                f"the margin of {path} is whole cells thick and has the colour of height "
+                f"{colours.index(picture.margin)}, so the picture may have more cells than the start. Crop it"
+            )
         if len(picture.colours) > len(HEIGHTS):
             cells = _cells_outside(picture, colours or picture.colours[: len(HEIGHTS)])
             reason = f"a stable pile has four heights, but a fifth colour shows in {cells}"
+            reason += "" if colours else ". The colours are not known, so the rarest is taken for the fifth"
             facts = LatticeFacts(passed=False, reason=reason, shape=picture.cells.shape, broken=Fault.UNSTABLE)
             return Judged(facts, picture.cells.astype(np.int64), None)
         if not colours:

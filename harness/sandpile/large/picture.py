@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, PngImagePlugin
+from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from harness.errors import UsageError, require_known
 from harness.model.lattice import Lattice, digest
@@ -74,11 +74,15 @@ def write_difference(file: BinaryIO, claimed: Lattice, right: Lattice) -> None:
 
 
 class Coloured(NamedTuple):
-    """Each cell holds an index into `colours`, the commonest first. `palette` is one of ours, if it is drawn in one."""
+    """Each cell holds an index into `colours`, the commonest first. `palette` is one of ours, if it is drawn in one.
+
+    `margin` is the colour of one that could be more cells.
+    """
 
     cells: NDArray[np.uint8]
     colours: list[str]
     palette: Sequence[str] | None
+    margin: str | None
 
     def heights(self, way: Sequence[int]) -> Lattice:
         """`way` gives the height of each colour."""
@@ -96,7 +100,7 @@ class Coloured(NamedTuple):
 
 
 def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in Image.registered_extensions()
+    return path.suffix.lower() in (*Image.registered_extensions(), ".svg")
 
 
 def colours_in(text: str) -> list[str]:
@@ -124,6 +128,8 @@ def _load(path: Path) -> tuple[Pixels, list[str]]:
             file.seek(getattr(file, "n_frames", 1) - 1)
             table = re.findall(".{6}", bytes(file.getpalette() or ()).hex())[: len(HEIGHTS)]
             pixels = np.array(ImageOps.exif_transpose(file).convert("RGBA"))
+    except UnidentifiedImageError:
+        raise UsageError(f"{path} is not a picture made of pixels. {_SAVE_THE_ARRAY}") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise UsageError(f"cannot read {path} as a picture: {getattr(error, 'strerror', None) or error}") from None
     pixels[pixels[..., 3] == 0] = 0
@@ -139,13 +145,13 @@ def _cells(pixels: Pixels, rows: int, columns: int) -> Pixels | None:
     return cells if (pixels.reshape(rows, scale, columns, scale) == cells[:, None, :, None]).all() else None
 
 
-def _inside_margins(pixels: Pixels) -> Iterator[Pixels]:
+def _inside_margins(pixels: Pixels) -> Iterator[tuple[Pixels, np.uint32]]:
     """A margin may lie on only some sides, so any corner may have its colour."""
     for colour in np.unique(pixels[[0, 0, -1, -1], [0, -1, 0, -1]]):
         is_other = pixels != colour
         rows, columns = np.flatnonzero(is_other.any(axis=1)), np.flatnonzero(is_other.any(axis=0))
         if rows.size:
-            yield pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+            yield pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], colour
 
 
 def _is_finest(cells: Pixels) -> bool:
@@ -154,11 +160,15 @@ def _is_finest(cells: Pixels) -> bool:
     return math.gcd(*cells.shape, *(int(at) for each in borders for at in each)) == 1
 
 
-def _grid(pixels: Pixels, rows: int, columns: int) -> Pixels | None:
+def _grid(pixels: Pixels, rows: int, columns: int) -> tuple[Pixels, str | None] | None:
+    """Return the cells, and the margin's colour if that is as thick as whole cells."""
     if (whole := _cells(pixels, rows, columns)) is not None:
-        return whole
-    inner = (_cells(each, rows, columns) for each in _inside_margins(pixels))
-    return next((cells for cells in inner if cells is not None and _is_finest(cells)), None)
+        return whole, None
+    for inner, colour in _inside_margins(pixels):
+        if (cells := _cells(inner, rows, columns)) is not None and _is_finest(cells):
+            with_margin = _cells(pixels, *(side * rows // len(inner) for side in pixels.shape))
+            return cells, None if with_margin is None else _named(colour)
+    return None
 
 
 def _palette_of(colours: Sequence[str], table: Sequence[str]) -> Sequence[str] | None:
@@ -170,10 +180,14 @@ def _palette_of(colours: Sequence[str], table: Sequence[str]) -> Sequence[str] |
     return None
 
 
+def _named(number: np.uint32) -> str:
+    return f"#{number.tobytes().hex()}".removesuffix("ff")
+
+
 def read_picture(path: Path, rows: int, columns: int) -> Coloured:
     pixels, table = _load(path)
-    if (cells := _grid(pixels, rows, columns)) is None:
-        if _grid(pixels, columns, rows) is not None:
+    if not (grid := _grid(pixels, rows, columns)):
+        if _grid(pixels, columns, rows):
             raise UsageError(
                 f"{path} has {columns} rows and {rows} columns, but the start is {rows}x{columns}. "
                 "Rows and columns seem to be exchanged"
@@ -182,10 +196,11 @@ def read_picture(path: Path, rows: int, columns: int) -> Coloured:
             f"{path} is not one grid of {rows}x{columns} square cells, at a whole number of pixels each and with at "
             f"most a plain margin that shows where they end. So nothing was proved or refuted. {_SAVE_THE_ARRAY}"
         )
+    cells, margin = grid
     numbers, counts = np.unique(cells, return_counts=True)
     if len(numbers) > _MOST_COLOURS:
         raise UsageError(f"{path} has {len(numbers):,} colours, so nothing was proved or refuted. {_SAVE_THE_ARRAY}")
     order = np.argsort(-counts, kind="stable")
-    colours = [f"#{number.tobytes().hex()}".removesuffix("ff") for number in numbers[order]]
+    colours = list(map(_named, numbers[order]))
     indexes = np.argsort(order).astype(np.uint8)[np.searchsorted(numbers, cells)]
-    return Coloured(indexes, colours, _palette_of(colours, table))
+    return Coloured(indexes, colours, _palette_of(colours, table), margin)

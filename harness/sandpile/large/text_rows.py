@@ -23,7 +23,7 @@ _RULE = re.compile(r"[-=+|:\s]*(--|==|-\+|\+-|\|-)[-=+|:\s]*|```\w*")
 # The letters at the end are typed, or scanned, in place of 0 and 1.
 _BROKEN_CELL = re.compile(r"[+-]?(nan|inf|na|none|null|true|false)|#.*|\S*\d\S*|[oil]+", re.IGNORECASE)
 _DEFAULT_NAMES = ("", 0), ("V", 1), ("X", 1)
-_COORDINATES = {"x", "y"}, {"i", "j"}, {"row", "col"}, {"row", "column"}
+_COORDINATES = {"x", "y"}, {"i", "j"}, {"row", "col"}, {"row", "column"}, {"var1", "var2"}, {"level_0", "level_1"}
 _MOST_COLUMNS_OF_A_LIST = 4
 _LETTER = re.compile(r"[^\W\d_]")
 

@@ -93,10 +93,9 @@ def _own_drafts(name: str, count: int, seed: int) -> tuple[list[Draft], list[Dra
     if isinstance(starts, str):
         raise UsageError(starts)
     chance, tight = Random(seed), (CapRule.ONE_SHORT, CapRule.EXACT)
+    cases = [with_every_run(start, 2 * _MOST_TOPPLINGS + 8, chance) for start in starts]
     # A quarter turn would give the strategy credit for a shape that it never drew.
-    cases = [
-        replace(with_every_run(each, 2 * _MOST_TOPPLINGS + 8, chance), turn=chance.randint(1, 3)) for each in starts
-    ]
+    cases = [replace(case, turn=chance.randint(1, 3)) for case in cases]
     short = [replace(case, cap=MOST_TOPPLINGS, is_followed=True) for case in cases]
     return [Draft(name, case) for case in cases], [Draft(name, case, tight[at % 2]) for at, case in enumerate(short)]
 

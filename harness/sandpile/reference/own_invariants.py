@@ -24,7 +24,7 @@ from harness.properties.form import is_grid
 from harness.properties.invariants import Reading
 from harness.properties.relations import OUTCOME
 from harness.properties.shrinking import written
-from harness.results.verdict import Verdict
+from harness.results.record import Verdict
 from harness.runtime.budget import OverBudget
 from harness.sandpile.reference.baseline import Baseline, Crash
 from harness.sandpile.reference.loader import LoadedStabilizer, OutOfWork
