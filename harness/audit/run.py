@@ -31,9 +31,7 @@ def _shard_of(
     checks = f"{scope.check_noun}s" + " or lattices" * bool(scope.strategy)
     marks = {
         "source code": digest([(source.path, source.text) for source in sources]),
-        checks: digest(
-            [sorted(scope.checks), scope.checks_digest]
-        ),
+        checks: digest([sorted(scope.checks), scope.checks_digest]),
         "options": digest([settings.seed, settings.examples, settings.first_kill, sorted(reasons.items())]),
         "mutants": digest_of_mutants(mutants),
     }
