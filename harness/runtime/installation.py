@@ -1,4 +1,4 @@
-"""How the harness itself was installed: beside a project's tests, or as a tool in an environment of its own."""
+"""How Topple by Proof was installed: beside a project's tests, or as a tool in an environment of its own."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ DISTRIBUTION = "sandpile-harness"
 
 
 def tool_installer() -> str | None:
-    """Return "uv" or "pipx", if one of them has made this environment just for the harness."""
+    """Return "uv" or "pipx", if one of them has made this environment just for Topple by Proof."""
     prefix = Path(sys.prefix).resolve()
     # `uvx` keeps its environments in uv's cache, without a receipt.
     if (prefix / "uv-receipt.toml").exists() or prefix.parent.name.startswith("archive-v"):
@@ -20,7 +20,7 @@ def own_command() -> str:
 
 
 def reinstalling_command(version: str) -> str:
-    """Return the command that gives the harness this version of Python, such as "3.14"."""
+    """Return the command that gives Topple by Proof this version of Python, such as "3.14"."""
     if tool_installer() == "pipx":
         return f"pipx reinstall --python python{version} {DISTRIBUTION}"
     if tool_installer() == "uv":

@@ -36,7 +36,7 @@ class Setup(NamedTuple):
 
     `roots` hold the whole workspace, of which `lasting` is not put back and `basetemp` is pytest's. Where no monitor
     watches the process, it must ask the `guard` at that socket file. Django's test databases get the `database_suffix`.
-    The `secrets` are kept out of the tests' ids. `lent` gives the folders of the modules that the harness lends. A
+    The `secrets` are kept out of the tests' ids. `lent` gives the folders of the modules that we lend. A
     `command` stands in for pytest.
     """
 
