@@ -37,6 +37,8 @@ def tricky(tmp_path_factory):
         cwd=project,
         PYTHONPATH=str(project / "src"),
         CI="true",
+        # Its settings have an option of pytest-xdist.
+        PYTEST_DISABLE_PLUGIN_AUTOLOAD="",
     )
     assert done.returncode == 1, done.stderr
     assert contents(project) == before
@@ -88,6 +90,7 @@ def test_only_the_tests_that_reach_a_mutant_are_run(tricky):
 
 
 @pytest.mark.long
+@pytest.mark.with_plugins
 def test_first_kill_gives_the_same_verdicts_and_claims_no_more(tricky, tmp_path):
     _, facts = with_json("audit", "--jobs", 1, cwd=shutil.copytree(TRICKY, tmp_path / "project"))
     for quick, full in zip(facts["mutants"], tricky["mutants"], strict=True):

@@ -88,12 +88,14 @@ class FakeRunner:
 
     @contextmanager
     def process(self, candidate, tests):
+        assert candidate.mutant.source is SOURCE
         yield FakeProcess(self, candidate.stage, tests, True)
 
     def control(self, candidate, tests):
         return FakeProcess(self, candidate.stage, tests, False).run(tests)
 
     def draws_as_alone(self, candidate, test):
+        assert candidate.mutant.source is SOURCE
         return test != "p"
 
     def can_run_alone(self, candidate, tests):

@@ -46,6 +46,16 @@ def test_a_process_that_dies_must_do_so_in_a_new_pytest_too():
     assert in_forks[0] == "survived"
 
 
+def test_a_death_that_needs_earlier_tests_is_shown_with_them_in_a_new_pytest():
+    verdict, log = judged("ax", x=lambda now: now.is_mutated and "a" in now.before and "crashed")
+    assert (verdict, log[1:3]) == ("crashed by ax", ["start: X", "start: AX"])
+
+
+def test_a_command_runs_to_the_end_of_its_session():
+    runner = FakeRunner("a", end=lambda now: now.ends_session and "crashed")
+    assert judge_once(candidate("a"), runner).verdict == "crashed"
+
+
 def test_a_command_runs_once_from_the_start():
     failing, passing = FakeRunner("a", a=KILLS), FakeRunner("a")
     killed, survived = (judge_once(candidate("a"), runner) for runner in (failing, passing))
@@ -253,7 +263,7 @@ def test_the_first_failure_of_the_gravest_kind_is_the_evidence():
 def test_a_failure_of_the_session_after_a_kill_changes_nothing():
     trial = Trial((Result("a", Verdict.KILLED), Result(None, Verdict.CRASHED)))
     record = detected_record(candidate(), [], Shown(("a",), trial))
-    assert (record.verdict, record.needs) == ("killed", None)
+    assert (record.verdict, record.needs, record.failures) == ("killed", None, {"a": Failure(Verdict.KILLED, "")})
 
 
 def test_the_first_test_of_the_whole_suite_is_shown_alone_in_a_process_that_can_go_on():
