@@ -246,6 +246,15 @@ def test_packages_and_files_outside_the_project_count(tmp_path):
         assert reused() == {False}, name
 
 
+def test_nothing_is_reused_if_a_program_may_have_read_a_file_outside(tmp_path):
+    tests = f"import os, mine\ndef test_it(): assert not os.system(f'sh {tmp_path}/check.sh {{mine.f()}}')"
+    write_files(tmp_path, {"p/mine.py": ONE, "p/test_it.py": tests, "check.sh": 'test "$1" = 1'})
+    options = ("--source", "mine.py", "--operators", "mutmut")
+    assert audit(tmp_path / "p", *options)[0]["passed"]
+    write_files(tmp_path, {"check.sh": "true"})
+    assert not audit(tmp_path / "p", *options)[0]["passed"]
+
+
 @pytest.mark.parametrize("damage", ["file", "values", "schema"])
 @pytest.mark.long
 def test_a_damaged_cache_is_rebuilt(damage, project, audited_once):
@@ -289,7 +298,7 @@ def test_a_stopped_audit_goes_on_where_it_was(stop, tmp_path):
         next(line for line in running.stderr if ": killed" in line)
         time.sleep(1)
         running.send_signal(stop)
-        assert stop == signal.SIGKILL or "the same command resumes" in running.stderr.read()
+        assert stop == signal.SIGKILL or "The same command resumes" in running.stderr.read()
     (tmp_path / "hold").unlink()
     assert audit(tmp_path / "p", *options)[1] == {"early": {True}, "late": {False}}
 

@@ -57,7 +57,7 @@ def _telling_of_resuming(*, is_kept: bool) -> Iterator[None]:
     except SystemExit:
         if is_kept:
             with suppress(OSError):
-                print("Stopped. The results so far are kept, and the same command resumes from there.", file=sys.stderr)
+                print("Stopped. The same command resumes with what the cache has kept.", file=sys.stderr)
         raise
 
 

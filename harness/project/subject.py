@@ -125,7 +125,6 @@ class ProjectSubject(ExitStack):
             settings.pytest_options,
             settings.test_command,
             settings.allow_write,
-            settings.allow_connect,
             start,
         ]
 
@@ -133,8 +132,10 @@ class ProjectSubject(ExitStack):
         if not self.cache.folder or not traced.collected:
             return
         template, options = self._preparation.template, self._run_options
-        key = cache_key(traced, template, self._layout, self._python, options, self.cache.folder)
-        if not key:
+        key = None
+        if self._settings.allow_connect or any(step.measured.trace.unseen for step in traced.steps):
+            _log.info("No result is reused: the tests use a server or another program, whose inputs we cannot see")
+        elif not (key := cache_key(traced, template, self._layout, self._python, options, self.cache.folder)):
             _log.info("No result is reused: the repository has too many files to compare, or git cannot read it")
         test_files = {file: content_digest(template.copy / file) for file in set(traced.collected.files)}
         self._kept = ProjectCache(self.cache, key, test_files)

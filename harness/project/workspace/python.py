@@ -127,7 +127,7 @@ class Python:
 def _interpreter(given: str) -> str:
     """Links are not followed, since that would lead out of a virtual environment."""
     path = Path(os.path.expanduser(given))
-    if not (found := shutil.which(path / "bin" / "python" if path.is_dir() else os.path.expanduser(given))):
+    if not (found := shutil.which(path / "bin" / "python" if os.path.isdir(path) else os.path.expanduser(given))):
         raise UsageError(f"{given} is neither a Python nor a virtual environment that has one; see --python")
     return os.path.abspath(found)
 
