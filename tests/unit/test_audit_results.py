@@ -8,8 +8,9 @@ from harness.mutants.mutant import Origin
 from harness.results.acceptance import Outcome, stale_entries
 from harness.results.json_text import json_text
 from harness.results.matrix import Advice
-from harness.results.record import Verdict
+from harness.results.record import Panel, Verdict, Witness
 from harness.results.scope import PytestCommand, Scope, Shard
+from harness.results.triage import Concern
 from records import audit, mutant, record, scope
 
 
@@ -155,3 +156,28 @@ def test_a_search_that_gave_up_is_not_called_exact(monkeypatch):
 def test_only_a_survivor_with_a_detail_is_flaky():
     records = record("m", "survived", detail="failed once"), record("m", "survived"), record("m", "hung", detail="spun")
     assert [each.is_flaky for each in records] == [True, False, False]
+
+
+def test_checks_rank_by_their_sole_kills_and_then_by_their_kills():
+    result = audit(record("m", killed="d"), record("n", killed="bc"), record("o", killed="bc"))
+    assert result.matrix.by_worth == ["d", "b", "c", "a"]
+
+
+PLAIN, MARKED = Panel("t", (("1",),)), Panel("t", (("2",),), frozenset({(0, 0)}))
+
+
+def test_a_witness_knows_of_its_wrong_cells_and_takes_a_note_first():
+    assert [Witness("e", ((PLAIN, panel),)).has_wrong_cells for panel in (PLAIN, MARKED)] == [False, True]
+    assert Witness("e", notes=("old",)).with_note("new") == Witness("e", notes=("new", "old"))
+
+
+def test_deliberate_survivors_with_wrong_heights_come_first_and_then_those_with_wrong_counts():
+    right, wrong = (PLAIN, PLAIN), (PLAIN, MARKED)
+    panels = {"same": (right, right), "counts": (right, wrong), "heights": (wrong, right)}
+    outcomes = tuple(
+        Outcome(mutant(name, Origin.REGISTRY), record(name, "survived", witness=Witness("e", each)))
+        for name, each in panels.items()
+    )
+    [group] = audit(outcomes=outcomes).groups
+    assert group.concern is Concern.DELIBERATE
+    assert [each.mutant.id for each in group.outcomes] == ["heights", "counts", "same"]
