@@ -90,6 +90,7 @@ def test_configuration_is_read_and_the_command_line_wins(tmp_path):
     assert harness("audit", "--min-kill-rate", 51, cwd=tmp_path).returncode == 1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("words", "phrase"),
     [
@@ -140,6 +141,7 @@ def test_a_broken_original_is_exit_3_and_judges_nothing(edit, phrase):
     assert caught.value.exit_code == 3
 
 
+@pytest.mark.long
 def test_explain_shows_the_diff_the_lattices_and_the_evidence(tmp_path):
     done = harness("explain", "early-stop", cwd=tmp_path)
     assert done.returncode == 0
@@ -154,6 +156,7 @@ def test_explain_shows_the_diff_the_lattices_and_the_evidence(tmp_path):
 def test_the_page_has_lattices_for_every_killed_mutant_and_none_is_told_in_raw_tuples(tmp_path):
     _, facts = with_json("audit", "--html", "page.html", cwd=tmp_path)
     assert {"stability", "odometer"} <= set(facts["minimal_set"])
+    assert (facts["stale_accepted"], facts["unmutated_functions"], facts["counts"]["accepted"]) == ({}, [], 1)
     assert "stack-is-queue" in facts["sole_kills"]["schedule-order"]
     assert not re.findall(r"Event\(|\(\(\d|\(\d+, \(|,\)", str([each["kills"] for each in facts["mutants"]]))
     data = json.loads(re.search(r'id="data">(.*?)</script>', (tmp_path / "page.html").read_text())[1])

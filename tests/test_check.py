@@ -171,6 +171,7 @@ def test_nothing_is_claimed_if_the_basic_lattices_are_out_of_reach(monkeypatch):
     assert (result.state, result.counterexample, "a lower --min-side" in result.shortfall) == ("incomplete", None, True)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "start", "invariants", "diagnoses"),
     [
@@ -335,6 +336,7 @@ def test_frames_and_a_dropped_grain_get_a_wrapper_that_works(name, tmp_path):
     assert checked_through_its_wrapper("conventions", name, tmp_path).passed
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "blanks"),
     [

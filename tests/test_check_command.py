@@ -26,6 +26,7 @@ SMALL = ("--max-side", 3, "--max-height", 9, "--time", 0)
 RIGHT = "from harness.model.reference import stabilize\n"
 
 
+@pytest.mark.long
 def test_a_pass_states_its_coverage_and_hides_what_the_code_prints(tmp_path):
     done, facts = with_json("check", f"{FOLDER}/unruly.py:prints", *SMALL, "--square", cwd=tmp_path)
     assert (done.returncode, facts["passed"], facts["counterexample"]) == (0, True, None)
@@ -63,6 +64,7 @@ def test_a_plot_does_not_wait_for_a_window(tmp_path):
     assert harness("check", "plots.py:f", *SMALL, cwd=tmp_path, MPLBACKEND="tkagg").returncode == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("target", ["pile.rule:f", "pile/rule.py:f", "my-script.py:f"])
 def test_neighbours_are_imported_whatever_their_names_and_nothing_is_left_behind(target, tmp_path):
     (tmp_path / "pile").mkdir()
@@ -75,6 +77,7 @@ def test_neighbours_are_imported_whatever_their_names_and_nothing_is_left_behind
     assert set(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("words", "phrase"),
     [
@@ -132,6 +135,7 @@ def test_a_failure_at_import_is_told_with_its_line(line, cause, advises_guard, t
     assert ("__main__" in str(refusal.value)) == advises_guard
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("script", "start", "problem"),
     [
@@ -198,6 +202,7 @@ def test_what_is_a_round_a_row_and_a_count(printed, shape, heights, number):
     assert (reply.values.get("heights"), reply.unjudged_number) == (heights, number)
 
 
+@pytest.mark.long
 def test_several_files_get_one_table_and_a_broken_one_stops_no_other(tmp_path):
     files = {
         "ann.py": "def stabilize(:",

@@ -48,6 +48,7 @@ def test_any_recipe_verifies_and_its_look_leaves_the_hashes_alone(physics, look)
     assert (plain["recipe_id"] == styled["recipe_id"]) == (look == Look())
 
 
+@pytest.mark.long
 def test_at_the_cap_nothing_is_exported_and_the_exact_cap_is_named(tmp_path):
     done, facts = with_json(*SMALL, "--cap", 50, "--out", "e", cwd=tmp_path)
     needed = facts["needed_cap"]

@@ -17,6 +17,7 @@ START = additions("ring", 9, 14, 300) + 5
 TRUTH = reference.stabilize(START)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("form", ["npy", "csv", "txt", "json"])
 def test_each_form_is_written_and_certified(tmp_path, form):
     done, facts = with_json("stabilize", *RECIPE, "--out", f"h.{form}", "--odometer", f"o.{form}", cwd=tmp_path)
@@ -40,6 +41,7 @@ def test_a_picture_carries_its_recipe_and_hash(tmp_path):
         assert image.text["heights_sha256"] == hashlib.sha256(np.array(TRUTH.heights, "<i8")).hexdigest()
 
 
+@pytest.mark.long
 def test_rows_of_digits_are_settled_by_the_other_file(tmp_path):
     (tmp_path / "start").write_text("433\n312\n123")
     (tmp_path / "final").write_text("210\n033\n223")
@@ -73,6 +75,7 @@ def test_a_wrong_claim_is_exit_1(tmp_path):
     assert (done.returncode, facts["passed"], facts["broken"]) == (1, False, "least-action")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("command", "phrase"),
     [

@@ -167,6 +167,7 @@ def test_a_shells_own_variable_counts_only_if_a_test_reads_it(project, audited_o
     assert flags(project, READ_BY_C_CODE="1") == {False}
 
 
+@pytest.mark.long
 def test_after_a_change_to_any_file_no_result_is_reused(project):
     write_files(project, {"README.md": "Other docs."})
     assert flags(project) == {False}
@@ -405,6 +406,7 @@ def test_these_edits_are_seen_too(files, edit, tmp_path):
     assert before["counts"] != audit(project, *options, "--cache", tmp_path / "cache")[0]["counts"]
 
 
+@pytest.mark.long
 def test_a_test_that_forks_can_be_traced(tmp_path):
     tests = "import os, mine\ndef test_it(): os.waitpid(os.fork() or os._exit(0), 0); assert mine.f() == 1"
     write_files(tmp_path / "p", {"mine.py": "def f():\n    return 1\n", "test_it.py": tests})

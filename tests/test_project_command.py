@@ -26,6 +26,7 @@ def project(tmp_path):
     return tmp_path / "project"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("files", "words", "phrase"),
     [
@@ -110,6 +111,7 @@ def test_deliberate_mutants_acceptance_and_every_report_work_as_for_the_referenc
     assert harness(*facts["command"].split()[3:], cwd=project).returncode == 0
 
 
+@pytest.mark.long
 def test_tests_excluded_files_and_pragmas_get_no_mutants(project):
     marked = SOURCE.replace("x * 2", "x * 2  # pragma: no mutate")
     write_files(project, {"mine.py": marked, "gen/made.py": SOURCE, "conftest.py": "A = 1", ".venv/lib.py": "A = 1"})
@@ -119,6 +121,7 @@ def test_tests_excluded_files_and_pragmas_get_no_mutants(project):
     assert facts["unmutated_functions"] == ["mine.py:g"]
 
 
+@pytest.mark.long
 def test_a_namespace_package_does_not_hide_a_library(tmp_path):
     tests = "import psutil\nfrom acme.psutil import f\ndef test(): assert f(1) == 2 and psutil.Process"
     write_files(tmp_path, {"src/acme/psutil/__init__.py": SOURCE, "tests/test_it.py": tests})
@@ -144,6 +147,7 @@ def test_an_editable_install_may_give_the_folder_another_name(tmp_path):
     assert "kill rate 50%" in done.stdout, done.stderr
 
 
+@pytest.mark.long
 def test_it_runs_from_any_folder(project, tmp_path):
     (tmp_path / "away").mkdir()
     _, facts = with_json("audit", "--source", project / "mine.py", "--tests", project, *OWN[5:], cwd=tmp_path / "away")
@@ -183,7 +187,21 @@ def test_since_keeps_to_what_the_branch_changed(project):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("subject", [OWN, ("audit", "--only", "registry", "--examples", 9, "--invariants", "odometer")])
+@pytest.mark.parametrize(
+    "subject",
+    [
+        OWN,
+        (
+            "audit",
+            "--only",
+            "threshold-*,forged-odometer,wraps-at-edges,early-stop,stack-is-queue",
+            "--examples",
+            9,
+            "--invariants",
+            "odometer",
+        ),
+    ],
+)
 def test_merged_shards_give_the_reports_of_the_whole_audit(subject, project):
     whole, facts = with_json(*subject, "--stryker", "whole.json", cwd=project)
     for index in (1, 2, 3):

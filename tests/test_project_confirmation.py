@@ -69,6 +69,7 @@ def test_a_killer_that_needs_other_tests_is_shown_with_them(tmp_path):
     assert shown_by(facts) == [["test_it.py::test_notes", "test_it.py::test_needs_it"], []]
 
 
+@pytest.mark.long
 def test_a_test_that_passes_only_on_its_third_run_kills_nothing(tmp_path):
     tests = """
         import mine
@@ -79,6 +80,7 @@ def test_a_test_that_passes_only_on_its_third_run_kills_nothing(tmp_path):
     assert verdicts(audited(tmp_path, ZERO, tests)) == ["survived"]
 
 
+@pytest.mark.long
 def test_rows_from_a_tests_own_earlier_runs_kill_nothing(tmp_path):
     source = "def notes(rows, owner):\n    return [body for who, body in rows if who == owner]\n"
     tests = """
@@ -122,6 +124,7 @@ def test_a_test_that_takes_two_seconds_longer_is_not_hung(tmp_path):
     assert verdicts(audited(tmp_path, ZERO, tests)) == ["survived"]
 
 
+@pytest.mark.long
 def test_a_hang_waits_while_other_tests_look_for_a_kill(tmp_path):
     tests = "import mine\ndef test_spins():\n    while mine.f(): pass\ndef test_it(): assert not mine.f()"
     assert shown_by(audited(tmp_path, ZERO, tests)) == [["test_it.py::test_it"]]
@@ -148,6 +151,7 @@ def test_the_command_that_shows_a_kill_works_where_pytest_is_run(tmp_path):
     assert statuses == [0, 1]
 
 
+@pytest.mark.long
 def test_a_survivor_does_not_hide_a_mutant_that_changes_the_interpreters_state(tmp_path):
     source = "import gc\ndef pause():\n    gc.disable()\ndef resume():\n    gc.enable()\n"
     tests = """
@@ -254,6 +258,7 @@ def test_the_smallest_set_alone_detects_all_that_the_suite_does(advised):
     assert verdicts(with_json(*OWN[:3], *OWN[5:], *kept, cwd=advised)[1]) == verdicts(facts)
 
 
+@pytest.mark.long
 def test_a_test_that_tidies_up_between_two_others_is_kept(tmp_path):
     tests = """
         import mine
@@ -271,6 +276,7 @@ def test_a_test_that_tidies_up_between_two_others_is_kept(tmp_path):
     assert (len(matrix["minimal_set"]), matrix["minimal_set_supporting"]) == (3, ["test_it.py::test_tidies"])
 
 
+@pytest.mark.long
 def test_without_the_matrix_a_test_that_kills_only_what_others_do_is_not_called_idle(tmp_path):
     tests = """
         import mine
@@ -295,6 +301,7 @@ def test_a_partial_run_calls_no_test_needless(part, advised):
         assert " set that " not in text
 
 
+@pytest.mark.long
 def test_source_that_is_linked_from_outside_is_mutated_and_what_is_passed_over_is_named(tmp_path):
     project = tmp_path / "project"
     write_files(tmp_path, {"elsewhere/mine.py": ZERO})

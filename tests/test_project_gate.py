@@ -35,6 +35,7 @@ def survivors(facts):
     return [mutant for mutant in facts["mutants"] if mutant["verdict"] == "survived"]
 
 
+@pytest.mark.long
 def test_a_change_with_nothing_to_mutate_passes_if_the_tests_do(project):
     commented = SOURCE.replace("return 1", '"""Says one."""\n    return 1  # always')
     write_files(project, {"README.md": "Docs.", "mine.py": commented})
@@ -122,12 +123,14 @@ def listed_places(project, *options, **variables):
     return set(re.findall(r"^app/(\S+):(\d+)", done.stdout, re.MULTILINE))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("hash_seed", "123")
 def test_each_repository_says_which_of_its_own_files_are_ignored(hash_seed, with_submodule):
     files = {file for file, _ in listed_places(with_submodule, PYTHONHASHSEED=hash_seed)}
     assert files == {"own.py", "library/lent.py"}
 
 
+@pytest.mark.long
 def test_only_the_changed_lines_of_a_submodule_are_new(with_submodule):
     assert listed_places(with_submodule, "--since", "main") == set()
     write_files(with_submodule, {"app/library/lent.py": SOURCE.replace("return 1", "return 2")})
@@ -143,6 +146,7 @@ def test_a_git_that_fails_is_no_empty_answer(project):
     assert harness("audit", "--list", "--operators", "default,git-ignored", cwd=project).returncode == 0
 
 
+@pytest.mark.long
 def test_a_sample_is_spread_by_the_seed_and_gives_an_interval(project):
     source = "".join(f"def f{number}():\n    return {[0] * 5}\n" for number in range(4))
     write_files(project, {"mine.py": source, "test_it.py": "import mine\ndef test_it(): assert not any(mine.f0())"})
@@ -157,6 +161,7 @@ def test_a_sample_is_spread_by_the_seed_and_gives_an_interval(project):
     assert (facts["partial"], facts["sampled_from"], facts["kill_rate_interval"]) == (False, None, None)
 
 
+@pytest.mark.long
 def test_each_new_survivor_is_printed_before_the_report(project):
     def told(done):
         return re.findall(r"^survived: mine.py:\d+  (\S+)", done.stderr, re.MULTILINE)
@@ -180,6 +185,7 @@ def test_a_mutant_counts_as_changed_if_any_of_its_lines_does(project):
         assert listed_lines(project) >= {2}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("change", "is_widened"),
     [
@@ -223,6 +229,7 @@ def test_branches_that_touch_different_functions_merge_their_baselines(project):
     assert_refused(harness("audit", "--save-baseline", "test_it.py", cwd=project), "is not overwritten")
 
 
+@pytest.mark.long
 def test_ten_annotations_are_spread_over_the_functions_and_the_rest_are_counted(project):
     source = "def many():\n" + "    yield [0, 0]\n" * 12 + "".join(f"def f{n}():\n    return 0\n" for n in range(3))
     write_files(project, {"mine.py": source, "test_it.py": "import mine\ndef test_it(): list(mine.many())"})
@@ -232,6 +239,7 @@ def test_ten_annotations_are_spread_over_the_functions_and_the_rest_are_counted(
     assert "::notice title=More findings::5 more findings" in shown
 
 
+@pytest.mark.long
 def test_gits_environment_does_not_widen_the_change(project):
     write_files(project, {"mine.py": SOURCE.replace("return 1", "return +1")})
     _, facts = with_json("audit", "--since", "main", cwd=project, GIT_DIR="/nowhere")

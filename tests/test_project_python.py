@@ -24,6 +24,7 @@ def theirs(tmp_path_factory):
     return folder
 
 
+@pytest.mark.long
 def test_the_tests_and_their_programs_get_that_python_and_nothing_of_ours(theirs, tmp_path):
     tests = f"""
         import importlib.util, os, subprocess, sys, warnings
@@ -110,6 +111,7 @@ def test_list_gives_each_mutants_place_and_edit_and_runs_no_test(tmp_path):
     assert_refused(harness(*options, "--json", "x.json", cwd=tmp_path), "drop --json")
 
 
+@pytest.mark.long
 def test_a_long_list_gives_totals_for_each_file(tmp_path):
     write_files(tmp_path, {"mine.py": f"def f():\n    return {[0] * 201}\n", "other.py": ZERO})
     options = (*OWN, "--source", "other.py", "--list", "--operators", "mutmut")

@@ -90,6 +90,7 @@ def test_a_mutant_that_reaches_for_another_server_is_blocked(lacking, others, tm
     assert facts["mutants"][0]["detail"] == f"tried to connect to 127.0.0.1:{others.tcp_port}"
 
 
+@pytest.mark.long
 @linux_only
 @pytest.mark.parametrize("lacking", [(), ("landlock", "seccomp")])
 def test_the_tests_own_servers_closed_ports_names_and_the_log_need_no_option(lacking, others, tmp_path):
@@ -120,6 +121,7 @@ def test_the_tests_own_servers_closed_ports_names_and_the_log_need_no_option(lac
     assert (verdicts(facts), len(facts["invariants"])) == (["killed"], 6)
 
 
+@pytest.mark.long
 def test_tests_that_use_a_server_are_told_the_option_and_only_that_server_is_opened(others, tmp_path):
     tests = f"""
         import socket, pytest, mine
@@ -149,6 +151,7 @@ def test_tests_that_wait_for_a_refused_server_do_not_hold_up_the_message(others,
     assert_refused(harness(*OWN, cwd=tmp_path), "while the tests were collected", "--allow-connect")
 
 
+@pytest.mark.long
 @linux_only
 def test_another_machine_is_closed_unless_it_is_allowed_or_has_no_route(tmp_path):
     # A network of its own, whose one link leads nowhere.

@@ -75,6 +75,7 @@ def by_line(facts):
     return [(each["line"], each["verdict"]) for each in facts["mutants"]]
 
 
+@pytest.mark.long
 def test_a_spoiled_server_ends_the_audit_as_incomplete_with_the_verdicts_so_far(store, tmp_path):
     source = STORE.replace("    def remove", "    def one():\n        return 1\n    def remove")
     tests = THOROUGH.replace("import mine", "import mine\n    def test_one(): assert mine.one() == 1")
@@ -152,6 +153,7 @@ def test_a_mutant_that_spoils_what_only_another_test_notices_kills_no_other(is_r
     assert [each["verdict"] for each in facts["mutants"] if "or 6" in each["diff"]] == ["survived"]
 
 
+@pytest.mark.long
 def test_a_reset_that_fails_is_told_with_its_output(store, tmp_path):
     done = store.audit(tmp_path, THOROUGH, "--reset", "echo no such table; exit 7", run=harness)
     assert_refused(done, "--reset command failed with exit status 7", "no such table", code=4)
@@ -206,6 +208,7 @@ def test_no_test_runs_with_an_id_if_only_the_controller_would_have_chosen_its_da
     assert list(store.rows) == ["for tests"]
 
 
+@pytest.mark.long
 def test_a_library_that_reads_the_id_does_not_make_the_suite_support_it(store, tmp_path):
     reading = 'os.getenv("PYTEST_XDIST_WORKER"), hasattr(pytestconfig, "workerinput")'
     library = f"exec(compile({reading!r}, 'library.py', 'exec'))"
@@ -230,6 +233,7 @@ THREAD = """
 """
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "test",
     [
@@ -244,6 +248,7 @@ def test_state_that_a_test_leaves_for_itself_kills_nothing(test, tmp_path):
     assert [each["verdict"] for each in facts["mutants"] if "+    COUNT = True" in each["diff"]] == ["survived"]
 
 
+@pytest.mark.long
 def test_a_file_that_is_read_before_it_is_imported_is_the_mutants_too(tmp_path):
     tests = "import runpy\nEARLY = runpy.run_path('mine.py')['A']\nimport mine\ndef test_it(): assert mine.A == EARLY"
     assert verdicts(audited(tmp_path, "A = 1", tests)) == ["survived", "survived"]

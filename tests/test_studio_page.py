@@ -17,6 +17,7 @@ from harness.model.presets import additions
 from studio_session import CHROMIUM, launched, studio
 from support import harness, require
 
+pytestmark = pytest.mark.long
 SMALL = "?size=11&grains=300"
 LONG = "?size=65&grains=100000&cap=999999999"
 COLOURS = np.array([(0xFF, 0xFF, 0xFF), (0x00, 0xBF, 0xFF), (0xFF, 0xD7, 0x00), (0xB0, 0x30, 0x60)])
@@ -170,7 +171,6 @@ def test_the_rule(visit):
 @pytest.mark.parametrize(
     ("shape", "motion"), [((300, 300), "no-preference"), ((150, 400), "no-preference"), ((600, 600), "reduce")]
 )
-@pytest.mark.long
 def test_the_frame_at_100000_grains_is_what_stabilize_gives(visit, shape, motion):
     page = visit("#growth", reduced_motion=motion)
     page.select_option("#shape", "{}x{}".format(*shape))
@@ -281,7 +281,6 @@ def test_back_and_forward_go_from_recipe_to_recipe_and_a_reload_keeps_it(visit):
         shows_only(page, grains)
 
 
-@pytest.mark.long
 def test_coming_back_shows_one_recipe_and_one_lattice(visit):
     page = visit("?size=21&grains=900")
     proved(page)
@@ -296,7 +295,6 @@ def test_coming_back_shows_one_recipe_and_one_lattice(visit):
     expect(page.locator("#pile")).to_have_attribute("width", "600")
 
 
-@pytest.mark.long
 def test_two_downloads_in_one_folder_verify_as_the_page_says(visit, tmp_path):
     page = visit(SMALL)
     for grains in (100, 200):
@@ -320,7 +318,6 @@ def test_a_refused_run_leads_to_its_first_bad_field_and_a_corrected_one_loses_it
     expect(page.locator("[aria-invalid=true]")).to_have_id("grains")
 
 
-@pytest.mark.long
 def test_a_run_that_the_server_has_forgotten_is_run_again_and_says_if_it_waits(visit, session):
     page = visit(SMALL)
     proved(page)
@@ -346,7 +343,6 @@ def test_ctrl_c_during_a_run_is_quiet_and_the_page_says_what_happened(session, t
     assert (tmp_path / "errors").read_text() == ""
 
 
-@pytest.mark.long
 def test_it_opens_on_the_whole_disc_and_a_phone_sees_the_pile_at_once(visit):
     page = visit("", viewport={"width": 375, "height": 667})
     proved(page)

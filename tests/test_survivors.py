@@ -14,8 +14,9 @@ WEAK = ("--only", "stack-is-queue", "--only", "early-stop", "--invariants", "sta
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(1, 5))
 def test_the_default_audit_passes_with_only_equivalent_mutants_accepted(seed):
+    """tests/test_audit_command.py has seed 0."""
     result = run_audit(ReferenceSettings(seed=seed))
     assert len(result.outcomes) > 200
     assert (result.gate.kill_rate, result.stale, result.unmutated) == (100, {}, ())
@@ -50,7 +51,7 @@ def test_faults_that_only_a_long_or_paused_run_shows(monkeypatch):
 
 def test_the_unmutated_code_meets_the_deep_cases():
     broken = Source("broken.py", next(iter(BLIND_SPOTS)).apply(reference_source()).text)
-    with pytest.raises(BaselineError, match="it breaks cap"):
+    with pytest.raises(BaselineError, match="cap does not hold"):
         audit_edits([], broken)
 
 
