@@ -18,13 +18,13 @@ test-long: install
 
 # What depends on the version of Python: its syntax and bytecode, its private names, and how it forks.
 OF_THE_PYTHON := tests/unit tests/test_noise.py tests/test_narrowing.py tests/test_mutmut_contract.py tests/test_isolation.py \
-	tests/test_private_names.py tests/test_project_runners.py \
+	tests/test_private_names.py tests/test_project_runners.py tests/test_project_python.py \
 	tests/test_engine.py tests/test_verify.py tests/test_explaining*.py tests/test_working_on_a_mutant.py \
 	tests/test_project_agreement.py tests/test_project_confinement.py tests/test_project_libraries.py \
 	tests/test_project_ordinary_suites.py tests/test_project_shortcuts.py tests/test_project_verdicts.py
 
 test-python: install
-	$(BIN)/python -m pytest -n auto --dist worksteal -m "not long" $(OF_THE_PYTHON) $(PYTEST_ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not long or each_python" $(OF_THE_PYTHON) $(PYTEST_ARGS)
 
 test-installs: install
 	$(BIN)/python -m pytest -n auto -m installs tests/test_installs.py $(PYTEST_ARGS)

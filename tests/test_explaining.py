@@ -170,6 +170,8 @@ def shop(tmp_path_factory):
     return folder, *explained(folder, SHOP, SHOP_TESTS, *(row[0] for row in ANSWERS), "size - 0", "[:10]")
 
 
+@pytest.mark.long
+@pytest.mark.each_python
 def test_each_survivor_gets_its_answer_and_a_test_that_holds(shop):
     folder, done, mutants = shop
     found = [(edit, mutants[edit]["explanation"]["answer"], mutants[edit]["smallest"]) for edit, *_ in ANSWERS]

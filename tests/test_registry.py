@@ -36,7 +36,8 @@ SMALLEST = {
 NEED_A_DEEP_CASE = ("late-early-stop", "count-wraps")
 
 
-@pytest.mark.parametrize("seed", mostly_long(range(3), 0))
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(3))
 def test_each_mutant_is_killed_as_intended_and_shrunk_to_its_smallest_lattice(seed):
     result = audit_edits(REGISTRY, seed=seed, examples=200)
     assert result.gate.passed
