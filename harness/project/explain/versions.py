@@ -99,7 +99,7 @@ class Version(Restartable[tuple[PytestProcess, tuple[Scenario, ...]]]):
         sandbox, budget = self._sandbox, self._budget(_IMPORT_SECONDS, 2 * _IMPORT_SECONDS)
         parent = self._ready_checkpoint().process
         # It is out of the way of other versions, whose turn begins with the files being put back.
-        (lasting := sandbox.workspace.folder / LASTING).mkdir(exist_ok=True)
+        lasting = sandbox.workspace.folder / LASTING
         with ExitStack() as stack:
             stack.callback(remove_tree, folder := mkdtemp(dir=lasting))
             policy = replace(sandbox.policy, allowed=(), is_offline=True, writes_only_in=folder)

@@ -110,6 +110,7 @@ class Workspace:
 
     def __init__(self, template: Path, pristine: Snapshot, copy: Path, short_scratch: Path) -> None:
         self.folder = _new_folder(template.parent)
+        (self.folder / LASTING).mkdir()
         self.temporary = short_scratch / self.folder.name / TEMPORARY
         self.temporary.parent.mkdir(exist_ok=True)
         self.roots = tuple(dict.fromkeys(map(str, (self.folder, self.temporary.parent))))
