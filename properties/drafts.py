@@ -23,6 +23,11 @@ from harness.properties.drawing import draw
 MOST_TOPPLINGS = 64
 
 
+def roomy_cap(needed: int) -> int:
+    """A mutant may rightly need more topplings than the unmutated code does."""
+    return 2 * needed + 8
+
+
 class CapRule(Enum):
     """Where the cap stands in relation to the topplings that the unmutated code needs."""
 
@@ -42,7 +47,7 @@ class Draft:
 
     def capped(self, needed: int) -> Case:
         caps = {
-            CapRule.ROOMY: min(2 * needed + 8, self.case.cap),
+            CapRule.ROOMY: min(roomy_cap(needed), self.case.cap),
             CapRule.EXACT: needed,
             CapRule.ONE_SHORT: max(needed - 1, 0),
             CapRule.HALFWAY: needed // 2,

@@ -42,10 +42,6 @@ def _sample_flaw(sample: object, shape: tuple[int, int]) -> str | None:
     return None
 
 
-def is_sample(value: object, shape: tuple[int, int]) -> bool:
-    return _sample_flaw(value, shape) is None
-
-
 def told_value(value: object) -> str:
     """Rows are written as a lattice is."""
     if type(value) is tuple:

@@ -19,7 +19,7 @@ from harness.model.lattice import as_lattice, as_rows
 from harness.model.reference import stabilize
 from harness.model.result import Result, Rows
 from harness.properties.deep import deep_drafts
-from harness.properties.drafts import MOST_TOPPLINGS, CapRule, Draft, draw_drafts, with_every_run
+from harness.properties.drafts import MOST_TOPPLINGS, CapRule, Draft, draw_drafts, roomy_cap, with_every_run
 from harness.properties.drawing import draw
 from harness.properties.shrinking import size, written
 from harness.runtime.budget import MIB, Budget
@@ -67,7 +67,7 @@ def _draw(name: str, count: int, seed: int, channel: Channel) -> None:
         strategy = _strategy(name, neighbours)
         with neighbours.visible():
             # A strategy may fill the same array again and again.
-            drawn, first, again = (draw(strategy.map(deepcopy), size, seed) for size in (count, 8, 8))
+            drawn, first, again = (draw(strategy.map(deepcopy), many, seed) for many in (count, 8, 8))
         if [_checked(each, name) for each in first] != [_checked(each, name) for each in again]:
             raise UsageError(f"{name} draws other lattices each time; take all chance from Hypothesis's own draws")
         answer: list[Rows] | str = [_checked(each, name) for each in drawn]
@@ -93,7 +93,7 @@ def _own_drafts(name: str, count: int, seed: int) -> tuple[list[Draft], list[Dra
     if isinstance(starts, str):
         raise UsageError(starts)
     chance, tight = Random(seed), (CapRule.ONE_SHORT, CapRule.EXACT)
-    cases = [with_every_run(start, 2 * _MOST_TOPPLINGS + 8, chance) for start in starts]
+    cases = [with_every_run(start, roomy_cap(_MOST_TOPPLINGS), chance) for start in starts]
     # A quarter turn would give the strategy credit for a shape that it never drew.
     cases = [replace(case, turn=chance.randint(1, 3)) for case in cases]
     short = [replace(case, cap=MOST_TOPPLINGS, is_followed=True) for case in cases]

@@ -30,11 +30,11 @@ class Judge:
 
     def __init__(self, names: Sequence[str], original: LoadedStabilizer) -> None:
         own = list(filter(_is_own, names))
-        for name in names:
-            if name not in own and not get_close_matches(name, [*INVARIANTS, "all"]):
+        known = [*INVARIANTS, "all"]
+        for name in (name for name in names if name not in own):
+            if not get_close_matches(name, known):
                 raise UsageError(f"we have no invariant {name!r}; name your own as FILE.py:{name}")
-            if name not in own:
-                require_known(name, [*INVARIANTS, "all"], "invariant")
+            require_known(name, known, "invariant")
         self._ours = [each for each in INVARIANTS.values() if not names or "all" in names or each.name in names]
         self.original = original
         self.own = list(map(OwnInvariant, own))

@@ -20,6 +20,7 @@ from harness.model.errors import ModelError
 from harness.model.lattice import as_lattice, as_rows, whole_number
 from harness.model.result import Result, Rows, Schedule
 from harness.properties.case import Case, Role, Runs
+from harness.properties.drafts import roomy_cap
 from harness.properties.form import is_grid
 from harness.properties.invariants import Reading
 from harness.properties.relations import OUTCOME
@@ -97,7 +98,7 @@ class Stabilize:
         except ModelError as error:
             # As when a mutant's negative height is stabilized again. We noticed that, and not the relation.
             self._abandon(Crash(Verdict.CRASHED, f"led to a call of stabilize with no lattice: {error}"))
-        cap = 2 * _needed(start) + 8
+        cap = roomy_cap(_needed(start))
         self._stabilizer.limit(60 * cap + 4 * len(start) * len(start[0]) + 200)
         try:
             result = self._stabilizer(start, order, cap, seed)

@@ -7,7 +7,7 @@ from functools import cache
 from harness.model.result import Event, Result, Rows
 from harness.properties.case import Role, Runs, turned
 from harness.properties.drafts import Draft, plain
-from harness.properties.form import flaw, is_grid, is_sample, told_event, told_value
+from harness.properties.form import flaw, is_grid, told_event, told_value
 from harness.properties.shrinking import smallest, written
 from harness.results.record import Panel, Verdict, Witness
 from harness.sandpile.reference.baseline import FIELDS, Baseline, Crash, Observation
@@ -128,8 +128,8 @@ def _other_differences(names: Sequence[str], right: Result, wrong: Result, shape
         expected, found, label = getattr(right, name), getattr(wrong, name), name.replace("_", " ")
         if not name.endswith("events"):
             notes.append(f"{label}: right {expected}, wrong {told_value(found)}")
-        elif is_sample(found, shape):
-            notes += _first_other_event(expected, found, label)
+        elif problem := flaw(name, found, shape):
+            notes.append(problem)
         else:
-            notes.append(str(flaw(name, found, shape)))
+            notes += _first_other_event(expected, found, label)
     return notes
