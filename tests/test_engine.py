@@ -1,4 +1,6 @@
 import hashlib
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -91,3 +93,14 @@ def test_the_other_published_figures():
         sixes = np.full((side, side), 6)
         identity = harness.stabilize(sixes - harness.stabilize(sixes).heights).heights.tolist()
         assert (np.sum(identity), identity) == (total, published.IDENTITIES.get(side, identity))
+
+
+def test_it_leaves_no_pool_of_threads_on_which_a_later_fork_could_deadlock():
+    # The deadlock takes thousands of forks to show. SciPy's pool shows at once, by starting again in each fork.
+    program = (
+        "import os, numpy, psutil, harness\n"
+        "harness.stabilize(numpy.full((300, 300), 6))\n"
+        "if not os.fork(): os._exit(psutil.Process().num_threads())\n"
+        "print(os.waitstatus_to_exitcode(os.wait()[1]))\n"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120) == "1\n"

@@ -20,9 +20,10 @@ _WIDE = 900
 def counts_that_remove(grains: Field) -> Lattice:
     """The toppling counts, rounded, that take `grains` from each cell. `grains` is used up."""
     down, right = (4 * np.sin(np.arange(1, n + 1) * (np.pi / 2 / (n + 1))) ** 2 for n in grains.shape)
-    spectrum = dstn(grains, type=1, overwrite_x=True, workers=-1)
+    # With more workers SciPy keeps a pool of threads, on which any later fork of the caller's process may deadlock.
+    spectrum = dstn(grains, type=1, overwrite_x=True, workers=1)
     spectrum /= down[:, None] + right
-    counts: Lattice = np.rint(idstn(spectrum, type=1, overwrite_x=True, workers=-1)).astype(np.int64)
+    counts: Lattice = np.rint(idstn(spectrum, type=1, overwrite_x=True, workers=1)).astype(np.int64)
     return counts
 
 
