@@ -4,6 +4,8 @@ PROJECTS ?= 20
 EDITS ?= 20
 SEED ?= 0
 BIN := $(VENV)/bin
+# A test that hangs, even in C code, fails with its traceback.
+PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal -o faulthandler_timeout=600 -o faulthandler_exit_on_timeout=true
 
 .PHONY: audit test test-long test-python test-installs test-generated self-audit lint install
 
@@ -11,10 +13,10 @@ audit: install
 	@$(BIN)/python -m harness audit
 
 test: install
-	$(BIN)/python -m pytest -n auto --dist worksteal -m "not long and not installs" $(PYTEST_ARGS)
+	$(PYTEST) -m "not long and not installs" $(PYTEST_ARGS)
 
 test-long: install
-	$(BIN)/python -m pytest -n auto --dist worksteal -m long $(PYTEST_ARGS)
+	$(PYTEST) -m long $(PYTEST_ARGS)
 
 # What depends on the version of Python: its syntax and bytecode, its private names, and how it forks.
 OF_THE_PYTHON := tests/unit tests/test_noise.py tests/test_narrowing.py tests/test_mutmut_contract.py tests/test_isolation.py \
@@ -24,13 +26,13 @@ OF_THE_PYTHON := tests/unit tests/test_noise.py tests/test_narrowing.py tests/te
 	tests/test_project_ordinary_suites.py tests/test_project_shortcuts.py tests/test_project_verdicts.py
 
 test-python: install
-	$(BIN)/python -m pytest -n auto --dist worksteal -m "not long or each_python" $(OF_THE_PYTHON) $(PYTEST_ARGS)
+	$(PYTEST) -m "not long or each_python" $(OF_THE_PYTHON) $(PYTEST_ARGS)
 
 test-installs: install
-	$(BIN)/python -m pytest -n auto -m installs tests/test_installs.py $(PYTEST_ARGS)
+	$(PYTEST) -m installs tests/test_installs.py $(PYTEST_ARGS)
 
 test-generated: install
-	PROJECTS=$(PROJECTS) EDITS=$(EDITS) SEED=$(SEED) $(BIN)/python -m pytest -n auto --dist worksteal tests/test_generated_projects.py $(PYTEST_ARGS)
+	PROJECTS=$(PROJECTS) EDITS=$(EDITS) SEED=$(SEED) $(PYTEST) -o faulthandler_timeout=0 tests/test_generated_projects.py $(PYTEST_ARGS)
 
 self-audit: install
 	cd tests/unit && $(abspath $(BIN))/harness audit
