@@ -1,5 +1,6 @@
 """No secret reaches a report, a message or the cache, and no advice opens the user's own files to mutants."""
 
+import base64
 import json
 import sqlite3
 import subprocess
@@ -52,6 +53,15 @@ VARIABLES = {
 )
 def test_a_secret_is_removed_however_it_is_written(text, redacted):
     assert Secrets(secret_values(VARIABLES)).removed_from(text) == redacted
+
+
+@pytest.mark.parametrize("user", ["m", "me", "you"])
+@pytest.mark.parametrize("password", [TOKEN, "hunter2"])
+def test_a_header_of_basic_authentication_loses_its_password(user, password):
+    encoded = base64.b64encode(f"{user}:{password}".encode()).decode()
+    before, after = Secrets(secret_values(VARIABLES)).removed_from(encoded).split("***")
+    assert len(before) <= len(base64.b64encode(f"{user}:".encode()))
+    assert len(after.rstrip("=")) <= 1
 
 
 FROM_FILE, FROM_TESTS = "dotenv-Zq81Lw05Xn", "vault-Rt47Yh20Kd"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from json import dumps
 from urllib.parse import quote, unquote
@@ -48,12 +49,20 @@ def secret_values(variables: Mapping[str, str], *, from_file: bool = False) -> I
             yield from (password, unquote(password))
 
 
+def _in_base64(data: bytes) -> list[str]:
+    """Return the characters that only `data` decides, at each of the three offsets that it can have in a longer text."""
+    return [
+        b64encode(bytes(offset) + data).decode()[first : (offset + len(data)) * 4 // 3]
+        for offset, first in enumerate((0, 2, 3))
+    ]
+
+
 def _spellings(value: str) -> set[str]:
-    """Return it as it is, and as Python, JSON and a URL would quote it."""
+    """Return it as it is, as Python, JSON and a URL would quote it, and as it stands in HTTP's basic authentication."""
     data = value.encode(errors="replace")
     quoted = {repr(value)[1:-1], repr(f'{value}"')[1:-2], repr(data)[2:-1], dumps(value)[1:-1], quote(data, safe="")}
     # pytest quotes again what a message has quoted.
-    return {value, *quoted, *(repr(each)[1:-1] for each in quoted)}
+    return {value, *quoted, *(repr(each)[1:-1] for each in quoted), *_in_base64(data)}
 
 
 class Secrets:
