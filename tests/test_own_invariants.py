@@ -124,6 +124,12 @@ def test_a_relation_can_compare_schedules_and_whole_results(audit_by):
     assert [each.verdict for each in result.outcomes] == ["killed", "survived"]
 
 
+def test_heights_that_are_no_lattice_are_written_as_rows_too(audit_by):
+    [outcome] = audit_by("return len(result.heights) == len(start)", RAGGED).outcomes
+    [(_, told)] = outcome.record.witness.evidence
+    assert "[[0]] gives [[0],[]] with" in told
+
+
 def test_a_relation_gets_no_credit_for_a_height_that_stabilize_refuses(audit_by):
     body = "start.size > 9 or stabilize(stabilize(start).heights, 'stack'); return 1 == 1"
     [outcome] = audit_by(body, BY_ID["threshold-three"], arguments="stabilize, start").outcomes

@@ -8,7 +8,17 @@ import pytest
 
 from harness.errors import UsageError
 from harness.project.workspace.python import find_python
-from support import assert_refused, audited, contents, environment_with, harness, packages_of, verdicts, write_files
+from support import (
+    assert_refused,
+    audited,
+    contents,
+    environment_with,
+    harness,
+    not_as_root,
+    packages_of,
+    verdicts,
+    write_files,
+)
 
 ZERO = "def f():\n    return 0\n"
 OWN = ("audit", "--source", "mine.py")
@@ -63,6 +73,13 @@ def test_anything_else_is_refused(given, phrase, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UsageError, match=phrase):
         find_python(given, tmp_path, tmp_path)
+
+
+@not_as_root
+def test_a_python_in_a_closed_folder_is_refused(tmp_path):
+    (tmp_path / "closed").mkdir(mode=0)
+    with pytest.raises(UsageError, match="neither a Python nor"):
+        find_python(str(tmp_path / "closed" / "python"), tmp_path, tmp_path)
 
 
 def posing_as(version, folder):

@@ -21,7 +21,7 @@ from harness.model.lattice import as_lattice, as_rows, whole_number
 from harness.model.result import Result, Rows, Schedule
 from harness.properties.case import Case, Role, Runs
 from harness.properties.drafts import roomy_cap
-from harness.properties.form import is_grid
+from harness.properties.form import is_grid, told_value
 from harness.properties.invariants import Reading
 from harness.properties.relations import OUTCOME
 from harness.properties.shrinking import written
@@ -61,7 +61,7 @@ class FinalState:
 
 def _told_call(start: Rows, result: Result) -> str:
     is_sound = is_grid(result.heights, (len(start), len(start[0])))
-    heights = written(result.heights) if is_sound else f"{result.heights!r:.60}"
+    heights = written(result.heights) if is_sound else told_value(result.heights)
     return f"{written(start)} gives {heights} with a sink loss of {result.sink_loss!r:.20}"
 
 
