@@ -208,6 +208,8 @@ def test_an_odometer_beside_a_changed_input_is_told_by_its_values():
     result = checked("conventions", "returns_odometer", **SMALL)
     assert (result.passed, result.checked) == (True, ["heights", "odometer"])
     assert len(checked("large_faults", "odometer_of_first_row").counterexample.start) == 2
+    with pytest.raises(UsageError, match="a 1 for each cell that toppled"):
+        checked("conventions", "marks_what_toppled", **SMALL)
 
 
 @pytest.mark.parametrize(

@@ -82,13 +82,18 @@ def _prints_count(search: Search) -> bool:
     return isinstance(answer, Reply) and answer.unjudged_number is not None
 
 
-def _returns_odometer(probing: Probing) -> bool:
+def _returns_counts(trials: list[Trial]) -> bool:
     """Return whether the lattice that it returns holds counts, while the heights are in its argument."""
-    trials = probing.trials(returns_odometer=True)
     # Counts of any kind are zero where nothing topples. Heights are not.
     are_zero = [trial.odometer == trial.truth.odometer for trial in trials if not trial.truth.topplings]
     is_ever_right = any(trial.truth.topplings and "heights" not in trial.wrong_fields for trial in trials)
     return bool(are_zero) and all(are_zero) and is_ever_right
+
+
+def _only_marks_cells(trials: list[Trial]) -> bool:
+    """Return whether those counts are 1 wherever a cell toppled, however often it did."""
+    marks = [tuple(tuple(min(count, 1) for count in row) for row in trial.truth.odometer) for trial in trials]
+    return [trial.odometer for trial in trials] == marks != [trial.truth.odometer for trial in trials]
 
 
 def _other_pair(probing: Probing, callee: str) -> Unreadable | None:
@@ -120,8 +125,12 @@ def reread(search: Search, failed: Trial) -> Contract | None:
     elif isinstance(answer, Reply) and answer.access.get("odometer") == "result[1]":
         answer = _other_pair(probing, stabilizer.callee) or answer
     elif isinstance(answer, Reply) and answer.access["heights"] in ("result", "result[0]"):
-        is_odometer = "heights" in failed.wrong_fields and _returns_odometer(probing)
-        return replace(contract, returns_odometer=True) if is_odometer else None
+        if "heights" not in failed.wrong_fields or not _returns_counts(trials := probing.trials(returns_odometer=True)):
+            return None
+        if not _only_marks_cells(trials):
+            return replace(contract, returns_odometer=True)
+        fix = pasting.FILL_IN + pasting.result_wrapper(stabilizer.callee)
+        answer = Unreadable("returned a 1 for each cell that toppled, and not how often it did", fix)
     if isinstance(answer, Unreadable):
         raise UsageError(f"{stabilizer.name} {answer.detail}.\n{answer.fix}")
     return None
