@@ -247,13 +247,28 @@ def test_packages_and_files_outside_the_project_count(tmp_path):
         assert reused() == {False}, name
 
 
-def test_nothing_is_reused_if_a_program_may_have_read_a_file_outside(tmp_path):
-    tests = f"import os, mine\ndef test_it(): assert not os.system(f'sh {tmp_path}/check.sh {{mine.f()}}')"
+STARTS = {
+    "from Python": "os.system",
+    "from C": "ctypes.CDLL(None).system",
+    "only when it is not traced": "(len(mine.f.__code__.co_names) or os.system)",
+}
+
+
+@pytest.mark.parametrize("way", mostly_long(STARTS, "from Python"))
+def test_nothing_is_reused_if_a_program_may_have_read_a_file_outside(way, tmp_path):
+    tests = f"import ctypes, os, mine\ndef test_it(): assert not {STARTS[way]}(b'sh {tmp_path}/check.sh %d' % mine.f())"
     write_files(tmp_path, {"p/mine.py": ONE, "p/test_it.py": tests, "check.sh": 'test "$1" = 1'})
     options = ("--source", "mine.py", "--operators", "mutmut")
     assert audit(tmp_path / "p", *options)[0]["passed"]
     write_files(tmp_path, {"check.sh": "true"})
     assert not audit(tmp_path / "p", *options)[0]["passed"]
+
+
+@pytest.mark.long
+def test_a_test_that_reads_the_source_does_not_keep_results_from_being_reused(tmp_path):
+    tests = "import mine\ndef test_it(): assert mine.f() == 1 and 'print(' not in open(mine.__file__).read()"
+    write_files(tmp_path, {"p/mine.py": ONE, "p/test_it.py": tests})
+    assert [audit(tmp_path / "p", "--source", "mine.py")[1] for _ in range(2)] == [{"f": {False}}, {"f": {True}}]
 
 
 @pytest.mark.parametrize("damage", ["file", "values", "schema"])

@@ -133,8 +133,10 @@ class ProjectSubject(ExitStack):
             return
         template, options = self._preparation.template, self._run_options
         key = None
-        if self._settings.allow_connect or any(step.measured.trace.unseen for step in traced.steps):
+        if self._settings.allow_connect or traced.inputs.started_program:
             _log.info("No result is reused: the tests use a server or another program, whose inputs we cannot see")
+        elif not has_passed(traced):
+            _log.info("No result is reused: a test failed while we watched it, so we have not seen all that it reads")
         elif not (key := cache_key(traced, template, self._layout, self._python, options, self.cache.folder)):
             _log.info("No result is reused: the repository has too many files to compare, or git cannot read it")
         test_files = {file: content_digest(template.copy / file) for file in set(traced.collected.files)}
@@ -161,7 +163,7 @@ class ProjectSubject(ExitStack):
         with self._redacting_errors():
             self._first_runs = self._preparation.run_first(progress)
             self._open_cache(self._first_runs.traced)
-            if has_passed(self._first_runs.traced) and (scope := self._kept.get("scope", Scope)):
+            if scope := self._kept.get("scope", Scope):
                 _log.info("Nothing has changed since an earlier audit")
             else:
                 scope = self._ready().scope

@@ -20,14 +20,9 @@ from harness.project.explain.own_calls import OwnCalls
 from harness.project.explain.pasting import difference_of
 from harness.project.explain.request import Focus, Request
 from harness.project.explain.search import Search
-from harness.project.explain.variation import (
-    Seeds,
-)
+from harness.project.explain.variation import Seeds
 from harness.project.explain.versions import Obstacle, Version
-from harness.project.plugin.calls.messages import (
-    Observed,
-    Scenario,
-)
+from harness.project.plugin.calls.messages import Observed, Scenario
 from harness.project.plugin.secrets import Secrets
 from harness.project.running.checkpoint import CheckpointFailed, before_tests
 from harness.project.running.dispatch import Ready

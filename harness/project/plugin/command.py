@@ -50,5 +50,5 @@ class CommandSession:
                 failure = self._failure()
                 answer(Finished(self._step(unseen=True), failure, skipped=False))
             if order.is_last:
-                answer(Ended(self._step(), 0, None, {}, peak_memory(), None, Inputs()))
+                answer(Ended(self._step(), 0, None, {}, peak_memory(), None, Inputs(started_program=True)))
                 return 0

@@ -8,7 +8,7 @@ from os import getcwd
 from typing import Any
 
 from ...runtime.imports import module_path
-from .line_tracer import package_of_caller
+from .line_tracer import STARTS_A_PROCESS, children_ended, has_children, package_of_caller
 from .messages import Inputs
 from .python_internals import frame_above
 from .secrets import secret_values
@@ -31,6 +31,7 @@ class InputWatcher:
         self._files: set[str] = set()
         self._variables: set[str] = set()
         self._secrets: set[str] = set()
+        self._started_program, self._ended = False, children_ended()
 
     def install(self) -> None:
         sys.addaudithook(self._note)
@@ -48,8 +49,12 @@ class InputWatcher:
                 self._files.add(path if path.startswith("/") else f"{getcwd()}/{path}")
         elif event == "os.putenv":
             self._secrets.update(secret_values({os.fsdecode(arguments[0]): os.fsdecode(arguments[1])}))
+        elif event in STARTS_A_PROCESS:
+            self._started_program = True
 
     def seen(self) -> Inputs:
         # A module's text is not read if it has bytecode.
         files = frozenset(f"{module_path(each)}.py" if each.endswith(".pyc") else each for each in list(self._files))
-        return Inputs(files, frozenset(self._variables), frozenset(self._secrets))
+        # C code starts programs without an event.
+        started_program = self._started_program or self._ended != children_ended() or has_children()
+        return Inputs(files, frozenset(self._variables), frozenset(self._secrets), started_program)

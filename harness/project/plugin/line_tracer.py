@@ -124,7 +124,7 @@ class Probes:
         return taken
 
 
-def _children_ended() -> int:
+def children_ended() -> int:
     """Changes whenever a child process has been waited for."""
     return getrusage(RUSAGE_CHILDREN).ru_minflt
 
@@ -169,7 +169,7 @@ class LineTracer:
         self.probes = Probes(self._paths, may_compile=may_compile)
         self._seen: Counter[Line] = Counter()
         self._shared: set[Line] = set()
-        self._ended, self._unseen = _children_ended(), False
+        self._ended, self._unseen = children_ended(), False
         self.probes.install()
         sys.addaudithook(self._watch)
 
@@ -203,8 +203,8 @@ class LineTracer:
         lines: dict[str, dict[int, int]] = {}
         for (path, line), times in self._seen.items():
             lines.setdefault(path, {})[line] = times
-        unseen = self._unseen or self._ended != _children_ended() or has_children()
-        self._seen, self._ended, self._unseen = Counter(), _children_ended(), False
+        unseen = self._unseen or self._ended != children_ended() or has_children()
+        self._seen, self._ended, self._unseen = Counter(), children_ended(), False
         shared, self._shared = tuple(sorted(self._shared)), set()
         return {path: packed(counts) for path, counts in lines.items()}, shared, unseen
 

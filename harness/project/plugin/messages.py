@@ -263,11 +263,15 @@ class Step(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """The `files` that a session opened, the `variables` that it asked for, and the `secrets` that it put in any."""
+    """The `files` that a session opened, the `variables` that it asked for, and the `secrets` that it put in any.
+
+    They are not all of its inputs if it has `started_program`.
+    """
 
     files: frozenset[str] = frozenset()
     variables: frozenset[str] = frozenset()
     secrets: frozenset[str] = frozenset()
+    started_program: bool = False
 
 
 class Collected(NamedTuple):

@@ -50,7 +50,7 @@ def secret_values(variables: Mapping[str, str], *, from_file: bool = False) -> I
 
 
 def _in_base64(data: bytes) -> list[str]:
-    """Return the characters that only `data` decides, at each of the three offsets that it can have in a longer text."""
+    """Return the characters that only `data` decides, at each of its three possible offsets in a longer text."""
     return [
         b64encode(bytes(offset) + data).decode()[first : (offset + len(data)) * 4 // 3]
         for offset, first in enumerate((0, 2, 3))
