@@ -40,6 +40,8 @@ def project(tmp_path):
         ({}, (*OWN, "--since", "main"), "--since main: git"),
         ({}, (*OWN, "--shard", "3/2"), "K from 1 to N"),
         ({}, (*OWN, "--json", "mine.py"), "is an input"),
+        ({"conftest.py": ""}, (*OWN, "--junit", "conftest.py"), "is Python code"),
+        ({}, (*OWN, "--", "--collect-only"), "ran none"),
         ({}, (*OWN[:4], "test_it.py::absent"), "not found"),
         ({}, ("audit", "--since", "main"), "is for your own code"),
         ({"test_it.py": "import mine"}, OWN, "no tests were collected"),

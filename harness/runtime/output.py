@@ -21,6 +21,9 @@ def check_destinations(paths: Iterable[Path | None], inputs: Iterable[Path] = ()
         taken[target] = "is named for two outputs"
         if path.is_dir():
             raise UsageError(f"cannot write {path}: it is a folder; name a file")
+        # A report would replace a test, if its option was taken for a flag before the tests to run.
+        if target.suffix == ".py" and target.exists():
+            raise UsageError(f"cannot write {path}: it is Python code; choose another name")
         if _is_stream(path):
             continue
         folder = next(parent for parent in target.parents if parent.exists())

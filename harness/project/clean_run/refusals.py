@@ -118,6 +118,8 @@ def refuse(runs: Sequence[SuiteRun], kept: Sequence[Path]) -> NoReturn:
             "If you run them with unittest or manage.py, `harness init` finds the settings that they need."
         )
     problems = {name: problem for run in runs for name, problem in run.problems.items()}
+    if not (problems or first.tests):
+        raise UsageError("pytest collected the tests but ran none; take out an option such as --collect-only")
     lines = [f"  {_how_it_fails(name, runs)}\n    {problem}" for name, problem in problems.items()]
     refusals = _refusals(runs, lambda _: True, kept)
     lines += [indent(first.errors, "    ")] if first.is_command else []
