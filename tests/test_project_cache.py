@@ -232,6 +232,7 @@ def test_packages_and_files_outside_the_project_count(tmp_path):
 
     tests = f"import mine, used\ndef test_it(): assert mine.f() == 1; open({str(tmp_path / 'a.csv')!r}).close()"
     tests += f"\n__import__('runpy').run_path({str(tmp_path / 'cases.py')!r})"
+    tests += f"\nlist(__import__('pathlib').Path({str(tmp_path / 'corpus')!r}).glob('*'))"
     files = [
         "site-packages/used.py",
         "site-packages/other-2.dist-info/RECORD",
@@ -240,9 +241,9 @@ def test_packages_and_files_outside_the_project_count(tmp_path):
         "cases.py",
     ]
     write_files(tmp_path, {"p/mine.py": ONE, "p/test_it.py": tests})
-    write_files(tmp_path, dict.fromkeys(files, ""))
+    write_files(tmp_path, dict.fromkeys([*files, "corpus/old"], ""))
     assert (reused(), reused()) == ({False}, {True})
-    for name in files:
+    for name in [*files, "corpus/new"]:
         write_files(tmp_path, {name: "# Changed."})
         assert reused() == {False}, name
 

@@ -91,8 +91,20 @@ def _installed_in(folder: Path) -> list[Path]:
     return sorted(folder.glob("*-info"))
 
 
-def _of_files_read(traced: SuiteRun, template: Template, python: Python) -> Iterator[tuple[str, str]]:
-    """These may lie anywhere: the modules that the tests imported, and the files that they opened."""
+def _names_in(folder: Path) -> str:
+    """Return "" for what is not a folder that we can list."""
+    with suppress(OSError, ValueError):
+        return digest(sorted(each.name for each in folder.iterdir() if not is_tool_state(each)))
+    return ""
+
+
+def _of_files_read(
+    traced: SuiteRun, template: Template, python: Python, tops: tuple[Path, ...]
+) -> Iterator[tuple[str, str]]:
+    """These may lie anywhere: the modules that the tests imported, the files they opened and the folders they listed.
+
+    The folders in `tops` count already, but without our own reports.
+    """
     modules = (file for file in traced.modules.values() if os.path.isabs(file))
     paths = filter(None, map(template.original_of, {*modules, *traced.inputs.files}))
     standard = Path(python.standard_library).resolve()
@@ -101,7 +113,9 @@ def _of_files_read(traced: SuiteRun, template: Template, python: Python) -> Iter
         for path in paths
         if not _OF_THE_KERNEL.match(str(path)) and ("site-packages" in path.parts or not path.is_relative_to(standard))
     )
-    return ((str(path), content) for path in set(wanted) if (content := content_digest(path)))
+    for path in set(wanted):
+        if content := content_digest(path) or (not any(map(path.is_relative_to, tops)) and _names_in(path)):
+            yield str(path), content
 
 
 def _of_variables(traced: SuiteRun, python: Python) -> list[tuple[str, str]]:
@@ -138,11 +152,12 @@ def cache_key(
         commit = head_commit(layout.root) if layout.repository else ""
     except (_TooManyFiles, GitError):
         return None
+    read = _of_files_read(traced, template, python, (top, layout.top))
     return digest(
         [
             files,
             commit,
-            sorted((anywhere(path), content) for path, content in _of_files_read(traced, template, python)),
+            sorted((anywhere(path), content) for path, content in read),
             python.build,
             [(name, anywhere(value)) for name, value in _of_variables(traced, python)],
             options,

@@ -1,4 +1,4 @@
-"""The files that a session opens, the environment variables that it asks for, and the secrets that it sets."""
+"""What a session opens or lists, the environment variables that it asks for, and the secrets that it sets."""
 
 import os
 import sys
@@ -12,6 +12,8 @@ from .line_tracer import STARTS_A_PROCESS, children_ended, has_children, package
 from .messages import Inputs
 from .python_internals import frame_above
 from .secrets import secret_values
+
+_SEARCHERS = ("_pytest", "importlib")
 
 
 def watch_variables(note: Callable[[Any], None]) -> None:
@@ -43,7 +45,9 @@ class InputWatcher:
             self._variables.add(os.fsdecode(name))
 
     def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in ("open", "sqlite3.connect") and isinstance(arguments[0], str | bytes | os.PathLike):
+        # pytest and imports list the folders around what they look for, and what they find is opened.
+        lists = event in ("os.listdir", "os.scandir") and package_of_caller(frame_above(1)) not in _SEARCHERS
+        if (lists or event in ("open", "sqlite3.connect")) and isinstance(arguments[0], str | bytes | os.PathLike):
             with suppress(OSError):
                 path = os.fsdecode(arguments[0])
                 self._files.add(path if path.startswith("/") else f"{getcwd()}/{path}")

@@ -263,7 +263,7 @@ class Step(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """The `files` that a session opened, the `variables` that it asked for, and the `secrets` that it put in any.
+    """The `files` that a session opened or listed, the `variables` that it asked for, and the `secrets` that it set.
 
     They are not all of its inputs if it has `started_program`.
     """
