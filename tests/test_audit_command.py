@@ -176,7 +176,7 @@ def test_help_imports_nothing_heavy(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "hypothesis", "mutmut", "libcst", "pytest", "numba", "scipy", "psutil"}
+    assert not imported & {"numpy", "hypothesis", "mutmut", "libcst", "pytest", "numba", "psutil"}
 
 
 def test_every_option_has_a_setting_or_a_report():

@@ -66,6 +66,14 @@ def test_the_most_grains_allowed_are_counted_exactly(shape):
     assert harness.certify(start, result.heights).topplings == result.topplings
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (1, 7), (6, 1), (33, 70), (250, 301)])
+def test_the_counts_that_remove_what_some_counts_remove_are_those(shape):
+    counts = np.random.default_rng(0).integers(0, 10**6, shape)
+    around = np.pad(counts, 1)
+    removed = 4.0 * counts - around[2:, 1:-1] - around[:-2, 1:-1] - around[1:-1, 2:] - around[1:-1, :-2]
+    assert np.array_equal(guess.counts_that_remove(removed), counts)
+
+
 def test_a_wrong_engine_returns_nothing(monkeypatch):
     monkeypatch.setattr(solve, "solve", lambda start, _: (start * 0, start * 0 + 1))
     with pytest.raises(IncompleteError, match="toppled too often"):
@@ -96,7 +104,7 @@ def test_the_other_published_figures():
 
 
 def test_it_leaves_no_pool_of_threads_on_which_a_later_fork_could_deadlock():
-    # The deadlock takes thousands of forks to show. SciPy's pool shows at once, by starting again in each fork.
+    # The deadlock takes thousands of forks to show. A pool like SciPy's shows at once, by starting again in each fork.
     program = (
         "import os, numpy, psutil, harness\n"
         "harness.stabilize(numpy.full((300, 300), 6))\n"

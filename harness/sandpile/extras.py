@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from harness.errors import UsageError
 
-_FULL = ("numba", "scipy", "PIL", "starlette", "uvicorn")
+_FULL = ("numba", "PIL", "starlette", "uvicorn")
 
 
 def has_full() -> bool:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.fft import dstn, idstn
 
 from harness.model.engine import kernels
 from harness.model.engine.kernels import Field
@@ -15,15 +14,32 @@ _TEXTURE = 31
 # this over the side of what toppled. On a wide pile a guess that is too high costs more, so there it is doubled.
 _MARGIN = 18
 _WIDE = 900
+# So many cells are transformed at a time, so that they stay in the processor's cache.
+_BLOCK = 1 << 15
+
+
+def _sine_transform(field: Field) -> None:
+    """Apply it in place, along both axes. Doing so twice multiplies by (rows + 1) * (columns + 1) / 4.
+
+    SciPy has one, but it leaves a pool of threads on which any later fork of the caller's process may deadlock.
+    """
+    for lines in (field, field.T):
+        count, length = lines.shape
+        step = max(_BLOCK // length, 1)
+        padded = np.zeros((min(step, count), 2 * (length + 1)))
+        for first in range(0, count, step):
+            block = lines[first : first + step]
+            padded[: len(block), 1 : length + 1] = block
+            block[:] = np.fft.rfft(padded[: len(block)]).imag[:, 1:-1]
 
 
 def counts_that_remove(grains: Field) -> Lattice:
     """The toppling counts, rounded, that take `grains` from each cell. `grains` is used up."""
     down, right = (4 * np.sin(np.arange(1, n + 1) * (np.pi / 2 / (n + 1))) ** 2 for n in grains.shape)
-    # With more workers SciPy keeps a pool of threads, on which any later fork of the caller's process may deadlock.
-    spectrum = dstn(grains, type=1, overwrite_x=True, workers=1)
-    spectrum /= down[:, None] + right
-    counts: Lattice = np.rint(idstn(spectrum, type=1, overwrite_x=True, workers=1)).astype(np.int64)
+    _sine_transform(grains)
+    grains /= (down[:, None] + right) * ((len(down) + 1) * (len(right) + 1) / 4)
+    _sine_transform(grains)
+    counts: Lattice = np.rint(grains).astype(np.int64)
     return counts
 
 
