@@ -226,7 +226,8 @@ def test_branches_that_touch_different_functions_merge_their_baselines(project):
         git(project, "commit", "-m", branch, "old.txt")
     git(project, "merge", "one")
     assert (project / "old.txt").read_text() == save("abe")
-    assert_refused(harness("audit", "--save-baseline", "test_it.py", cwd=project), "is not overwritten")
+    write_files(project, {"notes.txt": "Not a baseline.\n"})
+    assert_refused(harness("audit", "--save-baseline", "notes.txt", cwd=project), "is not overwritten")
 
 
 @pytest.mark.long
